@@ -1,0 +1,16 @@
+// The two kinds of import that vite.config.ts adds.
+
+declare module '*.wgsl' {
+  const source: string;
+  export default source;
+}
+
+declare module '*?script' {
+  const script: string;
+  export default script;
+}
+
+// comlink ships the types of this file under another path.
+declare module 'comlink/dist/esm/node-adapter.mjs' {
+  export { default } from 'comlink/dist/umd/node-adapter.js';
+}

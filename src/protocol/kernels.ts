@@ -1,0 +1,130 @@
+// The shape rules of the primitives that have a kernel of their own on every device.
+
+import { broadcastShapes, sameShape, type Shape, type Spec } from './shape.js';
+import { invalid, show } from './status.js';
+
+/** A height and a width. */
+export type Pair = readonly [number, number];
+
+/** How a window slides over images of shape [batch, height, width, channels]. */
+export interface Window {
+  readonly input: Pair;
+  readonly output: Pair;
+  readonly size: Pair;
+  readonly strides: Pair;
+  readonly dilations: Pair;
+  /** The padding above and to the left. What follows the image is implied by `output`. */
+  readonly before: Pair;
+}
+
+export interface Convolution {
+  readonly window: Window;
+  readonly groups: number;
+}
+
+export interface Random {
+  readonly shape: Shape;
+  readonly distribution: 'uniform' | 'normal' | 'truncatedNormal' | 'integer';
+  /** Integers are drawn from zero up to this. */
+  readonly range: number;
+  /** Philox's key, and the part of its counter that tells one call from the next. */
+  readonly key: Pair;
+  readonly call: number;
+}
+
+/** The first `batchRank` axes of the indices pair up with those of the tensor that they index. */
+export interface Indexing {
+  readonly axis: number;
+  readonly batchRank: number;
+}
+
+type Inputs = readonly Spec[];
+
+const float = (shape: Shape): Spec => ({ dtype: 'float32', shape });
+
+const images = ({ shape }: Spec, size: Pair, channels = shape[3]): Spec =>
+  float([shape[0], ...size, channels]);
+
+export const kernelRules = {
+  Random: (_: Inputs, { shape, distribution }: Random): Spec => ({
+    dtype: distribution === 'integer' ? 'int32' : 'float32',
+    shape,
+  }),
+
+  MatMul([a, b]: Inputs, { transposeA, transposeB }: { transposeA: boolean; transposeB: boolean }): Spec {
+    const [rows, depth] = transposeA ? a.shape.slice(-2).reverse() : a.shape.slice(-2);
+    const [otherDepth, columns] = transposeB ? b.shape.slice(-2).reverse() : b.shape.slice(-2);
+    if (depth !== otherDepth) {
+      const hint = depth === columns ? ` Did you mean ${transposeB ? 'not to set ' : ''}transposeB?` : '';
+      throw invalid(`inner sizes differ: ${show(a.shape)} x ${show(b.shape)}.${hint}`);
+    }
+    const batch = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
+    return { dtype: a.dtype, shape: [...batch, rows, columns] };
+  },
+
+  Conv2D: ([x, filter]: Inputs, { window }: Convolution): Spec => images(x, window.output, filter.shape[3]),
+
+  Conv2DInputGrad: ([dy, filter]: Inputs, { window, groups }: Convolution): Spec =>
+    images(dy, window.input, filter.shape[2] * groups),
+
+  Conv2DFilterGrad: ([x, dy]: Inputs, { window, groups }: Convolution): Spec =>
+    float([...window.size, x.shape[3] / groups, dy.shape[3]]),
+
+  /** Gives each window's largest value, and its flat index in `x`. */
+  MaxPool([x]: Inputs, { output }: Window): Spec[] {
+    const pooled = images(x, output);
+    return [pooled, { dtype: 'int32', shape: pooled.shape }];
+  },
+
+  /** Adds each value of `dy` at the flat index that MaxPool gave for it. */
+  MaxPoolGrad: ([dy]: Inputs, { input }: Window): Spec => images(dy, input),
+
+  AvgPool: ([x]: Inputs, { output }: Window): Spec => images(x, output),
+
+  AvgPoolGrad: ([dy]: Inputs, { input }: Window): Spec => images(dy, input),
+
+  /** Also gives the indices back, as a value that fails with the check. A gradient that uses them fails too. */
+  Gather([x, indices]: Inputs, { axis, batchRank }: Indexing): Spec[] {
+    if (!sameShape(x.shape.slice(0, batchRank), indices.shape.slice(0, batchRank))) {
+      throw invalid(
+        `shapes ${show(x.shape)} and ${show(indices.shape)} differ in the first ${batchRank} axes`,
+      );
+    }
+    if (x.shape[axis] === 0 && !indices.shape.includes(0)) {
+      throw invalid(`axis ${axis} of shape ${show(x.shape)} is empty, so every index is out of range`);
+    }
+    return [
+      { dtype: x.dtype, shape: x.shape.toSpliced(axis, 1, ...indices.shape.slice(batchRank)) },
+      indices,
+    ];
+  },
+
+  /** The transpose of Gather: adds `updates` into zeros of the given shape. It drops an index out of range. */
+  ScatterAdd: ([updates]: Inputs, { shape }: Indexing & { shape: Shape }): Spec => ({
+    dtype: updates.dtype,
+    shape,
+  }),
+
+  /** The first `count` indices of the stable order of each row. */
+  ArgSort: ([x]: Inputs, { count }: { descending: boolean; count: number }): Spec => ({
+    dtype: 'int32',
+    shape: x.shape.with(-1, count),
+  }),
+
+  Softmax: ([x]: Inputs): Spec => x,
+
+  LogSoftmax: ([x]: Inputs): Spec => x,
+
+  /** Gives each row's loss, and its slope with respect to the logits. */
+  CrossEntropy([logits, labels]: Inputs, _: { ignoreLabel?: number }): Spec[] {
+    if (logits.shape.length === 0 || !sameShape(logits.shape.slice(0, -1), labels.shape)) {
+      throw invalid(
+        `logits ${show(logits.shape)} must have the labels' shape ${show(labels.shape)} and a class axis`,
+      );
+    }
+    if (logits.shape.at(-1) === 0) throw invalid(`logits ${show(logits.shape)} have no classes`);
+    return [float(labels.shape), logits];
+  },
+};
+
+export type KernelOp = keyof typeof kernelRules;

@@ -1,0 +1,64 @@
+import { DEVICE_BYTES, type DType } from './dtype.js';
+import { GradwireError, invalid, show } from './status.js';
+
+/** The size of each axis. */
+export type Shape = readonly number[];
+
+/** All that is known of a value without computing it. */
+export interface Spec {
+  readonly dtype: DType;
+  readonly shape: Shape;
+}
+
+export const MAX_RANK = 8;
+
+/** Kernels index with 32-bit integers and need room to step past the end. */
+export const MAX_SIZE = 2 ** 30;
+
+export function sizeOf(shape: Shape): number {
+  let size = 1;
+  for (const length of shape) size *= length;
+  return size;
+}
+
+export const bytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * DEVICE_BYTES[dtype];
+
+export function sameShape(a: Shape, b: Shape): boolean {
+  return a === b || (a.length === b.length && a.every((length, axis) => length === b[axis]));
+}
+
+export const indicesUpTo = (count: number): number[] => Array.from({ length: count }, (_, index) => index);
+
+export const keepAsOnes = (shape: Shape, axes: readonly number[]): number[] =>
+  shape.map((length, axis) => (axes.includes(axis) ? 1 : length));
+
+export function checkLimits(shape: Shape): void {
+  if (shape.length > MAX_RANK) throw invalid(`rank ${shape.length} is past the limit of ${MAX_RANK}`);
+  if (sizeOf(shape) > MAX_SIZE) {
+    const message = `shape ${show(shape)} has ${sizeOf(shape)} values, past the limit of ${MAX_SIZE}`;
+    throw new GradwireError('RESOURCE_EXHAUSTED', message);
+  }
+}
+
+export function broadcastShapes(a: Shape, b: Shape): Shape {
+  if (b.length === 0 || sameShape(a, b)) return a;
+  if (a.length === 0) return b;
+  const [long, short] = a.length >= b.length ? [a, b] : [b, a];
+  const extra = long.length - short.length;
+  return long.map((length, axis) => {
+    const other = axis < extra ? 1 : short[axis - extra];
+    if (length === other || other === 1) return length;
+    if (length === 1) return other;
+    throw invalid(`shapes ${show(a)} and ${show(b)} do not broadcast`);
+  });
+}
+
+export function broadcastsTo(from: Shape, to: Shape): boolean {
+  const extra = to.length - from.length;
+  return extra >= 0 && from.every((length, axis) => length === 1 || length === to[axis + extra]);
+}
+
+/** Sees a shape as three axes: all before `axis`, `axis` itself, and all after it. */
+export function aroundAxis(shape: Shape, axis: number): { outer: number; length: number; inner: number } {
+  return { outer: sizeOf(shape.slice(0, axis)), length: shape[axis], inner: sizeOf(shape.slice(axis + 1)) };
+}

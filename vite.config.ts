@@ -1,0 +1,92 @@
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { build, defineConfig, type Plugin, type Rolldown, type UserConfig } from 'vite';
+
+const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
+
+/** Imports a `.wgsl` file as its text, less comments and indentation. */
+function wgsl(): Plugin {
+  return {
+    name: 'gradwire:wgsl',
+    load(id) {
+      if (!id.endsWith('.wgsl')) return null;
+      const lines = readFileSync(id, 'utf8')
+        .replace(/\/\/.*/g, '')
+        .split('\n');
+      const code = lines.map((line) => line.trim()).filter(Boolean);
+      return `export default ${JSON.stringify(code.join('\n'))};`;
+    },
+  };
+}
+
+async function bundleWorker(entry: string): Promise<Rolldown.OutputChunk> {
+  const [{ output }] = (await build({
+    configFile: false,
+    logLevel: 'warn',
+    plugins: [wgsl()],
+    build: {
+      write: false,
+      target: 'es2022',
+      lib: { entry, formats: ['iife'], name: 'gradwireWorker' },
+      rolldownOptions: { output: { minify: true } },
+    },
+  })) as Rolldown.RolldownOutput[];
+  return output[0];
+}
+
+/** Imports `entry.ts?script` as the text of one self-contained script, which a worker can be started from. */
+function workerScript(): Plugin {
+  return {
+    name: 'gradwire:worker-script',
+    enforce: 'pre',
+    async load(id) {
+      if (!id.endsWith('?script')) return null;
+      const { code, moduleIds } = await bundleWorker(id.replace('?script', ''));
+      for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
+      return `export default ${JSON.stringify(code)};`;
+    },
+  };
+}
+
+/** Emits the same script as a file, for pages whose Content Security Policy forbids a blob. */
+function workerFile(): Plugin {
+  return {
+    name: 'gradwire:worker-file',
+    async generateBundle() {
+      const { code } = await bundleWorker(fromRoot('src/worker/browser-entry.ts'));
+      this.emitFile({ type: 'asset', fileName: 'worker.js', source: code });
+    },
+  };
+}
+
+/** The plugins and aliases that run the package from its source, as the demo and the tests do. */
+export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
+  plugins: [wgsl(), workerScript()],
+  resolve: {
+    alias: [
+      { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
+      { find: /^gradwire\/nn$/, replacement: fromRoot('src/nn/index.ts') },
+    ],
+  },
+});
+
+const library: UserConfig = {
+  plugins: [workerScript(), workerFile()],
+  publicDir: false,
+  build: {
+    target: 'es2022',
+    minify: false,
+    lib: {
+      entry: { index: 'src/hosts/browser.ts', node: 'src/hosts/node.ts', nn: 'src/nn/index.ts' },
+      formats: ['es'],
+    },
+    rolldownOptions: {
+      external: /^node:/,
+      output: { chunkFileNames: 'core.js', comments: { jsdoc: false } },
+    },
+  },
+};
+
+const demo: UserConfig = { ...fromSource('browser'), base: './', build: { outDir: 'demo/dist' } };
+
+export default defineConfig(({ mode }) => (mode === 'library' ? library : demo));
