@@ -1,0 +1,62 @@
+// What the runner needs of a device.
+
+import type { DeviceArray } from '../protocol/dtype.js';
+import type { EngineInfo, Stats } from '../protocol/program.js';
+import type { Status } from '../protocol/status.js';
+import type { Kernel, Storage } from './plan.js';
+
+/** A device needs room for the checks of a few submits of this length. */
+export const MAX_STEPS_PER_SUBMIT = 128;
+
+/** An allocation or a compilation, whose failure is known only once `Device.ready` has resolved. */
+export interface Fallible {
+  readonly failure?: Status;
+}
+
+/** A kernel for which the device has chosen its variants. */
+export interface Task extends Fallible {
+  /** Storages that it needs only while it runs. */
+  readonly scratch: readonly Storage[];
+  /** Its rough share of the work that one submit should hold. */
+  readonly cost: number;
+}
+
+/** Something that a running kernel verifies, such as that its indices are in range. */
+export interface Check {
+  /** Resolves with what was wrong, if anything was. */
+  readonly outcome: Promise<Status | undefined>;
+}
+
+export interface Device<Memory extends Fallible = Fallible> {
+  readonly info: EngineInfo;
+  /** How many storages one kernel can use. */
+  readonly maxStorages: number;
+  /** How many checks a guarded launch can test. */
+  readonly maxGuards: number;
+  readonly lost: Promise<Status>;
+
+  /** Starts to compile what the kernel needs. */
+  prepare(kernel: Kernel, guarded: boolean): Task;
+  allocate(bytes: number): Memory;
+  /** Work that is queued later may reuse the memory. */
+  release(memory: Memory): void;
+  /** Waits for these tasks to compile, for new allocations, and for room in the queue. */
+  ready(tasks: readonly Task[]): Promise<void>;
+
+  /** Takes effect before all work that has not been submitted. */
+  write(memory: Memory, data: DeviceArray): void;
+  copy(from: Memory, to: Memory, bytes: number): void;
+  /** Queues a task. It writes nothing if any of `guards` fails. */
+  launch(task: Task, memoryOf: (storage: Storage) => Memory, guards: readonly Check[]): Check | undefined;
+  /** Queues a read. The outer promise says that it is queued; the bytes come after the next submit. */
+  read(memory: Memory, bytes: number): Promise<{ readonly data: Promise<ArrayBuffer> }>;
+  /** Sends what is queued, while later launches may still use memory that has been released. */
+  flush(): void;
+  /** Sends what is queued. Memory that has been released may then be given back to the system. */
+  submit(): void;
+  /** Waits for all that was submitted. */
+  idle(): Promise<void>;
+
+  stats(): Omit<Stats, 'messages'>;
+  close(): Promise<void>;
+}

@@ -1,0 +1,241 @@
+// Turns a program into a plan. It sees the whole program first, so it knows each value's last use.
+
+import { INT32_MAX, INT32_MIN, type DType } from '../protocol/dtype.js';
+import { isElementwise } from '../protocol/elementwise.js';
+import type { KernelOp } from '../protocol/kernels.js';
+import { inferSpecs, type Op } from '../protocol/primitives.js';
+import type { Node, NodeOf, Program } from '../protocol/program.js';
+import { isReduction, type ReductionOp } from '../protocol/reductions.js';
+import { indicesUpTo, sizeOf } from '../protocol/shape.js';
+import { isView, type Region, type ViewOp } from '../protocol/views.js';
+import { planAssignments } from './assignment.js';
+import { HandleTable } from './handle-table.js';
+import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
+import type { Launch, Operand, Plan } from './plan.js';
+import { Scheduler } from './scheduler.js';
+import { denseOperand, Value } from './value.js';
+
+/** The kernels that can apply an expression to their output before they write it. */
+const TAKES_EPILOGUE: ReadonlySet<Op> = new Set<KernelOp>([
+  'MatMul',
+  'Conv2D',
+  'Conv2DInputGrad',
+  'Conv2DFilterGrad',
+  'MaxPoolGrad',
+  'AvgPool',
+  'AvgPoolGrad',
+]);
+
+/** The kernels that read operands of any strides. The others get dense ones. */
+const TAKES_STRIDES: ReadonlySet<Op> = new Set<KernelOp>(['MatMul']);
+
+/** What is wanted at the end of a program, besides its effects. */
+export interface Goal {
+  readonly fetch?: number;
+  /** Computes every live value that nothing has consumed. */
+  readonly sync?: boolean;
+}
+
+export class Planner {
+  private readonly table = new HandleTable();
+  private readonly scheduler: Scheduler;
+
+  constructor(maxStorages: number) {
+    this.scheduler = new Scheduler(this.table, maxStorages);
+  }
+
+  plan(program: Program, { fetch, sync }: Goal): Plan {
+    const { table, scheduler } = this;
+    this.planNodes(program, fetch);
+    const fetched = fetch === undefined ? undefined : table.get(fetch);
+    if (fetched) scheduler.store(fetched);
+    scheduler.finishHead();
+    for (const value of table.takePendingHoarders()) if (table.hoards(value)) scheduler.store(value);
+    if (sync) {
+      for (const value of table.held().reverse()) if (value.recipe && !value.inlined) scheduler.store(value);
+    }
+    for (const value of table.takeViewHoarders()) scheduler.compute(value);
+    const operand = fetched && scheduler.storeDense(fetched);
+    for (const id of program.collected) table.release(id, 'collected');
+    const { steps } = scheduler;
+    scheduler.steps = [];
+    return { steps, freed: table.takeFreed(), fetch: operand };
+  }
+
+  private planNodes({ nodes, released }: Program, fetch?: number): void {
+    const { table, scheduler } = this;
+    const start = (scheduler.programStart = scheduler.now);
+    const lastUses = new Map<number, number>();
+    nodes.forEach(({ inputs }, index) => inputs.forEach((id) => lastUses.set(id, start + index)));
+    if (fetch !== undefined) lastUses.set(fetch, start + nodes.length);
+    for (const [id, time] of lastUses) {
+      const value = table.find(id);
+      if (value) value.lastUse = time;
+    }
+
+    const unreleased = new Set(released);
+    const releaseIfDone = (id: number): void => {
+      if (!unreleased.has(id) || (table.find(id)?.lastUse ?? Infinity) >= scheduler.now) return;
+      unreleased.delete(id);
+      table.release(id, 'released');
+    };
+    released.forEach(releaseIfDone);
+
+    nodes.forEach((node, index) => {
+      const inputs = node.inputs.map((id) => table.get(id));
+      const outputs = inferSpecs(node.op, inputs, node.attrs).map((spec, i) => {
+        const value = new Value(spec, node.label, start + index);
+        value.lastUse = lastUses.get(node.output + i) ?? -1;
+        table.add(node.output + i, value);
+        return value;
+      });
+      this.planNode(node, inputs, outputs);
+      scheduler.now = start + index + 1;
+      node.inputs.forEach(releaseIfDone);
+      outputs.forEach((_, i) => releaseIfDone(node.output + i));
+    });
+    scheduler.now++;
+    for (const id of unreleased) releaseIfDone(id);
+  }
+
+  private planNode(node: Node, inputs: Value[], outputs: Value[]): void {
+    const { table, scheduler } = this;
+    const [output] = outputs;
+    if (outputs.every(({ size }) => size === 0)) return outputs.forEach((value) => this.settleNew(value));
+    if (isElementwise(node.op)) return scheduler.defer(output, { kind: 'apply', op: node.op }, inputs);
+    if (isView(node.op))
+      return this.planView(viewLayout(node as Node<ViewOp>, inputs[0].shape), inputs[0], output);
+    switch (node.op) {
+      case 'Upload': {
+        const { storage } = this.settleNew(output);
+        return void scheduler.steps.push({
+          kind: 'upload',
+          label: node.label,
+          storage,
+          data: node.attrs.data,
+        });
+      }
+      case 'Fill':
+        return table.defer(output, { kind: 'constant', value: node.attrs.value });
+      case 'Iota':
+        return table.defer(output, { kind: 'iota' });
+      case 'Split':
+        return this.planSplit(node, inputs[0], outputs);
+      case 'Variable':
+        return table.settle(output, scheduler.storeWhole(inputs[0]));
+      case 'Assign':
+        return this.planAssign(node.label, inputs, outputs);
+    }
+    scheduler.finishHead();
+    if (node.op === 'Concat') return this.planConcat(node, inputs, output);
+    if (node.op === 'SliceUpdate') return this.planSliceUpdate(node, inputs, output);
+    if (inputs.some(({ size }) => size === 0)) {
+      const value = resultOfNothing(node.op, output.dtype);
+      return outputs.forEach((each) => table.defer(each, { kind: 'constant', value }));
+    }
+    if (isReduction(node.op)) return this.planReduction(node as NodeOf<ReductionOp>, inputs[0], output);
+    this.planKernel(node as NodeOf<KernelOp>, inputs, outputs);
+  }
+
+  private planSplit({ attrs: { axis } }: NodeOf<'Split'>, whole: Value, parts: Value[]): void {
+    regionsAlong(axis, parts).forEach((region, i) => {
+      if (parts[i].size === 0) this.settleNew(parts[i]);
+      else this.planView(regionLayout(whole.shape, parts[i].shape, region), whole, parts[i]);
+    });
+  }
+
+  private planView(layout: Layout, source: Value, output: Value): void {
+    if (source.recipe?.kind === 'constant') this.table.defer(output, source.recipe);
+    else if (!this.scheduler.settleAsView(output, source, layout)) {
+      this.scheduler.defer(output, { kind: 'view', layout }, [source]);
+    }
+  }
+
+  private planAssign(label: string, inputs: Value[], outputs: Value[]): void {
+    const assignments = outputs.map((output, i) => ({
+      output,
+      current: inputs[i],
+      next: inputs[outputs.length + i],
+    }));
+    for (const { output } of assignments) if (output.size === 0) this.settleNew(output);
+    planAssignments(
+      this.scheduler,
+      label,
+      assignments.filter(({ output }) => output.size > 0),
+    );
+  }
+
+  private planConcat({ attrs: { axis }, label }: NodeOf<'Concat'>, parts: Value[], output: Value): void {
+    const whole = this.settleNew(output);
+    regionsAlong(axis, parts).forEach((region, i) => {
+      if (parts[i].size > 0) this.place(label, parts[i], whole, region);
+    });
+  }
+
+  private planSliceUpdate(
+    { attrs, label }: NodeOf<'SliceUpdate'>,
+    [x, update]: Value[],
+    output: Value,
+  ): void {
+    const base = this.scheduler.storeWhole(x);
+    if (update.size === 0) return this.table.settle(output, base);
+    const whole = this.settleNew(output);
+    this.place(label, update, whole, attrs, { bases: new Map([[whole.storage, base.storage]]) });
+  }
+
+  private place(label: string, part: Value, whole: Operand, region: Region, rest?: Partial<Launch>): void {
+    const expression = this.scheduler.consume(part, denseLayout(part.shape));
+    const destination = { ...whole, ...regionLayout(whole.shape, part.shape, region) };
+    const launch = { ...rest, writes: [whole.storage] };
+    this.scheduler.launch(label, { kind: 'place', expression, destination }, expression, launch);
+  }
+
+  private planReduction({ op, attrs: { axes }, label }: NodeOf<ReductionOp>, x: Value, output: Value): void {
+    const last = axes.at(-1) ?? x.shape.length;
+    const kept = indicesUpTo(x.shape.length).filter((axis) => !axes.includes(axis));
+    const groups = [kept.filter((axis) => axis < last), axes, kept.filter((axis) => axis > last)];
+    const [outer, length, inner] = groups.map((group) => sizeOf(group.map((axis) => x.shape[axis])));
+    const layout = permuteLayout(denseLayout(x.shape), groups.flat());
+    const expression = this.scheduler.consume(x, layout);
+    const { storage } = this.settleNew(output);
+    const kernel = { kind: 'reduce', op, expression, outer, length, inner, output: storage } as const;
+    this.scheduler.launch(label, kernel, expression, { writes: [storage] });
+  }
+
+  private planKernel(node: NodeOf<KernelOp>, inputs: Value[], outputs: Value[]): void {
+    const { scheduler } = this;
+    const { op, attrs, label } = node;
+    const operands = inputs.map((x) =>
+      TAKES_STRIDES.has(op) ? scheduler.store(x) : scheduler.storeDense(x),
+    );
+    if (TAKES_EPILOGUE.has(op)) return scheduler.deferHead(outputs[0], node, inputs, operands);
+    const results = outputs.map((value) => this.settleNew(value));
+    scheduler.launch(label, { kind: 'primitive', op, attrs, inputs: operands, outputs: results }, undefined, {
+      reads: operands.map(({ storage }) => storage),
+      writes: results.map(({ storage }) => storage),
+    });
+  }
+
+  private settleNew(value: Value): Operand {
+    const operand = denseOperand(value);
+    this.table.settle(value, operand);
+    return operand;
+  }
+}
+
+/** Where each part lies when they are joined along an axis. */
+function regionsAlong(axis: number, parts: readonly Value[]): Region[] {
+  let end = 0;
+  return parts.map(({ shape }) => {
+    const begin = shape.map((_, each) => (each === axis ? end : 0));
+    end += shape[axis];
+    return { begin, steps: shape.map(() => 1) };
+  });
+}
+
+/** What a kernel gives when it folds no elements. */
+function resultOfNothing(op: Op, dtype: DType): number {
+  if (op === 'Max') return { float32: -Infinity, int32: INT32_MIN, bool: 0 }[dtype];
+  if (op === 'Min') return { float32: Infinity, int32: INT32_MAX, bool: 1 }[dtype];
+  return 0;
+}

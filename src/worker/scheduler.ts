@@ -1,0 +1,199 @@
+// Decides when pending values are computed, and in which kernel.
+
+import type { KernelOp } from '../protocol/kernels.js';
+import type { NodeOf } from '../protocol/program.js';
+import { bytesOf } from '../protocol/shape.js';
+import { Fusion, sourcesOf, type FusionOptions } from './fusion.js';
+import type { HandleTable } from './handle-table.js';
+import { compose, denseLayout, isDense, type Layout } from './layout.js';
+import type { Expression, Kernel, Launch, Operand, Step } from './plan.js';
+import { ancestry, denseOperand, type Recipe, type Value } from './value.js';
+
+const MAX_PENDING_NODES = 32;
+
+/** A head's two operands, and its raw output in case that is still needed. */
+const HEAD_STORAGES = 3;
+
+export class Scheduler {
+  steps: Step[] = [];
+  /** The time of the first node that has not run, and of the current program's first node. */
+  now = 0;
+  programStart = 0;
+
+  /** The one waiting kernel, and the latest arithmetic that could be folded onto it. */
+  private waiting?: { readonly head: Value; tail: Value };
+
+  constructor(
+    readonly table: HandleTable,
+    readonly maxStorages: number,
+  ) {}
+
+  /** Leaves a value pending, after storing as many of its inputs as keeps its graph small. */
+  defer(value: Value, recipe: Recipe, inputs: readonly Value[]): void {
+    for (;;) {
+      const { pending, stored } = ancestry(inputs);
+      if (pending.size < MAX_PENDING_NODES && stored.size < this.maxStorages) break;
+      this.store(largestPending(inputs)!);
+    }
+    this.table.defer(value, recipe, inputs);
+    const { waiting } = this;
+    const keepsOrder = recipe.kind === 'apply' || (recipe.kind === 'view' && isDense(recipe.layout));
+    if (waiting && keepsOrder && value.size === waiting.head.size && inputs.includes(waiting.tail)) {
+      waiting.tail = value;
+    }
+  }
+
+  /** Holds a kernel back until it is known what arithmetic follows it. */
+  deferHead(
+    head: Value,
+    node: NodeOf<KernelOp>,
+    inputs: readonly Value[],
+    operands: readonly Operand[],
+  ): void {
+    this.table.defer(head, { kind: 'head', node, operands }, inputs);
+    this.waiting = { head, tail: head };
+  }
+
+  finishHead(): void {
+    if (!this.waiting) return;
+    const { head, tail } = this.waiting;
+    this.waiting = undefined;
+    if (head.recipe && tail.recipe) this.store(tail);
+    if (head.recipe) this.store(head);
+  }
+
+  /** Makes sure that a value is in memory, with whatever strides. */
+  store(value: Value): Operand {
+    if (value.recipe?.kind === 'view' && value.inputs[0].size <= value.size) {
+      const { layout } = value.recipe;
+      this.store(value.inputs[0]);
+      this.settleAsView(value, value.inputs[0], layout);
+    }
+    return value.stored ?? this.compute(value);
+  }
+
+  storeDense(value: Value): Operand {
+    const operand = this.store(value);
+    return isDense(operand) ? operand : this.compute(value);
+  }
+
+  /** Stores a value so that it fills its storage, as an update in place needs. */
+  storeWhole(value: Value): Operand {
+    const operand = this.storeDense(value);
+    return operand.storage.bytes === bytesOf(value) ? operand : this.compute(value);
+  }
+
+  /** Settles `value` on the storage of `source`, if that is stored and strides can express the view. */
+  settleAsView(value: Value, { stored }: Value, view: Layout): boolean {
+    const layout = stored && compose(view, stored);
+    if (layout) this.table.settle(value, { ...stored, ...layout });
+    return layout !== undefined;
+  }
+
+  /** Writes a value to a new, dense storage. */
+  compute(value: Value): Operand {
+    const { fusion, results } = this.fuse([value], denseLayout(value.shape), 1, { takesHead: true });
+    const output = denseOperand(value);
+    const head = fusion.head && {
+      ...fusion.head,
+      recipe: fusion.head.value.recipe as Recipe & { kind: 'head' },
+    };
+    fusion.members.delete(value);
+    const expression = this.commit(fusion, head ? 1 + HEAD_STORAGES : 1, value);
+    expression.stores.push({ term: results[0], storage: output.storage });
+    this.table.settle(value, output);
+    if (!head) {
+      this.launch(value.label, { kind: 'map', expression }, expression);
+      return output;
+    }
+    if (head.value.recipe) {
+      const raw = denseOperand(head.value);
+      expression.stores.push({ term: head.term, storage: raw.storage });
+      this.table.settle(head.value, raw);
+    }
+    const { node, operands } = head.recipe;
+    const { op, attrs, label } = node;
+    const kernel: Kernel = {
+      kind: 'primitive',
+      op,
+      attrs,
+      inputs: operands,
+      outputs: [],
+      epilogue: expression,
+    };
+    this.launch(label, kernel, expression, { reads: operands.map(({ storage }) => storage) });
+    return output;
+  }
+
+  /** The expression of a value, for a kernel that consumes it in the order of `layout` and has one output. */
+  consume(value: Value, layout: Layout): Expression {
+    // This use needs no stored copy.
+    if (value.lastUse === this.now) value.lastUse--;
+    if (value.inlined && value.recipe?.kind === 'apply') this.store(value);
+    const { fusion, results } = this.fuse([value], layout, 1);
+    return { ...this.commit(fusion, 1), result: results[0] };
+  }
+
+  /**
+   * Fuses `roots` into one expression that leaves room for `reserved` more storages, after storing what stands
+   * in the way. It has too many sources only if there are several roots and all their inputs are stored.
+   */
+  fuse(
+    roots: readonly Value[],
+    layout: Layout,
+    reserved: number,
+    options: FusionOptions = {},
+  ): { fusion: Fusion; results: number[] } {
+    for (;;) {
+      const fusion = new Fusion(layout.shape, options);
+      const results = roots.map((root) => fusion.add(root, layout));
+      const room = this.maxStorages - reserved - fusion.sources;
+      let obstacle = fusion.blocker;
+      if (fusion.overflows || room < 0) obstacle ??= largestPending(roots.flatMap((root) => root.inputs));
+      if (room < HEAD_STORAGES) obstacle ??= fusion.head?.value;
+      if (!obstacle) return { fusion, results };
+      if (obstacle.stored) this.compute(obstacle);
+      else this.store(obstacle);
+    }
+  }
+
+  launch(label: string, kernel: Kernel, expression?: Expression, rest: Partial<Launch> = {}): void {
+    const { reads: operands = [], writes: outputs = [] } = rest;
+    const { terms = [], stores = [] } = expression ?? {};
+    const reads = [...operands, ...terms.flatMap((term) => (term.kind === 'load' ? [term.storage] : []))];
+    const writes = [...outputs, ...stores.map(({ storage }) => storage)];
+    const shared = writes.length > 1 ? stores : [];
+    const sources = new Map(shared.map(({ term, storage }) => [storage, sourcesOf(terms, term, operands)]));
+    this.steps.push({ ...rest, kind: 'launch', label, kernel, reads, writes, sources });
+  }
+
+  /** Marks a fusion's members as computed, and has it also store those that this program needs again. */
+  private commit(fusion: Fusion, reserved: number, root?: Value): Expression {
+    const isNeededAgain = (value: Value): boolean =>
+      value.lastUse >= this.now ||
+      [...value.users].some(
+        (user) =>
+          user !== root && !fusion.members.has(user) && user.createdAt >= this.programStart && !user.inlined,
+      );
+    const kept = [...fusion.members]
+      .filter(([value, term]) => term !== undefined && isNeededAgain(value))
+      .slice(0, Math.max(0, this.maxStorages - reserved - fusion.sources));
+    for (const value of fusion.members.keys()) value.inlined = true;
+    const stores = kept.map(([value, term]) => {
+      const operand = denseOperand(value);
+      this.table.settle(value, operand);
+      return { term: term!, storage: operand.storage };
+    });
+    return { shape: fusion.shape, terms: fusion.terms, stores };
+  }
+}
+
+function largestPending(values: readonly Value[]): Value | undefined {
+  let largest: Value | undefined;
+  let most = 0;
+  for (const value of values) {
+    const count = value.recipe?.kind === 'iota' ? 0.5 : ancestry([value]).pending.size;
+    if (count > most) [largest, most] = [value, count];
+  }
+  return largest;
+}

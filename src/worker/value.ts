@@ -1,0 +1,72 @@
+// The worker's record of a value: either where it is stored, or how to compute it.
+
+import type { DType } from '../protocol/dtype.js';
+import type { ElementwiseOp } from '../protocol/elementwise.js';
+import type { KernelOp } from '../protocol/kernels.js';
+import type { NodeOf } from '../protocol/program.js';
+import { bytesOf, sizeOf, type Shape, type Spec } from '../protocol/shape.js';
+import { denseLayout, type Layout } from './layout.js';
+import { Storage, type Operand } from './plan.js';
+
+export type Recipe =
+  | { readonly kind: 'constant'; readonly value: number }
+  | { readonly kind: 'iota' }
+  | { readonly kind: 'apply'; readonly op: ElementwiseOp }
+  | { readonly kind: 'view'; readonly layout: Layout }
+  /** A kernel that waits a moment, so that the arithmetic after it can be folded onto its output. */
+  | { readonly kind: 'head'; readonly node: NodeOf<KernelOp>; readonly operands: readonly Operand[] };
+
+export class Value implements Spec {
+  readonly dtype: DType;
+  readonly shape: Shape;
+  readonly size: number;
+
+  /** A live value has one of these two. */
+  stored?: Operand;
+  recipe?: Recipe;
+
+  /** What the recipe is computed from, and the pending values that are computed from this one. */
+  inputs: readonly Value[] = [];
+  readonly users = new Set<Value>();
+
+  /** What has become of the page's handle. */
+  handle: 'held' | 'released' | 'collected' = 'held';
+  /** Whether a kernel has computed it without storing it. */
+  inlined = false;
+  /** The time of the last node so far that takes it. Time counts nodes, across programs. */
+  lastUse = -1;
+
+  constructor(
+    { dtype, shape }: Spec,
+    readonly label: string,
+    readonly createdAt: number,
+  ) {
+    this.dtype = dtype;
+    this.shape = shape;
+    this.size = sizeOf(shape);
+  }
+
+  get alive(): boolean {
+    return this.stored !== undefined || this.recipe !== undefined;
+  }
+}
+
+export function denseOperand(
+  { dtype, shape }: Spec,
+  storage = new Storage(bytesOf({ dtype, shape })),
+): Operand {
+  return { dtype, storage, ...denseLayout(shape) };
+}
+
+/** The pending values that `root` is computed from, itself included, and the stored ones at their edge. */
+export function ancestry(roots: readonly Value[]): { pending: Set<Value>; stored: Set<Value> } {
+  const pending = new Set<Value>();
+  const stored = new Set<Value>();
+  const visit = (value: Value): void => {
+    if (value.stored || value.recipe?.kind === 'head') stored.add(value);
+    else if (value.inputs.length > 0) pending.add(value);
+  };
+  roots.forEach(visit);
+  for (const value of pending) value.inputs.forEach(visit);
+  return { pending, stored };
+}
