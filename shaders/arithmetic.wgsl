@@ -1,0 +1,75 @@
+// Comparison, division and conversion, with TensorFlow's results where WGSL promises none or others.
+
+fn either_nan(a: f32, b: f32) -> bool { return is_nan(a) | is_nan(b); }
+
+fn equal_f32(a: f32, b: f32) -> i32 { return i32((a == b) & !either_nan(a, b)); }
+fn less_f32(a: f32, b: f32) -> i32 { return i32((a < b) & !either_nan(a, b)); }
+fn less_equal_f32(a: f32, b: f32) -> i32 { return i32((a <= b) & !either_nan(a, b)); }
+fn equal_i32(a: i32, b: i32) -> i32 { return i32(a == b); }
+fn less_i32(a: i32, b: i32) -> i32 { return i32(a < b); }
+fn less_equal_i32(a: i32, b: i32) -> i32 { return i32(a <= b); }
+
+fn relu_f32(x: f32) -> f32 { return select(0.0, x, (x > 0.0) | is_nan(x)); }
+fn relu_i32(x: i32) -> i32 { return max(x, 0); }
+fn sign_f32(x: f32) -> f32 { return select(sign(x), x, is_nan(x)); }
+fn sign_i32(x: i32) -> i32 { return sign(x); }
+
+fn is_zero(x: f32) -> bool { return (bitcast<i32>(x) & 0x7fffffff) == 0; }
+
+fn with_sign_of(magnitude: f32, x: f32) -> f32 {
+  return bitcast<f32>((bitcast<u32>(magnitude) & 0x7fffffffu) | (bitcast<u32>(x) & 0x80000000u));
+}
+
+fn divide_no_nan(a: f32, b: f32) -> f32 { return select(a / b, 0.0, is_zero(b)); }
+
+// WGSL clamps to 2147483520 and leaves NaN open.
+fn float_to_int(x: f32) -> i32 {
+  return select(select(i32(x), 2147483647, x >= 2147483648.0), 0, is_nan(x));
+}
+
+// A quotient may be off in its last bits, so that floor(6.0 / 3.0) is 1.
+fn floor_div_f32(a: f32, b: f32) -> f32 {
+  let quotient = a / b;
+  let nearest = round(quotient);
+  return select(floor(quotient), nearest, nearest * b == a);
+}
+
+fn floor_div_i32(a: i32, b: i32) -> i32 {
+  let truncated = a / b;
+  return select(truncated - i32((truncated * b != a) & ((a < 0) != (b < 0))), 0, b == 0);
+}
+
+// Long division of the mantissas, which is exact however large the quotient is.
+fn remainder_of_magnitudes(a: f32, b: f32) -> f32 {
+  if (a < b) { return a; }
+  let a_bits = bitcast<u32>(a);
+  let b_bits = bitcast<u32>(b);
+  let divisor = (b_bits & 0x7fffffu) | 0x800000u;
+  var rest = ((a_bits & 0x7fffffu) | 0x800000u) % divisor;
+  for (var shift = i32(a_bits >> 23u) - i32(b_bits >> 23u); shift > 0; shift -= 8) {
+    rest = (rest << u32(min(shift, 8))) % divisor;
+  }
+  return f32(rest) * 0x1p-23f * bitcast<f32>(b_bits & 0x7f800000u);
+}
+
+fn mod_f32(a: f32, b: f32) -> f32 {
+  if (!is_finite(a) || is_nan(b) || is_zero(b)) { return not_a_number(); }
+  let rest = with_sign_of(remainder_of_magnitudes(abs(a), abs(b)), a);
+  return select(rest, rest + b, (rest != 0.0) & ((a < 0.0) != (b < 0.0)));
+}
+
+// Not `%`, whose sign for negative operands some drivers get wrong.
+fn mod_i32(a: i32, b: i32) -> i32 {
+  return select(a - floor_div_i32(a, b) * b, 0, b == 0);
+}
+
+fn pow_i32(base: i32, exponent: i32) -> i32 {
+  if (exponent < 0 && base != 1 && base != -1) { return 0; }
+  var result = 1;
+  var square = base;
+  for (var rest = u32(abs(exponent)); rest > 0u; rest >>= 1u) {
+    if ((rest & 1u) == 1u) { result *= square; }
+    square *= square;
+  }
+  return result;
+}

@@ -1,0 +1,16 @@
+// Each input element collects its share from every window that covers it.
+
+fn run(index: i32) {
+  let element = element_at(index, input_size());
+  let windows = windows_over(element.pixel);
+  var sum = Floats();
+  for (var y = windows.first.x; y < windows.end.x; y++) {
+    for (var x = windows.first.y; x < windows.end.y; x++) {
+      let origin = window_origin(vec2i(y, x));
+      if (all((element.pixel - origin) % dilations() == vec2i())) {
+        sum += source[index_at(element, vec2i(y, x), output_size()) / WIDTH] / tap_count(taps_inside(origin));
+      }
+    }
+  }
+  emit(index, sum);
+}

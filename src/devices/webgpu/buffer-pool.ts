@@ -1,0 +1,149 @@
+// Device memory, in size classes, with a cap on what lies idle.
+
+import type { Status } from '../../protocol/status.js';
+
+export interface PooledBuffer {
+  readonly id: number;
+  readonly bytes: number;
+  readonly usage: number;
+  /** Exactly one of these two is set. */
+  buffer?: GPUBuffer;
+  failure?: Status;
+  /** The submit that was open when it was last released. */
+  releasedIn: number;
+}
+
+export interface PoolLimits {
+  readonly maxBufferBytes: number;
+  readonly maxIdleBytes: number;
+  readonly budget: number;
+}
+
+const SMALLEST_CLASS = 256;
+
+const FREEING_ADVICE =
+  'Free tensors with tidy or dispose; the garbage collector cannot run inside a loop that never awaits';
+
+/** Four classes to each doubling, so that less than a fifth of a buffer is wasted. */
+export function sizeClass(bytes: number): number {
+  if (bytes <= SMALLEST_CLASS) return SMALLEST_CLASS;
+  const step = 2 ** (Math.floor(Math.log2(bytes)) - 2);
+  return Math.ceil(bytes / step) * step;
+}
+
+export class BufferPool {
+  bytes = 0;
+  peakBytes = 0;
+
+  private nextId = 0;
+  private openSubmit = 0;
+  private idleBytes = 0;
+  /** All idle buffers, least recently used first, and the same by usage and size. */
+  private readonly idle = new Set<PooledBuffer>();
+  private readonly shelves = new Map<string, PooledBuffer[]>();
+  private creations: Promise<void>[] = [];
+
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly limits: PoolLimits,
+    private readonly onDestroy: () => void,
+  ) {}
+
+  acquire(wanted: number, usage: number): PooledBuffer {
+    const { maxBufferBytes, budget } = this.limits;
+    const bytes = Math.min(sizeClass(wanted), maxBufferBytes);
+    const reused = wanted <= bytes && this.shelf(usage, bytes).pop();
+    if (reused) {
+      this.idle.delete(reused);
+      this.idleBytes -= bytes;
+      return reused;
+    }
+    const entry: PooledBuffer = { id: this.nextId++, bytes, usage, releasedIn: -1 };
+    if (wanted > maxBufferBytes) {
+      return refuse(
+        entry,
+        `a tensor of ${wanted} bytes is past the device's limit of ${maxBufferBytes} bytes`,
+      );
+    }
+    this.trim(this.idleBytes - (this.bytes + bytes - budget));
+    // A read must still work when the budget is spent, so its staging buffer is not held to it.
+    if (this.bytes + bytes > budget && !(usage & GPUBufferUsage.MAP_READ)) {
+      return refuse(
+        entry,
+        `${wanted} more bytes beside ${this.bytes} are past the budget of ${budget}. ${FREEING_ADVICE}`,
+      );
+    }
+    this.peakBytes = Math.max(this.peakBytes, (this.bytes += bytes));
+    this.creations.push(this.create(entry));
+    return entry;
+  }
+
+  release(entry: PooledBuffer): void {
+    if (entry.failure) return;
+    entry.releasedIn = this.openSubmit;
+    this.shelf(entry.usage, entry.bytes).push(entry);
+    this.idle.add(entry);
+    this.idleBytes += entry.bytes;
+  }
+
+  /** Resolves when every new buffer is known to be valid, or has its `failure`. */
+  async verified(): Promise<void> {
+    await Promise.all(this.creations.splice(0));
+  }
+
+  /** Tells the pool that nothing which is still to be submitted uses an idle buffer. */
+  submitted(): void {
+    this.openSubmit++;
+    this.trim(this.limits.maxIdleBytes);
+  }
+
+  private async create(entry: PooledBuffer): Promise<void> {
+    if (await this.tryToCreate(entry)) return;
+    this.trim(0);
+    if (await this.tryToCreate(entry)) return;
+    if (this.idle.has(entry)) this.unshelve(entry);
+    this.bytes -= entry.bytes;
+    refuse(
+      entry,
+      `the device has no room for ${entry.bytes} more bytes beside ${this.bytes}. ${FREEING_ADVICE}`,
+    );
+  }
+
+  private async tryToCreate(entry: PooledBuffer): Promise<boolean> {
+    this.device.pushErrorScope('out-of-memory');
+    const buffer = this.device.createBuffer({ size: entry.bytes, usage: entry.usage });
+    const error = await this.device.popErrorScope().catch(() => null);
+    if (!error) entry.buffer = buffer;
+    return !error;
+  }
+
+  private trim(idleBytes: number): void {
+    for (const entry of this.idle) {
+      // Destroying a buffer that the open submit uses would make that submit fail.
+      if (this.idleBytes <= idleBytes || entry.releasedIn === this.openSubmit) return;
+      this.unshelve(entry);
+      entry.buffer?.destroy();
+      this.bytes -= entry.bytes;
+      this.onDestroy();
+    }
+  }
+
+  private unshelve(entry: PooledBuffer): void {
+    const shelf = this.shelf(entry.usage, entry.bytes);
+    shelf.splice(shelf.indexOf(entry), 1);
+    this.idle.delete(entry);
+    this.idleBytes -= entry.bytes;
+  }
+
+  private shelf(usage: number, bytes: number): PooledBuffer[] {
+    const key = `${usage} ${bytes}`;
+    let shelf = this.shelves.get(key);
+    if (!shelf) this.shelves.set(key, (shelf = []));
+    return shelf;
+  }
+}
+
+function refuse(entry: PooledBuffer, message: string): PooledBuffer {
+  entry.failure = { code: 'RESOURCE_EXHAUSTED', message };
+  return entry;
+}

@@ -1,0 +1,125 @@
+// Encodes dispatches and copies, submits them, and keeps few submits in flight.
+
+import type { PooledBuffer } from './buffer-pool.js';
+import type { Pipeline } from './pipeline-cache.js';
+import { MAX_PARAMS_BYTES, type Dispatch } from './shader.js';
+
+/** Enough to keep the GPU busy while the next is encoded. With many more, the page stutters and iOS crashes. */
+export const MAX_SUBMITS_IN_FLIGHT = 3;
+
+const PARAMS_RING_BYTES = 2 ** 17;
+const PARAMS_ALIGNMENT = 256;
+const MAX_BIND_GROUPS = 4096;
+
+/** Firefox notices finished work only every 100 ms, unless something is submitted. */
+const NUDGE_INTERVAL_MS = 2;
+const needsNudging = typeof navigator !== 'undefined' && navigator.userAgent.includes('Firefox');
+
+export class CommandQueue {
+  private encoder?: GPUCommandEncoder;
+  private pass?: GPUComputePassEncoder;
+  private readonly params = new Int32Array(PARAMS_RING_BYTES / 4);
+  private readonly paramsBuffer: GPUBuffer;
+  private paramsBytes = 0;
+  private readonly bindGroups = new Map<string, GPUBindGroup>();
+  private readonly inFlight = new Set<Promise<void>>();
+  private followUps: (() => Promise<void>)[] = [];
+  private nudger?: ReturnType<typeof setInterval>;
+
+  /** Resolves when all that was submitted so far has passed validation, or `onInvalid` has been called. */
+  validated: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly device: GPUDevice,
+    private readonly onInvalid: (message: string) => void,
+  ) {
+    const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
+    this.paramsBuffer = device.createBuffer({ size: PARAMS_RING_BYTES, usage });
+  }
+
+  dispatch(
+    { access, grid }: Dispatch,
+    pipeline: Pipeline,
+    buffers: PooledBuffer[],
+    words: readonly number[],
+  ): void {
+    if (this.paramsBytes + MAX_PARAMS_BYTES > PARAMS_RING_BYTES) this.send();
+    const pass = (this.pass ??= this.open().beginComputePass());
+    pass.setPipeline(pipeline.pipeline!);
+    pass.setBindGroup(0, this.bindGroup(access, pipeline, buffers), [this.paramsBytes]);
+    pass.dispatchWorkgroups(grid[0], grid[1]);
+    this.params.set(words, this.paramsBytes / 4);
+    this.paramsBytes += Math.ceil((words.length * 4) / PARAMS_ALIGNMENT) * PARAMS_ALIGNMENT;
+  }
+
+  copy(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
+    this.endPass();
+    this.open().copyBufferToBuffer(from, 0, to, 0, bytes);
+  }
+
+  /** Starts `followUp` after the next submit, which counts as in flight until that is done. */
+  afterSubmit<T>(followUp: () => Promise<T>): Promise<T> {
+    return new Promise((resolve, reject) => this.followUps.push(() => followUp().then(resolve, reject)));
+  }
+
+  submit(): void {
+    if (!this.encoder) return;
+    this.send();
+    const waits = this.followUps.splice(0).map((followUp) => followUp());
+    if (waits.length === 0) waits.push(this.device.queue.onSubmittedWorkDone());
+    const done = Promise.allSettled([...waits, this.validated]).then(() => {
+      this.inFlight.delete(done);
+      if (this.inFlight.size === 0) this.nudger = void clearInterval(this.nudger);
+    });
+    this.inFlight.add(done);
+    if (needsNudging) this.nudger ??= setInterval(() => this.device.queue.submit([]), NUDGE_INTERVAL_MS);
+  }
+
+  async drainTo(submits: number): Promise<void> {
+    while (this.inFlight.size > submits) await this.inFlight.values().next().value;
+  }
+
+  forgetBindGroups(): void {
+    this.bindGroups.clear();
+  }
+
+  private open(): GPUCommandEncoder {
+    if (!this.encoder) this.device.pushErrorScope('validation');
+    return (this.encoder ??= this.device.createCommandEncoder());
+  }
+
+  private endPass(): void {
+    this.pass?.end();
+    this.pass = undefined;
+  }
+
+  private send(): void {
+    const { device } = this;
+    this.endPass();
+    // The write lands after every earlier submit and before this one, so one buffer serves them all.
+    if (this.paramsBytes > 0)
+      device.queue.writeBuffer(this.paramsBuffer, 0, this.params.buffer, 0, this.paramsBytes);
+    device.queue.submit([this.encoder!.finish()]);
+    this.encoder = undefined;
+    this.paramsBytes = 0;
+    const scope = device.popErrorScope().catch(() => null);
+    this.validated = Promise.all([scope, this.validated]).then(([error]) => {
+      if (error) this.onInvalid(error.message);
+    });
+  }
+
+  private bindGroup(access: string, { layout }: Pipeline, buffers: PooledBuffer[]): GPUBindGroup {
+    const key = access + buffers.map(({ id }) => id).join();
+    const known = this.bindGroups.get(key);
+    if (known) return known;
+    if (this.bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
+    const resources = [
+      { buffer: this.paramsBuffer, size: MAX_PARAMS_BYTES },
+      ...buffers.map(({ buffer }) => ({ buffer: buffer! })),
+    ];
+    const entries = resources.map((resource, binding) => ({ binding, resource }));
+    const group = this.device.createBindGroup({ layout, entries });
+    this.bindGroups.set(key, group);
+    return group;
+  }
+}

@@ -1,0 +1,198 @@
+// The WebGPU device: ties the kernels to the pool, the pipeline cache and the queue.
+
+import type { DeviceArray } from '../../protocol/dtype.js';
+import type { EngineInfo, Stats } from '../../protocol/program.js';
+import { errorOf, messageOf, type Status } from '../../protocol/status.js';
+import type { Check, Device, Task } from '../../worker/device.js';
+import type { Kernel, Storage } from '../../worker/plan.js';
+import { BufferPool, type PooledBuffer } from './buffer-pool.js';
+import { CommandQueue, MAX_SUBMITS_IN_FLIGHT } from './command-queue.js';
+import { lower } from './kernels/index.js';
+import { TUNINGS, type Lowered } from './kernels/tuning.js';
+import { PipelineCache, type Pipeline } from './pipeline-cache.js';
+import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
+import { StatusBuffer, type SlotCheck } from './status-buffer.js';
+
+const MIB = 2 ** 20;
+
+/** Past this many, a fused kernel's layouts would not fit in its params. */
+const MAX_STORAGES = 16;
+
+/** The multiply-adds that one submit should hold: some tens of milliseconds of them. */
+const WORK_PER_SUBMIT = { software: 3e7, hardware: 2e10 };
+
+class GpuTask implements Task {
+  readonly scratch: readonly Storage[];
+
+  constructor(
+    readonly lowered: Lowered,
+    readonly pipelines: readonly Pipeline[],
+    readonly cost: number,
+  ) {
+    this.scratch = lowered.scratch ?? [];
+  }
+
+  get failure(): Status | undefined {
+    return this.pipelines.find(({ failure }) => failure)?.failure;
+  }
+}
+
+export class WebGpuDevice implements Device<PooledBuffer> {
+  readonly maxStorages: number;
+  readonly maxGuards = MAX_GUARDS;
+  readonly lost: Promise<Status>;
+
+  private announceLoss!: (status: Status) => void;
+  private loss?: Status;
+  private dispatches = 0;
+  private readonly pool: BufferPool;
+  private readonly pipelines: PipelineCache;
+  private readonly queue: CommandQueue;
+  private readonly status: StatusBuffer;
+
+  constructor(
+    private readonly device: GPUDevice,
+    readonly info: EngineInfo,
+    budget: number,
+  ) {
+    this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
+    this.lost = new Promise((resolve) => (this.announceLoss = resolve));
+    void device.lost.then(({ message }) =>
+      this.end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),
+    );
+
+    // The largest buffer is the only hint that WebGPU gives of how much memory there is.
+    const maxIdleBytes = Math.min(Math.max(info.maxTensorBytes / 4, 128 * MIB), 1024 * MIB);
+    const limits = { maxBufferBytes: info.maxTensorBytes, maxIdleBytes, budget };
+    this.pool = new BufferPool(device, limits, () => this.queue.forgetBindGroups());
+    this.pipelines = new PipelineCache(device);
+    this.queue = new CommandQueue(device, (message) => this.end({ code: 'INTERNAL', message }));
+    this.status = new StatusBuffer(device, this.queue, (staging, bytes) => this.download(staging, bytes));
+  }
+
+  prepare(kernel: Kernel, guarded: boolean): GpuTask {
+    const { kernels, software } = this.info;
+    const lowered = lower(kernel, TUNINGS[kernels], guarded);
+    const pipelines = lowered.dispatches.map((dispatch) => this.pipelines.get(dispatch));
+    return new GpuTask(
+      lowered,
+      pipelines,
+      lowered.work / WORK_PER_SUBMIT[software ? 'software' : 'hardware'],
+    );
+  }
+
+  allocate(bytes: number): PooledBuffer {
+    return this.pool.acquire(
+      bytes,
+      GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
+    );
+  }
+
+  release(memory: PooledBuffer): void {
+    this.pool.release(memory);
+  }
+
+  async ready(tasks: readonly GpuTask[]): Promise<void> {
+    for (const { pipelines } of tasks) for (const { compiling } of pipelines) if (compiling) await compiling;
+    await this.pool.verified();
+    await this.queue.drainTo(MAX_SUBMITS_IN_FLIGHT - 1);
+    this.throwIfLost();
+  }
+
+  write({ buffer }: PooledBuffer, data: DeviceArray): void {
+    this.device.queue.writeBuffer(buffer!, 0, data.buffer, data.byteOffset, data.byteLength);
+  }
+
+  copy(from: PooledBuffer, to: PooledBuffer, bytes: number): void {
+    this.queue.copy(from.buffer!, to.buffer!, bytes);
+  }
+
+  launch(
+    task: GpuTask,
+    memoryOf: (storage: Storage) => PooledBuffer,
+    guards: readonly SlotCheck[],
+  ): Check | undefined {
+    let check: SlotCheck | undefined;
+    task.lowered.dispatches.forEach((dispatch, i) => {
+      let { words } = dispatch;
+      if (dispatch.bindings.includes(null)) {
+        if (dispatch.describeFailure) check ??= this.status.begin(dispatch.describeFailure);
+        const filled = words
+          .with(STATUS_WORDS.guardCount, guards.length)
+          .with(STATUS_WORDS.check, check?.serial ?? 0);
+        guards.forEach(({ serial }, at) => (filled[STATUS_WORDS.guards + at] = serial));
+        words = filled;
+      }
+      const buffers = dispatch.bindings.map((storage) => (storage ? memoryOf(storage) : this.status.memory));
+      this.queue.dispatch(dispatch, task.pipelines[i], buffers, words);
+      this.dispatches++;
+    });
+    return check;
+  }
+
+  async read(memory: PooledBuffer, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
+    const staging = this.pool.acquire(bytes, GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST);
+    await this.pool.verified();
+    this.throwIfLost();
+    if (staging.failure) return { data: Promise.reject(errorOf(staging.failure)) };
+    this.copy(memory, staging, bytes);
+    const data = this.queue.afterSubmit(() =>
+      this.download(staging.buffer!, bytes).finally(() => this.pool.release(staging)),
+    );
+    return { data };
+  }
+
+  flush(): void {
+    this.status.readBack();
+    this.queue.submit();
+  }
+
+  submit(): void {
+    this.flush();
+    this.pool.submitted();
+  }
+
+  async idle(): Promise<void> {
+    await this.queue.drainTo(0);
+    this.pool.submitted();
+    this.throwIfLost();
+  }
+
+  stats(): Omit<Stats, 'messages'> {
+    const { pool, dispatches, pipelines } = this;
+    return {
+      deviceBytes: pool.bytes,
+      peakDeviceBytes: pool.peakBytes,
+      dispatches,
+      pipelinesCompiled: pipelines.compiled,
+    };
+  }
+
+  /** Dawn aborts the whole process if its thread ends while a call is pending, so all of them are awaited. */
+  async close(): Promise<void> {
+    this.end({ code: 'CANCELLED', message: 'the engine was shut down' });
+    await Promise.all([this.pipelines.settled(), this.pool.verified(), this.queue.drainTo(0)]);
+    this.device.destroy();
+    await this.device.lost;
+  }
+
+  private async download(staging: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
+    const mapping = staging.mapAsync(GPUMapMode.READ, 0, bytes).catch((error) => {
+      this.end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${messageOf(error)}` });
+    });
+    // An invalid submit is dropped whole, and would read back as stale data.
+    await Promise.all([mapping, this.queue.validated]);
+    this.throwIfLost();
+    const data = staging.getMappedRange(0, bytes).slice(0);
+    staging.unmap();
+    return data;
+  }
+
+  private end(status: Status): void {
+    this.announceLoss((this.loss ??= status));
+  }
+
+  private throwIfLost(): void {
+    if (this.loss) throw errorOf(this.loss);
+  }
+}

@@ -1,0 +1,36 @@
+// The frame of every kernel that computes each output element by itself.
+
+import eachSource from '../../../../shaders/each.wgsl';
+import { ceilDiv, Shader, wgslType, type Dispatch, type Width } from '../shader.js';
+import type { Tuning } from './tuning.js';
+
+export const widthFor = (length: number): Width => (length % 4 === 0 ? 4 : 1);
+
+/** Starts a shader that handles `width` elements as one value of the types `Floats` and `Ints`. */
+export function shaderOfWidth(threads: number, width: Width): Shader {
+  return new Shader(threads)
+    .constants({ WIDTH: width })
+    .aliases({ Floats: wgslType('float32', width), Ints: wgslType('int32', width) })
+    .define(`const LANES = ${width === 4 ? 'LANES_OF_QUAD' : '0'};`)
+    .define(`fn lanes_from(quad: vec4f, lane: i32) -> Floats { return quad${width === 4 ? '' : '[lane]'}; }`);
+}
+
+export interface Range {
+  readonly size: number;
+  readonly width: Width;
+  /** Makes the kernel do nothing if a check that its launch names has failed. */
+  readonly guarded?: boolean;
+}
+
+/** Dispatches `run(index)`, which `define` must provide, over a range of indices. */
+export function forEach(
+  { size, width, guarded }: Range,
+  tuning: Tuning,
+  define: (shader: Shader) => void,
+): Dispatch {
+  const shader = shaderOfWidth(tuning.threads, width).include(eachSource).constants({ RUN: tuning.run });
+  if (guarded) shader.guarded();
+  shader.ints({ size }).define(`fn cancelled() -> bool { return ${guarded ? 'guard_failed()' : 'false'}; }`);
+  define(shader);
+  return shader.dispatchThreads(ceilDiv(size, width * tuning.run));
+}

@@ -1,0 +1,31 @@
+// Kernels that are a fused expression and nothing more.
+
+import { sizeOf } from '../../../protocol/shape.js';
+import type { MapKernel, PlaceKernel } from '../../../worker/plan.js';
+import { wgslType } from '../shader.js';
+import { forEach } from './each.js';
+import { defineExpression } from './expression.js';
+import { positionCode, quadAccess } from './positions.js';
+import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+
+export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean): Lowered {
+  const size = sizeOf(expression.shape);
+  const dispatch = forEach({ size, width: 4, guarded }, tuning, (shader) => {
+    defineExpression(shader, expression, 4);
+    shader.define('fn run(index: i32) { fused(index); }');
+  });
+  return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
+}
+
+export function place({ expression, destination }: PlaceKernel, tuning: Tuning, guarded: boolean): Lowered {
+  const size = sizeOf(expression.shape);
+  const width = size % 4 === 0 && quadAccess(destination) === 'vector' ? 4 : 1;
+  const dispatch = forEach({ size, width, guarded }, tuning, (shader) => {
+    defineExpression(shader, expression, width);
+    const position = positionCode(shader, 'destination', destination, 'index');
+    shader
+      .write('destination', destination.storage, wgslType(destination.dtype, width))
+      .define(`fn run(index: i32) { destination[${position} / WIDTH] = fused(index); }`);
+  });
+  return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
+}

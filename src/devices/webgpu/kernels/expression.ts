@@ -1,0 +1,87 @@
+// Generates the WGSL of a fused expression. Memory is accessed `width` elements at a time;
+// the arithmetic is one scalar function, which is applied to each lane.
+
+import { indicesUpTo } from '../../../protocol/shape.js';
+import { isDense } from '../../../worker/layout.js';
+import type { Expression, Term } from '../../../worker/plan.js';
+import { wgslType, type Shader, type Width } from '../shader.js';
+import { positionCode, quadAccess } from './positions.js';
+import { scalarOps } from './scalar-ops.js';
+
+const LANES = indicesUpTo(4);
+
+/**
+ * Defines `fused(index)`, which does the expression's stores and returns its result, if it has one.
+ * One that is folded onto a kernel's output is `emit(index, head)`.
+ * A quad may run past the last element: every buffer is padded to a whole one.
+ */
+export function defineExpression(shader: Shader, expression: Expression, width: Width): void {
+  const { terms, stores, result } = expression;
+  const typeOf = (term: number, lanes: Width = 1): string => wgslType(terms[term].dtype, lanes);
+  const slot = width === 4 ? 'index >> 2u' : 'index';
+  stores.forEach(({ term, storage }, i) => shader.write(`store${i}`, storage, typeOf(term, width)));
+
+  const sources: number[] = [];
+  let loading = '';
+  let arithmetic = '';
+  terms.forEach((term, i) => {
+    if (term.kind === 'constant') {
+      arithmetic += `let t${i} = ${shader.param(`constant${i}`, term.dtype, term.value)};\n`;
+    } else if (term.kind === 'apply') {
+      const context = { shader, from: terms[term.args[0]].dtype, to: term.dtype };
+      arithmetic += `let t${i} = ${scalarOps[term.op](
+        term.args.map((arg) => `t${arg}`),
+        context,
+      )};\n`;
+    } else {
+      sources.push(i);
+      if (term.kind === 'head') loading += `let t${i} = head;\n`;
+      else if (term.kind !== 'previous') loading += loadCode(shader, `t${i}`, term, width);
+      else
+        loading += `let t${i} = store${stores.findIndex(({ storage }) => storage === term.storage)}[${slot}];\n`;
+    }
+  });
+
+  const outputs = [...stores.map(({ term }) => term), ...(result === undefined ? [] : [result])];
+  shader.define(`struct Outputs { ${outputs.map((term, i) => `output${i}: ${typeOf(term)}`).join(', ')} }
+fn evaluate(${sources.map((term) => `t${term}: ${typeOf(term)}`).join(', ')}) -> Outputs {
+${arithmetic}return Outputs(${outputs.map((term) => `t${term}`).join(', ')});
+}`);
+
+  const lanes = LANES.slice(0, width);
+  const argumentsOf = (lane: number): string[] =>
+    sources.map((term) => `t${term}${width === 4 ? `[${lane}]` : ''}`);
+  const output = (i: number): string =>
+    `${typeOf(outputs[i], width)}(${lanes.map((lane) => `lane${lane}.output${i}`).join()})`;
+  const hasHead = terms.some(({ kind }) => kind === 'head');
+  const signature = hasHead ? `emit(index: i32, head: ${wgslType('float32', width)})` : 'fused(index: i32)';
+  shader.define(`fn ${signature} ${result === undefined ? '' : `-> ${typeOf(result, width)}`} {
+${loading}${lanes.map((lane) => `let lane${lane} = evaluate(${argumentsOf(lane).join()});`).join('\n')}
+${stores.map((_, i) => `store${i}[${slot}] = ${output(i)};`).join('\n')}
+${result === undefined ? '' : `return ${output(stores.length)};`}
+}`);
+}
+
+function loadCode(
+  shader: Shader,
+  name: string,
+  term: Term & { kind: 'load' | 'position' },
+  width: Width,
+): string {
+  const { layout, dtype } = term;
+  const position = (index: string): string =>
+    isDense(layout) ? index : positionCode(shader, name, layout, index);
+  const access = width === 1 ? 'single' : quadAccess(layout);
+  const positions = (): string =>
+    access === 'single' ? position('index') : `vec4i(${position('(index + LANES_OF_QUAD)')})`;
+  if (term.kind === 'position') return `let ${name} = ${positions()};\n`;
+
+  const buffer = `${name}_source`;
+  const isVector = width === 4 && (access === 'vector' || isDense(layout));
+  shader.read(buffer, term.storage, wgslType(dtype, isVector ? 4 : 1));
+  if (isVector) return `let ${name} = ${buffer}[${position('index')} >> 2u];\n`;
+  if (access === 'single') return `let ${name} = ${buffer}[${position('index')}];\n`;
+  if (access === 'repeated') return `let ${name} = vec4(${buffer}[${position('index')}]);\n`;
+  const elements = LANES.map((lane) => `${buffer}[${name}_at[${lane}]]`);
+  return `let ${name}_at = ${positions()};\nlet ${name} = vec4(${elements.join()});\n`;
+}

@@ -1,0 +1,161 @@
+// The one matrix multiplication behind matMul and the three forms of convolution.
+
+import alongDepth from '../../../../shaders/gemm/block-along-depth.wgsl';
+import alongOuter from '../../../../shaders/gemm/block-along-outer.wgsl';
+import byElement from '../../../../shaders/gemm/block-by-element.wgsl';
+import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
+import sumParts from '../../../../shaders/gemm/sum-parts.wgsl';
+import tiles from '../../../../shaders/gemm/tiles.wgsl';
+import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
+import { sizeOf } from '../../../protocol/shape.js';
+import type { Layout } from '../../../worker/layout.js';
+import { Storage, type Expression } from '../../../worker/plan.js';
+import { ceilDiv, type Shader } from '../shader.js';
+import { forEach, shaderOfWidth, widthFor } from './each.js';
+import { defineExpression } from './expression.js';
+import { positionCode, quadAccess } from './positions.js';
+import type { Lowered, Tuning } from './tuning.js';
+
+const BLOCK_LOADERS = { depth: alongDepth, outer: alongOuter, none: byElement };
+
+/** One side of a product. See shaders/gemm/tiles.wgsl for what `define` must provide. */
+export interface Factor {
+  readonly storage: Storage;
+  /** The axis along which four elements are one aligned vec4. */
+  readonly vectorAxis: keyof typeof BLOCK_LOADERS;
+  readonly isPadded: boolean;
+  define(shader: Shader, name: string): void;
+}
+
+export interface Product {
+  readonly a: Factor;
+  readonly b: Factor;
+  readonly batches: number;
+  readonly rows: number;
+  readonly columns: number;
+  readonly depth: number;
+  /** Whether the output is [rows, batches, columns], as the groups of a convolution are. */
+  readonly interleaved?: boolean;
+  readonly epilogue: Expression;
+}
+
+/** A factor whose position is a sum of three strided ones. */
+export function stridedFactor(storage: Storage, batch: Layout, outer: Layout, inner: Layout): Factor {
+  const isAligned = ({ shape, strides, offset }: Layout): boolean =>
+    offset % 4 === 0 && strides.every((stride, axis) => shape[axis] === 1 || stride % 4 === 0);
+  const isVector = (along: Layout, across: Layout): boolean =>
+    sizeOf(along.shape) % 4 === 0 && quadAccess(along) === 'vector' && isAligned(across) && isAligned(batch);
+  return {
+    storage,
+    vectorAxis: isVector(outer, inner) ? 'outer' : isVector(inner, outer) ? 'depth' : 'none',
+    isPadded: false,
+    define(shader, name) {
+      const position = (part: string, layout: Layout): string =>
+        positionCode(shader, `${name}_${part}`, layout, part);
+      shader.define(`fn ${name}_outer(batch: i32, index: i32) -> vec3i {
+return vec3i(${position('batch', batch)} + ${position('index', outer)}, 0, 0);
+}
+fn ${name}_inner(k: i32) -> vec3i { return vec3i(${position('k', inner)}, 0, 0); }
+fn ${name}_address(cursor: vec3i) -> i32 { return cursor.x; }`);
+    },
+  };
+}
+
+interface Tiling {
+  readonly height: number;
+  readonly width: number;
+  readonly threads: number;
+  readonly threadsPerTile: number;
+  /** A part of the depth that is shorter than this costs more to add up than it saves. */
+  readonly shortestPart: number;
+  include(shader: Shader): void;
+}
+
+/** A large tile takes several times as long to compile, which a small product never earns back. */
+const LARGE_REGISTER_TILE_WORK = 2 ** 18;
+
+function registerTiling({ batches, rows, columns, depth }: Product, { threads }: Tuning): Tiling {
+  const isLarge = batches * rows * columns * depth >= LARGE_REGISTER_TILE_WORK;
+  const blocksFor = (length: number): number =>
+    isLarge && (length > 12 || ceilDiv(length, 4) === 2) ? 2 : 1;
+  const [r, c] = [blocksFor(rows), blocksFor(columns)];
+  return {
+    height: 4 * r,
+    width: 4 * c,
+    threads,
+    threadsPerTile: 1,
+    shortestPart: 256,
+    include: (shader) =>
+      shader.include(registerTile, { r, c }).constants({ ROW_BLOCKS: r, COLUMN_BLOCKS: c }),
+  };
+}
+
+function workgroupTiling({ batches, rows, columns }: Product, { busyThreads }: Tuning): Tiling {
+  const fills = (side: number): boolean =>
+    Math.min(rows, columns) > side / 2 &&
+    batches * ceilDiv(rows, side) * ceilDiv(columns, side) >= busyThreads / 1024;
+  const [side, blocks] = fills(128) ? [16, 2] : fills(64) ? [16, 1] : [8, 1];
+  return {
+    height: 4 * side * blocks,
+    width: 4 * side * blocks,
+    threads: side * side,
+    threadsPerTile: side * side,
+    shortestPart: 128,
+    include: (shader) =>
+      shader
+        .include(workgroupTile, { r: blocks, c: blocks, lane: 4 })
+        .constants({ SIDE: side, BLOCKS: blocks }),
+  };
+}
+
+/** Keeps a float sum accurate and a thread's loop short. */
+const LONGEST_PART = 16384;
+
+export function multiply(product: Product, tuning: Tuning): Lowered {
+  const { batches, rows, columns, depth, interleaved, epilogue } = product;
+  const tiling =
+    tuning.family === 'register' ? registerTiling(product, tuning) : workgroupTiling(product, tuning);
+  const threadsPerPart =
+    batches * ceilDiv(rows, tiling.height) * ceilDiv(columns, tiling.width) * tiling.threadsPerTile;
+  const wantedParts = Math.floor(
+    Math.min(tuning.busyThreads / 2 / threadsPerPart, depth / tiling.shortestPart),
+  );
+  const part_depth = 4 * ceilDiv(Math.min(depth / Math.max(wantedParts, 1), LONGEST_PART), 4);
+  const parts = ceilDiv(depth, part_depth);
+  const size = batches * rows * columns;
+  const part_stride = 4 * ceilDiv(size, 4);
+
+  const width = widthFor(columns);
+  const shader = shaderOfWidth(tiling.threads, width)
+    .include(tiles)
+    .constants({ WHOLE_BLOCKS: depth % 4 === 0 });
+  tiling.include(shader);
+  shader.ints({ batches, rows, columns, depth, parts, part_depth, part_stride });
+  shader.ints({
+    batch_stride: interleaved ? columns : rows * columns,
+    row_stride: interleaved ? batches * columns : columns,
+  });
+  for (const name of ['a', 'b'] as const) {
+    const factor = product[name];
+    shader.read(name, factor.storage, factor.vectorAxis === 'none' ? 'f32' : 'vec4f');
+    shader
+      .include(BLOCK_LOADERS[factor.vectorAxis], { x: name, lane: 4 })
+      .constants({ [`${name}_PADDED`]: factor.isPadded });
+    factor.define(shader, name);
+  }
+
+  const work = size * depth;
+  if (parts === 1) {
+    defineExpression(shader, epilogue, width);
+    return { dispatches: [shader.dispatchThreads(threadsPerPart)], work };
+  }
+  const partials = new Storage(parts * part_stride * 4);
+  shader
+    .write('parts', partials, 'Floats')
+    .define('fn emit(index: i32, sums: Floats) { parts[index / WIDTH] = sums; }');
+  const summing = forEach({ size, width: 4 }, tuning, (sum) => {
+    sum.include(sumParts).ints({ parts, part_stride }).read('parts', partials, 'vec4f');
+    defineExpression(sum, epilogue, 4);
+  });
+  return { dispatches: [shader.dispatchThreads(threadsPerPart * parts), summing], scratch: [partials], work };
+}

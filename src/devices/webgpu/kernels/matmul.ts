@@ -1,0 +1,35 @@
+import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
+import { broadcastLayout, type Layout } from '../../../worker/layout.js';
+import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
+import { multiply, stridedFactor, type Factor } from './gemm.js';
+import type { Lowered, Tuning } from './tuning.js';
+
+/** The outer axis and the depth of a matrix, in that order. */
+function axesOf({ shape, strides }: Operand, isDepthFirst: boolean): [Layout, Layout] {
+  const axis = (fromEnd: number): Layout => ({
+    shape: [shape.at(fromEnd)!],
+    strides: [strides.at(fromEnd)!],
+    offset: 0,
+  });
+  return isDepthFirst ? [axis(-1), axis(-2)] : [axis(-2), axis(-1)];
+}
+
+export function matMul(
+  { inputs: [a, b], attrs, epilogue }: PrimitiveKernel<'MatMul'>,
+  tuning: Tuning,
+): Lowered {
+  const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
+  const factor = ({ storage, shape, strides, offset }: Operand, axes: [Layout, Layout]): Factor =>
+    stridedFactor(
+      storage,
+      broadcastLayout({ shape: shape.slice(0, -2), strides, offset }, batchShape),
+      ...axes,
+    );
+  const [aAxes, bAxes] = [axesOf(a, attrs.transposeA), axesOf(b, !attrs.transposeB)];
+  const [rows, depth, columns] = [...aAxes, bAxes[0]].map(({ shape }) => shape[0]);
+  const batches = sizeOf(batchShape);
+  return multiply(
+    { a: factor(a, aAxes), b: factor(b, bAxes), batches, rows, columns, depth, epilogue: epilogue! },
+    tuning,
+  );
+}

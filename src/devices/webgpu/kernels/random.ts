@@ -1,0 +1,24 @@
+import randomSource from '../../../../shaders/random.wgsl';
+import { sizeOf } from '../../../protocol/shape.js';
+import type { PrimitiveKernel } from '../../../worker/plan.js';
+import { wgslType } from '../shader.js';
+import { forEach } from './each.js';
+import { includeLibrary } from './scalar-ops.js';
+import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+
+export function random({ attrs, outputs: [output] }: PrimitiveKernel<'Random'>, tuning: Tuning): Lowered {
+  const { distribution, range, key, call } = attrs;
+  const size = sizeOf(output.shape);
+  const dispatch = forEach({ size, width: 4 }, tuning, (shader) => {
+    includeLibrary(shader).include(randomSource, { distribution, lane: 4 });
+    shader.ints({
+      range,
+      key_low: key[0],
+      key_high: key[1],
+      call_low: call | 0,
+      call_high: Math.floor(call / 2 ** 32),
+    });
+    shader.write('output', output.storage, wgslType(output.dtype, 4));
+  });
+  return { dispatches: [dispatch], work: 2 * size * WORK_PER_ELEMENT };
+}

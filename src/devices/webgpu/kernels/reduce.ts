@@ -1,0 +1,105 @@
+// Reductions, in one pass or, where few results fold many elements, in two.
+
+import bestIndex from '../../../../shaders/reduce/best-index.wgsl';
+import columnsSource from '../../../../shaders/reduce/columns.wgsl';
+import partsSource from '../../../../shaders/reduce/parts.wgsl';
+import rowsSource from '../../../../shaders/reduce/rows.wgsl';
+import type { ReductionOp } from '../../../protocol/reductions.js';
+import { Storage, type ReduceKernel } from '../../../worker/plan.js';
+import { ceilDiv, Shader, wgslType, type Dispatch } from '../shader.js';
+import { widthFor } from './each.js';
+import { defineExpression } from './expression.js';
+import { dispatchTeams, teamSize } from './team.js';
+import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+
+/** Defines `Partial`, `nothing`, `lift`, `combine` and `result` for elements of a type, and gives the result's type. */
+type Fold = (shader: Shader, type: string) => string;
+
+const valueFold =
+  (nothing: string, combined: string): Fold =>
+  (shader, type) => {
+    shader.aliases({ Partial: type }).define(
+      `fn nothing() -> Partial { return ${nothing}; }
+fn lift(value: Partial, index: i32) -> Partial { return value; }
+fn combine(a: Partial, b: Partial) -> Partial { return ${combined}; }
+fn result(partial: Partial) -> Partial { return partial; }`.replaceAll('$type', type),
+    );
+    return type;
+  };
+
+const indexFold =
+  (largest: boolean): Fold =>
+  (shader, type) => {
+    shader.include(bestIndex, { type }).constants({ LARGEST: largest });
+    return 'i32';
+  };
+
+const folds: Readonly<Record<ReductionOp, Fold>> = {
+  Sum: valueFold('Partial()', 'a + b'),
+  Max: valueFold('lowest_$type()', 'maximum_$type(a, b)'),
+  Min: valueFold('highest_$type()', 'minimum_$type(a, b)'),
+  ArgMax: indexFold(true),
+  ArgMin: indexFold(false),
+};
+
+const LARGEST_PARTIAL_BYTES = 8;
+
+/** A float sum loses digits as it grows, so no thread adds up many more elements than this. */
+const LONGEST_SERIAL_RUN = 2048;
+const SHORTEST_SERIAL_RUN = 32;
+
+/** Below this many elements, a second dispatch costs more than idle threads do. */
+const SMALL_REDUCTION = 8192;
+
+function partLength(
+  { outer, length, inner }: ReduceKernel,
+  threadsPerPart: number,
+  team: number,
+  tuning: Tuning,
+): number {
+  const isSmall = outer * length * inner <= SMALL_REDUCTION;
+  const forParallelism = isSmall ? length : ceilDiv(length, ceilDiv(tuning.busyThreads, threadsPerPart));
+  const longest = Math.max(LONGEST_SERIAL_RUN * team, Math.sqrt(length));
+  const parts = ceilDiv(length, Math.min(Math.max(forParallelism, SHORTEST_SERIAL_RUN * team), longest));
+  return ceilDiv(length, parts);
+}
+
+export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
+  const { op, expression, outer, length, inner, output } = kernel;
+  const results = outer * inner;
+  const width = inner === 1 ? 4 : widthFor(inner);
+  const team = inner === 1 ? teamSize(length, tuning) : 1;
+  const threadsPerPart = inner === 1 ? outer * team : results / width;
+  const part_length = partLength(kernel, threadsPerPart, team, tuning);
+  const parts = ceilDiv(length, part_length);
+  const partials = parts > 1 ? new Storage(results * parts * LARGEST_PARTIAL_BYTES) : undefined;
+
+  const startShader = (destination?: Storage): Shader => {
+    const shader = new Shader(tuning.threads).ints({ parts });
+    const resultType = folds[op](shader, wgslType(expression.terms[expression.result!].dtype));
+    return shader
+      .write('output', destination ?? output, destination ? 'Partial' : resultType)
+      .define(
+        `fn finish(at: i32, partial: Partial) { output[at] = ${destination ? 'partial' : 'result(partial)'}; }`,
+      );
+  };
+
+  const first = startShader(partials).ints({ length, part_length });
+  defineExpression(first, expression, width);
+  const dispatches: Dispatch[] = [];
+  if (inner === 1) {
+    first.include(rowsSource, { lane: 4 }).ints({ rows: outer });
+    dispatches.push(dispatchTeams(first, outer * parts, team, tuning));
+  } else {
+    first.include(columnsSource, { lane: width }).constants({ WIDTH: width }).ints({ outer, inner });
+    dispatches.push(first.dispatchThreads(threadsPerPart * parts));
+  }
+  if (partials) {
+    const second = startShader()
+      .include(partsSource)
+      .ints({ rows: results })
+      .read('parts', partials, 'Partial');
+    dispatches.push(dispatchTeams(second, results, teamSize(parts, tuning), tuning));
+  }
+  return { dispatches, scratch: partials && [partials], work: results * length * WORK_PER_ELEMENT };
+}

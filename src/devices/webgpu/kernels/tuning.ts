@@ -1,0 +1,32 @@
+// What sets the families of kernels apart. A variant is a pure function of this and of the shapes.
+
+import type { KernelFamily } from '../../../protocol/program.js';
+import type { Storage } from '../../../worker/plan.js';
+import type { Dispatch } from '../shader.js';
+
+export interface Tuning {
+  readonly family: KernelFamily;
+  /** The size of a workgroup, for kernels that have no size of their own. */
+  readonly threads: number;
+  /** How many values, each one or four elements wide, a thread of an elementwise kernel takes. */
+  readonly run: number;
+  /** With fewer threads than this the device is partly idle, so it pays to cut long loops into parts. */
+  readonly busyThreads: number;
+}
+
+export const TUNINGS: Readonly<Record<KernelFamily, Tuning>> = {
+  register: { family: 'register', threads: 8, run: 16, busyThreads: 128 },
+  workgroup: { family: 'workgroup', threads: 256, run: 1, busyThreads: 65536 },
+  subgroup: { family: 'subgroup', threads: 256, run: 1, busyThreads: 65536 },
+};
+
+/** A kernel as dispatches. */
+export interface Lowered {
+  readonly dispatches: readonly Dispatch[];
+  readonly scratch?: readonly Storage[];
+  /** Roughly how long it takes, in multiply-adds. */
+  readonly work: number;
+}
+
+/** Moving one element through memory takes about as long as this many multiply-adds of a tiled product. */
+export const WORK_PER_ELEMENT = 16;

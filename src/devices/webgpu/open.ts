@@ -1,0 +1,50 @@
+// Finds an adapter and asks it for a device.
+
+import type { DeviceOptions, EngineInfo } from '../../protocol/program.js';
+import { GradwireError, messageOf } from '../../protocol/status.js';
+import { WebGpuDevice } from './device.js';
+
+/** A device gets only the default limits unless it asks. These are the ones that kernels are planned from. */
+const RAISED_LIMITS = [
+  'maxBufferSize',
+  'maxStorageBufferBindingSize',
+  'maxStorageBuffersPerShaderStage',
+] as const;
+
+/** A software adapter allocates from the system's memory, where running out ends the process. */
+const SOFTWARE_BUDGET = 4 * 2 ** 30;
+
+export async function openWebGpu(gpu: GPU, options: DeviceOptions, advice: string): Promise<WebGpuDevice> {
+  const adapter = await gpu.requestAdapter({
+    powerPreference: options.powerPreference ?? 'high-performance',
+  });
+  if (!adapter) throw new GradwireError('UNAVAILABLE', `WebGPU found no adapter. ${advice}`);
+
+  const { vendor, architecture, device: model, description, isFallbackAdapter } = adapter.info;
+  const name = description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter';
+  const software =
+    isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic.render/i.test(`${name} ${model}`);
+  const hasSubgroups = adapter.features.has('subgroups');
+  const kernels = options.kernels ?? (software ? 'register' : hasSubgroups ? 'subgroup' : 'workgroup');
+  if (kernels === 'subgroup' && !hasSubgroups) {
+    throw new GradwireError(
+      'UNAVAILABLE',
+      `the adapter (${name}) has no subgroups. Use kernels: 'workgroup'`,
+    );
+  }
+
+  const raised = options.limits === 'default' ? [] : RAISED_LIMITS;
+  const device = await adapter
+    .requestDevice({
+      requiredFeatures: kernels === 'subgroup' ? ['subgroups'] : [],
+      requiredLimits: Object.fromEntries(raised.map((limit) => [limit, adapter.limits[limit]])),
+    })
+    .catch((error) => {
+      throw new GradwireError('UNAVAILABLE', `the adapter (${name}) gave no device: ${messageOf(error)}`);
+    });
+
+  const largest = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
+  const maxTensorBytes = largest - (largest % 16);
+  const info: EngineInfo = { device: 'webgpu', adapter: name, software, kernels, maxTensorBytes };
+  return new WebGpuDevice(device, info, options.memoryBudget ?? (software ? SOFTWARE_BUDGET : Infinity));
+}

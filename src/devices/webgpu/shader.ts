@@ -1,0 +1,184 @@
+// Assembles one dispatch from files of the WGSL library, their named parameters, and generated code.
+
+import common from '../../../shaders/common.wgsl';
+import statusSource from '../../../shaders/status.wgsl';
+import type { DType } from '../../protocol/dtype.js';
+import type { Pair } from '../../protocol/kernels.js';
+import type { Storage } from '../../worker/plan.js';
+
+export const MAX_PARAMS_BYTES = 2048;
+export const MAX_GUARDS = 8;
+
+/** Where the device writes a launch's guards and its check among the params of a shader that uses the status. */
+export const STATUS_WORDS = {
+  guards: 0,
+  guardCount: MAX_GUARDS,
+  check: MAX_GUARDS + 1,
+  length: MAX_GUARDS + 2,
+};
+const STATUS_FIELDS = `guards: array<vec4i, ${MAX_GUARDS / 4}>, guard_count: i32, check: i32,`;
+
+const MAX_GRID_WIDTH = 65535;
+
+export interface Dispatch {
+  /** Two dispatches with one key have one source. */
+  readonly key: string;
+  readonly source: () => string;
+  /** The params struct, as 32-bit words. */
+  readonly words: readonly number[];
+  /** `null` stands for the status buffer. */
+  readonly bindings: readonly (Storage | null)[];
+  /** An `r` or a `w` for each binding. */
+  readonly access: string;
+  readonly grid: readonly [number, number];
+  /** Words the failure of the check that the shader makes, from the value that it reported. */
+  readonly describeFailure?: (reported: number) => string;
+}
+
+/** How many consecutive elements are handled as one value. */
+export type Width = 1 | 4;
+
+export function wgslType(dtype: DType, width: Width = 1): string {
+  const scalar = dtype === 'float32' ? 'f32' : 'i32';
+  return width === 1 ? scalar : `vec4<${scalar}>`;
+}
+
+export const ceilDiv = (a: number, b: number): number => Math.ceil(a / b);
+
+const floatView = new Float32Array(1);
+const bitsView = new Int32Array(floatView.buffer);
+
+const fileIds = new Map<string, number>();
+
+/**
+ * What a file's `$name` stands for: a text, or a count of repeats. A line that holds a counted name is
+ * repeated for each of its values, which unrolls a tile into registers.
+ */
+export type Substitutions = Readonly<Record<string, string | number>>;
+
+function substitute(file: string, substitutions: Substitutions): string {
+  let lines = file.split('\n');
+  for (const [name, value] of Object.entries(substitutions)) {
+    const texts = typeof value === 'string' ? [value] : Array.from({ length: value }, (_, i) => `${i}`);
+    const mark = `$${name}`;
+    lines = lines.flatMap((line) =>
+      line.includes(mark) ? texts.map((text) => line.replaceAll(mark, text)) : line,
+    );
+  }
+  return lines.join('\n');
+}
+
+export class Shader {
+  private directives = '';
+  private code = '';
+  private fields = '';
+  private fileKeys = '';
+  private access = '';
+  private words: number[] = [];
+  private describeFailure?: (reported: number) => string;
+  private readonly files = new Map<string, [string, Substitutions]>();
+  private readonly bindings: (Storage | null)[] = [];
+
+  constructor(readonly threads: number) {
+    this.include(common).constants({ THREADS: threads }).ints({ zero: 0 });
+  }
+
+  include(file: string, substitutions?: Substitutions): this {
+    if (!fileIds.has(file)) fileIds.set(file, fileIds.size);
+    const key = `${fileIds.get(file)}${substitutions ? JSON.stringify(substitutions) : ''};`;
+    if (!this.files.has(key)) this.fileKeys += key;
+    this.files.set(key, [file, substitutions ?? {}]);
+    return this;
+  }
+
+  directive(text: string): this {
+    this.directives += `${text};\n`;
+    return this;
+  }
+
+  define(code: string): this {
+    this.code += `${code}\n`;
+    return this;
+  }
+
+  /** Fixes values in the source, so each new one is a new pipeline. Sizes belong in `ints`. */
+  constants(values: Readonly<Record<string, number | boolean>>): this {
+    for (const name in values) this.code += `const ${name} = ${values[name]};\n`;
+    return this;
+  }
+
+  aliases(types: Readonly<Record<string, string>>): this {
+    for (const name in types) this.code += `alias ${name} = ${types[name]};\n`;
+    return this;
+  }
+
+  /** Adds fields to `params`. */
+  ints(values: Readonly<Record<string, number>>): this {
+    for (const name in values) this.param(name, 'int32', values[name]);
+    return this;
+  }
+
+  /** Adds `name_y` and `name_x` for each pair. */
+  pairs(values: Readonly<Record<string, Pair>>): this {
+    for (const name in values) this.ints({ [`${name}_y`]: values[name][0], [`${name}_x`]: values[name][1] });
+    return this;
+  }
+
+  floats(values: Readonly<Record<string, number>>): this {
+    for (const name in values) this.param(name, 'float32', values[name]);
+    return this;
+  }
+
+  /** Adds one field to `params`, and gives the code that reads it. */
+  param(name: string, dtype: DType, value: number): string {
+    this.fields += `${name}: ${wgslType(dtype)},`;
+    floatView[0] = value;
+    this.words.push(dtype === 'float32' ? bitsView[0] : value);
+    return `params.${name}`;
+  }
+
+  read(name: string, storage: Storage, element: string): this {
+    return this.bind(name, storage, element, 'r');
+  }
+
+  write(name: string, storage: Storage, element: string): this {
+    return this.bind(name, storage, element, 'w');
+  }
+
+  /** Provides `guard_failed()`. */
+  guarded(): this {
+    if (this.bindings.includes(null)) return this;
+    this.fields = STATUS_FIELDS + this.fields;
+    this.words = [...new Array<number>(STATUS_WORDS.length).fill(0), ...this.words];
+    return this.include(statusSource).bind('status', null, 'vec2i', 'w');
+  }
+
+  /** Provides `report_failure(value)`. */
+  checked(describeFailure: (reported: number) => string): this {
+    this.describeFailure = describeFailure;
+    return this.guarded();
+  }
+
+  dispatchThreads(count: number): Dispatch {
+    return this.dispatch(ceilDiv(count, this.threads));
+  }
+
+  dispatch(workgroups: number): Dispatch {
+    const { words, bindings, access, describeFailure } = this;
+    const generated = `${this.directives}struct Params {${this.fields}}\n${this.code}`;
+    const source = (): string =>
+      generated + [...this.files.values()].map((file) => substitute(...file)).join('\n');
+    const height = ceilDiv(workgroups, MAX_GRID_WIDTH);
+    const grid = [ceilDiv(workgroups, height), height] as const;
+    // The key is the source itself, with each file abbreviated, so it cannot leave anything out.
+    return { key: this.fileKeys + generated, source, words, bindings, access, grid, describeFailure };
+  }
+
+  private bind(name: string, storage: Storage | null, element: string, mode: 'r' | 'w'): this {
+    const space = mode === 'r' ? 'storage' : 'storage, read_write';
+    this.access += mode;
+    return this.define(
+      `@group(0) @binding(${this.bindings.push(storage)}) var<${space}> ${name}: array<${element}>;`,
+    );
+  }
+}
