@@ -1,0 +1,163 @@
+// The backward pass over recorded calls.
+
+import { tensorsOf, type Call } from '../core/dispatch.js';
+import type { Handle } from '../core/handle.js';
+import { labelled, named } from '../core/op.js';
+import { constant } from '../core/operands.js';
+import { rulesOf, type Contribution, type Forward, type Rules } from '../core/rules.js';
+import { scoped } from '../core/scope.js';
+import { Tensor } from '../core/tensor.js';
+import { add } from '../ops/arithmetic.js';
+import { sum } from '../ops/reductions.js';
+import { reshape } from '../ops/shapes.js';
+import { indicesUpTo, sameShape, type Shape, type Spec } from '../protocol/shape.js';
+import { GradwireError } from '../protocol/status.js';
+
+/** The key of an input that was not watched. */
+export const UNWATCHED = -1;
+
+/** A call as a tape keeps it: the handles that its rule reads, and only the specs of the rest. */
+export class Entry {
+  readonly rules: Rules | null | undefined;
+  readonly label: string;
+  readonly attrs: unknown;
+  readonly outputKeys: readonly number[];
+
+  private readonly inputs: readonly Spec[];
+  private readonly outputs: readonly Spec[];
+  private readonly saved: readonly Handle[];
+  private held: Handle[] = [];
+
+  constructor(
+    call: Call,
+    readonly inputKeys: readonly number[],
+  ) {
+    this.rules = rulesOf(call);
+    this.label = call.label;
+    this.attrs = call.attrs;
+    this.outputKeys = call.outputs.map(({ key }) => key);
+    const saves = this.rules?.saves;
+    const keep = (handle: Handle, isRead: boolean): Spec => {
+      if (!isRead && handle.dtype === 'float32') return { dtype: handle.dtype, shape: handle.shape };
+      this.held.push(handle.retain());
+      return handle;
+    };
+    const isReadByOther = (i: number): boolean =>
+      inputKeys.some((key, other) => other !== i && key !== UNWATCHED);
+    this.inputs = call.inputs.map((handle, i) =>
+      keep(handle, saves === 'inputs' || saves === 'both' || (saves === 'others' && isReadByOther(i))),
+    );
+    this.outputs = call.outputs.map((handle) => keep(handle, saves === 'outputs' || saves === 'both'));
+    this.saved = call.custom?.saved ?? [];
+    for (const handle of this.saved) keep(handle, true);
+  }
+
+  /** The gradients of the wanted inputs, from those of the outputs. */
+  pullBack(dys: readonly (Tensor | null)[], wanted: readonly boolean[]): (Tensor | null)[] {
+    const [inputs, outputs] = [this.inputs, this.outputs].map((specs) =>
+      specs.map((spec) => new Tensor(spec)),
+    );
+    const forward = { attrs: this.attrs, y: outputs[0], outputs, dys, wanted, saved: tensorsOf(this.saved) };
+    return applyRules(this.label, this.rules, inputs, forward);
+  }
+
+  release(): void {
+    for (const handle of this.held) handle.release();
+    this.held = [];
+  }
+}
+
+export const resolve = (contribution: Contribution | undefined): Tensor | null =>
+  (typeof contribution === 'function' ? contribution() : contribution) ?? null;
+
+export const missingGradient = (label: string): GradwireError =>
+  new GradwireError('NOT_FOUND', `${label} has no gradient. Give it one with registerGradient or customGrad`);
+
+export function applyRules(
+  label: string,
+  rules: Rules | null | undefined,
+  inputs: readonly Tensor[],
+  forward: Forward<unknown>,
+): (Tensor | null)[] {
+  if (rules === undefined) throw missingGradient(label);
+  const contributions = rules?.gradient(forward.dys[0] ?? constant(forward.y, 0), inputs, forward) ?? [];
+  return inputs.map(({ shape }, i) => {
+    const gradient = forward.wanted[i] ? resolve(contributions[i]) : null;
+    return gradient && undoBroadcast(gradient, shape);
+  });
+}
+
+function undoBroadcast(gradient: Tensor, shape: Shape): Tensor {
+  if (sameShape(gradient.shape, shape)) return gradient;
+  const extra = gradient.rank - shape.length;
+  const axes = indicesUpTo(gradient.rank).filter((axis) => axis < extra || shape[axis - extra] === 1);
+  return reshape(sum(gradient, axes, true), shape);
+}
+
+/** The gradients that have been summed so far, by key. It owns a share of each. */
+export class Gradients {
+  private readonly sums = new Map<number, Handle>();
+
+  has(key: number): boolean {
+    return this.sums.has(key);
+  }
+
+  get(key: number): Tensor | null {
+    const handle = this.sums.get(key);
+    return handle ? new Tensor(handle) : null;
+  }
+
+  add(key: number, gradient: Tensor): void {
+    const earlier = this.get(key);
+    const { handle } = earlier ? add(earlier, gradient) : gradient;
+    this.delete(key);
+    this.sums.set(key, handle.retain());
+  }
+
+  delete(key: number): void {
+    this.sums.get(key)?.release();
+    this.sums.delete(key);
+  }
+
+  clear(): void {
+    for (const handle of this.sums.values()) handle.release();
+    this.sums.clear();
+  }
+}
+
+const PREFIX = 'the gradient of ';
+
+/** Carries `gradients` from the targets to the sources. Unless `isKept`, it releases each entry as it goes. */
+export function backward(
+  entries: readonly Entry[],
+  gradients: Gradients,
+  sources: ReadonlySet<number>,
+  isKept: boolean,
+): void {
+  const fromSources = new Set(sources);
+  for (const { inputKeys, outputKeys } of entries) {
+    if (inputKeys.some((key) => fromSources.has(key))) for (const key of outputKeys) fromSources.add(key);
+  }
+
+  const step = (entry: Entry): void => {
+    const { inputKeys, outputKeys } = entry;
+    const wanted = inputKeys.map((key) => fromSources.has(key));
+    if (!wanted.includes(true)) return;
+    const dys = outputKeys.map((key) => gradients.get(key));
+    entry.pullBack(dys, wanted).forEach((gradient, i) => gradient && gradients.add(inputKeys[i], gradient));
+  };
+
+  for (let i = entries.length - 1; i >= 0; i--) {
+    const entry = entries[i];
+    if (entry.outputKeys.some((key) => gradients.has(key))) {
+      const label = entry.label.startsWith(PREFIX) ? entry.label : PREFIX + entry.label;
+      try {
+        labelled(label, () => scoped(() => step(entry)));
+      } catch (error) {
+        throw error instanceof GradwireError ? named(label, error) : error;
+      }
+      for (const key of entry.outputKeys) if (!sources.has(key)) gradients.delete(key);
+    }
+    if (!isKept) entry.release();
+  }
+}

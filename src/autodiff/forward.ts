@@ -1,0 +1,204 @@
+// Forward mode: each op's tangent is computed as the op runs.
+
+import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
+import { context, dispatch, tensorsOf, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
+import type { Handle } from '../core/handle.js';
+import { mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
+import { checking, labelled } from '../core/op.js';
+import { asFloat, constant, type TensorLike } from '../core/operands.js';
+import { rulesOf, type Rules } from '../core/rules.js';
+import { scoped } from '../core/scope.js';
+import { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+import { add } from '../ops/arithmetic.js';
+import { identity } from '../ops/identity.js';
+import { broadcastTo } from '../ops/shapes.js';
+import type { Attrs, Op } from '../protocol/primitives.js';
+import { sameShape } from '../protocol/shape.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { applyRules, Gradients, missingGradient, resolve } from './backward.js';
+import { asArguments } from './grad.js';
+import { GradientTape, tensorLeaves } from './tape.js';
+
+type Tangents = readonly (Tensor | null)[];
+
+const total = (terms: Tangents): Tensor | null =>
+  terms.reduce((sum, term) => (sum && term ? add(sum, term) : (sum ?? term)), null);
+
+/** The tangents of a call's outputs, from those of its inputs. */
+function pushForward(call: Call, rules: Rules, tangents: Tangents): Tangents {
+  const [inputs, outputs] = [tensorsOf(call.inputs), tensorsOf(call.outputs)];
+  const wanted = tangents.map((tangent) => tangent !== null);
+  const forward = {
+    attrs: call.attrs,
+    y: outputs[0],
+    outputs,
+    wanted,
+    saved: tensorsOf(call.custom?.saved ?? []),
+  };
+  const again = (operands: readonly Tensor[]): Tensor[] =>
+    dispatch(call.op, operands, call.attrs as Attrs<Op>);
+
+  switch (rules.kind) {
+    case 'linear':
+      return again(inputs.map((x, i) => tangents[i] ?? (x.dtype === 'float32' ? constant(x, 0) : x)));
+    case 'bilinear':
+      return [total(tangents.map((tangent, i) => tangent && again(inputs.with(i, tangent))[0]))];
+    case 'elementwise': {
+      const sum = total(
+        tangents.map((dy, i) => dy && resolve(rules.gradient(dy, inputs, { ...forward, dys: [dy] })[i])),
+      );
+      return [sum && broadcastTo(sum, outputs[0].shape)];
+    }
+  }
+
+  // The reverse rule is linear in the output gradients, so its own gradient is its transpose: the forward rule.
+  const dys = outputs.map((y) => (y.dtype === 'float32' ? constant(y, 0) : null));
+  const tape = new GradientTape({ watchVariables: false });
+  try {
+    const sources = dys.filter((dy) => dy !== null);
+    tape.watch(sources);
+    const gradients = tape.record(() => applyRules(call.label, rules, inputs, { ...forward, dys }));
+    const outputGradients = tangents.filter((_, i) => gradients[i]);
+    const results = tape.gradient(
+      gradients.filter((each) => each !== null),
+      sources,
+      { outputGradients },
+    );
+    return dys.map((dy) => dy && results[sources.indexOf(dy)]);
+  } finally {
+    tape.dispose();
+  }
+}
+
+/**
+ * Computes how results change when the watched tensors move along given tangents. It stores nothing for later,
+ * and it nests with tapes and with other accumulators.
+ */
+export class ForwardAccumulator {
+  readonly #tangents = new Gradients();
+  /** An op without a rule is an error only for whoever asks for a tangent that needs it. */
+  readonly #failures = new Map<number, unknown>();
+  readonly #recorder: Recorder = { follow: (call) => this.#follow(call) };
+  #isDisposed = false;
+
+  /** Gives each tensor a tangent of its own shape. Watching it again adds to that. */
+  watch(primals: Nested<Tensor>, tangents: Nested<TensorLike>): void {
+    const watchOne = (primal: unknown, given: unknown): void => {
+      const [{ handle }, tangent] = [primal as Tensor, asFloat(given as TensorLike)];
+      if (!sameShape(tangent.shape, handle.shape)) {
+        throw invalid(`a primal has shape ${show(handle.shape)}, but its tangent has ${show(tangent.shape)}`);
+      }
+      if (handle.dtype === 'float32') this.#tangents.add(handle.key, tangent);
+    };
+    checking('watch', () => {
+      this.#checkOpen();
+      tensorLeaves('the primals', primals);
+      scoped(() => withRecorders(this.#outerRecorders(), () => mapLeaves(primals, watchOne, tangents)));
+    });
+  }
+
+  /** Runs `fn`, which must not be async, and carries the tangents through its ops. */
+  record<T>(fn: () => T): T {
+    checking('record', () => {
+      checkFunction(fn);
+      this.#checkOpen();
+    });
+    const { recorders } = context;
+    const active = recorders.includes(this.#recorder) ? recorders : [...recorders, this.#recorder];
+    return checkSynchronous('record', withRecorders(active, fn));
+  }
+
+  /** The tangent of each result, or `null` for one that depends on nothing watched. */
+  jvp<const Results extends Nested<Tensor>>(results: Results): Mirrored<Results, Tensor | null> {
+    checking('jvp', () => {
+      this.#checkOpen();
+      for (const { handle } of tensorLeaves('the results', results)) {
+        if (this.#failures.has(handle.key)) throw this.#failures.get(handle.key);
+      }
+    });
+    return mapLeaves(results, (result) => this.#tangents.get((result as Tensor).handle.key)) as Mirrored<
+      Results,
+      Tensor | null
+    >;
+  }
+
+  /** Frees the tangents. */
+  dispose(): void {
+    this.#isDisposed = true;
+    this.#tangents.clear();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #checkOpen(): void {
+    if (this.#isDisposed) throw new GradwireError('FAILED_PRECONDITION', 'the accumulator was disposed');
+  }
+
+  /** Its own arithmetic is seen by every tape, but only by the accumulators around it. */
+  #outerRecorders(): readonly Recorder[] {
+    const { recorders } = context;
+    const own = recorders.indexOf(this.#recorder);
+    return own < 0 ? recorders : recorders.filter((recorder, i) => i < own || !recorder.follow);
+  }
+
+  #follow(call: Call): void {
+    const failed = call.inputs.find(({ key }) => this.#failures.has(key));
+    const rules = rulesOf(call);
+    if (rules === null || !(failed || call.inputs.some(({ key }) => this.#tangents.has(key)))) return;
+    const floats = call.outputs.filter(({ dtype }) => dtype === 'float32');
+    if (failed || !rules) {
+      const failure = failed ? this.#failures.get(failed.key) : missingGradient(call.label);
+      for (const { key } of floats) this.#failures.set(key, failure);
+      return;
+    }
+    const advance = (): void => {
+      const tangents = pushForward(
+        call,
+        rules,
+        call.inputs.map(({ key }) => this.#tangents.get(key)),
+      );
+      call.outputs.forEach(
+        (output, i) => tangents[i] && floats.includes(output) && this.#attach(output, tangents[i]),
+      );
+    };
+    labelled(call.label, () => scoped(() => withRecorders(this.#outerRecorders(), advance)));
+  }
+
+  #attach(primal: Handle, tangent: Tensor): void {
+    const { key } = primal;
+    this.#tangents.add(key, tangent);
+    (primal.onRelease ??= []).push(() => this.#tangents.delete(key));
+  }
+}
+
+/**
+ * Calls `f(...primals)`, and gives its value and how fast that changes as the primals move along the tangents.
+ * Both are nested as the result is.
+ */
+export function jvp<Result extends Nested<Tensor>>(
+  f: (...primals: Tensor[]) => Result,
+  primals: readonly TensorLike[],
+  tangents: readonly TensorLike[],
+): { value: Result; tangent: Result } {
+  const accumulator = new ForwardAccumulator();
+  try {
+    return tidy(() => {
+      const inputs = checking('jvp', () => {
+        checkFunction(f);
+        listOf('the tangents', tangents, listOf('the primals', primals).length);
+        return asArguments(primals);
+      });
+      accumulator.watch(inputs, tangents);
+      const result = accumulator.record(() => checkSynchronous('jvp', f(...inputs)));
+      const tangentOf = (value: unknown, tangent: unknown): Tensor =>
+        tangent ? identity(tangent as Tensor) : constant(value as Tensor, 0);
+      const tangent = mapLeaves(result, tangentOf, accumulator.jvp(result)) as Result;
+      return { value: mapLeaves(result, (value) => identity(value as Tensor)) as Result, tangent };
+    });
+  } finally {
+    accumulator.dispose();
+  }
+}

@@ -1,0 +1,78 @@
+// Gradients as transformations of functions. They nest, and an input that the result ignores gets zeros.
+
+import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
+import { checking } from '../core/op.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
+import { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+import { identity } from '../ops/identity.js';
+import { invalid, show } from '../protocol/status.js';
+import { GradientTape } from './tape.js';
+
+/**
+ * Gives a function its own names for its arguments, so that a tensor passed twice, or also closed over,
+ * counts once for each. A variable keeps its name, so that a function can use it either way.
+ */
+export function asArguments(xs: readonly TensorLike[]): Tensor[] {
+  const variables = new Set<Tensor>();
+  return listOf('the inputs', xs).map((x) => {
+    const tensor = asTensor(x);
+    if (!tensor.handle.variable || variables.has(tensor)) return identity(tensor);
+    variables.add(tensor);
+    return tensor;
+  });
+}
+
+type ValueAndGrads = (
+  xs: readonly TensorLike[],
+  dy?: TensorLike | null,
+) => { value: Tensor; grads: Tensor[] };
+
+function differentiate(name: string, f: (...xs: Tensor[]) => Tensor): ValueAndGrads {
+  checking(name, () => checkFunction(f));
+  return (xs, dy) =>
+    tidy(() => {
+      const inputs = checking(name, () => asArguments(xs));
+      const tape = new GradientTape({ watchVariables: false });
+      try {
+        tape.watch(inputs);
+        const value = tape.record(() => checkSynchronous(name, f(...inputs)));
+        if (!(value instanceof Tensor))
+          throw invalid(`${name}: the function must return a tensor, not ${show(value)}`);
+        const grads = tape.gradient(value, inputs, { outputGradients: dy, unconnected: 'zero' });
+        return { value: identity(value), grads };
+      } finally {
+        tape.dispose();
+      }
+    });
+}
+
+/** Turns `f(...xs)` into a function of `xs` that gives its value and the gradient for each input. */
+export function valueAndGrads(f: (...xs: Tensor[]) => Tensor): ValueAndGrads {
+  return differentiate('valueAndGrads', f);
+}
+
+/** Turns `f(...xs)` into a function of `xs` that gives the gradient for each input. */
+export function grads(
+  f: (...xs: Tensor[]) => Tensor,
+): (xs: readonly TensorLike[], dy?: TensorLike | null) => Tensor[] {
+  const run = differentiate('grads', f);
+  return (xs, dy) => tidy(() => run(xs, dy).grads);
+}
+
+/** Turns `f(x)` into a function that gives its value and its gradient. */
+export function valueAndGrad(
+  f: (x: Tensor) => Tensor,
+): (x: TensorLike, dy?: TensorLike | null) => { value: Tensor; grad: Tensor } {
+  const run = differentiate('valueAndGrad', f);
+  return (x, dy) => {
+    const { value, grads } = run([x], dy);
+    return { value, grad: grads[0] };
+  };
+}
+
+/** Turns `f(x)` into its gradient. A result that is not a scalar counts as its sum, weighted by `dy` if given. */
+export function grad(f: (x: Tensor) => Tensor): (x: TensorLike, dy?: TensorLike | null) => Tensor {
+  const run = differentiate('grad', f);
+  return (x, dy) => tidy(() => run([x], dy).grads[0]);
+}

@@ -1,0 +1,183 @@
+import { checkFunction, checkSynchronous, oneOf, optionsOf } from '../core/arguments.js';
+import { context, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
+import type { Handle } from '../core/handle.js';
+import { leavesOf, mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
+import { checking } from '../core/op.js';
+import { asFloat, constant, type TensorLike } from '../core/operands.js';
+import { rulesOf } from '../core/rules.js';
+import { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+import { identity } from '../ops/identity.js';
+import { sameShape } from '../protocol/shape.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { backward, Entry, Gradients, UNWATCHED } from './backward.js';
+
+export interface TapeOptions {
+  /** Allows more than one call of `gradient`. The tape then keeps what it saved until it is disposed. */
+  readonly persistent?: boolean;
+  /** Whether trainable variables are watched without being asked. The default is true. */
+  readonly watchVariables?: boolean;
+}
+
+export interface GradientOptions {
+  /** What each target's gradient starts as, nested as the targets are. `null`, the default, stands for ones. */
+  readonly outputGradients?: Nested<TensorLike | null | undefined>;
+  /** What a source gets when no target depends on it. The default is `'none'`, which is `null`. */
+  readonly unconnected?: 'none' | 'zero';
+}
+
+export function tensorLeaves(name: string, nested: unknown): Tensor[] {
+  return leavesOf(nested).map((leaf) => {
+    if (leaf instanceof Tensor) return leaf;
+    throw invalid(`${name} must be tensors, not ${show(leaf)}`);
+  });
+}
+
+/** Records ops, so that gradients can be taken of their results. It keeps alive what those need. */
+export class GradientTape {
+  readonly persistent: boolean;
+  readonly #watchesVariables: boolean;
+  readonly #watched = new Set<number>();
+  readonly #recorder: Recorder = { record: (call) => this.#add(call) };
+  /** Gone once the tape is spent or disposed. */
+  #entries: Entry[] | undefined = [];
+
+  constructor(options?: TapeOptions | null) {
+    const given = checking('GradientTape', () => optionsOf(options, ['persistent', 'watchVariables']));
+    this.persistent = given.persistent ?? false;
+    this.#watchesVariables = given.watchVariables ?? true;
+  }
+
+  /** Records the ops that depend on these tensors from now on. Only float32 has gradients. */
+  watch(tensors: Nested<Tensor>): void {
+    checking('watch', () => {
+      for (const { handle } of tensorLeaves('what is watched', tensors)) this.#watched.add(handle.key);
+    });
+  }
+
+  /** Runs `fn`, which must not be async, and records its ops. It may be called many times. */
+  record<T>(fn: () => T): T {
+    checking('record', () => {
+      checkFunction(fn);
+      this.#open();
+    });
+    return checkSynchronous('record', withRecorders([...this.#otherRecorders(), this.#recorder], fn));
+  }
+
+  /** Runs `fn` without recording it on this tape. */
+  pause<T>(fn: () => T): T {
+    checking('pause', () => checkFunction(fn));
+    return checkSynchronous('pause', withRecorders(this.#otherRecorders(), fn));
+  }
+
+  /**
+   * The gradient of the sum of all the targets with respect to each source, nested as the sources are.
+   * An enclosing tape records this work.
+   */
+  gradient<const Sources extends Nested<Tensor>>(
+    target: Nested<Tensor>,
+    sources: Sources,
+    options: GradientOptions & { unconnected: 'zero' },
+  ): Mirrored<Sources, Tensor>;
+  gradient<const Sources extends Nested<Tensor>>(
+    target: Nested<Tensor>,
+    sources: Sources,
+    options?: GradientOptions | null,
+  ): Mirrored<Sources, Tensor | null>;
+  gradient(target: Nested<Tensor>, sources: Nested<Tensor>, options?: GradientOptions | null): unknown {
+    return tidy(() => {
+      const { entries, keys, seeds, wantsZeros } = checking('gradient', () => {
+        const { outputGradients, unconnected = 'none' } = optionsOf(options, [
+          'outputGradients',
+          'unconnected',
+        ]);
+        return {
+          entries: [...this.#open()],
+          keys: new Set(tensorLeaves('the sources', sources).map(({ handle }) => handle.key)),
+          seeds: seedsOf(target, outputGradients),
+          wantsZeros: oneOf('unconnected', unconnected, ['none', 'zero']) === 'zero',
+        };
+      });
+      if (!this.persistent) this.#entries = undefined;
+      const gradients = new Gradients();
+      try {
+        for (const [handle, seed] of seeds) if (this.#watches(handle)) gradients.add(handle.key, seed);
+        backward(entries, gradients, keys, this.persistent);
+        return mapLeaves(sources, (leaf) => {
+          const { handle } = leaf as Tensor;
+          const gradient = gradients.get(handle.key);
+          // Two sources may share a gradient, but each must be a value of its own to an enclosing tape.
+          return gradient ? identity(gradient) : wantsZeros ? constant(handle, 0) : null;
+        });
+      } finally {
+        gradients.clear();
+        if (!this.persistent) for (const entry of entries) entry.release();
+      }
+    });
+  }
+
+  /** Frees what the tape has saved. */
+  dispose(): void {
+    for (const entry of this.#entries ?? []) entry.release();
+    this.#entries = undefined;
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  #otherRecorders(): Recorder[] {
+    return context.recorders.filter((recorder) => recorder !== this.#recorder);
+  }
+
+  #open(): Entry[] {
+    if (this.#entries) return this.#entries;
+    const cause = this.persistent
+      ? 'was disposed'
+      : 'is spent. For a second gradient, make it with { persistent: true }';
+    throw new GradwireError('FAILED_PRECONDITION', `the tape ${cause}`);
+  }
+
+  #watches({ dtype, key, variable }: Handle): boolean {
+    return (
+      dtype === 'float32' &&
+      (this.#watched.has(key) || (this.#watchesVariables && variable?.trainable === true))
+    );
+  }
+
+  #add(call: Call): void {
+    const keys = call.inputs.map((handle) => (this.#watches(handle) ? handle.key : UNWATCHED));
+    if (!this.#entries || keys.every((key) => key === UNWATCHED) || rulesOf(call) === null) return;
+    for (const { key } of call.outputs) this.#watched.add(key);
+    this.#entries.push(new Entry(call, keys));
+  }
+}
+
+function seedsOf(targets: unknown, outputGradients: unknown): [Handle, Tensor][] {
+  const count = tensorLeaves('the targets', targets).length;
+  const seeds: [Handle, Tensor][] = [];
+  const isListed = Array.isArray(outputGradients);
+  if (
+    outputGradients !== undefined &&
+    Array.isArray(targets) &&
+    !(isListed && outputGradients.length === targets.length)
+  ) {
+    throw invalid(`there are ${count} targets, so outputGradients must be an array of as many`);
+  }
+  // One target may have its one gradient in a list.
+  const isWrapped =
+    targets instanceof Tensor &&
+    isListed &&
+    outputGradients.length === 1 &&
+    outputGradients[0] instanceof Tensor;
+  const addSeed = (target: unknown, given: unknown): void => {
+    const { handle, shape } = target as Tensor;
+    const seed = given == null ? constant({ dtype: 'float32', shape }, 1) : asFloat(given as TensorLike);
+    if (!sameShape(seed.shape, shape)) {
+      throw invalid(`a target has shape ${show(shape)}, but its output gradient has ${show(seed.shape)}`);
+    }
+    seeds.push([handle, seed]);
+  };
+  mapLeaves(targets, addSeed, isWrapped ? outputGradients[0] : outputGradients);
+  return seeds;
+}

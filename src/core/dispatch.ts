@@ -1,0 +1,83 @@
+// The way of one primitive on the page: its shape rule, the command buffer, then whatever is recording.
+
+import { inferSpecs, type Attrs, type Op } from '../protocol/primitives.js';
+import type { Node } from '../protocol/program.js';
+import { connect } from './engine.js';
+import { Handle } from './handle.js';
+import type { Rules } from './rules.js';
+import { Tensor } from './tensor.js';
+
+/** One use of a primitive, or of a function with a gradient of its own. */
+export interface Call {
+  readonly op: Op;
+  readonly attrs: unknown;
+  readonly label: string;
+  readonly inputs: readonly Handle[];
+  readonly outputs: readonly Handle[];
+  readonly custom?: {
+    readonly rules: Rules;
+    /** What the function computed. The outputs are the same values under new names. */
+    readonly values: readonly Handle[];
+    readonly saved: readonly Handle[];
+  };
+}
+
+/** Something that sees every call while it is active, such as a tape. */
+export interface Recorder {
+  record?(call: Call): void;
+  /** Comes after every `record`, for a recorder that runs ops of its own on the outputs. */
+  follow?(call: Call): void;
+}
+
+interface Context {
+  /** The public op that is running. */
+  label: string | undefined;
+  /** Outermost first. */
+  recorders: readonly Recorder[];
+}
+
+export const context: Context = { label: undefined, recorders: [] };
+
+export function withRecorders<T>(recorders: readonly Recorder[], work: () => T): T {
+  const outer = context.recorders;
+  context.recorders = recorders;
+  try {
+    return work();
+  } finally {
+    context.recorders = outer;
+  }
+}
+
+export function announce(call: Call): void {
+  const { recorders } = context;
+  for (const recorder of recorders) recorder.record?.(call);
+  for (const recorder of recorders) recorder.follow?.(call);
+}
+
+let nextId = 0;
+
+/** Queues a primitive that no recorder sees. The caller must take a share of each output. */
+export function enqueue<O extends Op>(op: O, inputs: readonly Handle[], attrs: Attrs<O>): Handle[] {
+  const specs = inferSpecs(op, inputs, attrs);
+  const connection = inputs[0]?.connection ?? connect();
+  const label = context.label ?? op;
+  connection.commands.add({ op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node);
+  return specs.map((spec) => {
+    const handle = new Handle(connection, nextId++, spec);
+    connection.ledger.add(handle);
+    return handle;
+  });
+}
+
+export const handlesOf = (tensors: readonly Tensor[]): Handle[] => tensors.map(({ handle }) => handle);
+
+export const tensorsOf = (handles: readonly Handle[]): Tensor[] =>
+  handles.map((handle) => new Tensor(handle));
+
+export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs: Attrs<O>): Tensor[] {
+  const inputs = handlesOf(tensors);
+  const outputs = enqueue(op, inputs, attrs);
+  const results = tensorsOf(outputs);
+  if (context.recorders.length > 0) announce({ op, attrs, label: context.label ?? op, inputs, outputs });
+  return results;
+}

@@ -1,0 +1,42 @@
+// The page's name for one value in the worker. Tensors, tapes and accumulators share it, and count their shares.
+
+import type { DType } from '../protocol/dtype.js';
+import type { Shape, Spec } from '../protocol/shape.js';
+import type { Connection } from './connection.js';
+
+export class Handle implements Spec {
+  readonly dtype: DType;
+  readonly shape: Shape;
+
+  /** What gradients are taken with respect to. All the values that a variable has held share one key. */
+  key: number;
+  variable?: { readonly trainable: boolean };
+
+  references = 0;
+  /** What has to go when the value does, such as its tangents. */
+  onRelease?: (() => void)[];
+  /** See ledger.ts. */
+  ballast?: ArrayBuffer;
+
+  constructor(
+    readonly connection: Connection,
+    readonly id: number,
+    { dtype, shape }: Spec,
+  ) {
+    this.dtype = dtype;
+    this.shape = Object.freeze(shape);
+    this.key = id;
+  }
+
+  retain(): this {
+    this.references++;
+    return this;
+  }
+
+  release(): void {
+    if (--this.references > 0) return;
+    this.ballast = undefined;
+    this.connection.release(this);
+    this.onRelease?.forEach((callback) => callback());
+  }
+}

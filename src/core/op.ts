@@ -1,0 +1,80 @@
+// Turns a function of tensors into a public op.
+
+import { GradwireError, messageOf } from '../protocol/status.js';
+import { context, dispatch } from './dispatch.js';
+import { mapLeaves, tensorsIn } from './nested.js';
+import { closeScope, isOwned, openScope } from './scope.js';
+import { Tensor } from './tensor.js';
+
+/** Lets `null` stand for each optional argument. */
+export type OrNull<Args extends unknown[]> = {
+  [I in keyof Args]: undefined extends Args[I] ? Args[I] | null : Args[I];
+};
+
+export function named(name: string, error: unknown): GradwireError {
+  const code =
+    error instanceof GradwireError
+      ? error.code
+      : error instanceof TypeError
+        ? 'INVALID_ARGUMENT'
+        : 'INTERNAL';
+  return new GradwireError(code, `${name}: ${messageOf(error)}`);
+}
+
+/** An op may return an input as it is, but a user must get tensors that can be disposed one by one. */
+function distinct<Result>(result: Result, mark: number): Result {
+  if (result instanceof Tensor && isOwned(result, mark)) return result;
+  const seen = new Set<Tensor>();
+  return mapLeaves(result, (leaf) => {
+    if (!(leaf instanceof Tensor)) return leaf;
+    const isFresh = isOwned(leaf, mark) && !seen.has(leaf);
+    seen.add(leaf);
+    return isFresh ? leaf : dispatch('Identity', [leaf], undefined)[0];
+  }) as Result;
+}
+
+/** The op frees its temporaries, takes `null` as a default, and puts its name on its errors and its kernels. */
+export function op<Args extends unknown[], Result>(
+  name: string,
+  compute: (...args: Args) => Result,
+): (...args: OrNull<Args>) => Result {
+  const wrapped = (...args: unknown[]): Result => {
+    for (let i = 0; i < args.length; i++) args[i] ??= undefined;
+    const isOutermost = context.label === undefined;
+    if (isOutermost) context.label = name;
+    const mark = openScope();
+    let survivors: Tensor | Set<Tensor> | undefined;
+    try {
+      let result = compute(...(args as Args));
+      if (isOutermost) result = distinct(result, mark);
+      survivors = result instanceof Tensor ? result : tensorsIn(result);
+      return result;
+    } catch (error) {
+      throw isOutermost ? named(name, error) : error;
+    } finally {
+      if (isOutermost) context.label = undefined;
+      closeScope(mark, survivors);
+    }
+  };
+  return Object.defineProperty(wrapped, 'name', { value: name });
+}
+
+/** Runs `work` as part of the op `label`. With no label it runs as a user's code does, outside any op. */
+export function labelled<T>(label: string | undefined, work: () => T): T {
+  const outer = context.label;
+  context.label = label;
+  try {
+    return work();
+  } finally {
+    context.label = outer;
+  }
+}
+
+/** Names the errors of a check that is no op. */
+export function checking<T>(name: string, check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    throw named(name, error);
+  }
+}

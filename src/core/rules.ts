@@ -1,0 +1,80 @@
+// The registry of gradients, and `primitive`, which is the only way to get an op without going around it.
+
+import type { Attrs, Op } from '../protocol/primitives.js';
+import { GradwireError } from '../protocol/status.js';
+import { dispatch, type Call } from './dispatch.js';
+import type { Tensor } from './tensor.js';
+
+/** One input's gradient. A function is called only if that gradient is wanted. */
+export type Contribution = Tensor | null | (() => Tensor | null);
+
+/** What a rule knows of the forward call. A tensor that was not saved has only its shape and dtype. */
+export interface Forward<A> {
+  readonly attrs: A;
+  /** The first output. */
+  readonly y: Tensor;
+  readonly outputs: readonly Tensor[];
+  /** The gradient of each output, where it has one. */
+  readonly dys: readonly (Tensor | null)[];
+  /** Whether each input's gradient is wanted. */
+  readonly wanted: readonly boolean[];
+  /** What a custom gradient asked to save. */
+  readonly saved: readonly Tensor[];
+}
+
+export type Gradient<A = unknown> = (
+  dy: Tensor,
+  inputs: readonly Tensor[],
+  forward: Forward<A>,
+) => readonly Contribution[];
+
+/** How an op is differentiated. Rules are written with ops, so that they can be differentiated in turn. */
+export interface Rules<A = unknown> {
+  /** A gradient that has the shape of the broadcast input is summed back to the input's own. */
+  readonly gradient: Gradient<A>;
+  /**
+   * The floats that `gradient` reads. With 'others', each input's gradient reads only the other inputs.
+   * Indices and conditions are always saved.
+   */
+  readonly saves?: 'nothing' | 'inputs' | 'others' | 'outputs' | 'both';
+  /**
+   * Gives forward mode a short cut. Otherwise it differentiates `gradient`.
+   * - elementwise: `gradient` multiplies by each partial derivative, which serves both modes.
+   * - linear: linear in all its floats together, so it applies itself to their tangents.
+   * - bilinear: linear in each of its two inputs, so it applies itself to one tangent at a time.
+   */
+  readonly kind?: 'elementwise' | 'linear' | 'bilinear';
+}
+
+/** `null` marks an op as not differentiable, which is not the same as having no entry. */
+const registry = new Map<string, Rules | null>();
+
+export function register<A>(name: string, rules: Rules<A> | null): void {
+  if (registry.has(name))
+    throw new GradwireError('ALREADY_EXISTS', `a gradient is already registered for ${name}`);
+  registry.set(name, rules as Rules | null);
+}
+
+export const rulesOf = (call: Pick<Call, 'op' | 'attrs' | 'custom'>): Rules | null | undefined =>
+  call.custom?.rules ?? registry.get(call.op);
+
+type Arguments<O extends Op> =
+  undefined extends Attrs<O> ? [inputs: readonly Tensor[]] : [inputs: readonly Tensor[], attrs: Attrs<O>];
+
+/** Registers a primitive's rules, and gives the function that runs it. */
+export function primitive<O extends Op>(
+  op: O,
+  rules: Rules<Attrs<O>> | null,
+): (...args: Arguments<O>) => Tensor {
+  register(op, rules);
+  return (inputs: readonly Tensor[], attrs?: Attrs<O>) => dispatch(op, inputs, attrs as Attrs<O>)[0];
+}
+
+/** The same, for a primitive whose other outputs are wanted too. */
+export function primitiveWithOutputs<O extends Op>(
+  op: O,
+  rules: Rules<Attrs<O>> | null,
+): (inputs: readonly Tensor[], attrs: Attrs<O>) => Tensor[] {
+  register(op, rules);
+  return (inputs, attrs) => dispatch(op, inputs, attrs);
+}

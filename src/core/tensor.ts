@@ -1,0 +1,140 @@
+import type { TensorMethods } from '../ops/methods.js';
+import type { DType } from '../protocol/dtype.js';
+import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { Handle } from './handle.js';
+import { adopt } from './scope.js';
+import { arrayOf, nest, type NestedNumbers, type TensorData } from './values.js';
+
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+export interface Tensor extends TensorMethods {}
+
+/** An immutable array of any rank. Its values are on the device, so reading them is asynchronous. */
+// eslint-disable-next-line @typescript-eslint/no-unsafe-declaration-merging
+export class Tensor {
+  readonly dtype: DType;
+  readonly shape: Shape;
+  #handle: Handle | undefined;
+  #kept = false;
+
+  /** @internal Takes a share of a handle. Given a mere spec, it is a tensor that was disposed. */
+  constructor(value: Spec) {
+    this.dtype = value.dtype;
+    this.shape = value.shape;
+    if (!(value instanceof Handle)) return;
+    this.#handle = value.retain();
+    adopt(this);
+  }
+
+  get rank(): number {
+    return this.shape.length;
+  }
+
+  /** The number of elements. */
+  get size(): number {
+    return sizeOf(this.shape);
+  }
+
+  get isDisposed(): boolean {
+    return this.#handle === undefined;
+  }
+
+  /** @internal */
+  get handle(): Handle {
+    if (!this.#handle) {
+      const cause = 'was disposed, or freed at the end of a tidy. Return it from tidy, or pass it to keep';
+      throw new GradwireError(
+        'FAILED_PRECONDITION',
+        `the ${this.dtype} tensor of shape ${show(this.shape)} ${cause}`,
+      );
+    }
+    this.#handle.connection.checkOpen();
+    return this.#handle;
+  }
+
+  /** @internal Only a variable's value is ever replaced. */
+  set handle(next: Handle) {
+    const previous = this.#handle;
+    this.#handle = next.retain();
+    previous?.release();
+  }
+
+  /** @internal Whether scopes leave it alone. */
+  get kept(): boolean {
+    return this.#kept;
+  }
+
+  /** @internal */
+  set kept(kept: boolean) {
+    this.#kept = kept;
+  }
+
+  /** A fresh copy of the values, in row-major order. A bool tensor gives a `Uint8Array` of 0 and 1. */
+  async data<D extends DType = DType>(): Promise<TensorData[D]> {
+    const { handle } = this;
+    return arrayOf(this.dtype, await handle.connection.read(handle)) as TensorData[D];
+  }
+
+  /** The values as nested arrays, or as a number for a scalar. */
+  async array<T extends NestedNumbers = NestedNumbers>(): Promise<T> {
+    return nest(await this.data(), this.shape) as T;
+  }
+
+  /** The value of a tensor that has exactly one. */
+  async item(): Promise<number> {
+    if (this.size !== 1)
+      throw invalid(`item: shape ${show(this.shape)} has ${this.size} values. Use data or array`);
+    return (await this.data())[0];
+  }
+
+  /** Always throws: the values are on another thread. */
+  dataSync(): never {
+    throw cannotBlock('data');
+  }
+
+  /** Always throws: the values are on another thread. */
+  arraySync(): never {
+    throw cannotBlock('array');
+  }
+
+  /** Frees the tensor. A read that has begun still resolves, and a second call does nothing. */
+  dispose(): void {
+    const handle = this.#handle;
+    this.#handle = undefined;
+    handle?.release();
+  }
+
+  [Symbol.dispose](): void {
+    this.dispose();
+  }
+
+  /** Describes the tensor without its values, which `print` shows. */
+  toString(): string {
+    return `${this[Symbol.toStringTag]} ${this.dtype} ${show(this.shape)}`;
+  }
+
+  /** Always throws, so that `a + b` and `loss < 0.1` are never silently wrong. */
+  valueOf(): never {
+    throw invalid(
+      'a tensor is not a number. Use an op such as a.add(b), or read it with await tensor.item()',
+    );
+  }
+
+  // With a tag of its own, reactive frameworks leave a tensor unwrapped.
+  get [Symbol.toStringTag](): string {
+    return 'Tensor';
+  }
+}
+
+function cannotBlock(method: string): GradwireError {
+  const message = `${method}Sync: the values are on another thread. Use await tensor.${method}()`;
+  return new GradwireError('UNIMPLEMENTED', message);
+}
+
+export type Scalar = Tensor;
+export type Tensor1D = Tensor;
+export type Tensor2D = Tensor;
+export type Tensor3D = Tensor;
+export type Tensor4D = Tensor;
+export type Tensor5D = Tensor;
+export type Tensor6D = Tensor;

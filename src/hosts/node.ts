@@ -1,0 +1,50 @@
+// The package's entry for Node: a worker thread, with Dawn for WebGPU.
+
+import nodeEndpoint from 'comlink/dist/esm/node-adapter.mjs';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import { Worker } from 'node:worker_threads';
+import type { Thread } from '../core/connection.js';
+import { setHost } from '../core/engine.js';
+import type { Status } from '../protocol/status.js';
+import script from '../worker/node-entry.ts?script';
+
+export * from '../index.js';
+
+const LONGEST_EXIT_WAIT_MS = 30_000;
+
+function findDawn(): string | undefined {
+  try {
+    return pathToFileURL(createRequire(import.meta.url).resolve('webgpu')).href;
+  } catch {
+    // The worker explains what to install.
+    return undefined;
+  }
+}
+
+setHost((): Thread => {
+  // The parent's flags, such as --input-type or a loader, are not meant for this script.
+  const worker = new Worker(script, { eval: true, execArgv: [], workerData: { dawnUrl: findDawn() } });
+  const failure = new Promise<Status>((resolve) => {
+    worker.on('error', ({ message }) =>
+      resolve({ code: 'INTERNAL', message: `the worker failed: ${message}` }),
+    );
+    worker.on('exit', (code) => resolve({ code: 'INTERNAL', message: `the worker ended with code ${code}` }));
+  });
+  return {
+    endpoint: nodeEndpoint(worker as unknown as Parameters<typeof nodeEndpoint>[0]),
+    failure,
+    setBusy: (isBusy) => (isBusy ? worker.ref() : worker.unref()),
+    // Dawn aborts the process if its thread is torn down with work in flight, which would replace the exit code.
+    onExit(close) {
+      const closeAndWait = (): void => {
+        const done = new Int32Array(new SharedArrayBuffer(4));
+        close(done);
+        Atomics.wait(done, 0, 0, LONGEST_EXIT_WAIT_MS);
+      };
+      process.on('exit', closeAndWait);
+      void failure.then(() => process.off('exit', closeAndWait));
+    },
+    terminate: () => void worker.terminate(),
+  };
+});

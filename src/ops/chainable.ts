@@ -1,0 +1,18 @@
+// The families whose ops take a tensor first. Each of these ops is also a method of Tensor.
+
+export * from './activations.js';
+export * from './arithmetic.js';
+export * from './bias.js';
+export * from './convolution.js';
+export * from './identity.js';
+export * from './indexing.js';
+export * from './logic.js';
+export * from './math.js';
+export * from './padding.js';
+export * from './pooling.js';
+export * from './products.js';
+export * from './reductions.js';
+export * from './shapes.js';
+export * from './slicing.js';
+export * from './softmax.js';
+export * from './sorting.js';

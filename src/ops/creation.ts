@@ -1,0 +1,106 @@
+// Ops that make a tensor from nothing but JavaScript values.
+
+import { dtypeOf, finiteOf, integerOf, shapeOf } from '../core/arguments.js';
+import { op } from '../core/op.js';
+import { asTensor, checkRank, constant, iota, upload, type TensorLike } from '../core/operands.js';
+import { Tensor } from '../core/tensor.js';
+import { flatten } from '../core/values.js';
+import { Variable } from '../core/variable.js';
+import { isInt32, type DType } from '../protocol/dtype.js';
+import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
+import { invalid, show } from '../protocol/status.js';
+import { add, div, mul } from './arithmetic.js';
+import { equal } from './logic.js';
+import { where } from './selection.js';
+import { broadcastTo, expandDims, reshape } from './shapes.js';
+
+/** Only the innermost arrays may be cut up, so that a shape given the wrong way round is caught. */
+function checkFits(values: Spec, shape: Shape): Shape {
+  const outerAxesMatch = values.shape.slice(0, -1).every((size, axis) => size === shape[axis]);
+  if (outerAxesMatch && sizeOf(values.shape) === sizeOf(shape)) return shape;
+  throw invalid(
+    `${sizeOf(values.shape)} values of shape ${show(values.shape)} do not fit shape ${show(shape)}`,
+  );
+}
+
+/**
+ * A tensor with a copy of the values. Numbers and float arrays give float32, integer arrays int32 and
+ * booleans bool, unless a dtype is given.
+ */
+export const tensor = op('tensor', (values: TensorLike, shape?: Shape, dtype?: DType): Tensor => {
+  const wanted = dtype === undefined ? undefined : dtypeOf(dtype);
+  const source = values instanceof Tensor ? asTensor(values, wanted) : flatten(values, wanted);
+  const sizes = shape === undefined ? source.shape : checkFits(source, shapeOf(shape));
+  return source instanceof Tensor ? reshape(source, sizes) : upload({ ...source, shape: sizes });
+});
+
+/** A tensor of rank 0. */
+export const scalar = op('scalar', (value: number | boolean, dtype?: DType): Tensor =>
+  checkRank('the value', tensor(value, undefined, dtype), 0),
+);
+
+/** A tensor whose value can be assigned. Tapes watch it if it is `trainable`, and `tidy` never frees it. */
+export const variable = op(
+  'variable',
+  (initial: TensorLike, trainable: boolean = true, name?: string, dtype?: DType): Variable => {
+    if (typeof trainable !== 'boolean')
+      throw invalid(`trainable must be true or false, not ${show(trainable)}`);
+    return new Variable(asTensor(initial, dtype === undefined ? undefined : dtypeOf(dtype)), trainable, name);
+  },
+);
+
+/** A tensor that holds one value everywhere. */
+export const fill = op('fill', (shape: Shape, value: number | boolean, dtype?: DType): Tensor => {
+  const element = flatten(value, dtype === undefined ? undefined : dtypeOf(dtype));
+  if (element.shape.length > 0) throw invalid(`the value must be one number, not ${show(value)}`);
+  return constant({ dtype: element.dtype, shape: shapeOf(shape) }, element.data[0]);
+});
+
+/** A tensor of zeros. */
+export const zeros = op('zeros', (shape: Shape, dtype: DType = 'float32'): Tensor => fill(shape, 0, dtype));
+
+/** A tensor of ones. */
+export const ones = op('ones', (shape: Shape, dtype: DType = 'float32'): Tensor => fill(shape, 1, dtype));
+
+/** An identity matrix, or a batch of them. */
+export const eye = op(
+  'eye',
+  (
+    numRows: number,
+    numColumns: number = numRows,
+    batchShape: Shape = [],
+    dtype: DType = 'float32',
+  ): Tensor => {
+    const [rows, columns] = [integerOf('numRows', numRows, 0), integerOf('numColumns', numColumns, 0)];
+    const matrix = asTensor(equal(expandDims(iota(rows), 1), iota(columns)), dtypeOf(dtype));
+    return broadcastTo(matrix, [...shapeOf(batchShape), rows, columns]);
+  },
+);
+
+/** The numbers from `start` up to `stop`, or down to it, without `stop` itself. */
+export const range = op(
+  'range',
+  (
+    start: number,
+    stop: number,
+    step: number = stop < start ? -1 : 1,
+    dtype: 'float32' | 'int32' = 'float32',
+  ): Tensor => {
+    const span = finiteOf('stop', stop) - finiteOf('start', start);
+    if (finiteOf('step', step) === 0) throw invalid('the step must not be 0');
+    const steps = iota(Math.max(Math.ceil(span / step), 0));
+    const isExact = dtypeOf(dtype) === 'int32' && isInt32(start) && isInt32(step);
+    return asTensor(add(mul(isExact ? steps : asTensor(steps, 'float32'), step), start), dtype);
+  },
+);
+
+/** `num` evenly spaced numbers from `start` to `stop`, both included. */
+export const linspace = op('linspace', (start: number, stop: number, num: number): Tensor => {
+  const span = finiteOf('stop', stop) - finiteOf('start', start);
+  const steps = iota(integerOf('num', num, 1));
+  const last = Math.max(num - 1, 1);
+  return where(equal(steps, last), stop, add(mul(div(steps, last), span), start));
+});
+
+/** The shape of `x` as an int32 vector. */
+export const shape = op('shape', (x: TensorLike): Tensor => tensor(asTensor(x).shape, undefined, 'int32'));

@@ -1,0 +1,134 @@
+// Ops that fold axes away. Each takes an axis or several, by default all, and can keep them with size 1.
+
+import { axesOf, axisOf, type Axes } from '../core/arguments.js';
+import { op } from '../core/op.js';
+import { asCondition, asFloat, asNumeric, asTensor, type TensorLike } from '../core/operands.js';
+import { primitive, type Rules } from '../core/rules.js';
+import type { Tensor } from '../core/tensor.js';
+import type { Folding } from '../protocol/reductions.js';
+import { invalid, show } from '../protocol/status.js';
+import { add, div, mul, pow, squaredDifference, sub } from './arithmetic.js';
+import { stopGradient } from './identity.js';
+import { equal, isFinite } from './logic.js';
+import { abs, exp, log, sqrt, square } from './math.js';
+import { where } from './selection.js';
+import { broadcastTo, reshape } from './shapes.js';
+
+/** Folds `axes`, which are in rising order, and keeps them with size 1. */
+type Fold = (x: Tensor, axes: readonly number[]) => Tensor;
+
+export type ReductionOp = (x: TensorLike, axis?: Axes | null, keepDims?: boolean | null) => Tensor;
+
+const without = (folded: Tensor, axes: readonly number[]): Tensor =>
+  reshape(
+    folded,
+    folded.shape.filter((_, axis) => !axes.includes(axis)),
+  );
+
+function reduction(name: string, convert: (x: TensorLike) => Tensor, fold: Fold): ReductionOp {
+  return op(name, (x: TensorLike, axis?: Axes, keepDims?: boolean) => {
+    const value = convert(x);
+    const axes = axesOf(axis, value.rank).sort((a, b) => a - b);
+    const folded = fold(value, axes);
+    return keepDims ? folded : without(folded, axes);
+  });
+}
+
+function folding(name: 'Sum' | 'Max' | 'Min', rules: Rules<Folding>): Fold {
+  const run = primitive(name, rules);
+  return (x, axes) => (axes.every((axis) => x.shape[axis] === 1) ? x : run([x], { axes }));
+}
+
+const Sum = folding('Sum', { kind: 'linear', gradient: (dy, [x]) => [broadcastTo(dy, x.shape)] });
+
+const sharedByTies: Rules<Folding> = {
+  saves: 'both',
+  gradient(dy, [x], { y, attrs: { axes } }) {
+    const wins = asFloat(equal(x, y));
+    return [mul(wins, div(dy, Sum(wins, axes)))];
+  },
+};
+const Max = folding('Max', sharedByTies);
+const Min = folding('Min', sharedByTies);
+
+/** The sum. Bools count as int32. */
+export const sum = reduction('sum', asNumeric, Sum);
+
+/** The mean, in float32. */
+export const mean = reduction('mean', asFloat, (x, axes) =>
+  div(
+    Sum(x, axes),
+    axes.reduce((count, axis) => count * x.shape[axis], 1),
+  ),
+);
+
+/** The largest value. Ties share the gradient, and a NaN spreads. */
+export const max = reduction('max', asTensor, Max);
+
+/** The smallest value. Ties share the gradient, and a NaN spreads. */
+export const min = reduction('min', asTensor, Min);
+
+/** Whether all values are true. */
+export const all = reduction('all', asCondition, Min);
+
+/** Whether any value is true. */
+export const any = reduction('any', asCondition, Max);
+
+/** `log(sum(exp(x)))`, without overflow. */
+export const logSumExp = reduction('logSumExp', asFloat, (x, axes) => {
+  const largest = Max(stopGradient(x), axes);
+  const shift = where(isFinite(largest), largest, 0);
+  return add(log(Sum(exp(sub(x, shift)), axes)), shift);
+});
+
+function bestIndex(name: 'Max' | 'Min'): (x: TensorLike, axis?: number | null) => Tensor {
+  const run = primitive(`Arg${name}`, null);
+  return op(`arg${name}`, (x: TensorLike, axis: number = 0) => {
+    const value = asTensor(x);
+    const axes = [axisOf(axis, value.rank)];
+    return without(run([value], { axes }), axes);
+  });
+}
+
+/** The index of the largest value along an axis, by default the first. A tie goes to the lower index. */
+export const argMax = bestIndex('Max');
+
+/** The index of the smallest value along an axis, by default the first. A tie goes to the lower index. */
+export const argMin = bestIndex('Min');
+
+/** The mean and the variance. */
+export const moments = op(
+  'moments',
+  (x: TensorLike, axis?: Axes, keepDims?: boolean): { mean: Tensor; variance: Tensor } => {
+    const value = asFloat(x);
+    const center = mean(value, axis, true);
+    const variance = mean(squaredDifference(value, center), axis, keepDims);
+    return { mean: reshape(center, variance.shape), variance };
+  },
+);
+
+/** The norm of all values, of vectors along one axis, or of matrices along two. */
+export const norm = op(
+  'norm',
+  (
+    x: TensorLike,
+    ord: number | 'euclidean' | 'fro' = 'euclidean',
+    axis?: Axes,
+    keepDims?: boolean,
+  ): Tensor => {
+    const value = asFloat(x);
+    const axes = axesOf(axis, value.rank);
+    const isMatrix = axis !== undefined && axes.length === 2;
+    if (ord === 'euclidean' || ord === 'fro' || (ord === 2 && !isMatrix))
+      return sqrt(sum(square(value), axes, keepDims));
+    if (ord === 1 && !isMatrix) return sum(abs(value), axes, keepDims);
+    if (ord === 1 || ord === Infinity || ord === -Infinity) {
+      const sizes = isMatrix ? sum(abs(value), axes[ord === 1 ? 0 : 1], true) : abs(value);
+      return (ord < 0 ? min : max)(sizes, axes, keepDims);
+    }
+    if (isMatrix || typeof ord !== 'number' || !(ord > 0)) {
+      throw invalid(`${show(ord)} is not an order that a ${isMatrix ? 'matrix' : 'vector'} norm can have`);
+    }
+    return pow(sum(pow(abs(value), ord), axes, keepDims), 1 / ord);
+  },
+);
