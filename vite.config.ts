@@ -87,6 +87,15 @@ const library: UserConfig = {
   },
 };
 
-const demo: UserConfig = { ...fromSource('browser'), base: './', build: { outDir: 'demo/dist' } };
+const demo: UserConfig = {
+  ...fromSource('browser'),
+  base: './',
+  // Otherwise every page in the repository is scanned, and the benchmark's peers are bundled too.
+  optimizeDeps: { entries: 'index.html' },
+  build: { outDir: 'demo/dist' },
+};
 
-export default defineConfig(({ mode }) => (mode === 'library' ? library : demo));
+/** Saving a file must not reload a page that a test is driving. */
+const demoUnderTest: UserConfig = { ...demo, server: { watch: null } };
+
+export default defineConfig(({ mode }) => ({ library, test: demoUnderTest })[mode] ?? demo);
