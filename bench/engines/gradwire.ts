@@ -1,0 +1,94 @@
+// The workloads in Gradwire, all eager.
+
+import * as gw from 'gradwire';
+import { sgd } from 'gradwire/nn';
+import type { HostArray } from '../workloads/data.js';
+import { CHAIN_LENGTH, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
+import type { Engine, Outputs, Workload } from './engine.js';
+
+type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
+
+export const upload = ({ data, shape }: HostArray): gw.Tensor =>
+  gw.tensor(data, shape, data instanceof Int32Array ? 'int32' : 'float32');
+
+export const uploadVariable = (array: HostArray): gw.Variable => gw.tidy(() => gw.variable(upload(array)));
+
+const read = (tensors: gw.Tensor[]): Promise<Outputs> => Promise.all(tensors.map((each) => each.data()));
+
+export function computing(f: (...inputs: gw.Tensor[]) => gw.Tensor | gw.Tensor[]): Workload {
+  return (arrays) => {
+    const inputs = arrays.map(upload);
+    return {
+      async step(): Promise<Outputs> {
+        const outputs = [gw.tidy(() => f(...inputs))].flat();
+        const values = await read(outputs);
+        gw.dispose(outputs);
+        return values;
+      },
+      dispose: (): void => gw.dispose(inputs),
+    };
+  };
+}
+
+export const lossOf = (logits: gw.Tensor, labels: gw.Tensor): gw.Tensor =>
+  gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean();
+
+function training(model: Model): Workload {
+  return ([examples, classes, ...initial]) => {
+    const [x, labels] = [upload(examples), upload(classes)];
+    const weights = initial.map(uploadVariable);
+    const optimizer = sgd({ learningRate: LEARNING_RATE });
+    return {
+      async step(): Promise<Outputs> {
+        const loss = optimizer.minimize(() => lossOf(model(x, weights), labels), weights);
+        const values = await read([loss, ...weights]);
+        loss.dispose();
+        return values;
+      },
+      dispose: (): void => gw.dispose([x, labels, weights]),
+    };
+  };
+}
+
+function chain(link: (y: gw.Tensor, operand: gw.Tensor) => gw.Tensor): Workload {
+  return computing((x, operand) => {
+    let y = x;
+    for (let i = 0; i < CHAIN_LENGTH; i++) y = link(y, operand);
+    return y;
+  });
+}
+
+const adds = chain((y, addend) => y.add(addend));
+
+const gelu = (x: gw.Tensor): gw.Tensor =>
+  x.mul(x).mul(x).mul(GELU_CUBIC).add(x).mul(GELU_SCALE).tanh().add(1).mul(x).mul(0.5);
+
+export const mlp: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
+  x.matMul(w1).add(b1).relu().matMul(w2).add(b2).relu().matMul(w3).add(b3);
+
+const convolutionBlock = (x: gw.Tensor, filter: gw.Tensor, bias: gw.Tensor): gw.Tensor =>
+  x.conv2d(filter, 1, 'same').add(bias).relu().maxPool(2, 2, 'valid');
+
+const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
+  convolutionBlock(convolutionBlock(x, w1, b1), w2, b2)
+    .reshape([x.shape[0], -1])
+    .matMul(w3)
+    .add(b3);
+
+export const engine: Engine = {
+  start: async (options) => (await gw.init({ device: 'webgpu', ...options })).adapter,
+  dispatches: async () => (await gw.stats()).dispatches,
+  workloads: {
+    matmul: computing((a, b) => a.matMul(b)),
+    gelu: computing(gelu),
+    softmax: computing((x) => x.softmax()),
+    'layer-norm': computing((x, scale, offset) => gw.layerNorm(x, scale, offset, { epsilon: EPSILON })),
+    sum: computing((x) => x.sum()),
+    fusing: adds,
+    'eager-adds': adds,
+    unfusing: chain((y, rotation) => y.matMul(rotation)),
+    mlp: training(mlp),
+    cnn: training(cnn),
+    'first-step': training(cnn),
+  },
+};

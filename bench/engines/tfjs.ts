@@ -1,0 +1,104 @@
+// The workloads in TensorFlow.js. The models use the fused ops that its own layers call.
+
+import '@tensorflow/tfjs-core/dist/public/chained_ops/register_all_chained_ops';
+import '@tensorflow/tfjs-core/dist/register_all_gradients';
+import '@tensorflow/tfjs-backend-webgpu';
+import type { WebGPUBackend } from '@tensorflow/tfjs-backend-webgpu';
+import * as tf from '@tensorflow/tfjs-core';
+import { oneHot, type HostArray } from '../workloads/data.js';
+import { CHAIN_LENGTH, CLASSES, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
+import { adapterName, type Engine, type Outputs, type Workload } from './engine.js';
+
+type Model = (x: tf.Tensor, weights: tf.Tensor[]) => tf.Tensor;
+
+const upload = ({ data, shape }: HostArray): tf.Tensor => tf.tensor(data, shape);
+
+function computing(f: (...inputs: tf.Tensor[]) => tf.Tensor): Workload {
+  return (arrays) => {
+    const inputs = arrays.map(upload);
+    return {
+      async step(): Promise<Outputs> {
+        const output = tf.tidy(() => f(...inputs));
+        const values = await output.data();
+        output.dispose();
+        return [values];
+      },
+      dispose: (): void => tf.dispose(inputs),
+    };
+  };
+}
+
+function training(model: Model): Workload {
+  return ([examples, classes, ...initial]) => {
+    const [x, labels] = [upload(examples), upload(oneHot(classes, CLASSES))];
+    const weights = initial.map((array) => tf.tidy(() => tf.variable(upload(array))));
+    const optimizer = tf.train.sgd(LEARNING_RATE);
+    const lossOf = (): tf.Scalar => tf.losses.softmaxCrossEntropy(labels, model(x, weights));
+    return {
+      async step(): Promise<Outputs> {
+        const loss = optimizer.minimize(lossOf, true, weights)!;
+        const values = await Promise.all([loss, ...weights].map((each) => each.data()));
+        loss.dispose();
+        return values;
+      },
+      dispose(): void {
+        tf.dispose([x, labels, weights]);
+        optimizer.dispose();
+      },
+    };
+  };
+}
+
+function chain(link: (y: tf.Tensor, operand: tf.Tensor) => tf.Tensor): Workload {
+  return computing((x, operand) => {
+    let y = x;
+    for (let i = 0; i < CHAIN_LENGTH; i++) y = link(y, operand);
+    return y;
+  });
+}
+
+const adds = chain((y, addend) => y.add(addend));
+
+const gelu = (x: tf.Tensor): tf.Tensor =>
+  x.mul(x).mul(x).mul(GELU_CUBIC).add(x).mul(GELU_SCALE).tanh().add(1).mul(x).mul(0.5);
+
+function layerNorm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor): tf.Tensor {
+  const { mean, variance } = tf.moments(x, -1, true);
+  return tf.batchNorm(x, mean, variance, offset, scale, EPSILON);
+}
+
+const dense = (a: tf.Tensor, b: tf.Tensor, bias: tf.Tensor, activation: tf.fused.Activation): tf.Tensor =>
+  tf.fused.matMul({ a, b, bias, activation });
+
+const mlp: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
+  dense(dense(dense(x, w1, b1, 'relu'), w2, b2, 'relu'), w3, b3, 'linear');
+
+function convolutionBlock(x: tf.Tensor, filter: tf.Tensor, bias: tf.Tensor): tf.Tensor {
+  const operands = { x: x as tf.Tensor4D, filter: filter as tf.Tensor4D, bias };
+  const features = tf.fused.conv2d({ ...operands, strides: 1, pad: 'same', activation: 'relu' });
+  return tf.maxPool(features, 2, 2, 'valid');
+}
+
+const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
+  dense(convolutionBlock(convolutionBlock(x, w1, b1), w2, b2).reshape([x.shape[0], -1]), w3, b3, 'linear');
+
+export const engine: Engine = {
+  async start(): Promise<string> {
+    tf.enableProdMode();
+    if (!(await tf.setBackend('webgpu'))) throw new Error('TensorFlow.js did not start on WebGPU');
+    return adapterName((tf.backend() as WebGPUBackend).device);
+  },
+  workloads: {
+    matmul: computing((a, b) => a.matMul(b)),
+    gelu: computing(gelu),
+    softmax: computing((x) => x.softmax()),
+    'layer-norm': computing(layerNorm),
+    sum: computing((x) => x.sum()),
+    fusing: adds,
+    'eager-adds': adds,
+    unfusing: chain((y, rotation) => y.matMul(rotation)),
+    mlp: training(mlp),
+    cnn: training(cnn),
+    'first-step': training(cnn),
+  },
+};

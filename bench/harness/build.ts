@@ -1,0 +1,41 @@
+// Bundles the suite with the library's current source, so that a run never measures a stale dist/.
+
+import { mkdtemp, rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
+import { build, mergeConfig, type InlineConfig } from 'vite';
+import { fromSource } from '../../vite.config.js';
+
+export const fromBench = (path: string): string => resolve(import.meta.dirname, '..', path);
+
+const PLATFORMS = {
+  browser: {},
+  node: {
+    // Inside node_modules, only the extension tells Node that a file is a module.
+    build: {
+      ssr: 'node-entry.ts',
+      rolldownOptions: { output: { entryFileNames: '[name].mjs', chunkFileNames: '[name].mjs' } },
+    },
+    // TensorFlow.js ships its gradients only as modules, which Node cannot load unbundled.
+    ssr: { noExternal: true, external: ['webgpu'], resolve: { mainFields: ['module', 'main'] } },
+  },
+} satisfies Record<string, InlineConfig>;
+
+export async function withBuild<T>(
+  platform: keyof typeof PLATFORMS,
+  use: (folder: string) => Promise<T>,
+): Promise<T> {
+  // Runs may overlap, so each has its own folder. From this one, Node still finds Dawn.
+  const outDir = await mkdtemp(fromBench('node_modules/.build-'));
+  const common: InlineConfig = {
+    configFile: false,
+    root: fromBench('suite'),
+    logLevel: 'error',
+    build: { outDir, target: 'es2022', minify: false, reportCompressedSize: false },
+  };
+  try {
+    await build(mergeConfig({ ...fromSource(platform), ...common }, PLATFORMS[platform]));
+    return await use(outDir);
+  } finally {
+    await rm(outDir, { recursive: true });
+  }
+}

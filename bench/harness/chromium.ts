@@ -1,0 +1,41 @@
+// Runs the suite in a page of Chromium.
+
+import { chromium } from '@playwright/test';
+import { preview } from 'vite';
+import { CHROMIUM_FLAGS, findChromium } from '../../test/setup/chromium.js';
+import { withBuild } from './build.js';
+import type { Host, Launch } from './host.js';
+
+/** A page that is not cross-origin isolated gets a clock in steps of 100 microseconds. */
+const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
+
+async function openSuite(url: string): Promise<Host> {
+  const browser = await chromium.launch({ executablePath: findChromium(), args: CHROMIUM_FLAGS });
+  const page = await browser.newPage();
+  page.on('pageerror', (error) => console.error(error));
+  page.on('console', (message) => console.error(message.text()));
+  await page.goto(url);
+  return {
+    version: `Chromium ${browser.version()}`,
+    send: (call) => page.evaluate((sent) => window.answer(sent), call),
+    close: () => browser.close(),
+  };
+}
+
+export function inChromium<T>(use: (launch: Launch) => Promise<T>): Promise<T> {
+  return withBuild('browser', async (outDir) => {
+    const server = await preview({
+      configFile: false,
+      build: { outDir },
+      preview: { host: '127.0.0.1', port: 0, headers: ISOLATION },
+    });
+    try {
+      return await use(() => openSuite(server.resolvedUrls!.local[0]));
+    } finally {
+      await server.close();
+    }
+  });
+}

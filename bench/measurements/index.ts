@@ -1,0 +1,20 @@
+import type { Measurement, MeasurementName } from './measurement.js';
+import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
+import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
+import { longestTask, opCost } from './page-thread.js';
+import { readBack } from './read-back.js';
+
+export const MEASUREMENTS: Readonly<Record<MeasurementName, Measurement>> = {
+  'op-cost': opCost,
+  'longest-task': longestTask,
+  'read-back': readBack,
+  'training-memory': trainingMemory,
+  'attention-memory': attentionMemory,
+  'recompute-memory': recomputeMemory,
+  'odd-matmul': oddMatmul,
+  'odd-columns': oddColumns,
+  'odd-softmax': oddSoftmax,
+  'odd-cross-entropy': oddCrossEntropy,
+  'odd-layer-norm': oddLayerNorm,
+  'odd-sum': oddSum,
+};

@@ -1,0 +1,35 @@
+// The measurements of Gradwire alone, as both the harness and the suite know them.
+
+export const MEASUREMENT_NAMES = [
+  'op-cost',
+  'longest-task',
+  'read-back',
+  'training-memory',
+  'attention-memory',
+  'recompute-memory',
+  'odd-matmul',
+  'odd-columns',
+  'odd-softmax',
+  'odd-cross-entropy',
+  'odd-layer-norm',
+  'odd-sum',
+] as const;
+
+export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
+
+export interface Finding {
+  readonly title: string;
+  readonly value: number;
+  readonly unit: 'µs' | 'ms' | 'KiB' | 'x';
+  /** The figures behind a ratio. */
+  readonly detail?: string;
+  readonly atMost?: number;
+}
+
+export interface Setting {
+  readonly samples: number;
+  /** Starts a new engine, whose peak memory and pipeline cache start from nothing. */
+  readonly restart: () => Promise<void>;
+}
+
+export type Measurement = (setting: Setting) => Promise<Finding[]>;
