@@ -44,6 +44,11 @@ fn sigmoid(x: f32) -> f32 {
   return select(small, 1.0, x >= 0.0) / (1.0 + small);
 }
 
+fn sigmoid_slope(x: f32) -> f32 {
+  let small = safe_exp(-abs(x));
+  return small / ((1.0 + small) * (1.0 + small));
+}
+
 fn softplus(x: f32) -> f32 { return max(x, 0.0) + log1p(safe_exp(-abs(x))); }
 
 // Some drivers compute tanh as sinh / cosh, which overflows past 44.

@@ -8,6 +8,7 @@ export type { Shape } from './protocol/shape.js';
 export type { DeviceOptions, EngineInfo, KernelFamily, Stats } from './protocol/program.js';
 
 export { init, memory, shutdown, stats, sync, type InitOptions } from './core/engine.js';
+export { nextFrame } from './core/next-frame.js';
 export { Tensor } from './core/tensor.js';
 export type { Scalar, Tensor1D, Tensor2D, Tensor3D, Tensor4D, Tensor5D, Tensor6D } from './core/tensor.js';
 export { Variable } from './core/variable.js';
@@ -19,11 +20,30 @@ export type { NestedNumbers, TensorData } from './core/values.js';
 
 export * from './ops/chainable.js';
 export * from './ops/creation.js';
+export * from './ops/data-dependent.js';
+export * from './ops/einsum.js';
+export { buffer, print, type TensorBuffer } from './ops/inspection.js';
 export * from './ops/joining.js';
 export * from './ops/random.js';
+export * from './ops/ranked.js';
 export * from './ops/selection.js';
+export * as image from './ops/image.js';
+export * as linalg from './ops/linalg.js';
+export * as losses from './ops/losses.js';
+export { Reduction } from './ops/loss-reduction.js';
 export type { DataFormat, Extent, Padding, Rounding } from './ops/windows.js';
 
+export { checkGradients, type GradientCheck, type GradientCheckOptions } from './autodiff/check-gradients.js';
+export { customGrad, type CustomGradient, type Save } from './autodiff/custom-grad.js';
+export {
+  defineOp,
+  registerGradient,
+  type DefinedOp,
+  type OpDefinition,
+  type OpGradient,
+} from './autodiff/define-op.js';
+export { hessian, hvp, jacobian } from './autodiff/jacobian.js';
+export { recompute } from './autodiff/recompute.js';
 export { ForwardAccumulator, jvp } from './autodiff/forward.js';
 export { grad, grads, valueAndGrad, valueAndGrads } from './autodiff/grad.js';
 export { GradientTape, type GradientOptions, type TapeOptions } from './autodiff/tape.js';

@@ -2,16 +2,7 @@
 
 alias Partial = vec2f;
 
-// Not minus infinity, which would make a NaN of a masked value less itself.
-const LOWEST_FINITE = -0x1.fffffep+127f;
-
 fn nothing() -> Partial { return vec2f(LOWEST_FINITE, 0.0); }
-
-// For x <= 0. The built-in is undefined for minus infinity and NaN.
-fn decay(x: vec4f) -> vec4f {
-  let nan = (bitcast<vec4i>(x) & vec4i(0x7fffffff)) > vec4i(0x7f800000);
-  return select(select(exp(x), vec4f(), x < vec4f(-87.34)), x, nan);
-}
 
 fn combine(a: Partial, b: Partial) -> Partial {
   let largest = max(a.x, b.x);

@@ -2,6 +2,7 @@
 
 import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
 import { context, dispatch, tensorsOf, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
+import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
@@ -129,7 +130,7 @@ export class ForwardAccumulator {
     this.#tangents.clear();
   }
 
-  [Symbol.dispose](): void {
+  [DISPOSE](): void {
     this.dispose();
   }
 

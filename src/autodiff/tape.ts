@@ -1,5 +1,6 @@
 import { checkFunction, checkSynchronous, oneOf, optionsOf } from '../core/arguments.js';
 import { context, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
+import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
 import { checking } from '../core/op.js';
@@ -122,12 +123,13 @@ export class GradientTape {
     this.#entries = undefined;
   }
 
-  [Symbol.dispose](): void {
+  [DISPOSE](): void {
     this.dispose();
   }
 
   #otherRecorders(): Recorder[] {
-    return context.recorders.filter((recorder) => recorder !== this.#recorder);
+    const own = this.#recorder;
+    return context.recorders.filter((recorder) => recorder !== own && !recorder.standsFor?.includes(own));
   }
 
   #open(): Entry[] {

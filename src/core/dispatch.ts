@@ -27,6 +27,8 @@ export interface Recorder {
   record?(call: Call): void;
   /** Comes after every `record`, for a recorder that runs ops of its own on the outputs. */
   follow?(call: Call): void;
+  /** The recorders that it records for, while they are not active themselves. */
+  readonly standsFor?: readonly Recorder[];
 }
 
 interface Context {

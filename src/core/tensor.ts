@@ -2,6 +2,7 @@ import type { TensorMethods } from '../ops/methods.js';
 import type { DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import { DISPOSE } from './disposal.js';
 import { Handle } from './handle.js';
 import { adopt } from './scope.js';
 import { arrayOf, nest, type NestedNumbers, type TensorData } from './values.js';
@@ -104,7 +105,7 @@ export class Tensor {
     handle?.release();
   }
 
-  [Symbol.dispose](): void {
+  [DISPOSE](): void {
     this.dispose();
   }
 

@@ -3,6 +3,7 @@
 import { GradientTape, tensorLeaves } from '../autodiff/tape.js';
 import { checkFunction, checkSynchronous, finiteOf } from '../core/arguments.js';
 import { withRecorders } from '../core/dispatch.js';
+import { DISPOSE } from '../core/disposal.js';
 import { mapLeaves, type Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
 import { asFloat, constant, type TensorLike } from '../core/operands.js';
@@ -83,7 +84,7 @@ export class Optimizer {
     this.#steps = undefined;
   }
 
-  [Symbol.dispose](): void {
+  [DISPOSE](): void {
     this.dispose();
   }
 

@@ -3,9 +3,10 @@ import { unary } from '../core/elementwise.js';
 import { op } from '../core/op.js';
 import { asFloat, asNumeric, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
-import { add, clipByValue, mul, sub } from './arithmetic.js';
+import { add, clipByValue, mul } from './arithmetic.js';
 import { greater, greaterEqual, isNaN, less } from './logic.js';
 import { erf, expm1, neg, square, tanh } from './math.js';
+import { sigmoidSlope } from './saturation.js';
 import { where } from './selection.js';
 
 /** `max(x, 0)`. Its gradient at 0 is 0. */
@@ -48,7 +49,7 @@ export const selu = op('selu', (x: TensorLike): Tensor =>
 );
 
 /** `1 / (1 + exp(-x))`. */
-export const sigmoid = unary('Sigmoid', { saves: 'outputs' }, (dy, _, y) => mul(mul(dy, y), sub(1, y)));
+export const sigmoid = unary('Sigmoid', {}, (dy, x) => mul(dy, sigmoidSlope(x)));
 
 /** `log(1 + exp(x))`, without overflow. */
 export const softplus = unary('Softplus', {}, (dy, x) => mul(dy, sigmoid(x)));

@@ -2,16 +2,22 @@
 
 export * from './activations.js';
 export * from './arithmetic.js';
+export * from './attention.js';
 export * from './bias.js';
+export * from './blocks.js';
+export { checkNumerics } from './checks.js';
 export * from './convolution.js';
 export * from './identity.js';
 export * from './indexing.js';
 export * from './logic.js';
 export * from './math.js';
+export * from './normalization.js';
 export * from './padding.js';
 export * from './pooling.js';
 export * from './products.js';
 export * from './reductions.js';
+export * from './sampling.js';
+export * from './scans.js';
 export * from './shapes.js';
 export * from './slicing.js';
 export * from './softmax.js';

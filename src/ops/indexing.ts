@@ -19,7 +19,9 @@ import type { Indexing } from '../protocol/kernels.js';
 import { sameShape, sizeOf, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, maximum, minimum, mul, sub } from './arithmetic.js';
+import { checkedIndices } from './checks.js';
 import { scalar } from './creation.js';
+import { stack } from './joining.js';
 import { equal, greater, less, logicalOr } from './logic.js';
 import { sliceAlong } from './regions.js';
 import { where } from './selection.js';
@@ -55,9 +57,6 @@ export const gather = op(
   },
 );
 
-/** The same indices, as a value that fails if one of them is not below `size`. */
-const checked = (indices: Tensor, size: number): Tensor => gather(iota(size), indices);
-
 /** Adds the rows of `updates` into `count` rows of zeros. */
 function addRows(rows: Tensor, updates: Tensor, count: number): Tensor {
   const shape = [count, ...updates.shape.slice(rows.rank)];
@@ -71,7 +70,7 @@ function locate(indices: TensorLike, shape: Shape): { rows: Tensor; count: numbe
   if (depth > shape.length)
     throw invalid(`indices of shape ${show(coordinates.shape)} go deeper than shape ${show(shape)}`);
   const rows = unstack(coordinates, -1).reduce(
-    (row, coordinate, axis) => add(mul(row, shape[axis]), checked(coordinate, shape[axis])),
+    (row, coordinate, axis) => add(mul(row, shape[axis]), checkedIndices(coordinate, shape[axis])),
     constant({ dtype: 'int32', shape: coordinates.shape.slice(0, -1) }, 0),
   );
   return { rows, count: sizeOf(shape.slice(0, depth)), slice: shape.slice(depth) };
@@ -143,7 +142,8 @@ export const unsortedSegmentSum = op(
     if (!sameShape(ids.shape, value.shape.slice(0, ids.rank))) {
       throw invalid(`the ids' shape ${show(ids.shape)} must be the start of shape ${show(value.shape)}`);
     }
-    const rows = where(less(ids, 0), count, checked(maximum(ids, 0), Math.max(count, 1)));
+    const known = checkedIndices(maximum(ids, 0), count, 'the segment id', `${count} segments`);
+    const rows = where(less(ids, 0), count, known);
     return sliceAlong(addRows(rows, value, count + 1), 0, 0, count);
   },
 );
@@ -159,7 +159,8 @@ export const bincount = op(
       throw invalid(`the weights must have shape ${show(numbers.shape)}, not ${show(amounts.shape)}`);
     }
     const count = integerOf('size', size, 0);
-    return sliceAlong(addRows(checked(minimum(numbers, count), count + 1), amounts, count + 1), 0, 0, count);
+    const bins = checkedIndices(minimum(numbers, count), count + 1, 'the value', 'bins that start at 0');
+    return sliceAlong(addRows(bins, amounts, count + 1), 0, 0, count);
   },
 );
 
@@ -174,3 +175,26 @@ export const oneHot = op(
     return where(isOn, scalar(onValue, type), scalar(offValue, type));
   },
 );
+
+/** Counts the examples of each true class, by row, that were given each class, by column. */
+export const confusionMatrix = op(
+  'confusionMatrix',
+  (labels: TensorLike, predictions: TensorLike, numClasses: number): Tensor => {
+    const pairs = stack(
+      [asIndices(labels, 'labels'), asIndices(predictions, 'predictions')].map((each) => flatten(each)),
+      1,
+    );
+    const side = integerOf('numClasses', numClasses, 1);
+    return scatterND(pairs, constant({ dtype: 'int32', shape: [pairs.shape[0]] }, 1), [side, side]);
+  },
+);
+
+/** A tensor of twice the rank, with `x` on its diagonal and zeros elsewhere. */
+export const diag = op('diag', (x: TensorLike): Tensor => {
+  const value = asTensor(x);
+  const isOnDiagonal = equal(expandDims(iota(value.size), 1), iota(value.size));
+  return reshape(where(isOnDiagonal, flatten(value), scalar(0, value.dtype)), [
+    ...value.shape,
+    ...value.shape,
+  ]);
+});

@@ -6,6 +6,7 @@ import { asNumeric, asTensor, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { add, atan2, div, mul, sqrtGrad, sub } from './arithmetic.js';
+import { sigmoidSlope } from './saturation.js';
 
 const oneLessSquare = (x: Tensor): Tensor => mul(sub(1, x), add(1, x));
 
@@ -75,7 +76,7 @@ export const sinh = unary('Sinh', {}, (dy, x): Tensor => mul(dy, cosh(x)));
 export const cosh = unary('Cosh', {}, (dy, x): Tensor => mul(dy, sinh(x)));
 
 /** The hyperbolic tangent. */
-export const tanh = unary('Tanh', { saves: 'outputs' }, (dy, _, y) => mul(dy, sub(1, square(y))));
+export const tanh = unary('Tanh', {}, (dy, x) => mul(dy, mul(sigmoidSlope(add(x, x)), 4)));
 
 /** The inverse hyperbolic sine. */
 export const asinh = unary('Asinh', { saves: 'outputs' }, (dy, _, y) => div(dy, cosh(y)));

@@ -4,6 +4,8 @@ import type { TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
 import type { DType } from '../protocol/dtype.js';
 import * as chainable from './chainable.js';
+import { resizeBilinear, resizeNearestNeighbor } from './image.js';
+import { bufferOf, print, type TensorBuffer } from './inspection.js';
 import { concat, stack } from './joining.js';
 import { where } from './selection.js';
 
@@ -21,6 +23,12 @@ interface OwnMethods {
   stack(others: Tensor | readonly TensorLike[], axis?: number | null): Tensor;
   /** Takes this tensor where the condition holds, and `other` elsewhere. */
   where(condition: TensorLike, other: TensorLike): Tensor;
+  /** Logs the values once they have arrived. */
+  print(verbose?: boolean | null): Promise<void>;
+  /** A copy of the values that can be read and changed by coordinates. */
+  buffer(): Promise<TensorBuffer>;
+  resizeBilinear: AsMethods<{ run: typeof resizeBilinear }>['run'];
+  resizeNearestNeighbor: AsMethods<{ run: typeof resizeNearestNeighbor }>['run'];
   reshapeAs(other: Tensor): Tensor;
   asType(dtype: DType): Tensor;
   asScalar(): Tensor;
@@ -46,6 +54,10 @@ const own: {
   concat: (x, others, axis) => concat(joined(x, others), axis),
   stack: (x, others, axis) => stack(joined(x, others), axis),
   where: (x, condition, other) => where(condition, x, other),
+  print,
+  buffer: bufferOf,
+  resizeBilinear,
+  resizeNearestNeighbor,
   reshapeAs: (x, other) => chainable.reshape(x, other.shape),
   asType: chainable.cast,
   asScalar: withShape,

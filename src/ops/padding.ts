@@ -6,11 +6,11 @@ import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
+import { sliceUpdate } from './blocks.js';
 import { fill } from './creation.js';
 import { concat } from './joining.js';
 import { sliceAlong } from './regions.js';
 import { moveAxis, reshape, transpose } from './shapes.js';
-import { sliceUpdate } from './slicing.js';
 
 /** How much goes before and after each axis. */
 export type Margins = readonly (readonly number[])[];

@@ -11,6 +11,7 @@ import { add, div, mul, pow, squaredDifference, sub } from './arithmetic.js';
 import { stopGradient } from './identity.js';
 import { equal, isFinite } from './logic.js';
 import { abs, exp, log, sqrt, square } from './math.js';
+import { cumprod } from './scans.js';
 import { where } from './selection.js';
 import { broadcastTo, reshape } from './shapes.js';
 
@@ -34,12 +35,20 @@ function reduction(name: string, convert: (x: TensorLike) => Tensor, fold: Fold)
   });
 }
 
-function folding(name: 'Sum' | 'Max' | 'Min', rules: Rules<Folding>): Fold {
+function folding(name: 'Sum' | 'Prod' | 'Max' | 'Min', rules: Rules<Folding>): Fold {
   const run = primitive(name, rules);
   return (x, axes) => (axes.every((axis) => x.shape[axis] === 1) ? x : run([x], { axes }));
 }
 
 const Sum = folding('Sum', { kind: 'linear', gradient: (dy, [x]) => [broadcastTo(dy, x.shape)] });
+
+// The product of the others, found without dividing, so that it is right where a value is 0.
+const Prod = folding('Prod', {
+  saves: 'inputs',
+  gradient: (dy, [x], { attrs: { axes } }) => [
+    mul(dy, mul(cumprod(x, axes[0], true), cumprod(x, axes[0], true, true))),
+  ],
+});
 
 const sharedByTies: Rules<Folding> = {
   saves: 'both',
@@ -53,6 +62,11 @@ const Min = folding('Min', sharedByTies);
 
 /** The sum. Bools count as int32. */
 export const sum = reduction('sum', asNumeric, Sum);
+
+/** The product. Bools count as int32. */
+export const prod = reduction('prod', asNumeric, (x, axes) =>
+  axes.reduceRight((folded, axis) => Prod(folded, [axis]), x),
+);
 
 /** The mean, in float32. */
 export const mean = reduction('mean', asFloat, (x, axes) =>

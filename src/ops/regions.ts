@@ -1,10 +1,14 @@
 // Reading and writing a strided block of a tensor: the two primitives under slicing and padding.
 
-import { constant } from '../core/operands.js';
+import { constant, iota } from '../core/operands.js';
 import { primitive } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
+import type { Attrs } from '../protocol/primitives.js';
 import type { Shape } from '../protocol/shape.js';
 import type { Region } from '../protocol/views.js';
+import { add, mul } from './arithmetic.js';
+import { gather } from './indexing.js';
+import { flatten, reshape } from './shapes.js';
 
 export const Slice: (inputs: readonly Tensor[], attrs: Region & { shape: Shape }) => Tensor = primitive(
   'Slice',
@@ -14,13 +18,22 @@ export const Slice: (inputs: readonly Tensor[], attrs: Region & { shape: Shape }
   },
 );
 
-export const SliceUpdate: (inputs: readonly Tensor[], attrs: Region) => Tensor = primitive('SliceUpdate', {
-  kind: 'linear',
-  gradient: (dy, [, update], { attrs }) => [
-    () => SliceUpdate([dy, constant(update, 0)], attrs),
-    () => Slice([dy], { ...attrs, shape: update.shape }),
-  ],
-});
+export const SliceUpdate: (inputs: readonly Tensor[], attrs: Attrs<'SliceUpdate'>) => Tensor = primitive(
+  'SliceUpdate',
+  {
+    kind: 'linear',
+    gradient(dy, [, update, ...shift], { attrs }) {
+      const blockOf = (whole: Tensor): Tensor =>
+        Slice([whole], { begin: attrs.begin, steps: attrs.steps, shape: update.shape });
+      const shiftedBlock = (): Tensor =>
+        gather(flatten(dy), add(blockOf(reshape(iota(dy.size), dy.shape)), mul(shift[0], attrs.shiftUnit!)));
+      return [
+        () => SliceUpdate([dy, constant(update, 0), ...shift], attrs),
+        shift.length > 0 ? shiftedBlock : () => blockOf(dy),
+      ];
+    },
+  },
+);
 
 export const unitSteps = (begin: readonly number[]): Region => ({ begin, steps: begin.map(() => 1) });
 

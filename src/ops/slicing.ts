@@ -2,45 +2,13 @@
 
 import { axesOf, axisOf, integerOf, integersOf, repeated, type Axes } from '../core/arguments.js';
 import { op } from '../core/op.js';
-import { asTensor, checkRank, constant, promoted, type TensorLike } from '../core/operands.js';
+import { asTensor, constant, type TensorLike } from '../core/operands.js';
 import { primitiveWithOutputs } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { invalid, show } from '../protocol/status.js';
 import { concat } from './joining.js';
-import { Slice, sliceAlong, SliceUpdate, unitSteps } from './regions.js';
+import { Slice, sliceAlong } from './regions.js';
 import { reshape } from './shapes.js';
-
-/** One entry for each axis, with `rest` for those that were left out. */
-function perAxis(name: string, given: number | readonly number[], rank: number, rest: number): number[] {
-  const list = integersOf(name, typeof given === 'number' ? [given] : given, rest);
-  if (list.length > rank) throw invalid(`${name} ${show(list)} has more entries than the rank, ${rank}`);
-  return [...list, ...new Array<number>(rank - list.length).fill(rest)];
-}
-
-/** The block of `size` that starts at `begin`. A size of -1, or none, runs to the end. */
-export const slice = op(
-  'slice',
-  (x: TensorLike, begin: number | readonly number[], size: number | readonly number[] = []): Tensor => {
-    const value = asTensor(x);
-    const start = perAxis('begin', begin, value.rank, 0);
-    const shape = perAxis('size', size, value.rank, -1).map((length, axis) =>
-      length < 0 ? Math.max(value.shape[axis] - start[axis], 0) : length,
-    );
-    return Slice([value], { ...unitSteps(start), shape });
-  },
-);
-
-/** `x` with the block at `begin` replaced. It works in place when nothing else needs `x`. */
-export const sliceUpdate = op(
-  'sliceUpdate',
-  (x: TensorLike, update: TensorLike, begin: number | readonly number[]): Tensor => {
-    const [whole, part] = promoted([x, update]);
-    return SliceUpdate(
-      [whole, checkRank('the update', part, whole.rank)],
-      unitSteps(perAxis('begin', begin, whole.rank, 0)),
-    );
-  },
-);
 
 /**
  * Slices as Python does. Bit `i` of a mask marks entry `i`: it runs from the start, runs to the end,

@@ -33,6 +33,7 @@ export const elementwiseRules = {
   Round: arithmetic,
   Rsqrt: arithmetic,
   Sigmoid: arithmetic,
+  SigmoidSlope: arithmetic,
   Sign: arithmetic,
   Sin: arithmetic,
   Sinh: arithmetic,

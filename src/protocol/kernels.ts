@@ -38,6 +38,37 @@ export interface Indexing {
   readonly batchRank: number;
 }
 
+export interface Scan {
+  readonly axis: number;
+  readonly reverse: boolean;
+}
+
+/** A failure is worded as `before`, the bad value, `after`. */
+export interface Check {
+  /** Indices must be from zero up to this. Without it, floats must be finite. */
+  readonly bound?: number;
+  readonly before: string;
+  readonly after: string;
+}
+
+/** After their other inputs, both attention primitives take each batch's count of valid keys, then a mask, if any. */
+export interface Attention {
+  readonly scale: number;
+  readonly causal: boolean;
+  readonly hasLengths: boolean;
+}
+
+/** A user's kernel. All its names are known to be identifiers. */
+export interface Custom {
+  /** Where its gradient is registered. */
+  readonly registryKey: string;
+  readonly wgsl: string;
+  readonly names: readonly string[];
+  readonly ints: Readonly<Record<string, number>>;
+  readonly floats: Readonly<Record<string, number>>;
+  readonly output: Spec;
+}
+
 type Inputs = readonly Spec[];
 
 const float = (shape: Shape): Spec => ({ dtype: 'float32', shape });
@@ -110,6 +141,32 @@ export const kernelRules = {
     dtype: 'int32',
     shape: x.shape.with(-1, count),
   }),
+
+  CumSum: ([x]: Inputs, _: Scan): Spec => x,
+
+  CumProd: ([x]: Inputs, _: Scan): Spec => x,
+
+  /** y[i] = a[i] * y[i - 1] + b[i], from y[0] = b[0]. */
+  Recurrence: ([a]: Inputs, _: Scan): Spec => a,
+
+  Check: ([x]: Inputs, _: Check): Spec => x,
+
+  Custom: (_: Inputs, { output }: Custom): Spec => output,
+
+  /** Takes x, a gain and perhaps an offset. Gives the result, and each row's mean and 1 / deviation. */
+  Normalize([x]: Inputs, _: { epsilon: number; centered: boolean }): Spec[] {
+    const perRow = float(x.shape.with(-1, 1));
+    return [x, perRow, perRow];
+  },
+
+  /** Takes q, k and v, of depths that are multiples of 4. Also gives each query's largest score and softmax sum. */
+  Attention: ([q, , v]: Inputs, _: Attention): Spec[] => [
+    float(q.shape.with(3, v.shape[3])),
+    float(q.shape.with(3, 2)),
+  ],
+
+  /** Takes q, k, v, the result's gradient and both outputs of Attention. Gives the gradients of q, k and v. */
+  AttentionGrad: ([q, k, v]: Inputs, _: Attention): Spec[] => [q, k, v],
 
   Softmax: ([x]: Inputs): Spec => x,
 

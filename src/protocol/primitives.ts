@@ -34,7 +34,8 @@ const storageRules = {
   Split: ([x]: readonly Spec[], { axis, sizes }: { axis: number; sizes: readonly number[] }): Spec[] =>
     sizes.map((size) => ({ dtype: x.dtype, shape: x.shape.with(axis, size) })),
 
-  SliceUpdate([x, update]: readonly Spec[], region: Region): Spec {
+  /** A third input, an int32 that has been checked, moves the block by that many times `shiftUnit` elements. */
+  SliceUpdate([x, update]: readonly Spec[], region: Region & { shiftUnit?: number }): Spec {
     checkRegion(x.shape, update.shape, region);
     return x;
   },

@@ -22,6 +22,7 @@ function toIndex([x]: readonly Spec[], { axes }: Folding): Spec {
 
 export const reductionRules = {
   Sum: toValue,
+  Prod: toValue,
   Max: toValue,
   Min: toValue,
   ArgMax: toIndex,

@@ -51,6 +51,8 @@ export interface PlaceKernel {
   readonly kind: 'place';
   readonly expression: Expression;
   readonly destination: Operand;
+  /** An int32 on the device, which moves the destination by that many times `unit` elements. */
+  readonly shift?: { readonly storage: Storage; readonly unit: number };
 }
 
 /** Sees an expression's result as [outer, length, inner] and folds the middle axis. */

@@ -7,13 +7,15 @@ import { inferSpecs, type Op } from '../protocol/primitives.js';
 import type { Node, NodeOf, Program } from '../protocol/program.js';
 import { isReduction, type ReductionOp } from '../protocol/reductions.js';
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
-import { isView, type Region, type ViewOp } from '../protocol/views.js';
+import { isView, type ViewOp } from '../protocol/views.js';
 import { planAssignments } from './assignment.js';
+import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
 import { HandleTable } from './handle-table.js';
+import { assignBlocksInPlace, type Rewritten } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
-import type { Launch, Operand, Plan } from './plan.js';
+import type { Plan } from './plan.js';
 import { Scheduler } from './scheduler.js';
-import { denseOperand, Value } from './value.js';
+import { Value } from './value.js';
 
 /** The kernels that can apply an expression to their output before they write it. */
 const TAKES_EPILOGUE: ReadonlySet<Op> = new Set<KernelOp>([
@@ -46,7 +48,7 @@ export class Planner {
 
   plan(program: Program, { fetch, sync }: Goal): Plan {
     const { table, scheduler } = this;
-    this.planNodes(program, fetch);
+    this.planNodes(assignBlocksInPlace(program, fetch), fetch);
     const fetched = fetch === undefined ? undefined : table.get(fetch);
     if (fetched) scheduler.store(fetched);
     scheduler.finishHead();
@@ -62,7 +64,7 @@ export class Planner {
     return { steps, freed: table.takeFreed(), fetch: operand };
   }
 
-  private planNodes({ nodes, released }: Program, fetch?: number): void {
+  private planNodes({ nodes, released, assigning }: Rewritten, fetch?: number): void {
     const { table, scheduler } = this;
     const start = (scheduler.programStart = scheduler.now);
     const lastUses = new Map<number, number>();
@@ -89,7 +91,7 @@ export class Planner {
         table.add(node.output + i, value);
         return value;
       });
-      this.planNode(node, inputs, outputs);
+      this.planNode(node, inputs, outputs, assigning.has(node));
       scheduler.now = start + index + 1;
       node.inputs.forEach(releaseIfDone);
       outputs.forEach((_, i) => releaseIfDone(node.output + i));
@@ -98,16 +100,17 @@ export class Planner {
     for (const id of unreleased) releaseIfDone(id);
   }
 
-  private planNode(node: Node, inputs: Value[], outputs: Value[]): void {
+  private planNode(node: Node, inputs: Value[], outputs: Value[], isAssignment: boolean): void {
     const { table, scheduler } = this;
     const [output] = outputs;
-    if (outputs.every(({ size }) => size === 0)) return outputs.forEach((value) => this.settleNew(value));
+    if (outputs.every(({ size }) => size === 0))
+      return outputs.forEach((value) => this.scheduler.settleNew(value));
     if (isElementwise(node.op)) return scheduler.defer(output, { kind: 'apply', op: node.op }, inputs);
     if (isView(node.op))
       return this.planView(viewLayout(node as Node<ViewOp>, inputs[0].shape), inputs[0], output);
     switch (node.op) {
       case 'Upload': {
-        const { storage } = this.settleNew(output);
+        const { storage } = this.scheduler.settleNew(output);
         return void scheduler.steps.push({
           kind: 'upload',
           label: node.label,
@@ -127,9 +130,9 @@ export class Planner {
         return this.planAssign(node.label, inputs, outputs);
     }
     scheduler.finishHead();
-    if (node.op === 'Concat') return this.planConcat(node, inputs, output);
-    if (node.op === 'SliceUpdate') return this.planSliceUpdate(node, inputs, output);
-    if (inputs.some(({ size }) => size === 0)) {
+    if (node.op === 'Concat') return planConcat(scheduler, node, inputs, output);
+    if (node.op === 'SliceUpdate') return planSliceUpdate(scheduler, node, inputs, output, isAssignment);
+    if (node.op !== 'Custom' && inputs.some(({ size }) => size === 0)) {
       const value = resultOfNothing(node.op, output.dtype);
       return outputs.forEach((each) => table.defer(each, { kind: 'constant', value }));
     }
@@ -139,7 +142,7 @@ export class Planner {
 
   private planSplit({ attrs: { axis } }: NodeOf<'Split'>, whole: Value, parts: Value[]): void {
     regionsAlong(axis, parts).forEach((region, i) => {
-      if (parts[i].size === 0) this.settleNew(parts[i]);
+      if (parts[i].size === 0) this.scheduler.settleNew(parts[i]);
       else this.planView(regionLayout(whole.shape, parts[i].shape, region), whole, parts[i]);
     });
   }
@@ -157,37 +160,12 @@ export class Planner {
       current: inputs[i],
       next: inputs[outputs.length + i],
     }));
-    for (const { output } of assignments) if (output.size === 0) this.settleNew(output);
+    for (const { output } of assignments) if (output.size === 0) this.scheduler.settleNew(output);
     planAssignments(
       this.scheduler,
       label,
       assignments.filter(({ output }) => output.size > 0),
     );
-  }
-
-  private planConcat({ attrs: { axis }, label }: NodeOf<'Concat'>, parts: Value[], output: Value): void {
-    const whole = this.settleNew(output);
-    regionsAlong(axis, parts).forEach((region, i) => {
-      if (parts[i].size > 0) this.place(label, parts[i], whole, region);
-    });
-  }
-
-  private planSliceUpdate(
-    { attrs, label }: NodeOf<'SliceUpdate'>,
-    [x, update]: Value[],
-    output: Value,
-  ): void {
-    const base = this.scheduler.storeWhole(x);
-    if (update.size === 0) return this.table.settle(output, base);
-    const whole = this.settleNew(output);
-    this.place(label, update, whole, attrs, { bases: new Map([[whole.storage, base.storage]]) });
-  }
-
-  private place(label: string, part: Value, whole: Operand, region: Region, rest?: Partial<Launch>): void {
-    const expression = this.scheduler.consume(part, denseLayout(part.shape));
-    const destination = { ...whole, ...regionLayout(whole.shape, part.shape, region) };
-    const launch = { ...rest, writes: [whole.storage] };
-    this.scheduler.launch(label, { kind: 'place', expression, destination }, expression, launch);
   }
 
   private planReduction({ op, attrs: { axes }, label }: NodeOf<ReductionOp>, x: Value, output: Value): void {
@@ -197,7 +175,7 @@ export class Planner {
     const [outer, length, inner] = groups.map((group) => sizeOf(group.map((axis) => x.shape[axis])));
     const layout = permuteLayout(denseLayout(x.shape), groups.flat());
     const expression = this.scheduler.consume(x, layout);
-    const { storage } = this.settleNew(output);
+    const { storage } = this.scheduler.settleNew(output);
     const kernel = { kind: 'reduce', op, expression, outer, length, inner, output: storage } as const;
     this.scheduler.launch(label, kernel, expression, { writes: [storage] });
   }
@@ -209,33 +187,17 @@ export class Planner {
       TAKES_STRIDES.has(op) ? scheduler.store(x) : scheduler.storeDense(x),
     );
     if (TAKES_EPILOGUE.has(op)) return scheduler.deferHead(outputs[0], node, inputs, operands);
-    const results = outputs.map((value) => this.settleNew(value));
+    const results = outputs.map((value) => this.scheduler.settleNew(value));
     scheduler.launch(label, { kind: 'primitive', op, attrs, inputs: operands, outputs: results }, undefined, {
-      reads: operands.map(({ storage }) => storage),
+      reads: operands.map(({ storage }) => storage).filter(({ bytes }) => bytes > 0),
       writes: results.map(({ storage }) => storage),
     });
   }
-
-  private settleNew(value: Value): Operand {
-    const operand = denseOperand(value);
-    this.table.settle(value, operand);
-    return operand;
-  }
-}
-
-/** Where each part lies when they are joined along an axis. */
-function regionsAlong(axis: number, parts: readonly Value[]): Region[] {
-  let end = 0;
-  return parts.map(({ shape }) => {
-    const begin = shape.map((_, each) => (each === axis ? end : 0));
-    end += shape[axis];
-    return { begin, steps: shape.map(() => 1) };
-  });
 }
 
 /** What a kernel gives when it folds no elements. */
 function resultOfNothing(op: Op, dtype: DType): number {
   if (op === 'Max') return { float32: -Infinity, int32: INT32_MIN, bool: 0 }[dtype];
   if (op === 'Min') return { float32: Infinity, int32: INT32_MAX, bool: 1 }[dtype];
-  return 0;
+  return op === 'Prod' ? 1 : 0;
 }

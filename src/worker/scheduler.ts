@@ -62,6 +62,13 @@ export class Scheduler {
     if (head.recipe) this.store(head);
   }
 
+  /** Gives a value a new, dense storage, which the caller has a step write. */
+  settleNew(value: Value): Operand {
+    const operand = denseOperand(value);
+    this.table.settle(value, operand);
+    return operand;
+  }
+
   /** Makes sure that a value is in memory, with whatever strides. */
   store(value: Value): Operand {
     if (value.recipe?.kind === 'view' && value.inputs[0].size <= value.size) {
@@ -107,9 +114,7 @@ export class Scheduler {
       return output;
     }
     if (head.value.recipe) {
-      const raw = denseOperand(head.value);
-      expression.stores.push({ term: head.term, storage: raw.storage });
-      this.table.settle(head.value, raw);
+      expression.stores.push({ term: head.term, storage: this.settleNew(head.value).storage });
     }
     const { node, operands } = head.recipe;
     const { op, attrs, label } = node;
@@ -125,13 +130,13 @@ export class Scheduler {
     return output;
   }
 
-  /** The expression of a value, for a kernel that consumes it in the order of `layout` and has one output. */
-  consume(value: Value, layout: Layout): Expression {
+  /** The expression of a value, for a kernel that consumes it in the order of `layout` beside `reserved` storages. */
+  consume(value: Value, layout: Layout, reserved = 1): Expression {
     // This use needs no stored copy.
     if (value.lastUse === this.now) value.lastUse--;
     if (value.inlined && value.recipe?.kind === 'apply') this.store(value);
-    const { fusion, results } = this.fuse([value], layout, 1);
-    return { ...this.commit(fusion, 1), result: results[0] };
+    const { fusion, results } = this.fuse([value], layout, reserved);
+    return { ...this.commit(fusion, reserved), result: results[0] };
   }
 
   /**
@@ -179,11 +184,7 @@ export class Scheduler {
       .filter(([value, term]) => term !== undefined && isNeededAgain(value))
       .slice(0, Math.max(0, this.maxStorages - reserved - fusion.sources));
     for (const value of fusion.members.keys()) value.inlined = true;
-    const stores = kept.map(([value, term]) => {
-      const operand = denseOperand(value);
-      this.table.settle(value, operand);
-      return { term: term!, storage: operand.storage };
-    });
+    const stores = kept.map(([value, term]) => ({ term: term!, storage: this.settleNew(value).storage }));
     return { shape: fusion.shape, terms: fusion.terms, stores };
   }
 }

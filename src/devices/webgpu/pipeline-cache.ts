@@ -38,31 +38,22 @@ export class PipelineCache {
   private compile(dispatch: Dispatch): Pipeline {
     this.compiled++;
     const entry: Pipeline = { layout: this.layoutOf(dispatch.access) };
-    entry.compiling = this.build(dispatch.source(), entry.layout)
-      .then(
-        (pipeline) => void (entry.pipeline = pipeline),
-        (error) =>
-          void (entry.failure = {
-            code: 'INTERNAL',
-            message: `a shader did not compile: ${messageOf(error)}`,
-          }),
-      )
-      .finally(() => (entry.compiling = undefined));
+    entry.compiling = this.build(dispatch, entry).finally(() => (entry.compiling = undefined));
     return entry;
   }
 
-  private async build(code: string, bindings: GPUBindGroupLayout): Promise<GPUComputePipeline> {
+  private async build(dispatch: Dispatch, entry: Pipeline): Promise<void> {
     const { device } = this;
     device.pushErrorScope('validation');
-    const module = device.createShaderModule({ code });
+    const module = device.createShaderModule({ code: dispatch.source() });
     const parsing = device.popErrorScope();
-    const layout = device.createPipelineLayout({ bindGroupLayouts: [bindings] });
-    const [parsed, built] = await Promise.allSettled([
+    const layout = device.createPipelineLayout({ bindGroupLayouts: [entry.layout] });
+    const [, built] = await Promise.allSettled([
       parsing,
-      device.createComputePipelineAsync({ layout, compute: { module, entryPoint: 'main' } }),
+      device.createComputePipelineAsync({ layout, compute: { module } }),
     ]);
-    if (built.status === 'fulfilled') return built.value;
-    throw parsed.status === 'fulfilled' && parsed.value ? new Error(parsed.value.message) : built.reason;
+    if (built.status === 'fulfilled') entry.pipeline = built.value;
+    else entry.failure = await explain(module, dispatch, built.reason);
   }
 
   /** Not `layout: 'auto'`, which drops unused bindings and has no dynamic offsets. */
@@ -82,4 +73,17 @@ export class PipelineCache {
     this.layouts.set(access, layout);
     return layout;
   }
+}
+
+async function explain(module: GPUShaderModule, { userLines }: Dispatch, reason: unknown): Promise<Status> {
+  const { messages } = await module.getCompilationInfo();
+  const error = messages.find(({ type }) => type === 'error');
+  const cause = error?.message ?? messageOf(reason);
+  if (!userLines) return { code: 'INTERNAL', message: `a shader did not compile: ${cause}` };
+  const line = error && userLines[error.lineNum - 1];
+  const message =
+    error && line !== undefined
+      ? `line ${error.lineNum} of the WGSL: ${cause}\n${line}`
+      : `the WGSL must define fn compute(index: i32), which returns one element of the output: ${cause}`;
+  return { code: 'INVALID_ARGUMENT', message };
 }

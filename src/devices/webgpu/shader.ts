@@ -24,6 +24,8 @@ export interface Dispatch {
   /** Two dispatches with one key have one source. */
   readonly key: string;
   readonly source: () => string;
+  /** The lines that a user wrote, with which the source starts. */
+  readonly userLines?: readonly string[];
   /** The params struct, as 32-bit words. */
   readonly words: readonly number[];
   /** `null` stands for the status buffer. */
@@ -44,6 +46,11 @@ export function wgslType(dtype: DType, width: Width = 1): string {
 }
 
 export const ceilDiv = (a: number, b: number): number => Math.ceil(a / b);
+
+export function gridOf(workgroups: number): Dispatch['grid'] {
+  const height = ceilDiv(workgroups, MAX_GRID_WIDTH);
+  return [ceilDiv(workgroups, height), height];
+}
 
 const floatView = new Float32Array(1);
 const bitsView = new Int32Array(floatView.buffer);
@@ -168,8 +175,7 @@ export class Shader {
     const generated = `${this.directives}struct Params {${this.fields}}\n${this.code}`;
     const source = (): string =>
       generated + [...this.files.values()].map((file) => substitute(...file)).join('\n');
-    const height = ceilDiv(workgroups, MAX_GRID_WIDTH);
-    const grid = [ceilDiv(workgroups, height), height] as const;
+    const grid = gridOf(workgroups);
     // The key is the source itself, with each file abbreviated, so it cannot leave anything out.
     return { key: this.fileKeys + generated, source, words, bindings, access, grid, describeFailure };
   }

@@ -81,7 +81,7 @@ function patchesTimesMatrix(
   );
 }
 
-type ConvolutionKernel = PrimitiveKernel<'Conv2D' | 'Conv2DInputGrad' | 'Conv2DFilterGrad'>;
+export type ConvolutionKernel = PrimitiveKernel<'Conv2D' | 'Conv2DInputGrad' | 'Conv2DFilterGrad'>;
 
 export function conv2d(kernel: ConvolutionKernel, tuning: Tuning): Lowered {
   const {

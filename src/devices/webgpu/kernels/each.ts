@@ -15,22 +15,30 @@ export function shaderOfWidth(threads: number, width: Width): Shader {
     .define(`fn lanes_from(quad: vec4f, lane: i32) -> Floats { return quad${width === 4 ? '' : '[lane]'}; }`);
 }
 
+/** Small workgroups spread few threads over more of a GPU, and leave each more registers. */
+const HEAVY_THREADS = 64;
+
 export interface Range {
   readonly size: number;
   readonly width: Width;
   /** Makes the kernel do nothing if a check that its launch names has failed. */
   readonly guarded?: boolean;
+  /** Whether each index is a long loop, and so enough work for one thread. */
+  readonly isHeavy?: boolean;
 }
 
 /** Dispatches `run(index)`, which `define` must provide, over a range of indices. */
 export function forEach(
-  { size, width, guarded }: Range,
+  { size, width, guarded, isHeavy }: Range,
   tuning: Tuning,
   define: (shader: Shader) => void,
 ): Dispatch {
-  const shader = shaderOfWidth(tuning.threads, width).include(eachSource).constants({ RUN: tuning.run });
+  const [threads, run] = isHeavy
+    ? [Math.min(tuning.threads, HEAVY_THREADS), 1]
+    : [tuning.threads, tuning.run];
+  const shader = shaderOfWidth(threads, width).include(eachSource).constants({ RUN: run });
   if (guarded) shader.guarded();
   shader.ints({ size }).define(`fn cancelled() -> bool { return ${guarded ? 'guard_failed()' : 'false'}; }`);
   define(shader);
-  return shader.dispatchThreads(ceilDiv(size, width * tuning.run));
+  return shader.dispatchThreads(ceilDiv(size, width * run));
 }

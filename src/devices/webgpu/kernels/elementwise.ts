@@ -17,12 +17,21 @@ export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean)
   return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
 }
 
-export function place({ expression, destination }: PlaceKernel, tuning: Tuning, guarded: boolean): Lowered {
+export function place(
+  { expression, destination, shift }: PlaceKernel,
+  tuning: Tuning,
+  guarded: boolean,
+): Lowered {
   const size = sizeOf(expression.shape);
-  const width = size % 4 === 0 && quadAccess(destination) === 'vector' ? 4 : 1;
+  const isAligned = quadAccess(destination) === 'vector' && (shift?.unit ?? 0) % 4 === 0;
+  const width = size % 4 === 0 && isAligned ? 4 : 1;
   const dispatch = forEach({ size, width, guarded }, tuning, (shader) => {
     defineExpression(shader, expression, width);
-    const position = positionCode(shader, 'destination', destination, 'index');
+    let position = positionCode(shader, 'destination', destination, 'index');
+    if (shift) {
+      shader.read('shift', shift.storage, 'i32');
+      position = `(${position} + shift[0] * ${shader.param('shift_unit', 'int32', shift.unit)})`;
+    }
     shader
       .write('destination', destination.storage, wgslType(destination.dtype, width))
       .define(`fn run(index: i32) { destination[${position} / WIDTH] = fused(index); }`);

@@ -4,13 +4,13 @@ import alongDepth from '../../../../shaders/gemm/block-along-depth.wgsl';
 import alongOuter from '../../../../shaders/gemm/block-along-outer.wgsl';
 import byElement from '../../../../shaders/gemm/block-by-element.wgsl';
 import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
-import sumParts from '../../../../shaders/gemm/sum-parts.wgsl';
+import sumPartsSource from '../../../../shaders/gemm/sum-parts.wgsl';
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
 import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { Layout } from '../../../worker/layout.js';
 import { Storage, type Expression } from '../../../worker/plan.js';
-import { ceilDiv, type Shader } from '../shader.js';
+import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach, shaderOfWidth, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
 import { positionCode, quadAccess } from './positions.js';
@@ -153,9 +153,18 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
   shader
     .write('parts', partials, 'Floats')
     .define('fn emit(index: i32, sums: Floats) { parts[index / WIDTH] = sums; }');
-  const summing = forEach({ size, width: 4 }, tuning, (sum) => {
-    sum.include(sumParts).ints({ parts, part_stride }).read('parts', partials, 'vec4f');
-    defineExpression(sum, epilogue, 4);
-  });
+  const summing = sumParts(partials, parts, epilogue, tuning);
   return { dispatches: [shader.dispatchThreads(threadsPerPart * parts), summing], scratch: [partials], work };
+}
+
+/** Adds up partial results, each padded to a whole quad, and applies the epilogue. */
+export function sumParts(partials: Storage, parts: number, epilogue: Expression, tuning: Tuning): Dispatch {
+  const size = sizeOf(epilogue.shape);
+  return forEach({ size, width: 4 }, tuning, (shader) => {
+    shader
+      .include(sumPartsSource)
+      .ints({ parts, part_stride: 4 * ceilDiv(size, 4) })
+      .read('parts', partials, 'vec4f');
+    defineExpression(shader, epilogue, 4);
+  });
 }

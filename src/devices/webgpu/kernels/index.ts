@@ -2,31 +2,44 @@
 
 import type { KernelOp } from '../../../protocol/kernels.js';
 import type { Kernel, PrimitiveKernel } from '../../../worker/plan.js';
+import { attention, attentionGrad } from './attention.js';
+import { check } from './check.js';
 import { conv2d, conv2dFilterGrad, conv2dInputGrad } from './convolution.js';
+import { custom } from './custom.js';
+import { depthwise } from './depthwise.js';
 import { map, place } from './elementwise.js';
 import { gather, scatterAdd } from './indexing.js';
 import { matMul } from './matmul.js';
 import { pool } from './pooling.js';
 import { random } from './random.js';
 import { reduce } from './reduce.js';
-import { crossEntropy, softmax } from './rows.js';
+import { crossEntropy, normalize, softmax } from './rows.js';
+import { scan } from './scan.js';
 import { argSort } from './sort.js';
 import type { Lowered, Tuning } from './tuning.js';
 
 const primitives: { [O in KernelOp]: (kernel: PrimitiveKernel<O>, tuning: Tuning) => Lowered } = {
   ArgSort: argSort,
+  Attention: attention,
+  AttentionGrad: attentionGrad,
   AvgPool: pool,
   AvgPoolGrad: pool,
-  Conv2D: conv2d,
-  Conv2DFilterGrad: conv2dFilterGrad,
-  Conv2DInputGrad: conv2dInputGrad,
+  Check: check,
+  Conv2D: (kernel, tuning) => depthwise(kernel, tuning) ?? conv2d(kernel, tuning),
+  Conv2DFilterGrad: (kernel, tuning) => depthwise(kernel, tuning) ?? conv2dFilterGrad(kernel, tuning),
+  Conv2DInputGrad: (kernel, tuning) => depthwise(kernel, tuning) ?? conv2dInputGrad(kernel, tuning),
   CrossEntropy: crossEntropy,
+  CumProd: scan,
+  CumSum: scan,
+  Custom: custom,
   Gather: gather,
   LogSoftmax: softmax,
   MatMul: matMul,
   MaxPool: pool,
   MaxPoolGrad: pool,
+  Normalize: normalize,
   Random: random,
+  Recurrence: scan,
   ScatterAdd: scatterAdd,
   Softmax: softmax,
 };

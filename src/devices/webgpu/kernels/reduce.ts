@@ -36,6 +36,7 @@ const indexFold =
 
 const folds: Readonly<Record<ReductionOp, Fold>> = {
   Sum: valueFold('Partial()', 'a + b'),
+  Prod: valueFold('Partial(1)', 'a * b'),
   Max: valueFold('lowest_$type()', 'maximum_$type(a, b)'),
   Min: valueFold('highest_$type()', 'minimum_$type(a, b)'),
   ArgMax: indexFold(true),

@@ -2,6 +2,8 @@
 
 import exponential from '../../../../shaders/exponential.wgsl';
 import crossEntropySource from '../../../../shaders/rows/cross-entropy.wgsl';
+import decay from '../../../../shaders/rows/decay.wgsl';
+import normalizeSource from '../../../../shaders/rows/normalize.wgsl';
 import rowSource from '../../../../shaders/rows/row.wgsl';
 import softmaxSums from '../../../../shaders/rows/softmax-sums.wgsl';
 import softmaxSource from '../../../../shaders/rows/softmax.wgsl';
@@ -30,6 +32,7 @@ export function softmax(
 ): Lowered {
   return rowKernel(outputs[0], tuning, (shader) => {
     shader
+      .include(decay)
       .include(softmaxSums)
       .include(softmaxSource)
       .constants({ LOGARITHM: op === 'LogSoftmax' });
@@ -45,6 +48,7 @@ export function crossEntropy(
   const [losses, slopes] = outputs;
   return rowKernel(slopes, tuning, (shader) => {
     shader
+      .include(decay)
       .include(softmaxSums)
       .include(crossEntropySource)
       .ints({ ignores: Number(attrs.ignoreLabel !== undefined), ignored_label: attrs.ignoreLabel ?? 0 })
@@ -52,5 +56,20 @@ export function crossEntropy(
       .read('labels', labels.storage, 'i32')
       .write('losses', losses.storage, 'f32')
       .checked((label) => `the label ${label} is out of range for ${logits.shape.at(-1)} classes`);
+  });
+}
+
+export function normalize({ inputs, outputs, attrs }: PrimitiveKernel<'Normalize'>, tuning: Tuning): Lowered {
+  const [x, gain, offset] = inputs;
+  const [y, means, inverses] = outputs;
+  return rowKernel(y, tuning, (shader) => {
+    shader
+      .include(normalizeSource)
+      .constants({ CENTERED: attrs.centered })
+      .floats({ epsilon: attrs.epsilon });
+    shader.read('source', x.storage, 'vec4f').read('gain', gain.storage, 'vec4f');
+    if (offset) shader.read('offset', offset.storage, 'vec4f');
+    shader.define(`fn offset_at(quad: i32) -> vec4f { return ${offset ? 'offset[quad]' : 'vec4f()'}; }`);
+    shader.write('means', means.storage, 'f32').write('inverses', inverses.storage, 'f32');
   });
 }

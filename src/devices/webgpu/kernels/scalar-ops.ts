@@ -61,6 +61,7 @@ export const scalarOps: Readonly<Record<ElementwiseOp, ScalarOp>> = {
   Round: call('round'),
   Rsqrt: call('safe_rsqrt', exponential),
   Sigmoid: call('sigmoid', exponential),
+  SigmoidSlope: call('sigmoid_slope', exponential),
   Sign: call('sign_', arithmetic),
   Sin: call('safe_sin', trigonometry),
   Sinh: call('safe_sinh', exponential),

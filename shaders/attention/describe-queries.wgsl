@@ -1,0 +1,8 @@
+// The first step of the backward pass. A query's mean slope, over its weights, is its result times its gradient.
+
+fn run(index: i32) {
+  var products = vec4f();
+  products += result[index * VALUE_DEPTH + $e] * dy[index * VALUE_DEPTH + $e];
+  let end = key_end(index % params.queries, valid_keys(index / params.queries / params.batch_heads));
+  described[index] = Query(sums[index].x, 1.0 / max(sums[index].y, 1.0), dot(products, vec4f(1.0)), end);
+}

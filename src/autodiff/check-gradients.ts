@@ -1,0 +1,140 @@
+// Compares a function's gradients with central differences.
+
+import { checkFunction, finiteOf, listOf, optionsOf } from '../core/arguments.js';
+import { checking } from '../core/op.js';
+import type { TensorLike } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import { dispose, tidy } from '../core/tidy.js';
+import { tensor } from '../ops/creation.js';
+import { identity } from '../ops/identity.js';
+import { grads } from './grad.js';
+
+export interface GradientCheckOptions {
+  /** The largest relative error that passes. The default is 0.01. */
+  readonly tolerance?: number;
+}
+
+/** The element whose gradient is furthest from its central difference. */
+export interface GradientCheck {
+  readonly ok: boolean;
+  /** Which input it is in, or -1 if there was nothing to check. */
+  readonly input: number;
+  /** Its row-major index. */
+  readonly index: number;
+  readonly analytic: number;
+  readonly numeric: number;
+  /** Their difference, relative to their size and to what float32 can resolve. */
+  readonly error: number;
+}
+
+/** As shares of `max(|x|, 1)`. The first suits float32; the others are for an element near a pole or a kink. */
+const STEPS = [2 ** -8, 2 ** -11, 2 ** -14];
+
+/** A few roundings of float32. */
+const NOISE = 2 ** -22;
+
+/** A gradient that is this share of its input's largest is held to no more than an absolute error. */
+const NEGLIGIBLE = 0.01;
+
+const ELEMENTS_IN_FLIGHT = 64;
+
+/** Unequal weights, since under a plain sum a wrong gradient of softmax, say, would be zero like the right one. */
+const weightOf = (index: number): number => Math.fround(1 + 0.5 * Math.sin(2.4 * index));
+
+function read(make: () => Tensor): Promise<ArrayLike<number> & Iterable<number>> {
+  const result = tidy(() => identity(make()));
+  const reading = result.data();
+  result.dispose();
+  return reading;
+}
+
+/**
+ * Checks the gradient of `f(...inputs)` for every float element of the inputs, with two calls of `f` each.
+ * A result that is not a scalar is checked as a weighted sum. It does not hold at a kink.
+ */
+export async function checkGradients(
+  f: (...xs: Tensor[]) => Tensor,
+  inputs: readonly TensorLike[],
+  options?: GradientCheckOptions | null,
+): Promise<GradientCheck> {
+  const { xs, tolerance } = checking('checkGradients', () => {
+    checkFunction(f);
+    const tolerance = finiteOf('the tolerance', optionsOf(options, ['tolerance']).tolerance ?? 0.01);
+    return { tolerance, xs: tidy(() => listOf('the inputs', inputs).map((x) => identity(x))) };
+  });
+  let gradients: Tensor[] = [];
+  try {
+    gradients = tidy(() => {
+      const weighted = (...ys: Tensor[]): Tensor => {
+        const y = f(...ys);
+        return (
+          y?.mul?.(
+            tensor(
+              Array.from({ length: y.size }, (_, i) => weightOf(i)),
+              y.shape,
+            ),
+          ) ?? y
+        );
+      };
+      return grads(weighted)(xs);
+    });
+    let worst: GradientCheck = { ok: true, input: -1, index: -1, analytic: 0, numeric: 0, error: 0 };
+    for (const [input, x] of xs.entries()) {
+      if (x.dtype !== 'float32') continue;
+      const [values, slopes] = await Promise.all([x.data<'float32'>(), gradients[input].data<'float32'>()]);
+      const floor = NEGLIGIBLE * slopes.reduce((most, slope) => Math.max(most, Math.abs(slope) || 0), 0);
+      const evaluate: Evaluate = (index, value) =>
+        read(() => f(...xs.with(input, tensor(values.with(index, value), x.shape))));
+      for (let start = 0; start < x.size; start += ELEMENTS_IN_FLIGHT) {
+        const checks = Array.from(values.subarray(start, start + ELEMENTS_IN_FLIGHT), (value, i) =>
+          checkElement(evaluate, {
+            input,
+            index: start + i,
+            value,
+            analytic: slopes[start + i],
+            floor,
+            tolerance,
+          }),
+        );
+        for (const check of await Promise.all(checks))
+          if (worst.input < 0 || check.error > worst.error) worst = check;
+      }
+    }
+    return worst;
+  } finally {
+    dispose([xs, gradients]);
+  }
+}
+
+/** The result of the function with one element replaced. */
+type Evaluate = (index: number, value: number) => ReturnType<typeof read>;
+
+type Element = Record<'input' | 'index' | 'value' | 'analytic' | 'floor' | 'tolerance', number>;
+
+async function checkElement(
+  evaluate: Evaluate,
+  { input, index, value, analytic, floor, tolerance }: Element,
+): Promise<GradientCheck> {
+  let best: GradientCheck | undefined;
+  const scale = Math.max(Math.abs(value), 1);
+  for (const step of STEPS) {
+    const [high, low] = [Math.fround(value + step * scale), Math.fround(value - step * scale)];
+    const [above, below] = await Promise.all([evaluate(index, high), evaluate(index, low)]);
+    let [change, magnitude] = [0, 0];
+    for (let i = 0; i < above.length; i++) {
+      if (above[i] === below[i] && above.length > 1) continue;
+      change += weightOf(i) * (above[i] - below[i]);
+      magnitude += Math.abs(above[i]);
+    }
+    const numeric = change / (high - low);
+    // A smaller step is noisier, but is allowed no more noise, or any gradient would pass with one.
+    const noise = (NOISE * Math.max(magnitude, Math.abs(analytic) * scale)) / (STEPS[0] * scale);
+    const size = Math.max(Math.abs(analytic), Math.abs(numeric), floor) + noise / tolerance;
+    const ratio = analytic === numeric ? 0 : Math.abs(analytic - numeric) / size;
+    const error = Number.isNaN(ratio) ? Infinity : ratio;
+    if (!best || error < best.error)
+      best = { ok: error <= tolerance, input, index, analytic, numeric, error };
+    if (best.ok) break;
+  }
+  return best!;
+}

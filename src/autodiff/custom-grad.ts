@@ -1,0 +1,89 @@
+import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
+import { announce, enqueue, handlesOf, tensorsOf } from '../core/dispatch.js';
+import { checking, labelled } from '../core/op.js';
+import { asFloat, asTensor, type TensorLike } from '../core/operands.js';
+import type { Rules } from '../core/rules.js';
+import { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+import { broadcastsTo } from '../protocol/shape.js';
+import { invalid, show } from '../protocol/status.js';
+import { tensorLeaves } from './tape.js';
+
+/** Gives `values` new names, and has recorders see them as one call on `inputs` with rules of its own. */
+export function withRules(
+  label: string,
+  inputs: readonly Tensor[],
+  values: readonly Tensor[],
+  rules: Rules,
+  saved: readonly Tensor[] = [],
+): Tensor[] {
+  const custom = { rules, values: handlesOf(values), saved: handlesOf(saved) };
+  const outputs = custom.values.flatMap((value) => enqueue('Identity', [value], undefined));
+  const results = tensorsOf(outputs);
+  announce({ op: 'Identity', attrs: undefined, label, inputs: handlesOf(inputs), outputs, custom });
+  return results;
+}
+
+/** One gradient, or one for each input. `null` stops the gradient of that input. */
+export type InputGradients = Tensor | null | readonly (Tensor | null)[];
+
+/** Runs a user's rule as the user's own code, and holds it to the shapes of the inputs. */
+export function usersGradients(inputs: readonly Tensor[], rule: () => InputGradients): (Tensor | null)[] {
+  const given = checkSynchronous('the rule', labelled(undefined, rule));
+  const gradients = listOf<Tensor | null>(
+    'the gradients',
+    Array.isArray(given) ? given : [given],
+    inputs.length,
+  );
+  return gradients.map((gradient, i) => {
+    if (gradient === null) return null;
+    if (!(gradient instanceof Tensor))
+      throw invalid(`gradient ${i} must be a tensor or null, not ${show(gradient)}`);
+    if (broadcastsTo(inputs[i].shape, gradient.shape)) return asFloat(gradient);
+    throw invalid(
+      `input ${i} has shape ${show(inputs[i].shape)}, but its gradient has ${show(gradient.shape)}`,
+    );
+  });
+}
+
+/** Keeps tensors for the gradient function. */
+export type Save = (tensors: readonly Tensor[]) => void;
+
+export interface CustomGradient {
+  readonly value: Tensor;
+  readonly gradFunc: (dy: Tensor, saved: Tensor[]) => InputGradients;
+}
+
+/**
+ * Gives a function a gradient of its own. `f` takes its tensors and then `save`. Only those tensors get a
+ * gradient through the value, so pass it every variable that it should train.
+ */
+export function customGrad(f: (x: Tensor, save: Save) => CustomGradient): (x: TensorLike) => Tensor;
+export function customGrad(
+  f: (a: Tensor, b: Tensor, save: Save) => CustomGradient,
+): (a: TensorLike, b: TensorLike) => Tensor;
+export function customGrad(f: (...args: never[]) => CustomGradient): (...xs: TensorLike[]) => Tensor;
+export function customGrad(f: (...args: never[]) => CustomGradient): (...xs: TensorLike[]) => Tensor {
+  checking('customGrad', () => checkFunction(f));
+  const snapshot = (x: Tensor): Tensor => new Tensor(x.handle);
+  return (...xs) =>
+    tidy(() => {
+      const given = checking('customGrad', () => xs.map((x) => asTensor(x)));
+      const inputs = checking('customGrad', () => given.map(snapshot));
+      const saved: Tensor[] = [];
+      const save: Save = (tensors) => {
+        saved.push(...checking('save', () => tensorLeaves('what is saved', tensors).map(snapshot)));
+      };
+      // The body is recorded too, so that a second derivative can flow through what it saved.
+      const result = checkSynchronous(
+        'customGrad',
+        (f as (...args: unknown[]) => CustomGradient)(...given, save),
+      );
+      if (!(result?.value instanceof Tensor) || typeof result.gradFunc !== 'function') {
+        throw invalid('customGrad: the function must return { value, gradFunc }, a tensor and a function');
+      }
+      const gradient: Rules['gradient'] = (dy, shapes, forward) =>
+        usersGradients(shapes, () => result.gradFunc(dy, [...forward.saved]));
+      return withRules('customGrad', inputs, [result.value], { gradient }, saved)[0];
+    });
+}

@@ -1,0 +1,146 @@
+// Ops that users make from their own WGSL.
+
+import {
+  checkFunction,
+  dtypeOf,
+  integerOf,
+  listOf,
+  numberOf,
+  optionsOf,
+  shapeOf,
+} from '../core/arguments.js';
+import { dispatch } from '../core/dispatch.js';
+import { checking, labelled, op } from '../core/op.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
+import { register } from '../core/rules.js';
+import type { Tensor } from '../core/tensor.js';
+import type { DType } from '../protocol/dtype.js';
+import type { Custom } from '../protocol/kernels.js';
+import type { Shape } from '../protocol/shape.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { usersGradients, type InputGradients } from './custom-grad.js';
+
+/** The gradients of an op's inputs, from that of its result `y`. Write it with ops, so that it has a gradient too. */
+export type OpGradient<Options> = (
+  dy: Tensor,
+  inputs: Tensor[],
+  call: { y: Tensor; options: Options },
+) => InputGradients;
+
+export interface OpDefinition<Names extends readonly string[], Options> {
+  /** Starts the op's error messages. */
+  readonly name: string;
+  /** The WGSL's names for the inputs, at most 7. Each is a row-major `array<f32>`, or `array<i32>` for the other dtypes. */
+  readonly inputs: Names;
+  /** The shape rule. It may throw to refuse a call. `ints` and `floats` become fields of `params` in the WGSL. */
+  readonly output: (
+    inputs: Tensor[],
+    options: Options,
+  ) => { shape: Shape; dtype?: DType; ints?: Record<string, number>; floats?: Record<string, number> };
+  /** Defines `fn compute(index: i32) -> f32`, or `-> i32`, which gives the element at a row-major index. */
+  readonly wgsl: string;
+  /** `null` marks the op as not differentiable. Without either, asking for its gradient is an error. */
+  readonly gradient?: OpGradient<Options> | null;
+}
+
+/** Takes its tensors, then its options. */
+export type DefinedOp<Names extends readonly string[], Options> = (
+  ...args: [...{ -readonly [I in keyof Names]: TensorLike }, options?: Options]
+) => Tensor;
+
+/** With the output, these are the storage buffers that every adapter has. */
+const MAX_INPUTS = 7;
+const MAX_PARAMS = 256;
+
+const registryKeys = new WeakMap<object, string>();
+let defined = 0;
+
+/** Options can be anything, so they stay on the page. */
+const optionsOfCall = new WeakMap<Custom, unknown>();
+
+function checkNames(kind: string, names: readonly string[], most: number): void {
+  if (names.length > most) throw invalid(`there are ${names.length} ${kind}s, past the limit of ${most}`);
+  names.forEach((name, i) => {
+    if (
+      typeof name === 'string' &&
+      /^(?!gradwire_|params$|compute$)[a-z]\w*$/i.test(name) &&
+      names.indexOf(name) === i
+    )
+      return;
+    throw invalid(
+      `${show(name)} cannot name a WGSL ${kind}: use a letter, then letters, digits or _, and no name twice`,
+    );
+  });
+}
+
+function paramsOf(
+  given: Record<string, number> | undefined,
+  check: (name: string, value: number) => number,
+): Record<string, number> {
+  return Object.fromEntries(Object.entries(given ?? {}).map(([name, value]) => [name, check(name, value)]));
+}
+
+/** Makes an op from a WGSL kernel, a shape rule and a gradient. A WGSL error rejects the first read, with its line. */
+export function defineOp<const Names extends readonly string[], Options = undefined>(
+  definition: OpDefinition<Names, Options>,
+): DefinedOp<Names, Options> {
+  const { name, inputs, output, wgsl } = checking('defineOp', () => {
+    const { name, inputs, output, wgsl } = optionsOf(definition, [
+      'name',
+      'inputs',
+      'output',
+      'wgsl',
+      'gradient',
+    ]);
+    if (typeof name !== 'string' || typeof wgsl !== 'string')
+      throw invalid('the name and the wgsl must both be strings');
+    const names = listOf('the inputs', inputs!);
+    checkNames('input', names, MAX_INPUTS);
+    checkFunction(output);
+    return { name, inputs: names, output: output!, wgsl };
+  });
+  const registryKey = `${name} #${++defined}`;
+
+  const run = op(name, (...args: unknown[]): Tensor => {
+    const tensors = inputs.map((_, i) => asTensor(args[i] as TensorLike));
+    const options = args[inputs.length] as Options;
+    const rule = labelled(undefined, () => output([...tensors], options));
+    const [ints, floats] = [paramsOf(rule.ints, integerOf), paramsOf(rule.floats, numberOf)];
+    checkNames('param', [...Object.keys(ints), ...Object.keys(floats)], MAX_PARAMS);
+    const spec = { shape: shapeOf(rule.shape), dtype: dtypeOf(rule.dtype ?? 'float32') };
+    const attrs: Custom = { registryKey, wgsl, names: inputs, ints, floats, output: spec };
+    optionsOfCall.set(attrs, options);
+    return dispatch('Custom', tensors, attrs)[0];
+  }) as DefinedOp<Names, Options>;
+
+  registryKeys.set(run, registryKey);
+  if (definition.gradient !== undefined) registerGradient(run, definition.gradient);
+  return run;
+}
+
+/** Gives an op of `defineOp` its gradient, or with `null` marks it as having none. Every other op has one already. */
+export function registerGradient<Names extends readonly string[], Options>(
+  definedOp: DefinedOp<Names, Options>,
+  gradient: OpGradient<Options> | null,
+): void {
+  checking('registerGradient', () => {
+    checkFunction(definedOp);
+    if (gradient !== null) checkFunction(gradient);
+    const key = registryKeys.get(definedOp);
+    if (!key)
+      throw new GradwireError(
+        'ALREADY_EXISTS',
+        `${definedOp.name || 'the function'} has a gradient already. Use customGrad`,
+      );
+    register<Custom>(
+      key,
+      gradient && {
+        saves: 'both',
+        gradient: (dy, inputs, { y, attrs }) =>
+          usersGradients(inputs, () =>
+            gradient(dy, [...inputs], { y, options: optionsOfCall.get(attrs) as Options }),
+          ),
+      },
+    );
+  });
+}

@@ -1,0 +1,28 @@
+// Checks that run on the device. A failure is reported by the next read that depends on it, or by `sync`.
+
+import { op } from '../core/op.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
+import { primitive } from '../core/rules.js';
+import type { Tensor } from '../core/tensor.js';
+import type { Attrs } from '../protocol/primitives.js';
+
+const Check: (inputs: readonly Tensor[], attrs: Attrs<'Check'>) => Tensor = primitive('Check', {
+  kind: 'linear',
+  gradient: (dy, _, { attrs }) => [Check([dy], attrs)],
+});
+
+/** The same indices, as a value that fails unless all of them are from 0 up to `bound`. */
+export function checkedIndices(
+  indices: Tensor,
+  bound: number,
+  noun = 'the index',
+  range = `an axis of size ${bound}`,
+): Tensor {
+  return Check([indices], { bound, before: `${noun} `, after: ` is out of range for ${range}` });
+}
+
+/** The same values, as a tensor that fails with `message` if one is NaN or infinite. Its gradient is checked too. */
+export const checkNumerics = op('checkNumerics', (x: TensorLike, message: string = 'the tensor'): Tensor => {
+  const value = asTensor(x);
+  return value.dtype === 'float32' ? Check([value], { before: `${message}: found `, after: '' }) : value;
+});

@@ -1,0 +1,163 @@
+// The `image` namespace. Images are [batch, height, width, channels], or one of them without the batch.
+
+import { integersOf, numberOf, oneOf } from '../core/arguments.js';
+import { op } from '../core/op.js';
+import { asFloat, asIndices, asTensor, checkRank, iota, type TensorLike } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import { indicesUpTo, sameShape } from '../protocol/shape.js';
+import { invalid, show } from '../protocol/status.js';
+import { add, clipByValue, div, minimum, mul, sub } from './arithmetic.js';
+import { checkedIndices } from './checks.js';
+import { toInt } from './identity.js';
+import { gather } from './indexing.js';
+import { greaterEqual, lessEqual, logicalAnd } from './logic.js';
+import { where } from './selection.js';
+import { expandDims, reshape } from './shapes.js';
+import { reverse, split } from './slicing.js';
+import { withBatch } from './windows.js';
+
+export { nonMaxSuppressionAsync } from './suppression.js';
+
+const blend = (from: Tensor, to: Tensor, share: TensorLike): Tensor => add(from, mul(sub(to, from), share));
+
+interface Resampling {
+  readonly axis: number;
+  /** Where the middle or the corner of each new pixel lies among the old. */
+  readonly places: readonly number[];
+  readonly alignCorners?: boolean;
+  readonly halfPixelCenters?: boolean;
+}
+
+type ResizeOp = (
+  images: TensorLike,
+  size: readonly number[],
+  alignCorners?: boolean | null,
+  halfPixelCenters?: boolean | null,
+) => Tensor;
+
+function resizing(
+  name: string,
+  convert: (x: TensorLike) => Tensor,
+  resample: (images: Tensor, how: Resampling) => Tensor,
+): ResizeOp {
+  return op(
+    name,
+    (images: TensorLike, size: readonly number[], alignCorners?: boolean, halfPixelCenters?: boolean) => {
+      if (alignCorners && halfPixelCenters)
+        throw invalid('alignCorners and halfPixelCenters cannot both be set');
+      const along = (resized: Tensor, count: number, i: number): Tensor => {
+        const length = resized.shape[i + 1];
+        // In float32, as in TensorFlow, since rounding decides which pixel is nearest.
+        const step = Math.fround(alignCorners && count > 1 ? (length - 1) / (count - 1) : length / count);
+        const places = indicesUpTo(count).map((at) => Math.fround((halfPixelCenters ? at + 0.5 : at) * step));
+        return resample(resized, { axis: i + 1, places, alignCorners, halfPixelCenters });
+      };
+      return withBatch(convert(images), 4, (batch) =>
+        integersOf('the size', size, 1, 2).reduce(along, batch),
+      );
+    },
+  );
+}
+
+const pixelsAt = (images: Tensor, axis: number, indices: readonly number[]): Tensor =>
+  gather(
+    images,
+    indices.map((index) => Math.min(Math.max(index, 0), images.shape[axis] - 1)),
+    axis,
+  );
+
+/** Resizes images to `[height, width]` by blending the four nearest pixels. It gives float32. */
+export const resizeBilinear = resizing(
+  'resizeBilinear',
+  asFloat,
+  (images, { axis, places, halfPixelCenters }) => {
+    const exact = places.map((place) => (halfPixelCenters ? place - 0.5 : place));
+    const shares = reshape(
+      exact.map((place) => place - Math.floor(place)),
+      axis === 1 ? [-1, 1, 1] : [-1, 1],
+    );
+    return blend(
+      pixelsAt(images, axis, exact.map(Math.floor)),
+      pixelsAt(images, axis, exact.map(Math.ceil)),
+      shares,
+    );
+  },
+);
+
+/** Resizes images to `[height, width]` by taking the nearest pixel. */
+export const resizeNearestNeighbor = resizing(
+  'resizeNearestNeighbor',
+  asTensor,
+  (images, { axis, places, alignCorners }) =>
+    pixelsAt(images, axis, places.map(alignCorners ? Math.round : Math.floor)),
+);
+
+/** Mirrors images from left to right. */
+export const flipLeftRight = op('flipLeftRight', (images: TensorLike): Tensor =>
+  reverse(checkRank('the images', asTensor(images), 3, 4), -2),
+);
+
+/** Where `count` samples from one edge of each box to the other lie, along an axis of `length` pixels. */
+function samplesBetween(
+  from: Tensor,
+  to: Tensor,
+  count: number,
+  length: number,
+): { places: Tensor; isInside: Tensor } {
+  const shares = count > 1 ? div(iota(count), count - 1) : asFloat([0.5]);
+  const places = mul(add(mul(from, sub(1, shares)), mul(to, shares)), length - 1);
+  // Rounding must not push the edge of a box off the edge of its image.
+  const slack = 1e-6 * length;
+  const isInside = logicalAnd(greaterEqual(places, -slack), lessEqual(places, length - 1 + slack));
+  return { places: where(isInside, clipByValue(places, 0, length - 1), 0), isInside };
+}
+
+/**
+ * Cuts boxes `[y1, x1, y2, x2]`, in shares of the image, out of the images that `boxInd` names, and resizes them.
+ * It is differentiable in both the images and the boxes.
+ */
+export const cropAndResize = op(
+  'cropAndResize',
+  (
+    image: TensorLike,
+    boxes: TensorLike,
+    boxInd: TensorLike,
+    cropSize: readonly number[],
+    method: 'bilinear' | 'nearest' = 'bilinear',
+    extrapolationValue: number = 0,
+  ): Tensor => {
+    const images = checkRank('the images', asFloat(image), 4);
+    const [corners, sources] = [asFloat(boxes), checkRank('boxInd', asIndices(boxInd, 'box indices'), 1)];
+    if (!sameShape(corners.shape, [sources.size, 4])) {
+      throw invalid(
+        `the boxes must have shape [${sources.size}, 4], as boxInd does, not ${show(corners.shape)}`,
+      );
+    }
+    const [batch, height, width, channels] = images.shape;
+    const [rows, columns] = integersOf('cropSize', cropSize, 1, 2);
+    const [top, left, bottom, right] = split(reshape(corners, [sources.size, 1, 4]), 4, 2);
+    const [down, across] = [
+      samplesBetween(top, bottom, rows, height),
+      samplesBetween(left, right, columns, width),
+    ];
+    const [y, x] = [reshape(down.places, [sources.size, rows, 1]), across.places];
+
+    const firstRows = mul(
+      reshape(checkedIndices(sources, batch, 'the box index', `${batch} images`), [sources.size, 1, 1]),
+      height,
+    );
+    const pixels = reshape(images, [batch * height * width, channels]);
+    const at = (row: Tensor, column: Tensor): Tensor =>
+      gather(pixels, add(mul(add(firstRows, minimum(row, height - 1)), width), minimum(column, width - 1)));
+    const blended = (): Tensor => {
+      const [row, column] = [toInt(y), toInt(x)];
+      const inRow = (each: Tensor): Tensor =>
+        blend(at(each, column), at(each, add(column, 1)), expandDims(sub(x, column), -1));
+      return blend(inRow(row), inRow(add(row, 1)), expandDims(sub(y, row), -1));
+    };
+    const isNearest = oneOf('the method', method, ['bilinear', 'nearest']) === 'nearest';
+    const crops = isNearest ? at(toInt(add(y, 0.5)), toInt(add(x, 0.5))) : blended();
+    const isInside = logicalAnd(reshape(down.isInside, y.shape), across.isInside);
+    return where(expandDims(isInside, -1), crops, numberOf('extrapolationValue', extrapolationValue));
+  },
+);

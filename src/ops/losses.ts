@@ -1,0 +1,155 @@
+// The `losses` namespace. Labels and predictions must have one shape; weights broadcast to it.
+
+import { finiteOf, oneOf } from '../core/arguments.js';
+import { op } from '../core/op.js';
+import { asFloat, type TensorLike } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import { sameShape } from '../protocol/shape.js';
+import { invalid, show } from '../protocol/status.js';
+import { relu, softplus } from './activations.js';
+import { add, div, divNoNan, mul, squaredDifference, sub } from './arithmetic.js';
+import { lessEqual, notEqual } from './logic.js';
+import { Reduction } from './loss-reduction.js';
+import { abs, log, neg, square } from './math.js';
+import { sum } from './reductions.js';
+import { where } from './selection.js';
+import { broadcastTo } from './shapes.js';
+import { softmaxCrossEntropyWithLogits } from './softmax.js';
+
+function pairOf(labels: TensorLike, predictions: TensorLike): [Tensor, Tensor] {
+  const [wanted, given] = [asFloat(labels), asFloat(predictions)];
+  if (sameShape(wanted.shape, given.shape)) return [wanted, given];
+  throw invalid(`the labels have shape ${show(wanted.shape)}, but the predictions ${show(given.shape)}`);
+}
+
+/** Weights losses and folds them. By default it divides their sum by the count of weights that are not 0. */
+export const computeWeightedLoss = op(
+  'computeWeightedLoss',
+  (
+    losses: TensorLike,
+    weights?: TensorLike,
+    reduction: Reduction = Reduction.SUM_BY_NONZERO_WEIGHTS,
+  ): Tensor => {
+    const each = asFloat(losses);
+    const spread = weights === undefined ? undefined : broadcastTo(asFloat(weights), each.shape);
+    const weighted = spread ? mul(each, spread) : each;
+    if (oneOf('the reduction', reduction, Object.values(Reduction)) === Reduction.NONE) return weighted;
+    if (reduction === Reduction.SUM) return sum(weighted);
+    if (!spread) return div(sum(weighted), Math.max(each.size, 1));
+    return divNoNan(sum(weighted), sum(reduction === Reduction.MEAN ? spread : notEqual(spread, 0)));
+  },
+);
+
+/** `|labels - predictions|`. */
+export const absoluteDifference = op(
+  'absoluteDifference',
+  (labels: TensorLike, predictions: TensorLike, weights?: TensorLike, reduction?: Reduction): Tensor =>
+    computeWeightedLoss(abs(sub(...pairOf(labels, predictions))), weights, reduction),
+);
+
+/** `(labels - predictions) ** 2`. */
+export const meanSquaredError = op(
+  'meanSquaredError',
+  (labels: TensorLike, predictions: TensorLike, weights?: TensorLike, reduction?: Reduction): Tensor =>
+    computeWeightedLoss(squaredDifference(...pairOf(labels, predictions)), weights, reduction),
+);
+
+/** One less the dot product along `axis`, for vectors of length 1. */
+export const cosineDistance = op(
+  'cosineDistance',
+  (
+    labels: TensorLike,
+    predictions: TensorLike,
+    axis: number,
+    weights?: TensorLike,
+    reduction?: Reduction,
+  ): Tensor =>
+    computeWeightedLoss(sub(1, sum(mul(...pairOf(labels, predictions)), axis, true)), weights, reduction),
+);
+
+/** The hinge loss, for labels of 0 and 1. */
+export const hingeLoss = op(
+  'hingeLoss',
+  (labels: TensorLike, predictions: TensorLike, weights?: TensorLike, reduction?: Reduction): Tensor => {
+    const [wanted, given] = pairOf(labels, predictions);
+    return computeWeightedLoss(relu(sub(1, mul(sub(mul(wanted, 2), 1), given))), weights, reduction);
+  },
+);
+
+/** Half the squared error up to `delta`, and a straight line beyond. */
+export const huberLoss = op(
+  'huberLoss',
+  (
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights?: TensorLike,
+    delta: number = 1,
+    reduction?: Reduction,
+  ): Tensor => {
+    const error = sub(...pairOf(labels, predictions));
+    const isNear = lessEqual(abs(error), finiteOf('delta', delta));
+    const losses = where(isNear, mul(square(error), 0.5), mul(sub(abs(error), delta / 2), delta));
+    return computeWeightedLoss(losses, weights, reduction);
+  },
+);
+
+/** The cross-entropy of predicted probabilities, with `epsilon` added before each logarithm. */
+export const logLoss = op(
+  'logLoss',
+  (
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights?: TensorLike,
+    epsilon: number = 1e-7,
+    reduction?: Reduction,
+  ): Tensor => {
+    const [wanted, given] = pairOf(labels, predictions);
+    const term = (share: Tensor, chance: Tensor): Tensor =>
+      mul(share, log(add(chance, finiteOf('epsilon', epsilon))));
+    return computeWeightedLoss(
+      neg(add(term(wanted, given), term(sub(1, wanted), sub(1, given)))),
+      weights,
+      reduction,
+    );
+  },
+);
+
+function smoothed(labels: Tensor, smoothing: number, classes: number): Tensor {
+  return finiteOf('labelSmoothing', smoothing) > 0
+    ? add(mul(labels, 1 - smoothing), smoothing / classes)
+    : labels;
+}
+
+/** The cross-entropy of `sigmoid(logits)`, for classes that do not exclude each other. */
+export const sigmoidCrossEntropy = op(
+  'sigmoidCrossEntropy',
+  (
+    multiClassLabels: TensorLike,
+    logits: TensorLike,
+    weights?: TensorLike,
+    labelSmoothing: number = 0,
+    reduction?: Reduction,
+  ): Tensor => {
+    const [labels, given] = pairOf(multiClassLabels, logits);
+    const wanted = smoothed(labels, labelSmoothing, 2);
+    // Both terms are smooth and positive, so the gradient is right at 0 and nothing cancels far from it.
+    const losses = add(mul(wanted, softplus(neg(given))), mul(sub(1, wanted), softplus(given)));
+    return computeWeightedLoss(losses, weights, reduction);
+  },
+);
+
+/** The cross-entropy of `softmax(logits)` along the last axis. */
+export const softmaxCrossEntropy = op(
+  'softmaxCrossEntropy',
+  (
+    onehotLabels: TensorLike,
+    logits: TensorLike,
+    weights?: TensorLike,
+    labelSmoothing: number = 0,
+    reduction?: Reduction,
+  ): Tensor => {
+    const [labels, given] = pairOf(onehotLabels, logits);
+    const wanted = smoothed(labels, labelSmoothing, labels.shape.at(-1)!);
+    return computeWeightedLoss(softmaxCrossEntropyWithLogits(wanted, given), weights, reduction);
+  },
+);

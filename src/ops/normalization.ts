@@ -1,0 +1,74 @@
+import { finiteOf, optionsOf } from '../core/arguments.js';
+import { op } from '../core/op.js';
+import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
+import { primitive } from '../core/rules.js';
+import type { Tensor } from '../core/tensor.js';
+import { add, div, mul, sub } from './arithmetic.js';
+import { rsqrt } from './math.js';
+import { mean } from './reductions.js';
+import { broadcastTo } from './shapes.js';
+
+// Each row's mean and inverse deviation are outputs with gradients of their own, so higher orders are right.
+const Normalize = primitive('Normalize', {
+  saves: 'both',
+  gradient(dy, [x, gain], { outputs: [, center, inverse], dys: [, dCenter, dInverse], attrs: { centered } }) {
+    const standard = mul(centered ? sub(x, center) : x, inverse);
+    const ofInput = (): Tensor => {
+      const length = x.shape.at(-1)!;
+      const dStandard = mul(dy, gain);
+      let stretch = mean(mul(dStandard, standard), -1, true);
+      if (dInverse) stretch = add(stretch, div(mul(dInverse, inverse), length));
+      const level = centered ? sub(dStandard, mean(dStandard, -1, true)) : dStandard;
+      const dx = mul(sub(level, mul(standard, stretch)), inverse);
+      return dCenter ? add(dx, div(dCenter, length)) : dx;
+    };
+    return [ofInput, () => mul(dy, standard), dy];
+  },
+});
+
+export interface NormalizationOptions {
+  /** Added to the variance. The default is 1e-5 for `layerNorm` and 1e-6 for `rmsNorm`. */
+  readonly epsilon?: number;
+}
+
+function normalize(x: TensorLike, weights: TensorLike[], epsilon: number, centered: boolean): Tensor {
+  const rows = checkRank('x', asFloat(x), 1, Infinity);
+  const perColumn = weights.map((each) => broadcastTo(asFloat(each), rows.shape.slice(-1)));
+  return Normalize([rows, ...perColumn], { epsilon: finiteOf('epsilon', epsilon), centered });
+}
+
+/** Gives each row along the last axis mean 0 and variance 1, then scales and shifts it, in one kernel. */
+export const layerNorm = op(
+  'layerNorm',
+  (x: TensorLike, scale: TensorLike = 1, offset?: TensorLike, options?: NormalizationOptions): Tensor =>
+    normalize(
+      x,
+      offset === undefined ? [scale] : [scale, offset],
+      optionsOf(options, ['epsilon']).epsilon ?? 1e-5,
+      true,
+    ),
+);
+
+/** Gives each row along the last axis a mean square of 1, then scales it, in one kernel. */
+export const rmsNorm = op(
+  'rmsNorm',
+  (x: TensorLike, scale: TensorLike = 1, options?: NormalizationOptions): Tensor =>
+    normalize(x, [scale], optionsOf(options, ['epsilon']).epsilon ?? 1e-6, false),
+);
+
+/** `(x - mean) / sqrt(variance + varianceEpsilon) * scale + offset`, with given statistics. */
+export const batchNorm = op(
+  'batchNorm',
+  (
+    x: TensorLike,
+    mean: TensorLike,
+    variance: TensorLike,
+    offset?: TensorLike,
+    scale?: TensorLike,
+    varianceEpsilon: number = 0.001,
+  ): Tensor => {
+    const inverse = rsqrt(add(asFloat(variance), finiteOf('varianceEpsilon', varianceEpsilon)));
+    const scaled = mul(sub(asFloat(x), mean), scale === undefined ? inverse : mul(inverse, scale));
+    return offset === undefined ? scaled : add(scaled, offset);
+  },
+);
