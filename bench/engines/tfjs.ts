@@ -64,7 +64,7 @@ const gelu = (x: tf.Tensor): tf.Tensor =>
 
 function layerNorm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor): tf.Tensor {
   const { mean, variance } = tf.moments(x, -1, true);
-  return tf.batchNorm(x, mean, variance, offset, scale, EPSILON);
+  return tf.batchNorm(x, mean, variance, offset.expandDims(0), scale.expandDims(0), EPSILON);
 }
 
 const dense = (a: tf.Tensor, b: tf.Tensor, bias: tf.Tensor, activation: tf.fused.Activation): tf.Tensor =>
