@@ -7,7 +7,7 @@ import { batchOf, runsOf, shuffledIndices, type Batch, type Dataset } from './da
 import { evaluate, scoreOf, totalsOf, type Score } from './evaluation.js';
 import { logitsOf, type Model } from './model.js';
 
-export const EPOCHS = 3;
+export const EPOCHS = 2;
 const BATCH_SIZE = 40;
 const PEAK_LEARNING_RATE = 0.006;
 /** Ops return at once. It is the read after these few steps that keeps the page from running ahead. */

@@ -1,7 +1,9 @@
 // Reads a file from its start, gzipped or not, without holding up the page.
 
-/** Each slice is inflated in one task, and gzip can expand a thousandfold. */
-const SLICE_BYTES = 32 * 1024;
+/** Each slice costs a round trip to the browser's process, and is then worked through in one task. */
+const SLICE_BYTES = 512 * 1024;
+/** Each piece is inflated whole, and gzip can expand a thousandfold. */
+const PIECE_BYTES = 16 * 1024;
 
 /** What is wrong with a file, worded to follow its name. */
 export class FileFault extends Error {}
@@ -21,7 +23,8 @@ function streamOf(file: Blob): ReadableStream<Uint8Array<ArrayBuffer>> {
       if (start >= file.size) return controller.close();
       const slice = await sliceOf(file, start);
       start += SLICE_BYTES;
-      controller.enqueue(slice);
+      for (let at = 0; at < slice.length; at += PIECE_BYTES)
+        controller.enqueue(slice.subarray(at, at + PIECE_BYTES));
     },
   });
 }

@@ -48,9 +48,9 @@ export function showImages(examples: Examples): void {
 export function showPredictions({ labels }: Examples, predictions: readonly Prediction[]): void {
   predictions.forEach(({ label, probability }, index) => {
     const tile = byId('gallery').children[index];
-    if (label === labels[index]) caption(tile, 'right', CLASSES[label], `✓ ${formatPercent(probability, 0)}`);
-    else caption(tile, 'wrong', CLASSES[label], `✗ ${CLASSES[labels[index]]}`);
+    if (label === labels[index]) caption(tile, 'right', `✓ ${CLASSES[label]}`, formatPercent(probability, 0));
+    else caption(tile, 'wrong', `✗ ${CLASSES[label]}`, CLASSES[labels[index]]);
   });
   const right = predictions.filter(({ label }, index) => label === labels[index]).length;
-  setText('gallery-summary', `${right} of ${predictions.length} right. A miss shows the true class`);
+  setText('gallery-summary', `${right} of ${predictions.length} right. Under a miss is the true class`);
 }

@@ -31,7 +31,7 @@ function reset(): void {
 }
 
 async function startRun(dataset: Dataset): Promise<void> {
-  reset();
+  if (phase !== 'ready') reset();
   const started = (run = new Run(dataset));
   enter('training');
   try {

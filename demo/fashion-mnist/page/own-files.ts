@@ -33,7 +33,7 @@ async function gather(collection: Collection, files: readonly File[]): Promise<H
       if (!replaced) continue;
       const both = `both hold ${formatCount(replaced.count)} ${replaced.kind}`;
       notes.push(
-        note(`${file.name} replaces ${replaced.name}: ${both}, and the two sets must differ in size.`),
+        note(`${file.name} replaces ${replaced.name}: ${both}. Files are told apart by their counts.`),
       );
     } catch (error) {
       notes.push(note((error as Error).message, 'bad'));

@@ -1,0 +1,159 @@
+import { expect, test, type Page } from '@playwright/test';
+import { gzipSync } from 'node:zlib';
+import { imageFile, labelFile } from '../test/demo/idx-bytes.js';
+
+const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
+const textOf = (page: Page, id: string) => page.locator(`#${id}`).innerText();
+const progressOf = (page: Page) =>
+  page.getByRole('progressbar').evaluate((bar: HTMLProgressElement) => bar.value);
+const notes = (page: Page) => page.locator('#file-notes');
+
+const trainPast = (page: Page, fraction: number) =>
+  expect.poll(() => progressOf(page), { timeout: 240_000, intervals: [250] }).toBeGreaterThan(fraction);
+
+async function open(page: Page) {
+  await page.goto('/');
+  await expect(page.getByRole('status')).toHaveText('Ready');
+}
+
+async function drop(page: Page, files: Record<string, Buffer>) {
+  const encoded = Object.entries(files).map(([name, bytes]) => [name, bytes.toString('base64')]);
+  const dataTransfer = await page.evaluateHandle((encoded) => {
+    const transfer = new DataTransfer();
+    for (const [name, base64] of encoded) {
+      transfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
+    }
+    return transfer;
+  }, encoded);
+  await page.dispatchEvent('h1', 'drop', { dataTransfer });
+}
+
+let pageErrors: Error[];
+test.beforeEach(({ page }) => {
+  pageErrors = [];
+  page.on('pageerror', (error) => pageErrors.push(error));
+});
+test.afterEach(() => expect(pageErrors).toEqual([]));
+
+test('one click trains the network, in memory that stays flat', async ({ page }) => {
+  test.slow();
+  await open(page);
+  await expect(page.locator('#device')).toContainText('WebGPU: ');
+  await button(page, 'Train').click();
+
+  // By the first test, every kernel has run and the pool has every size.
+  await trainPast(page, 0.3);
+  const memory = [await textOf(page, 'device-memory'), await textOf(page, 'tensors')];
+  await trainPast(page, 0.5);
+  await button(page, 'Pause').click();
+
+  expect([await textOf(page, 'device-memory'), await textOf(page, 'tensors')]).toEqual(memory);
+  expect(parseFloat(await textOf(page, 'test-accuracy'))).toBeGreaterThan(80);
+  expect(parseFloat(await textOf(page, 'training-loss'))).toBeLessThan(0.7);
+  expect(await page.locator('#gallery .right').count()).toBeGreaterThan(14);
+});
+
+test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', async ({ page }) => {
+  await open(page);
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('Enter');
+  await trainPast(page, 0);
+  await page.keyboard.press('Enter');
+  await expect(page.getByRole('status')).toHaveText('Paused');
+  const pausedAt = await progressOf(page);
+  // Several reports would come in this time, if the pause did not hold.
+  await page.waitForTimeout(2000);
+  expect(await progressOf(page)).toBe(pausedAt);
+
+  await page.keyboard.press('Enter');
+  await trainPast(page, pausedAt);
+  await expect(page.locator('#tensors')).not.toHaveText('0');
+
+  await page.keyboard.press('Tab');
+  await page.keyboard.press('Enter');
+  await expect(button(page, 'Train')).toBeFocused();
+  await expect(page.locator('#tensors')).toHaveText('0');
+  await expect(page.locator('#training-loss')).toHaveText('–');
+  await expect(page.locator('#gallery .right')).toHaveCount(0);
+  expect(await progressOf(page)).toBe(0);
+});
+
+test('files that are dropped and picked in turn replace the data, and train the same way twice', async ({
+  page,
+}) => {
+  await open(page);
+  await button(page, 'Train').click();
+  await trainPast(page, 0);
+
+  await drop(page, {
+    't10k-labels-idx1-ubyte (1).gz': gzipSync(labelFile(7)),
+    'train-images.idx3-ubyte': imageFile(90),
+  });
+  await expect(notes(page)).toContainText(
+    'train-images.idx3-ubyte holds 90 images, but no file holds 90 labels',
+  );
+  await page.getByLabel('Choose files').setInputFiles([
+    { name: 'a', mimeType: 'application/gzip', buffer: gzipSync(imageFile(7)) },
+    { name: 'unpacked.gz', mimeType: 'application/gzip', buffer: labelFile(90) },
+  ]);
+  await expect(page.locator('#data-summary')).toHaveText('Your files: 90 training and 7 test images');
+  await expect(page.locator('#gallery li')).toHaveCount(7);
+  await expect(page.locator('#tensors')).toHaveText('0');
+
+  const losses = [];
+  for (const name of ['Train', 'Train again']) {
+    await button(page, name).click();
+    await expect(page.getByRole('status')).toHaveText('Done');
+    await expect(page.locator('#tensors')).toHaveText('0');
+    losses.push(await textOf(page, 'training-loss'));
+  }
+  expect(losses[0]).toMatch(/^\d\.\d+$/);
+  expect(losses[1]).toBe(losses[0]);
+});
+
+test('bad files are named, as text, and cost neither the run nor the good files', async ({ page }) => {
+  await open(page);
+  await button(page, 'Train').click();
+  await drop(page, {
+    '<img src=x>.gz': Buffer.from('not data'),
+    'cut.gz': gzipSync(imageFile(50)).subarray(0, -30),
+    'padded.gz': gzipSync(Buffer.concat([labelFile(50), Buffer.alloc(50e6)])),
+    'good.gz': gzipSync(labelFile(50)),
+  });
+  await expect(notes(page).locator('.bad')).toHaveText([
+    '<img src=x>.gz is not an idx file.',
+    /^cut\.gz is a damaged or truncated gzip file/,
+    /^padded\.gz holds more than the 50 labels/,
+  ]);
+  await expect(notes(page)).toContainText('good.gz holds 50 labels');
+  await expect(page.locator('#data-summary')).toContainText('10,000 training');
+  await trainPast(page, await progressOf(page));
+});
+
+test('a phone needs no sideways scrolling', async ({ page }) => {
+  await open(page);
+  await page.setViewportSize({ width: 360, height: 740 });
+  await drop(page, { ['long'.repeat(50)]: Buffer.from('not data') });
+  await expect(notes(page)).toContainText('is not an idx file');
+  await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+});
+
+test('a failed download is reported', async ({ page }) => {
+  await page.route('**/train-images*.gz', (route) => route.fulfill({ status: 404 }));
+  await page.goto('/');
+  await expect(page.getByRole('alert')).toContainText(/train-images.* gave HTTP status 404/);
+  await expect(button(page, 'Train')).toBeDisabled();
+});
+
+test("without WebGPU the page shows the engine's error", async ({ page }) => {
+  // The engine asks in its worker, so that is where WebGPU is taken away.
+  await page.addInitScript(() => {
+    const createObjectURL = URL.createObjectURL;
+    URL.createObjectURL = (script: Blob) =>
+      createObjectURL(new Blob(['delete WorkerNavigator.prototype.gpu;', script], { type: script.type }));
+  });
+  await page.goto('/');
+  await expect(page.getByRole('alert')).toContainText(/could not start.*WebGPU/s);
+  await expect(page.locator('#gallery li')).toHaveCount(24);
+  await expect(button(page, 'Train')).toBeDisabled();
+});
