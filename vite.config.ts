@@ -28,7 +28,7 @@ async function bundleWorker(entry: string): Promise<Rolldown.OutputChunk> {
       write: false,
       target: 'es2022',
       lib: { entry, formats: ['iife'], name: 'gradwireWorker' },
-      rolldownOptions: { output: { minify: true } },
+      rolldownOptions: { output: { minify: true, comments: { legal: true } } },
     },
   })) as Rolldown.RolldownOutput[];
   return output[0];
@@ -59,6 +59,27 @@ function workerFile(): Plugin {
   };
 }
 
+/** Emits the declarations as a bundle, so that no internal type, nor comlink's, reaches a user's compiler. */
+function declarations(input: Record<string, string>): Plugin {
+  return {
+    name: 'gradwire:declarations',
+    async writeBundle({ dir }) {
+      const [{ rollup }, { dts }] = await Promise.all([import('rollup'), import('rollup-plugin-dts')]);
+      const bundle = await rollup({
+        input,
+        external: 'comlink',
+        treeshake: { moduleSideEffects: 'no-external' },
+        plugins: [dts({ tsconfig: fromRoot('src/tsconfig.json') })],
+      });
+      await bundle.write({
+        dir,
+        chunkFileNames: 'core.d.ts',
+        banner: '/// <reference lib="esnext.disposable" />',
+      });
+    },
+  };
+}
+
 /** The plugins and aliases that run the package from its source, as the demo and the tests do. */
 export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
   plugins: [wgsl(), workerScript()],
@@ -70,19 +91,30 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
   },
 });
 
+const SUBPATHS = { nn: 'src/nn/index.ts' };
+
+/** A host brings its own worker script, and a subpath adds nothing to the bundle of those who never import it. */
+const isShared = (id: string): boolean => !/src[\\/](hosts|nn)[\\/][^\\/]+$|\?script$|node-adapter/.test(id);
+
 const library: UserConfig = {
-  plugins: [workerScript(), workerFile()],
+  plugins: [workerScript(), workerFile(), declarations({ index: 'src/hosts/types.ts', ...SUBPATHS })],
   publicDir: false,
   build: {
     target: 'es2022',
     minify: false,
+    license: { fileName: 'THIRD-PARTY-LICENSES.md' },
     lib: {
-      entry: { index: 'src/hosts/browser.ts', node: 'src/hosts/node.ts', nn: 'src/nn/index.ts' },
+      entry: { index: 'src/hosts/browser.ts', node: 'src/hosts/node.ts', ...SUBPATHS },
       formats: ['es'],
     },
     rolldownOptions: {
       external: /^node:/,
-      output: { chunkFileNames: 'core.js', comments: { jsdoc: false } },
+      checks: { bundlerTimings: false },
+      output: {
+        codeSplitting: { groups: [{ name: 'core', test: isShared }] },
+        chunkFileNames: '[name].js',
+        comments: { jsdoc: false, legal: true },
+      },
     },
   },
 };

@@ -2,37 +2,60 @@
 
 import type { Thread } from '../core/connection.js';
 import { setHost, type InitOptions } from '../core/engine.js';
-import { GradwireError, messageOf, type Status } from '../protocol/status.js';
+import { errorOf, messageOf, type Status } from '../protocol/status.js';
 import script from '../worker/browser-entry.ts?script';
 
 export * from '../index.js';
 
-const ADVICE =
+type Given = InitOptions['worker'];
+
+const BLOB_ADVICE =
   'If the page has a Content Security Policy, serve gradwire/worker.js from its own origin and pass that ' +
   'URL to init({ worker }) before any op';
+const FILE_ADVICE = "It must be this release's gradwire/worker.js, served from the page's own origin";
+
+const LONGEST_SILENCE_S = 30;
 
 /** A blob is the one form of worker that every bundler and a CDN accept. */
 let blobUrl: string | undefined;
 
-function createWorker(given: InitOptions['worker']): Worker {
+function notStarted(given: Given, reason: string): Status {
+  const source = typeof given === 'string' || given instanceof URL ? ` at ${String(given)}` : '';
+  const advice = given ? FILE_ADVICE : BLOB_ADVICE;
+  return { code: 'UNAVAILABLE', message: `the worker${source} did not start: ${reason}. ${advice}` };
+}
+
+function createWorker(given: Given): Worker {
   try {
     if (given instanceof Worker) return given;
     const url = given ?? (blobUrl ??= URL.createObjectURL(new Blob([script], { type: 'text/javascript' })));
     return new Worker(url, { name: 'gradwire' });
   } catch (error) {
-    throw new GradwireError('UNAVAILABLE', `the worker did not start: ${messageOf(error)}. ${ADVICE}`);
+    throw errorOf(notStarted(given, messageOf(error).replace(/\.$/, '')));
   }
 }
 
-setHost((given): Thread => {
-  const worker = createWorker(given);
-  const failure = new Promise<Status>((resolve) => {
+function failureOf(worker: Worker, given: Given): Promise<Status> {
+  let hasAnswered = false;
+  worker.addEventListener('message', () => (hasAnswered = true), { once: true });
+  return new Promise((resolve) => {
     worker.addEventListener('error', ({ message }) => {
-      const source = typeof given === 'string' || given instanceof URL ? ` from ${String(given)}` : '';
+      if (hasAnswered) resolve({ code: 'INTERNAL', message: `the worker failed: ${message}` });
       // Only a script that has begun to run has a message to give.
-      if (message) resolve({ code: 'INTERNAL', message: `the worker${source} failed: ${message}` });
-      else resolve({ code: 'UNAVAILABLE', message: `the worker did not load${source}. ${ADVICE}` });
+      else resolve(notStarted(given, message || 'its script did not load'));
     });
+    if (!given) return;
+    // Some other script loads without an error, and then never answers.
+    setTimeout(() => {
+      if (!hasAnswered) resolve(notStarted(given, `it gave no answer in ${LONGEST_SILENCE_S} seconds`));
+    }, LONGEST_SILENCE_S * 1000);
   });
-  return { endpoint: worker, failure, terminate: () => worker.terminate() };
-});
+}
+
+function startThread(given: Given): Thread {
+  const worker = createWorker(given);
+  return { endpoint: worker, failure: failureOf(worker, given), terminate: () => worker.terminate() };
+}
+
+// Written in place as an arrow, it loses its calls in the minifier of webpack 5.114.
+setHost(startThread);

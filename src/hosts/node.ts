@@ -22,7 +22,7 @@ function findDawn(): string | undefined {
   }
 }
 
-setHost((): Thread => {
+function startThread(): Thread {
   // The parent's flags, such as --input-type or a loader, are not meant for this script.
   const worker = new Worker(script, { eval: true, execArgv: [], workerData: { dawnUrl: findDawn() } });
   const failure = new Promise<Status>((resolve) => {
@@ -47,4 +47,6 @@ setHost((): Thread => {
     },
     terminate: () => void worker.terminate(),
   };
-});
+}
+
+setHost(startThread);
