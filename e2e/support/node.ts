@@ -1,0 +1,10 @@
+import { spawnSync } from 'node:child_process';
+
+/** A script that never ends would block the test runner too, so it is killed, and its status is null. */
+const HANG_MS = 90_000;
+
+export function node(cwd: string, args: string[], env = {}) {
+  const options = { cwd, env: { ...process.env, ...env }, timeout: HANG_MS, killSignal: 'SIGKILL' } as const;
+  const { status, stdout, stderr } = spawnSync(process.execPath, args, { ...options, encoding: 'utf8' });
+  return { status, stdout: stdout.trim(), stderr };
+}
