@@ -1,0 +1,5 @@
+// Every entry of the built package as one module, which is what API Extractor reports on.
+
+export * from '../../dist/index.js';
+import * as nn from '../../dist/nn.js';
+export { nn };
