@@ -28,6 +28,13 @@ async function drop(page: Page, files: Record<string, Buffer>) {
   await page.dispatchEvent('h1', 'drop', { dataTransfer });
 }
 
+/** The engine meets WebGPU in its worker, so that is where a test has to take it away. */
+const beforeWorkerStarts = (page: Page, code: string) =>
+  page.addInitScript((code) => {
+    const createObjectURL = URL.createObjectURL;
+    URL.createObjectURL = (script: Blob) => createObjectURL(new Blob([code, script], { type: script.type }));
+  }, code);
+
 let pageErrors: Error[];
 test.beforeEach(({ page }) => {
   pageErrors = [];
@@ -146,14 +153,30 @@ test('a failed download is reported', async ({ page }) => {
 });
 
 test("without WebGPU the page shows the engine's error", async ({ page }) => {
-  // The engine asks in its worker, so that is where WebGPU is taken away.
-  await page.addInitScript(() => {
-    const createObjectURL = URL.createObjectURL;
-    URL.createObjectURL = (script: Blob) =>
-      createObjectURL(new Blob(['delete WorkerNavigator.prototype.gpu;', script], { type: script.type }));
-  });
+  await beforeWorkerStarts(page, 'delete WorkerNavigator.prototype.gpu;');
   await page.goto('/');
   await expect(page.getByRole('alert')).toContainText(/could not start.*WebGPU/s);
   await expect(page.locator('#gallery li')).toHaveCount(24);
   await expect(button(page, 'Train')).toBeDisabled();
+});
+
+test('a device that is lost while training is reported, and the next try works', async ({ page }) => {
+  await beforeWorkerStarts(
+    page,
+    `{
+      const { requestDevice } = GPUAdapter.prototype;
+      GPUAdapter.prototype.requestDevice = async function (options) {
+        return (self.testDevice = await requestDevice.call(this, options));
+      };
+    }`,
+  );
+  await open(page);
+  await button(page, 'Train').click();
+  await trainPast(page, 0);
+  await page.workers()[0].evaluate('testDevice.destroy()');
+  await expect(page.getByRole('alert')).toContainText('Training stopped');
+
+  await button(page, 'Try again').click();
+  await trainPast(page, 0);
+  await expect(page.getByRole('alert')).toBeHidden();
 });

@@ -2,7 +2,7 @@
 
 import * as gw from 'gradwire';
 import { compute } from '../shared/compute.js';
-import { batchOf, CLASSES, firstIndices, runsOf, type Examples } from './dataset.js';
+import { batchOf, CLASSES, firstIndices, runsOf, type Batch, type Examples } from './dataset.js';
 import { logitsOf, type Model } from './model.js';
 
 const BATCH_SIZE = 200;
@@ -18,28 +18,38 @@ export interface Prediction {
 }
 
 /** A batch's summed loss and its number of right answers, in one tensor so that one read fetches both. */
-export const totalsOf = (logits: gw.Tensor, labels: gw.Tensor): gw.Tensor =>
+const totalsOf = (logits: gw.Tensor, labels: gw.Tensor): gw.Tensor =>
   gw.stack([
     gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).sum(),
     logits.argMax(1).equal(labels).sum(),
   ]);
 
-export const scoreOf = ([loss, right]: Iterable<number>, count: number): Score => ({
-  loss: loss / count,
-  accuracy: right / count,
-});
-
-export async function evaluate(model: Model, examples: Examples): Promise<Score> {
-  const count = examples.labels.length;
-  let totals = [0, 0];
-  for (const indices of runsOf(BATCH_SIZE, firstIndices(count))) {
-    const added = await compute(() => {
-      const { images, labels } = batchOf(examples, indices);
-      return totalsOf(logitsOf(model, images), labels);
-    });
-    totals = totals.map((total, i) => total + added[i]);
+/** Scores the logits that `run` gives for each batch of the examples. */
+export async function scoreBatches(
+  examples: Examples,
+  batches: readonly Int32Array[],
+  run: (batch: Batch) => gw.Tensor,
+): Promise<Score> {
+  const reads: Promise<Float32Array>[] = [];
+  for (const indices of batches) {
+    reads.push(
+      compute(() => {
+        const batch = batchOf(examples, indices);
+        return totalsOf(run(batch), batch.labels);
+      }),
+    );
+    // Ops return at once. Staying one batch ahead keeps the device busy and the page's tasks short.
+    if (reads.length > 1) await Promise.race(reads.slice(-2));
   }
-  return scoreOf(totals, count);
+  const totals = await Promise.all(reads);
+  const count = batches.reduce((sum, indices) => sum + indices.length, 0);
+  const meanOf = (column: number): number => totals.reduce((sum, row) => sum + row[column], 0) / count;
+  return { loss: meanOf(0), accuracy: meanOf(1) };
+}
+
+export function evaluate(model: Model, examples: Examples): Promise<Score> {
+  const batches = runsOf(BATCH_SIZE, firstIndices(examples.labels.length));
+  return scoreBatches(examples, batches, ({ images }) => logitsOf(model, images));
 }
 
 /** The likeliest class of each of the examples at `indices`. */

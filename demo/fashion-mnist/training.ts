@@ -1,17 +1,15 @@
 // The training loop. It is a generator, so its caller pauses it by not asking and ends it by leaving.
 
 import * as gw from 'gradwire';
-import { adam, type Optimizer } from 'gradwire/nn';
-import { compute } from '../shared/compute.js';
-import { batchOf, runsOf, shuffledIndices, type Batch, type Dataset } from './dataset.js';
-import { evaluate, scoreOf, totalsOf, type Score } from './evaluation.js';
+import { adam } from 'gradwire/nn';
+import { runsOf, shuffledIndices, type Batch, type Dataset } from './dataset.js';
+import { evaluate, scoreBatches, type Score } from './evaluation.js';
 import { logitsOf, type Model } from './model.js';
 
 export const EPOCHS = 2;
 const BATCH_SIZE = 40;
 const PEAK_LEARNING_RATE = 0.006;
-/** Ops return at once. It is the read after these few steps that keeps the page from running ahead. */
-const STEPS_PER_READ = 5;
+const STEPS_PER_REPORT = 5;
 const TESTS_PER_EPOCH = 2;
 
 export interface Progress {
@@ -29,38 +27,33 @@ export interface Progress {
 const learningRateAt = (fraction: number): number =>
   PEAK_LEARNING_RATE * Math.min(fraction / 0.1, (1 - fraction) / 0.9);
 
-function takeStep(model: Model, optimizer: Optimizer, { images, labels }: Batch): gw.Tensor {
-  const tape = new gw.GradientTape();
-  const logits = tape.record(() => logitsOf(model, images));
-  const loss = tape.record(() => gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean());
-  optimizer.applyGradients(tape.gradient(loss, model), model);
-  return totalsOf(logits, labels);
-}
-
 export async function* train(model: Model, data: Dataset): AsyncGenerator<Progress> {
   const optimizer = adam();
   const count = data.train.labels.length;
   let [seen, testsDone] = [0, 0];
 
-  const trainOn = (indices: Int32Array): gw.Tensor => {
-    optimizer.learningRate = learningRateAt((seen + indices.length / 2) / (count * EPOCHS));
-    seen += indices.length;
-    return gw.tidy(() => takeStep(model, optimizer, batchOf(data.train, indices)));
-  };
+  function step({ images, labels }: Batch): gw.Tensor {
+    const tape = new gw.GradientTape();
+    const logits = tape.record(() => logitsOf(model, images));
+    const loss = tape.record(() => gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean());
+    optimizer.learningRate = learningRateAt((seen + labels.size / 2) / (count * EPOCHS));
+    optimizer.applyGradients(tape.gradient(loss, model), model);
+    seen += labels.size;
+    return logits;
+  }
 
   try {
     for (let epoch = 0; epoch < EPOCHS; epoch++) {
       const order = await shuffledIndices(count, 100 + epoch);
-      for (const group of runsOf(STEPS_PER_READ * BATCH_SIZE, order)) {
+      for (const group of runsOf(STEPS_PER_REPORT * BATCH_SIZE, order)) {
         const start = performance.now();
-        const totals = await compute(() => gw.addN(runsOf(BATCH_SIZE, group).map(trainOn)));
+        const score = await scoreBatches(data.train, runsOf(BATCH_SIZE, group), step);
         const seconds = (performance.now() - start) / 1000;
 
         const testsDue = Math.floor((seen * TESTS_PER_EPOCH) / count);
         const test = testsDue > testsDone ? await evaluate(model, data.test) : undefined;
         testsDone = testsDue;
-        const examples = group.length;
-        yield { epochs: seen / count, examples, seconds, train: scoreOf(totals, examples), test };
+        yield { epochs: seen / count, examples: group.length, seconds, train: score, test };
       }
     }
   } finally {

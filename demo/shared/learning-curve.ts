@@ -30,7 +30,7 @@ function optionsFor({ epochs, top, formatTick }: CurveOptions): Omit<uPlot.Optio
       y: { range: (_plot, _least, most) => [0, Math.max(top, most ?? 0)] },
     },
     axes: [
-      { ...axis, size: 22, incrs: [1, 2, 5, 10], label: 'Epoch', labelFont: font, labelSize: 16 },
+      { ...axis, size: 22, incrs: [0.5, 1, 2, 5, 10], label: 'Epoch', labelFont: font, labelSize: 16 },
       { ...axis, size: 44, space: 28, values: (_plot, ticks) => ticks.map(formatTick) },
     ],
     series: [
