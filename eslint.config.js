@@ -28,11 +28,16 @@ export default defineConfig(
     },
   },
   {
-    files: ['src/**/*.ts', 'demo/**/*.ts', 'vite.config.ts'],
-    languageOptions: { parserOptions: { projectService: true } },
+    files: ['{src,demo,bench}/**/*.ts', 'vite.config.ts'],
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/explicit-module-boundary-types': 'error',
+    },
+  },
+  {
+    files: ['{src,demo}/**/*.ts'],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
       '@typescript-eslint/await-thenable': 'error',
       '@typescript-eslint/no-floating-promises': 'error',
     },
