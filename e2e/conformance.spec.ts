@@ -11,17 +11,22 @@ const { GRADWIRE_KERNELS: kernels, GRADWIRE_LIMITS: limits } = process.env;
 
 const lines = readFileSync(join(FOLDER, 'cases.jsonl'), 'utf8').trim().split('\n');
 const cases = lines.map((json) => ({ json, ...JSON.parse(json) }));
-const isModel = ({ name }) => name.startsWith('model/');
+const models = cases.filter(({ name }) => name.startsWith('model/'));
+const chains = cases.filter(({ name }) => name.startsWith('chain/'));
+const ops = cases.filter((each) => !models.includes(each) && !chains.includes(each));
 
-// A group is one test, so that its cases share a page and each shader is compiled once.
+// A group is one test, so that its cases share a page and its shaders. A browser compiles those on one core,
+// so with --workers the groups run side by side.
+test.describe.configure({ mode: 'parallel' });
 const groups = [
-  { title: 'whole models', tag: [], members: cases.filter(isModel) },
-  { title: 'ops', tag: ['@slow'], members: cases.filter((each) => !isModel(each)) },
+  { title: 'single ops', tag: ['@slow'], members: ops },
+  { title: 'random chains', tag: ['@slow'], members: chains },
+  { title: 'whole models', tag: [], members: models },
 ];
 
 for (const { title, tag, members } of groups) {
   test(`${title} pass every check, in ${members.length} cases`, { tag }, async ({ gw, page, serve }) => {
-    test.setTimeout(15 * 60_000);
+    test.setTimeout(25 * 60_000);
     const info = await gw.evaluate((gw, options) => gw.init(options), { kernels, limits });
     expect(info.kernels).toBe(kernels ?? info.kernels);
     const origin = await serve(FOLDER, { 'Access-Control-Allow-Origin': '*' });

@@ -14,7 +14,8 @@ export default defineConfig({
     launchOptions: { executablePath: findChromium(), args: CHROMIUM_FLAGS },
   },
   webServer: {
-    command: 'npx vite --mode test --port 0',
+    // Each run has a port of its own, so Vite need not refuse a second one.
+    command: 'npx vite --mode test --port 0 --bypass-lock',
     cwd: '..',
     env: { NO_COLOR: '1', FORCE_COLOR: '0' },
     wait: { stdout: /localhost:(?<demo_port>\d+)/ },
