@@ -14,7 +14,7 @@ export type { Scalar, Tensor1D, Tensor2D, Tensor3D, Tensor4D, Tensor5D, Tensor6D
 export { Variable } from './core/variable.js';
 export { dispose, keep, tidy } from './core/tidy.js';
 export type { Axes } from './core/arguments.js';
-export type { Nested } from './core/nested.js';
+export type { Mirrored, Nested } from './core/nested.js';
 export type { TensorLike } from './core/operands.js';
 export type { NestedNumbers, TensorData } from './core/values.js';
 
@@ -22,7 +22,7 @@ export * from './ops/chainable.js';
 export * from './ops/creation.js';
 export * from './ops/data-dependent.js';
 export * from './ops/einsum.js';
-export { buffer, print, type TensorBuffer } from './ops/inspection.js';
+export { buffer, print, TensorBuffer } from './ops/inspection.js';
 export * from './ops/joining.js';
 export * from './ops/random.js';
 export * from './ops/ranked.js';

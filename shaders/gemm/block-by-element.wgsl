@@ -15,7 +15,7 @@ fn $x_element(cursor: vec3i) -> f32 {
 }
 
 fn $x_quad(outer: Cursors, k: i32, end_k: i32) -> vec4f {
-  if (!WHOLE_BLOCKS && k >= end_k) { return vec4f(); }
+  if (!$x_WHOLE_BLOCKS && k >= end_k) { return vec4f(); }
   let inner = $x_inner(k);
   return vec4f(
     $x_element(outer[$lane] + inner),

@@ -18,7 +18,7 @@ import type { Attrs, Op } from '../protocol/primitives.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { applyRules, Gradients, missingGradient, resolve } from './backward.js';
-import { asArguments } from './grad.js';
+import { asSources, callWith } from './grad.js';
 import { GradientTape, tensorLeaves } from './tape.js';
 
 type Tangents = readonly (Tensor | null)[];
@@ -190,10 +190,10 @@ export function jvp<Result extends Nested<Tensor>>(
       const inputs = checking('jvp', () => {
         checkFunction(f);
         listOf('the tangents', tangents, listOf('the primals', primals).length);
-        return asArguments(primals);
+        return asSources(primals);
       });
       accumulator.watch(inputs, tangents);
-      const result = accumulator.record(() => checkSynchronous('jvp', f(...inputs)));
+      const result = accumulator.record(() => callWith('jvp', f, inputs));
       const tangentOf = (value: unknown, tangent: unknown): Tensor =>
         tangent ? identity(tangent as Tensor) : constant(value as Tensor, 0);
       const tangent = mapLeaves(result, tangentOf, accumulator.jvp(result)) as Result;

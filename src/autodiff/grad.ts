@@ -10,10 +10,10 @@ import { invalid, show } from '../protocol/status.js';
 import { GradientTape } from './tape.js';
 
 /**
- * Gives a function its own names for its arguments, so that a tensor passed twice, or also closed over,
- * counts once for each. A variable keeps its name, so that a function can use it either way.
+ * What to differentiate with respect to. Each has a new name, so that a tensor passed twice, or also closed over,
+ * counts once for each argument. A variable keeps its name, so that a function can use it either way.
  */
-export function asArguments(xs: readonly TensorLike[]): Tensor[] {
+export function asSources(xs: readonly TensorLike[]): Tensor[] {
   const variables = new Set<Tensor>();
   return listOf('the inputs', xs).map((x) => {
     const tensor = asTensor(x);
@@ -21,6 +21,11 @@ export function asArguments(xs: readonly TensorLike[]): Tensor[] {
     variables.add(tensor);
     return tensor;
   });
+}
+
+/** Passes a variable under a new name, so that a transformation inside `f` can tell its own argument from it. */
+export function callWith<T>(name: string, f: (...xs: Tensor[]) => T, sources: readonly Tensor[]): T {
+  return checkSynchronous(name, f(...sources.map((x) => (x.handle.variable ? identity(x) : x))));
 }
 
 type ValueAndGrads = (
@@ -32,11 +37,11 @@ function differentiate(name: string, f: (...xs: Tensor[]) => Tensor): ValueAndGr
   checking(name, () => checkFunction(f));
   return (xs, dy) =>
     tidy(() => {
-      const inputs = checking(name, () => asArguments(xs));
+      const inputs = checking(name, () => asSources(xs));
       const tape = new GradientTape({ watchVariables: false });
       try {
         tape.watch(inputs);
-        const value = tape.record(() => checkSynchronous(name, f(...inputs)));
+        const value = tape.record(() => callWith(name, f, inputs));
         if (!(value instanceof Tensor))
           throw invalid(`${name}: the function must return a tensor, not ${show(value)}`);
         const grads = tape.gradient(value, inputs, { outputGradients: dy, unconnected: 'zero' });

@@ -1,6 +1,6 @@
 // Whole matrices of derivatives, and their products with a vector.
 
-import { checkFunction, checkSynchronous } from '../core/arguments.js';
+import { checkFunction } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import { asFloat, constant, iota, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
@@ -11,7 +11,7 @@ import { reshape } from '../ops/shapes.js';
 import { checkLimits, indicesUpTo } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { jvp } from './forward.js';
-import { asArguments, grad, grads } from './grad.js';
+import { asSources, callWith, grad, grads } from './grad.js';
 import { GradientTape } from './tape.js';
 
 /**
@@ -24,9 +24,9 @@ export function jacobian(f: (x: Tensor) => Tensor): (x: TensorLike) => Tensor {
     const tape = new GradientTape({ persistent: true, watchVariables: false });
     try {
       return tidy(() => {
-        const [input] = checking('jacobian', () => asArguments([x]));
+        const [input] = checking('jacobian', () => asSources([x]));
         tape.watch(input);
-        const y = tape.record(() => checkSynchronous('jacobian', f(input)));
+        const y = tape.record(() => callWith('jacobian', f, [input]));
         if (!(y instanceof Tensor))
           throw invalid(`jacobian: the function must return a tensor, not ${show(y)}`);
         const shape = [...y.shape, ...input.shape];

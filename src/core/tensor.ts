@@ -7,7 +7,7 @@ import { Handle } from './handle.js';
 import { adopt } from './scope.js';
 import { arrayOf, nest, type NestedNumbers, type TensorData } from './values.js';
 
-// eslint-disable-next-line @typescript-eslint/no-empty-object-type
+// eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unsafe-declaration-merging
 export interface Tensor extends TensorMethods {}
 
 /** An immutable array of any rank. Its values are on the device, so reading them is asynchronous. */

@@ -1,4 +1,4 @@
 // The public API of `gradwire/nn`.
 
-export type { Optimizer } from './optimizer.js';
+export { Optimizer } from './optimizer.js';
 export { adam, sgd, type AdamOptions, type SgdOptions } from './optimizers.js';

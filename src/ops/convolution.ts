@@ -1,8 +1,9 @@
 // Convolutions. Each also takes a single example without a batch axis.
 
+import { pullBack } from '../autodiff/pull-back.js';
 import { shapeOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
-import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
+import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Convolution } from '../protocol/kernels.js';
@@ -190,6 +191,21 @@ export const conv2dTranspose = op(
       }
       return InputGrad([images, weights], { window, groups: 1 });
     });
+  },
+);
+
+/** The transpose of `conv3d`. The filter's shape is [depth, height, width, out, in]. */
+export const conv3dTranspose = op(
+  'conv3dTranspose',
+  (x: TensorLike, filter: TensorLike, outputShape: Shape, strides: Extent, pad: Padding): Tensor => {
+    const larger = constant({ dtype: 'float32', shape: shapeOf(outputShape) }, 0);
+    const value = asFloat(x);
+    const forward = ([volumes]: readonly Tensor[]): Tensor[] => {
+      const result = conv3d(volumes, filter, strides, pad);
+      if (sameShape(result.shape, value.shape)) return [result];
+      throw invalid(`the filter does not turn shape ${show(value.shape)} into ${show(outputShape)}`);
+    };
+    return pullBack(forward, [larger], [value])[0]!;
   },
 );
 

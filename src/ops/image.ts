@@ -11,8 +11,9 @@ import { checkedIndices } from './checks.js';
 import { toInt } from './identity.js';
 import { gather } from './indexing.js';
 import { greaterEqual, lessEqual, logicalAnd } from './logic.js';
+import { sum } from './reductions.js';
 import { where } from './selection.js';
-import { expandDims, reshape } from './shapes.js';
+import { broadcastTo, expandDims, reshape } from './shapes.js';
 import { reverse, split } from './slicing.js';
 import { withBatch } from './windows.js';
 
@@ -96,6 +97,23 @@ export const resizeNearestNeighbor = resizing(
 export const flipLeftRight = op('flipLeftRight', (images: TensorLike): Tensor =>
   reverse(checkRank('the images', asTensor(images), 3, 4), -2),
 );
+
+function withChannels(images: Tensor, count: number): Tensor {
+  if (images.shape.at(-1) === count) return images;
+  throw invalid(`the last axis of shape ${show(images.shape)} must have size ${count}`);
+}
+
+/** Turns three channels into one of their luminance. */
+export const rgbToGrayscale = op('rgbToGrayscale', (images: TensorLike): Tensor => {
+  const colors = withChannels(asTensor(images), 3);
+  return asTensor(sum(mul(colors, [0.2989, 0.587, 0.114]), -1, true), colors.dtype);
+});
+
+/** Repeats one channel three times. */
+export const grayscaleToRGB = op('grayscaleToRGB', (images: TensorLike): Tensor => {
+  const grays = withChannels(asTensor(images), 1);
+  return broadcastTo(grays, grays.shape.with(-1, 3));
+});
 
 /** Where `count` samples from one edge of each box to the other lie, along an axis of `length` pixels. */
 function samplesBetween(

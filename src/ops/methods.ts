@@ -2,8 +2,10 @@
 
 import type { TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
+import type { Variable } from '../core/variable.js';
 import type { DType } from '../protocol/dtype.js';
 import * as chainable from './chainable.js';
+import { variable } from './creation.js';
 import { resizeBilinear, resizeNearestNeighbor } from './image.js';
 import { bufferOf, print, type TensorBuffer } from './inspection.js';
 import { concat, stack } from './joining.js';
@@ -29,6 +31,8 @@ interface OwnMethods {
   buffer(): Promise<TensorBuffer>;
   resizeBilinear: AsMethods<{ run: typeof resizeBilinear }>['run'];
   resizeNearestNeighbor: AsMethods<{ run: typeof resizeNearestNeighbor }>['run'];
+  /** A variable that starts with this value. */
+  variable(trainable?: boolean | null, name?: string | null, dtype?: DType | null): Variable;
   reshapeAs(other: Tensor): Tensor;
   asType(dtype: DType): Tensor;
   asScalar(): Tensor;
@@ -58,6 +62,7 @@ const own: {
   buffer: bufferOf,
   resizeBilinear,
   resizeNearestNeighbor,
+  variable,
   reshapeAs: (x, other) => chainable.reshape(x, other.shape),
   asType: chainable.cast,
   asScalar: withShape,

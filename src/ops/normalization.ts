@@ -1,12 +1,15 @@
-import { finiteOf, optionsOf } from '../core/arguments.js';
+import { finiteOf, integerOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
-import { add, div, mul, sub } from './arithmetic.js';
-import { rsqrt } from './math.js';
+import { sizeOf } from '../protocol/shape.js';
+import { add, div, mul, pow, sub } from './arithmetic.js';
+import { conv2d } from './convolution.js';
+import { ones } from './creation.js';
+import { rsqrt, square } from './math.js';
 import { mean } from './reductions.js';
-import { broadcastTo } from './shapes.js';
+import { broadcastTo, reshape } from './shapes.js';
 
 // Each row's mean and inverse deviation are outputs with gradients of their own, so higher orders are right.
 const Normalize = primitive('Normalize', {
@@ -70,5 +73,23 @@ export const batchNorm = op(
     const inverse = rsqrt(add(asFloat(variance), finiteOf('varianceEpsilon', varianceEpsilon)));
     const scaled = mul(sub(asFloat(x), mean), scale === undefined ? inverse : mul(inverse, scale));
     return offset === undefined ? scaled : add(scaled, offset);
+  },
+);
+
+/** Divides each value by `(bias + alpha * s) ** beta`, where `s` sums the squares of the channels around it. */
+export const localResponseNormalization = op(
+  'localResponseNormalization',
+  (
+    x: TensorLike,
+    depthRadius: number = 5,
+    bias: number = 1,
+    alpha: number = 1,
+    beta: number = 0.5,
+  ): Tensor => {
+    const images = checkRank('x', asFloat(x), 3, 4);
+    const [radius, channels] = [integerOf('depthRadius', depthRadius, 0), images.shape.at(-1)!];
+    const lines = reshape(square(images), [1, sizeOf(images.shape.slice(0, -1)), channels, 1]);
+    const sums = reshape(conv2d(lines, ones([1, 2 * radius + 1, 1, 1]), 1, 'same'), images.shape);
+    return mul(images, pow(add(mul(sums, alpha), bias), -finiteOf('beta', beta)));
   },
 );

@@ -146,3 +146,6 @@ export const norm = op(
     return pow(sum(pow(abs(value), ord), axes, keepDims), 1 / ord);
   },
 );
+
+/** The square root of the sum of squares. */
+export const euclideanNorm = reduction('euclideanNorm', asFloat, (x, axes) => sqrt(Sum(square(x), axes)));

@@ -33,13 +33,15 @@ export interface Device<Memory extends Fallible = Fallible> {
   readonly maxStorages: number;
   /** How many checks a guarded launch can test. */
   readonly maxGuards: number;
+  /** Memory that a submit frees cannot be given back until it is sent, so one allocates about this much. */
+  readonly bytesPerSubmit: number;
   readonly lost: Promise<Status>;
 
   /** Starts to compile what the kernel needs. */
   prepare(kernel: Kernel, guarded: boolean): Task;
   allocate(bytes: number): Memory;
-  /** Work that is queued later may reuse the memory. */
-  release(memory: Memory): void;
+  /** Work that is queued later may reuse the memory. If `isSettled`, nothing still to be submitted uses it. */
+  release(memory: Memory, isSettled: boolean): void;
   /** Waits for these tasks to compile, for new allocations, and for room in the queue. */
   ready(tasks: readonly Task[]): Promise<void>;
 

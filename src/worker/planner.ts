@@ -125,7 +125,7 @@ export class Planner {
       case 'Split':
         return this.planSplit(node, inputs[0], outputs);
       case 'Variable':
-        return table.settle(output, scheduler.storeWhole(inputs[0]));
+        return this.planVariable(inputs[0], output);
       case 'Assign':
         return this.planAssign(node.label, inputs, outputs);
     }
@@ -152,6 +152,14 @@ export class Planner {
     else if (!this.scheduler.settleAsView(output, source, layout)) {
       this.scheduler.defer(output, { kind: 'view', layout }, [source]);
     }
+  }
+
+  private planVariable(initial: Value, output: Value): void {
+    const { table, scheduler } = this;
+    if (initial.recipe?.kind !== 'constant') return table.settle(output, scheduler.storeWhole(initial));
+    // The constant stays unstored, so the variable has its memory to itself.
+    table.defer(output, initial.recipe);
+    scheduler.store(output);
   }
 
   private planAssign(label: string, inputs: Value[], outputs: Value[]): void {

@@ -6,9 +6,6 @@ import { MAX_STEPS_PER_SUBMIT, type Device, type Fallible, type Task } from './d
 import { Faults, hasFailed, settle, type Fault } from './faults.js';
 import type { Launch, Operand, Plan, Step, Storage } from './plan.js';
 
-/** Memory that a submit frees cannot be given back until it is sent, so one submit allocates about this much. */
-const MAX_BYTES_PER_SUBMIT = 256 * 2 ** 20;
-
 export class Runner {
   private readonly memory = new WeakMap<Storage, Fallible>();
   private readonly faults = new Faults();
@@ -25,9 +22,9 @@ export class Runner {
       for (const storage of storagesOf(step)) if (freed.has(storage)) lastUses.set(storage, step);
     }
     if (fetch) lastUses.set(fetch.storage, undefined);
-    for (const storage of freed) if (!lastUses.has(storage)) this.release(storage);
+    for (const storage of freed) if (!lastUses.has(storage)) this.release(storage, true);
 
-    const submits = splitIntoSubmits(steps, tasks);
+    const submits = splitIntoSubmits(steps, tasks, device.bytesPerSubmit);
     for (const submit of submits) {
       this.allocate(submit, tasks, lastUses);
       await device.ready(submit.flatMap((step) => tasks.get(step) ?? []));
@@ -53,9 +50,9 @@ export class Runner {
 
   private readonly memoryOf = (storage: Storage): Fallible => this.memory.get(storage)!;
 
-  private release(storage: Storage): void {
+  private release(storage: Storage, isSettled = false): void {
     const memory = this.memory.get(storage);
-    if (memory) this.device.release(memory);
+    if (memory) this.device.release(memory, isSettled);
   }
 
   private allocate(steps: Step[], tasks: Map<Step, Task>, lastUses: Map<Storage, Step | undefined>): void {
@@ -160,7 +157,11 @@ function storagesOf(step: Step): readonly Storage[] {
 }
 
 /** Short submits leave the GPU free to draw the page in between. */
-function splitIntoSubmits(steps: readonly Step[], tasks: ReadonlyMap<Step, Task>): Step[][] {
+function splitIntoSubmits(
+  steps: readonly Step[],
+  tasks: ReadonlyMap<Step, Task>,
+  maxBytes: number,
+): Step[][] {
   const submits: Step[][] = [];
   let fullness = Infinity;
   for (const step of steps) {
@@ -170,7 +171,7 @@ function splitIntoSubmits(steps: readonly Step[], tasks: ReadonlyMap<Step, Task>
     }
     submits[submits.length - 1].push(step);
     const bytes = writesOf(step).reduce((total, storage) => total + storage.bytes, 0);
-    fullness += Math.max(1 / MAX_STEPS_PER_SUBMIT, bytes / MAX_BYTES_PER_SUBMIT, tasks.get(step)?.cost ?? 0);
+    fullness += Math.max(1 / MAX_STEPS_PER_SUBMIT, bytes / maxBytes, tasks.get(step)?.cost ?? 0);
   }
   return submits;
 }

@@ -78,9 +78,9 @@ export class BufferPool {
     return entry;
   }
 
-  release(entry: PooledBuffer): void {
+  release(entry: PooledBuffer, isSettled: boolean): void {
     if (entry.failure) return;
-    entry.releasedIn = this.openSubmit;
+    entry.releasedIn = isSettled ? -1 : this.openSubmit;
     this.shelf(entry.usage, entry.bytes).push(entry);
     this.idle.add(entry);
     this.idleBytes += entry.bytes;
@@ -119,8 +119,9 @@ export class BufferPool {
 
   private trim(idleBytes: number): void {
     for (const entry of this.idle) {
+      if (this.idleBytes <= idleBytes) return;
       // Destroying a buffer that the open submit uses would make that submit fail.
-      if (this.idleBytes <= idleBytes || entry.releasedIn === this.openSubmit) return;
+      if (entry.releasedIn === this.openSubmit) continue;
       this.unshelve(entry);
       entry.buffer?.destroy();
       this.bytes -= entry.bytes;

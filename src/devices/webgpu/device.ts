@@ -8,7 +8,7 @@ import type { Kernel, Storage } from '../../worker/plan.js';
 import { BufferPool, type PooledBuffer } from './buffer-pool.js';
 import { CommandQueue, MAX_SUBMITS_IN_FLIGHT } from './command-queue.js';
 import { lower } from './kernels/index.js';
-import { TUNINGS, type Lowered } from './kernels/tuning.js';
+import { tuningFor, type Lowered, type Tuning } from './kernels/tuning.js';
 import { PipelineCache, type Pipeline } from './pipeline-cache.js';
 import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
@@ -40,11 +40,13 @@ class GpuTask implements Task {
 export class WebGpuDevice implements Device<PooledBuffer> {
   readonly maxStorages: number;
   readonly maxGuards = MAX_GUARDS;
+  readonly bytesPerSubmit: number;
   readonly lost: Promise<Status>;
 
   private announceLoss!: (status: Status) => void;
   private loss?: Status;
   private dispatches = 0;
+  private readonly tuning: Tuning;
   private readonly pool: BufferPool;
   private readonly pipelines: PipelineCache;
   private readonly queue: CommandQueue;
@@ -56,6 +58,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     budget: number,
   ) {
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
+    this.bytesPerSubmit = Math.min(256 * MIB, budget / 8);
+    this.tuning = tuningFor(info.kernels, Math.min(info.maxTensorBytes, budget / 8));
     this.lost = new Promise((resolve) => (this.announceLoss = resolve));
     void device.lost.then(({ message }) =>
       this.end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),
@@ -71,8 +75,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
-    const { kernels, software } = this.info;
-    const lowered = lower(kernel, TUNINGS[kernels], guarded);
+    const { software } = this.info;
+    const lowered = lower(kernel, this.tuning, guarded);
     const pipelines = lowered.dispatches.map((dispatch) => this.pipelines.get(dispatch));
     return new GpuTask(
       lowered,
@@ -88,8 +92,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     );
   }
 
-  release(memory: PooledBuffer): void {
-    this.pool.release(memory);
+  release(memory: PooledBuffer, isSettled: boolean): void {
+    this.pool.release(memory, isSettled);
   }
 
   async ready(tasks: readonly GpuTask[]): Promise<void> {
@@ -137,7 +141,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     if (staging.failure) return { data: Promise.reject(errorOf(staging.failure)) };
     this.copy(memory, staging, bytes);
     const data = this.queue.afterSubmit(() =>
-      this.download(staging.buffer!, bytes).finally(() => this.pool.release(staging)),
+      this.download(staging.buffer!, bytes).finally(() => this.pool.release(staging, true)),
     );
     return { data };
   }

@@ -3,9 +3,9 @@
 import patchesSource from '../../../../shaders/gemm/patches.wgsl';
 import type { Convolution, Pair } from '../../../protocol/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import type { Layout } from '../../../worker/layout.js';
 import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
-import { multiply, stridedFactor, type Factor } from './gemm.js';
+import { line, stridedFactor, type Factor } from './factors.js';
+import { multiply } from './gemm.js';
 import type { Lowered, Tuning } from './tuning.js';
 
 /** A window's tap lies at `origin + place * placeStep + tap * tapStep`, in an image spread out by `spacing`. */
@@ -40,7 +40,7 @@ const backwardSweep = ({ window }: Convolution): Sweep => ({
 
 function patches({ storage, shape }: Operand, groups: number, sweep: Sweep, placesAreRows: boolean): Factor {
   const { places, taps, origin, placeStep, tapStep, spacing } = sweep;
-  const [, height, width, channels] = shape;
+  const [batch, height, width, channels] = shape;
   const isSpaced = spacing.some((step) => step > 1);
   const leavesImage = [height, width].some((size, axis) => {
     const reach = (taps[axis] - 1) * tapStep[axis];
@@ -51,6 +51,7 @@ function patches({ storage, shape }: Operand, groups: number, sweep: Sweep, plac
     storage,
     vectorAxis: (channels / groups) % 4 !== 0 ? 'none' : placesAreRows ? 'depth' : 'outer',
     isPadded: isSpaced || leavesImage,
+    hasWholeBlocks: (placesAreRows ? (sizeOf(taps) * channels) / groups : batch * sizeOf(places)) % 4 === 0,
     define(shader) {
       shader.include(patchesSource).constants({ PLACES_ARE_ROWS: placesAreRows, SPACED: isSpaced });
       shader.ints({ image_height: height, image_width: width, image_stride: height * width * channels });
@@ -60,8 +61,6 @@ function patches({ storage, shape }: Operand, groups: number, sweep: Sweep, plac
     },
   };
 }
-
-const line = (length: number, stride: number): Layout => ({ shape: [length], strides: [stride], offset: 0 });
 
 /** The product of patches with a dense matrix [depth, output channels]. */
 function patchesTimesMatrix(

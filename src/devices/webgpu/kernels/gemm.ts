@@ -1,31 +1,16 @@
 // The one matrix multiplication behind matMul and the three forms of convolution.
 
-import alongDepth from '../../../../shaders/gemm/block-along-depth.wgsl';
-import alongOuter from '../../../../shaders/gemm/block-along-outer.wgsl';
-import byElement from '../../../../shaders/gemm/block-by-element.wgsl';
 import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
 import sumPartsSource from '../../../../shaders/gemm/sum-parts.wgsl';
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
 import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import type { Layout } from '../../../worker/layout.js';
 import { Storage, type Expression } from '../../../worker/plan.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach, shaderOfWidth, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
-import { positionCode, quadAccess } from './positions.js';
+import { defineFactor, packed, type Factor } from './factors.js';
 import type { Lowered, Tuning } from './tuning.js';
-
-const BLOCK_LOADERS = { depth: alongDepth, outer: alongOuter, none: byElement };
-
-/** One side of a product. See shaders/gemm/tiles.wgsl for what `define` must provide. */
-export interface Factor {
-  readonly storage: Storage;
-  /** The axis along which four elements are one aligned vec4. */
-  readonly vectorAxis: keyof typeof BLOCK_LOADERS;
-  readonly isPadded: boolean;
-  define(shader: Shader, name: string): void;
-}
 
 export interface Product {
   readonly a: Factor;
@@ -37,28 +22,6 @@ export interface Product {
   /** Whether the output is [rows, batches, columns], as the groups of a convolution are. */
   readonly interleaved?: boolean;
   readonly epilogue: Expression;
-}
-
-/** A factor whose position is a sum of three strided ones. */
-export function stridedFactor(storage: Storage, batch: Layout, outer: Layout, inner: Layout): Factor {
-  const isAligned = ({ shape, strides, offset }: Layout): boolean =>
-    offset % 4 === 0 && strides.every((stride, axis) => shape[axis] === 1 || stride % 4 === 0);
-  const isVector = (along: Layout, across: Layout): boolean =>
-    sizeOf(along.shape) % 4 === 0 && quadAccess(along) === 'vector' && isAligned(across) && isAligned(batch);
-  return {
-    storage,
-    vectorAxis: isVector(outer, inner) ? 'outer' : isVector(inner, outer) ? 'depth' : 'none',
-    isPadded: false,
-    define(shader, name) {
-      const position = (part: string, layout: Layout): string =>
-        positionCode(shader, `${name}_${part}`, layout, part);
-      shader.define(`fn ${name}_outer(batch: i32, index: i32) -> vec3i {
-return vec3i(${position('batch', batch)} + ${position('index', outer)}, 0, 0);
-}
-fn ${name}_inner(k: i32) -> vec3i { return vec3i(${position('k', inner)}, 0, 0); }
-fn ${name}_address(cursor: vec3i) -> i32 { return cursor.x; }`);
-    },
-  };
 }
 
 interface Tiling {
@@ -112,6 +75,23 @@ function workgroupTiling({ batches, rows, columns }: Product, { busyThreads }: T
 const LONGEST_PART = 16384;
 
 export function multiply(product: Product, tuning: Tuning): Lowered {
+  const { batches, rows, columns, depth } = product;
+  const a = packed(product.a, { batches, outer: rows, depth, reuse: columns }, tuning);
+  const b = packed(product.b, { batches, outer: columns, depth, reuse: rows }, tuning);
+  const copies = [a, b].filter((copy) => copy !== undefined);
+  const {
+    dispatches,
+    scratch = [],
+    work,
+  } = tiled({ ...product, a: a?.factor ?? product.a, b: b?.factor ?? product.b }, tuning);
+  return {
+    dispatches: [...copies.map(({ dispatch }) => dispatch), ...dispatches],
+    scratch: [...copies.map(({ factor }) => factor.storage), ...scratch],
+    work,
+  };
+}
+
+function tiled(product: Product, tuning: Tuning): Lowered {
   const { batches, rows, columns, depth, interleaved, epilogue } = product;
   const tiling =
     tuning.family === 'register' ? registerTiling(product, tuning) : workgroupTiling(product, tuning);
@@ -126,23 +106,15 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
   const part_stride = 4 * ceilDiv(size, 4);
 
   const width = widthFor(columns);
-  const shader = shaderOfWidth(tiling.threads, width)
-    .include(tiles)
-    .constants({ WHOLE_BLOCKS: depth % 4 === 0 });
+  const shader = shaderOfWidth(tiling.threads, width).include(tiles);
   tiling.include(shader);
   shader.ints({ batches, rows, columns, depth, parts, part_depth, part_stride });
   shader.ints({
     batch_stride: interleaved ? columns : rows * columns,
     row_stride: interleaved ? batches * columns : columns,
   });
-  for (const name of ['a', 'b'] as const) {
-    const factor = product[name];
-    shader.read(name, factor.storage, factor.vectorAxis === 'none' ? 'f32' : 'vec4f');
-    shader
-      .include(BLOCK_LOADERS[factor.vectorAxis], { x: name, lane: 4 })
-      .constants({ [`${name}_PADDED`]: factor.isPadded });
-    factor.define(shader, name);
-  }
+  defineFactor(shader, 'a', product.a);
+  defineFactor(shader, 'b', product.b);
 
   const work = size * depth;
   if (parts === 1) {

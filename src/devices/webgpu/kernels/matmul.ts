@@ -1,16 +1,13 @@
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import { broadcastLayout, type Layout } from '../../../worker/layout.js';
 import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
-import { multiply, stridedFactor, type Factor } from './gemm.js';
+import { line, stridedFactor, type Factor } from './factors.js';
+import { multiply } from './gemm.js';
 import type { Lowered, Tuning } from './tuning.js';
 
 /** The outer axis and the depth of a matrix, in that order. */
 function axesOf({ shape, strides }: Operand, isDepthFirst: boolean): [Layout, Layout] {
-  const axis = (fromEnd: number): Layout => ({
-    shape: [shape.at(fromEnd)!],
-    strides: [strides.at(fromEnd)!],
-    offset: 0,
-  });
+  const axis = (fromEnd: number): Layout => line(shape.at(fromEnd)!, strides.at(fromEnd)!);
   return isDepthFirst ? [axis(-1), axis(-2)] : [axis(-2), axis(-1)];
 }
 

@@ -12,13 +12,21 @@ export interface Tuning {
   readonly run: number;
   /** With fewer threads than this the device is partly idle, so it pays to cut long loops into parts. */
   readonly busyThreads: number;
+  /** The largest copy that a kernel may make only to be quicker. */
+  readonly maxScratchBytes: number;
 }
 
-export const TUNINGS: Readonly<Record<KernelFamily, Tuning>> = {
-  register: { family: 'register', threads: 8, run: 16, busyThreads: 128 },
-  workgroup: { family: 'workgroup', threads: 256, run: 1, busyThreads: 65536 },
-  subgroup: { family: 'subgroup', threads: 256, run: 1, busyThreads: 65536 },
+const FAMILIES = {
+  register: { threads: 8, run: 16, busyThreads: 128 },
+  workgroup: { threads: 256, run: 1, busyThreads: 65536 },
+  subgroup: { threads: 256, run: 1, busyThreads: 65536 },
 };
+
+export const tuningFor = (family: KernelFamily, maxScratchBytes: number): Tuning => ({
+  family,
+  ...FAMILIES[family],
+  maxScratchBytes,
+});
 
 /** A kernel as dispatches. */
 export interface Lowered {
