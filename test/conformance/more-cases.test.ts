@@ -1,0 +1,3 @@
+import { testCases } from '../support/conformance.js';
+
+testCases('more-cases.jsonl');

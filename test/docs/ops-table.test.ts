@@ -1,0 +1,87 @@
+// Generates docs/ops.md from the exports, and fails when the checked-in page is out of date.
+
+import * as gw from 'gradwire';
+import { basename, resolve } from 'node:path';
+import { format, resolveConfig } from 'prettier';
+import ts from 'typescript';
+import { expect, test } from 'vitest';
+
+const fromRoot = (path) => resolve(import.meta.dirname, '../..', path);
+
+const SECTIONS = {
+  'Making tensors': ['creation', 'random', 'inspection'],
+  Arithmetic: ['arithmetic', 'math', 'logic', 'selection'],
+  'Reductions and scans': ['reductions', 'scans', 'sorting'],
+  'Shapes and dtypes': ['identity', 'shapes', 'joining', 'slicing', 'blocks', 'padding'],
+  Indexing: ['indexing', 'data-dependent', 'checks'],
+  'Linear algebra': ['products', 'einsum', 'linalg'],
+  Networks: [
+    'activations',
+    'bias',
+    'convolution',
+    'pooling',
+    'normalization',
+    'attention',
+    'softmax',
+    'sampling',
+  ],
+  Losses: ['losses'],
+  Images: ['image', 'suppression'],
+  'Ranked forms': ['ranked'],
+};
+
+function opsOf(checker, module, prefix = '') {
+  return checker.getExportsOfModule(module).flatMap((exported) => {
+    const symbol = exported.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
+    if (symbol.flags & ts.SymbolFlags.ValueModule) return opsOf(checker, symbol, `${exported.name}.`);
+    const file = symbol.valueDeclaration?.getSourceFile().fileName;
+    const [signature] = file?.includes('/src/ops/')
+      ? checker.getTypeOfSymbol(symbol).getCallSignatures()
+      : [];
+    if (!signature) return [];
+    const { parameters } = checker.signatureToSignatureDeclaration(signature, ts.SyntaxKind.FunctionType);
+    const names = parameters.map(
+      (each) => `${each.dotDotDotToken ? '...' : ''}${each.name.escapedText}${each.questionToken ? '?' : ''}`,
+    );
+    const meaning = ts.displayPartsToString(symbol.getDocumentationComment(checker)).replace(/\s+/g, ' ');
+    const mark = exported.name in gw.Tensor.prototype && exported.name !== 'buffer' ? ' •' : '';
+    const row = `| \`${prefix}${exported.name}(${names.join(', ')})\`${mark} | ${meaning.replaceAll('|', '\\|')} |`;
+    return {
+      name: exported.name,
+      family: basename(file, '.ts'),
+      position: symbol.valueDeclaration.pos,
+      meaning,
+      row,
+    };
+  });
+}
+
+test('docs/ops.md lists every op, each with its meaning', async () => {
+  const { options } = ts.getParsedCommandLineOfConfigFile(fromRoot('tsconfig.json'), {}, ts.sys);
+  const program = ts.createProgram([fromRoot('src/index.ts')], { ...options, types: [] });
+  const checker = program.getTypeChecker();
+  const ops = opsOf(checker, checker.getSymbolAtLocation(program.getSourceFile(fromRoot('src/index.ts'))));
+  expect(
+    ops.filter(({ family, meaning }) => !meaning || !Object.values(SECTIONS).flat().includes(family)),
+  ).toEqual([]);
+
+  const rowsOf = (family) =>
+    ops
+      .filter((op) => op.family === family)
+      .sort((a, b) => a.position - b.position)
+      .map(({ row }) => row);
+  const sections = Object.entries(SECTIONS).map(([title, families]) =>
+    [`## ${title}`, '', '| Op | Meaning |', '|---|---|', ...families.flatMap(rowsOf), ''].join('\n'),
+  );
+  const introduction = `# Ops
+
+This page is generated from the code. An op marked • is also a method of \`Tensor\`, so \`relu(x)\` is \`x.relu()\`.
+An argument marked \`?\` takes its default when it is left out or \`null\`. \`npm run docs:api\` builds the reference, with types.
+`;
+  const page = fromRoot('docs/ops.md');
+  const markdown = await format([introduction, ...sections].join('\n'), {
+    ...(await resolveConfig(page)),
+    parser: 'markdown',
+  });
+  await expect(markdown).toMatchFileSnapshot(page);
+});
