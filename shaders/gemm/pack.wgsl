@@ -1,7 +1,5 @@
 // Copies an operand that cannot be loaded in quads into [batch, depth, outer], padded with zeros to whole blocks.
 
-alias Cursors = array<vec3i, 4>;
-
 fn run(index: i32) {
   let quad = index % params.outer_quads;
   let layer = index / params.outer_quads;

@@ -1,10 +1,4 @@
 // What both forms of matrix multiplication share: finding a tile of the product, and writing it.
-//
-// An operand has an outer axis (the rows of A, the columns of B) and the depth, k. It provides
-// `outer(batch, index)` and `inner(k)`, which give cursors, and `address`, which turns the sum of two cursors
-// into a position, or into -1 where it is padding. So a convolution is only another operand.
-
-alias Cursors = array<vec3i, 4>;
 
 struct Tile { batch: i32, part: i32, row: i32, column: i32, first_k: i32, end_k: i32 }
 

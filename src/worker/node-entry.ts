@@ -4,6 +4,7 @@ import { expose } from 'comlink';
 import nodeEndpoint from 'comlink/dist/esm/node-adapter.mjs';
 import { openWebGpu } from '../devices/webgpu/open.js';
 import { GradwireError, messageOf } from '../protocol/status.js';
+import { napBetweenPolls } from './dawn-polling.js';
 import { Executor } from './executor.js';
 
 const { parentPort, workerData } = process.getBuiltinModule('node:worker_threads');
@@ -29,6 +30,8 @@ async function loadDawn(): Promise<GPU> {
 const ADVICE =
   'Install a GPU driver (on Linux, a Vulkan driver and libvulkan1). ' +
   "With no GPU, set VK_DRIVER_FILES to a software driver, such as Chromium's vk_swiftshader_icd.json";
+
+parentPort!.on('message', napBetweenPolls());
 
 const executor = new Executor(async (options) => openWebGpu(await loadDawn(), options, ADVICE));
 expose(executor, nodeEndpoint(parentPort as unknown as Parameters<typeof nodeEndpoint>[0]));

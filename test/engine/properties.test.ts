@@ -49,9 +49,14 @@ const STEPS = {
     x.rank > 1 && x.shape.at(-2) < 20 ? x.matMul(x, false, true).div(x.shape.at(-1)).add(0.25) : x.sigmoid(),
 };
 
-const programs = (maxLength) =>
+const smallShapes = fc.array(fc.integer({ min: 1, max: 5 }), { minLength: 1, maxLength: 3 });
+
+/** Large enough to be handled in quads, with axes that are and are not whole quads. */
+const largeShapes = fc.array(fc.constantFrom(7, 8, 9, 12, 16), { minLength: 3, maxLength: 3 });
+
+const programs = (shape, maxLength) =>
   fc.record({
-    shape: fc.array(fc.integer({ min: 1, max: 5 }), { minLength: 1, maxLength: 3 }),
+    shape,
     steps: fc.array(
       fc.record({
         name: fc.constantFrom(...Object.keys(STEPS)),
@@ -72,7 +77,7 @@ const RUNS = Number(process.env.GRADWIRE_RUNS ?? 25);
 
 test('a fused program equals the same one with every value read back and uploaded', () =>
   fc.assert(
-    fc.asyncProperty(programs(14), fc.nat(), async ({ shape, steps }, keptBits) => {
+    fc.asyncProperty(programs(fc.oneof(largeShapes, largeShapes, smallShapes), 14), fc.nat(), async ({ shape, steps }, keptBits) => {
       const x = noise(shape).tensor;
       const isKept = (_, i) => i === steps.length || (keptBits >> i) & (keptBits >> (i + 15)) & 1;
       const fused = gw.tidy(() => valuesOf(x, steps).filter(isKept));
@@ -118,11 +123,9 @@ test('a chain of views reads the elements that plain indexing gives', () => {
   };
   return fc.assert(
     fc.asyncProperty(views, fc.boolean(), async (steps, isStored) => {
-      let x = (isStored ? gw.tensor(range(48).map((i) => i + 1)) : gw.range(1, 49)).reshape([3, 4, 4]);
-      let nested = chunk(
-        range(48).map((i) => i + 1),
-        3,
-      ).map((part) => chunk(part, 4));
+      const values = range(576).map((i) => i + 1);
+      let x = (isStored ? gw.tensor(values) : gw.range(1, 577)).reshape([6, 8, 12]);
+      let nested = chunk(values, 6).map((part) => chunk(part, 8));
       for (const { name, n } of steps) {
         const y = STEPS[name](x, x, n);
         [x, nested] = [y, plain[name](nested, x, y, n)];
@@ -136,7 +139,7 @@ test('a chain of views reads the elements that plain indexing gives', () => {
 test('derivatives up to the third, in both modes, match differences of the order below', () =>
   fc.assert(
     fc.asyncProperty(
-      programs(4),
+      programs(smallShapes, 4),
       fc.array(fc.boolean(), { minLength: 3, maxLength: 3 }),
       async ({ shape, steps }, modes) => {
         const [x, direction] = [noise(shape, 1).tensor, noise(shape, 2).tensor];

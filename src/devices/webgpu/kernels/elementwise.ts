@@ -6,12 +6,13 @@ import { wgslType } from '../shader.js';
 import { forEach } from './each.js';
 import { defineExpression } from './expression.js';
 import { positionCode, quadAccess } from './positions.js';
-import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { TINY_SIZE, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
 export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean): Lowered {
   const size = sizeOf(expression.shape);
-  const dispatch = forEach({ size, width: 4, guarded }, tuning, (shader) => {
-    defineExpression(shader, expression, 4);
+  const width = size > TINY_SIZE ? 4 : 1;
+  const dispatch = forEach({ size, width, guarded }, tuning, (shader) => {
+    defineExpression(shader, expression, width);
     shader.define('fn run(index: i32) { fused(index); }');
   });
   return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
@@ -24,7 +25,7 @@ export function place(
 ): Lowered {
   const size = sizeOf(expression.shape);
   const isAligned = quadAccess(destination) === 'vector' && (shift?.unit ?? 0) % 4 === 0;
-  const width = size % 4 === 0 && isAligned ? 4 : 1;
+  const width = size > TINY_SIZE && size % 4 === 0 && isAligned ? 4 : 1;
   const dispatch = forEach({ size, width, guarded }, tuning, (shader) => {
     defineExpression(shader, expression, width);
     let position = positionCode(shader, 'destination', destination, 'index');

@@ -3,6 +3,7 @@
 import alongDepth from '../../../../shaders/gemm/block-along-depth.wgsl';
 import alongOuter from '../../../../shaders/gemm/block-along-outer.wgsl';
 import byElement from '../../../../shaders/gemm/block-by-element.wgsl';
+import operandSource from '../../../../shaders/gemm/operand.wgsl';
 import packSource from '../../../../shaders/gemm/pack.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { Layout } from '../../../worker/layout.js';
@@ -14,7 +15,7 @@ import type { Tuning } from './tuning.js';
 
 const BLOCK_LOADERS = { depth: alongDepth, outer: alongOuter, none: byElement };
 
-/** One side of a product. See shaders/gemm/tiles.wgsl for what `define` must provide. */
+/** One side of a product. See shaders/gemm/operand.wgsl for what `define` must provide. */
 export interface Factor {
   readonly storage: Storage;
   /** The axis along which four elements are one aligned vec4. */
@@ -57,7 +58,7 @@ fn ${name}_address(cursor: vec3i) -> i32 { return cursor.x; }`);
 /** Provides `name_cursors` and `name_block`. */
 export function defineFactor(shader: Shader, name: string, factor: Factor): void {
   shader.read(name, factor.storage, factor.vectorAxis === 'none' ? 'f32' : 'vec4f');
-  shader.include(BLOCK_LOADERS[factor.vectorAxis], { x: name, lane: 4 });
+  shader.include(operandSource).include(BLOCK_LOADERS[factor.vectorAxis], { x: name, lane: 4 });
   shader.constants({ [`${name}_PADDED`]: factor.isPadded, [`${name}_WHOLE_BLOCKS`]: factor.hasWholeBlocks });
   factor.define(shader, name);
 }

@@ -3,6 +3,7 @@
 import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
 import sumPartsSource from '../../../../shaders/gemm/sum-parts.wgsl';
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
+import untiledSource from '../../../../shaders/gemm/untiled.wgsl';
 import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Expression } from '../../../worker/plan.js';
@@ -74,16 +75,34 @@ function workgroupTiling({ batches, rows, columns }: Product, { busyThreads }: T
 /** Keeps a float sum accurate and a thread's loop short. */
 const LONGEST_PART = 16384;
 
+/** Up to this many multiply-adds, operands that cannot be loaded in quads gain nothing from a tile. */
+const TINY_WORK = 2 ** 13;
+
+function sizesOf({ batches, rows, columns, depth, interleaved }: Product): Record<string, number> {
+  const [batch_stride, row_stride] = interleaved ? [columns, batches * columns] : [rows * columns, columns];
+  return { batches, rows, columns, depth, batch_stride, row_stride };
+}
+
+function untiled(product: Product, tuning: Tuning): Dispatch {
+  return forEach({ size: sizeOf(product.epilogue.shape), width: 1 }, tuning, (shader) => {
+    shader.include(untiledSource).ints(sizesOf(product));
+    for (const name of ['a', 'b'] as const) defineFactor(shader, name, { ...product[name], vectorAxis: 'none', hasWholeBlocks: false });
+    defineExpression(shader, product.epilogue, 1);
+  });
+}
+
 export function multiply(product: Product, tuning: Tuning): Lowered {
   const { batches, rows, columns, depth } = product;
+  const work = batches * rows * columns * depth;
+  const isOdd = product.a.vectorAxis === 'none' || product.b.vectorAxis === 'none';
+  if (isOdd && work <= TINY_WORK) return { dispatches: [untiled(product, tuning)], work };
+
   const a = packed(product.a, { batches, outer: rows, depth, reuse: columns }, tuning);
   const b = packed(product.b, { batches, outer: columns, depth, reuse: rows }, tuning);
   const copies = [a, b].filter((copy) => copy !== undefined);
   const {
     dispatches,
-    scratch = [],
-    work,
-  } = tiled({ ...product, a: a?.factor ?? product.a, b: b?.factor ?? product.b }, tuning);
+    scratch = [] } = tiled({ ...product, a: a?.factor ?? product.a, b: b?.factor ?? product.b }, tuning);
   return {
     dispatches: [...copies.map(({ dispatch }) => dispatch), ...dispatches],
     scratch: [...copies.map(({ factor }) => factor.storage), ...scratch],
@@ -92,7 +111,7 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
 }
 
 function tiled(product: Product, tuning: Tuning): Lowered {
-  const { batches, rows, columns, depth, interleaved, epilogue } = product;
+  const { batches, rows, columns, depth, epilogue } = product;
   const tiling =
     tuning.family === 'register' ? registerTiling(product, tuning) : workgroupTiling(product, tuning);
   const threadsPerPart =
@@ -108,11 +127,7 @@ function tiled(product: Product, tuning: Tuning): Lowered {
   const width = widthFor(columns);
   const shader = shaderOfWidth(tiling.threads, width).include(tiles);
   tiling.include(shader);
-  shader.ints({ batches, rows, columns, depth, parts, part_depth, part_stride });
-  shader.ints({
-    batch_stride: interleaved ? columns : rows * columns,
-    row_stride: interleaved ? batches * columns : columns,
-  });
+  shader.ints({ ...sizesOf(product), parts, part_depth, part_stride });
   defineFactor(shader, 'a', product.a);
   defineFactor(shader, 'b', product.b);
 

@@ -10,7 +10,7 @@ import { ceilDiv, Shader, wgslType, type Dispatch } from '../shader.js';
 import { widthFor } from './each.js';
 import { defineExpression } from './expression.js';
 import { dispatchTeams, teamSize } from './team.js';
-import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { TINY_SIZE, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
 /** Defines `Partial`, `nothing`, `lift`, `combine` and `result` for elements of a type, and gives the result's type. */
 type Fold = (shader: Shader, type: string) => string;
@@ -68,9 +68,11 @@ function partLength(
 export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
   const { op, expression, outer, length, inner, output } = kernel;
   const results = outer * inner;
-  const width = inner === 1 ? 4 : widthFor(inner);
   const team = inner === 1 ? teamSize(length, tuning) : 1;
-  const threadsPerPart = inner === 1 ? outer * team : results / width;
+  const isTiny = results * length <= TINY_SIZE && team === 1;
+  const isByRows = inner === 1 && !isTiny;
+  const width = isByRows ? 4 : isTiny ? 1 : widthFor(inner);
+  const threadsPerPart = isByRows ? outer * team : results / width;
   const part_length = partLength(kernel, threadsPerPart, team, tuning);
   const parts = ceilDiv(length, part_length);
   const partials = parts > 1 ? new Storage(results * parts * LARGEST_PARTIAL_BYTES) : undefined;
@@ -88,7 +90,7 @@ export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
   const first = startShader(partials).ints({ length, part_length });
   defineExpression(first, expression, width);
   const dispatches: Dispatch[] = [];
-  if (inner === 1) {
+  if (isByRows) {
     first.include(rowsSource, { lane: 4 }).ints({ rows: outer });
     dispatches.push(dispatchTeams(first, outer * parts, team, tuning));
   } else {
