@@ -84,6 +84,7 @@ export const engine: Engine = {
     softmax: computing((x) => x.softmax()),
     'layer-norm': computing((x, scale, offset) => gw.layerNorm(x, scale, offset, { epsilon: EPSILON })),
     sum: computing((x) => x.sum()),
+    'large-sum': computing((x) => x.sum()),
     fusing: adds,
     'eager-adds': adds,
     unfusing: chain((y, rotation) => y.matMul(rotation)),

@@ -131,6 +131,7 @@ export const engine: Engine = {
       nn.standardize(x, -1, { epsilon: EPSILON }).mul(scale).add(offset),
     ),
     sum: jitted((x) => x.sum()),
+    'large-sum': jitted((x) => x.sum()),
     fusing: addsInJittedParts,
     'eager-adds': eager(repeated(np.add, CHAIN_LENGTH)),
     unfusing: jitted(repeated(np.matmul, CHAIN_LENGTH)),

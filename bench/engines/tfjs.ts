@@ -94,6 +94,7 @@ export const engine: Engine = {
     softmax: computing((x) => x.softmax()),
     'layer-norm': computing(layerNorm),
     sum: computing((x) => x.sum()),
+    'large-sum': computing((x) => x.sum()),
     fusing: adds,
     'eager-adds': adds,
     unfusing: chain((y, rotation) => y.matMul(rotation)),

@@ -65,6 +65,11 @@ const rows = {
     inputs: (random) => [random.uniform([2 ** 20], 0, 1)],
     target: overBoth(1.5),
   },
+  'large-sum': {
+    title: 'sum of 16M values',
+    inputs: (random) => [random.uniform([2 ** 24], 0, 1)],
+    target: overBoth(1.5),
+  },
   fusing: {
     title: '1,000 dependent adds of 4,096 values',
     inputs: addInputs,

@@ -1,6 +1,12 @@
 // Folds consecutive elements. A long row is cut into parts, each with a team of its own.
 // Loads are aligned quads wherever a row starts, so an odd length costs no more than a round one.
 
+fn fold_quad(index: i32, row_start: i32, wanted: vec4<bool>) -> Partial {
+  let values = fused(index);
+  let lane_$lane = select(nothing(), lift(values[$lane], index + $lane - row_start), wanted[$lane]);
+  return combine(combine(lane_0, lane_1), combine(lane_2, lane_3));
+}
+
 @compute @workgroup_size(THREADS)
 fn main(id: Invocation) {
   let thread = thread_index(id);
@@ -11,11 +17,18 @@ fn main(id: Invocation) {
   let end = select(0, min(start + params.part_length, row_start + params.length), is_needed);
 
   var partial = nothing();
-  for (var index = (start & ~3) + 4 * (thread % TEAM); is_needed && index < end; index += 4 * TEAM) {
-    let values = fused(index);
-    let wanted = (index + LANES_OF_QUAD >= vec4i(start)) & (index + LANES_OF_QUAD < vec4i(end));
-    let lane_$lane = select(nothing(), lift(values[$lane], index + $lane - row_start), wanted[$lane]);
-    partial = combine(partial, combine(combine(lane_0, lane_1), combine(lane_2, lane_3)));
+  var index = (start & ~3) + 4 * (thread % TEAM);
+  while (is_needed && index < end) {
+    if (UNROLLED > 0 && index >= start && index + 4 * TEAM * UNROLLED <= end) {
+      var block = nothing();
+      block = combine(block, fold_quad(index + 4 * TEAM * $quad, row_start, vec4(true)));
+      partial = combine(partial, block);
+      index += 4 * TEAM * UNROLLED;
+    } else {
+      let wanted = (index + LANES_OF_QUAD >= vec4i(start)) & (index + LANES_OF_QUAD < vec4i(end));
+      partial = combine(partial, fold_quad(index, row_start, wanted));
+      index += 4 * TEAM;
+    }
   }
   partial = across_team(partial, i32(id.local));
   if (is_needed && thread % TEAM == 0) { finish(team, partial); }

@@ -77,20 +77,24 @@ const RUNS = Number(process.env.GRADWIRE_RUNS ?? 25);
 
 test('a fused program equals the same one with every value read back and uploaded', () =>
   fc.assert(
-    fc.asyncProperty(programs(fc.oneof(largeShapes, largeShapes, smallShapes), 14), fc.nat(), async ({ shape, steps }, keptBits) => {
-      const x = noise(shape).tensor;
-      const isKept = (_, i) => i === steps.length || (keptBits >> i) & (keptBits >> (i + 15)) & 1;
-      const fused = gw.tidy(() => valuesOf(x, steps).filter(isKept));
-      const unfused = [x];
-      for (const step of steps) {
-        const y = apply(unfused, step);
-        unfused.push(gw.tensor(await y.data(), y.shape));
-      }
-      for (const [i, expected] of [...unfused.filter(isKept).entries()].reverse()) {
-        expect(fused[i].shape).toEqual(expected.shape);
-        await expectClose(fused[i].add(1), await expected.add(1).data());
-      }
-    }),
+    fc.asyncProperty(
+      programs(fc.oneof(largeShapes, largeShapes, smallShapes), 14),
+      fc.nat(),
+      async ({ shape, steps }, keptBits) => {
+        const x = noise(shape).tensor;
+        const isKept = (_, i) => i === steps.length || (keptBits >> i) & (keptBits >> (i + 15)) & 1;
+        const fused = gw.tidy(() => valuesOf(x, steps).filter(isKept));
+        const unfused = [x];
+        for (const step of steps) {
+          const y = apply(unfused, step);
+          unfused.push(gw.tensor(await y.data(), y.shape));
+        }
+        for (const [i, expected] of [...unfused.filter(isKept).entries()].reverse()) {
+          expect(fused[i].shape).toEqual(expected.shape);
+          await expectClose(fused[i].add(1), await expected.add(1).data());
+        }
+      },
+    ),
     { seed: 1, numRuns: RUNS },
   ));
 

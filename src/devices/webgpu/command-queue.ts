@@ -15,6 +15,11 @@ const MAX_BIND_GROUPS = 4096;
 const NUDGE_INTERVAL_MS = 2;
 const needsNudging = typeof navigator !== 'undefined' && navigator.userAgent.includes('Firefox');
 
+/** A dispatch without its text, which a long plan would otherwise keep a thousand copies of. */
+export interface Prepared extends Omit<Dispatch, 'code'> {
+  readonly pipeline: Pipeline;
+}
+
 export class CommandQueue {
   private encoder?: GPUCommandEncoder;
   private pass?: GPUComputePassEncoder;
@@ -37,12 +42,7 @@ export class CommandQueue {
     this.paramsBuffer = device.createBuffer({ size: PARAMS_RING_BYTES, usage });
   }
 
-  dispatch(
-    { access, grid }: Dispatch,
-    pipeline: Pipeline,
-    buffers: PooledBuffer[],
-    words: readonly number[],
-  ): void {
+  dispatch({ access, grid, pipeline }: Prepared, buffers: PooledBuffer[], words: readonly number[]): void {
     if (this.paramsBytes + MAX_PARAMS_BYTES > PARAMS_RING_BYTES) this.send();
     const pass = (this.pass ??= this.open().beginComputePass());
     pass.setPipeline(pipeline.pipeline!);

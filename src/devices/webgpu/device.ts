@@ -6,10 +6,10 @@ import { errorOf, messageOf, type Status } from '../../protocol/status.js';
 import type { Check, Device, Task } from '../../worker/device.js';
 import type { Kernel, Storage } from '../../worker/plan.js';
 import { BufferPool, type PooledBuffer } from './buffer-pool.js';
-import { CommandQueue, MAX_SUBMITS_IN_FLIGHT } from './command-queue.js';
+import { CommandQueue, MAX_SUBMITS_IN_FLIGHT, type Prepared } from './command-queue.js';
 import { lower } from './kernels/index.js';
-import { tuningFor, type Lowered, type Tuning } from './kernels/tuning.js';
-import { PipelineCache, type Pipeline } from './pipeline-cache.js';
+import { tuningFor, type Tuning } from './kernels/tuning.js';
+import { PipelineCache } from './pipeline-cache.js';
 import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
 
@@ -22,18 +22,14 @@ const MAX_STORAGES = 16;
 const WORK_PER_SUBMIT = { software: 3e7, hardware: 2e10 };
 
 class GpuTask implements Task {
-  readonly scratch: readonly Storage[];
-
   constructor(
-    readonly lowered: Lowered,
-    readonly pipelines: readonly Pipeline[],
+    readonly dispatches: readonly Prepared[],
+    readonly scratch: readonly Storage[],
     readonly cost: number,
-  ) {
-    this.scratch = lowered.scratch ?? [];
-  }
+  ) {}
 
   get failure(): Status | undefined {
-    return this.pipelines.find(({ failure }) => failure)?.failure;
+    return this.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
 }
 
@@ -76,13 +72,16 @@ export class WebGpuDevice implements Device<PooledBuffer> {
 
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
     const { software } = this.info;
-    const lowered = lower(kernel, this.tuning, guarded);
-    const pipelines = lowered.dispatches.map((dispatch) => this.pipelines.get(dispatch));
-    return new GpuTask(
-      lowered,
-      pipelines,
-      lowered.work / WORK_PER_SUBMIT[software ? 'software' : 'hardware'],
-    );
+    const { dispatches, scratch = [], work } = lower(kernel, this.tuning, guarded);
+    const prepared = dispatches.map(({ code, words, bindings, access, grid, describeFailure }) => ({
+      words,
+      bindings,
+      access,
+      grid,
+      describeFailure,
+      pipeline: this.pipelines.get(code, access),
+    }));
+    return new GpuTask(prepared, scratch, work / WORK_PER_SUBMIT[software ? 'software' : 'hardware']);
   }
 
   allocate(bytes: number): PooledBuffer {
@@ -97,7 +96,9 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   async ready(tasks: readonly GpuTask[]): Promise<void> {
-    for (const { pipelines } of tasks) for (const { compiling } of pipelines) if (compiling) await compiling;
+    for (const { dispatches } of tasks) {
+      for (const { pipeline } of dispatches) if (pipeline.compiling) await pipeline.compiling;
+    }
     await this.pool.verified();
     await this.queue.drainTo(MAX_SUBMITS_IN_FLIGHT - 1);
     this.throwIfLost();
@@ -117,7 +118,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     guards: readonly SlotCheck[],
   ): Check | undefined {
     let check: SlotCheck | undefined;
-    task.lowered.dispatches.forEach((dispatch, i) => {
+    for (const dispatch of task.dispatches) {
       let { words } = dispatch;
       if (dispatch.bindings.includes(null)) {
         if (dispatch.describeFailure) check ??= this.status.begin(dispatch.describeFailure);
@@ -128,9 +129,9 @@ export class WebGpuDevice implements Device<PooledBuffer> {
         words = filled;
       }
       const buffers = dispatch.bindings.map((storage) => (storage ? memoryOf(storage) : this.status.memory));
-      this.queue.dispatch(dispatch, task.pipelines[i], buffers, words);
+      this.queue.dispatch(dispatch, buffers, words);
       this.dispatches++;
-    });
+    }
     return check;
   }
 

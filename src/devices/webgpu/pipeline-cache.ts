@@ -1,7 +1,7 @@
 // Compiles shaders in the background and keeps the pipelines that are in use.
 
 import { messageOf, type Status } from '../../protocol/status.js';
-import { MAX_PARAMS_BYTES, type Dispatch } from './shader.js';
+import { MAX_PARAMS_BYTES, type Code } from './shader.js';
 
 export interface Pipeline {
   readonly layout: GPUBindGroupLayout;
@@ -22,11 +22,11 @@ export class PipelineCache {
 
   constructor(private readonly device: GPUDevice) {}
 
-  get(dispatch: Dispatch): Pipeline {
+  get(code: Code, access: string): Pipeline {
     const { pipelines } = this;
-    const pipeline = pipelines.get(dispatch.key) ?? this.compile(dispatch);
-    pipelines.delete(dispatch.key);
-    pipelines.set(dispatch.key, pipeline);
+    const pipeline = pipelines.get(code.key) ?? this.compile(code, access);
+    pipelines.delete(code.key);
+    pipelines.set(code.key, pipeline);
     if (pipelines.size > MAX_PIPELINES) pipelines.delete(pipelines.keys().next().value!);
     return pipeline;
   }
@@ -35,17 +35,17 @@ export class PipelineCache {
     for (const { compiling } of [...this.pipelines.values()]) await compiling;
   }
 
-  private compile(dispatch: Dispatch): Pipeline {
+  private compile(code: Code, access: string): Pipeline {
     this.compiled++;
-    const entry: Pipeline = { layout: this.layoutOf(dispatch.access) };
-    entry.compiling = this.build(dispatch, entry).finally(() => (entry.compiling = undefined));
+    const entry: Pipeline = { layout: this.layoutOf(access) };
+    entry.compiling = this.build(code, entry).finally(() => (entry.compiling = undefined));
     return entry;
   }
 
-  private async build(dispatch: Dispatch, entry: Pipeline): Promise<void> {
+  private async build(code: Code, entry: Pipeline): Promise<void> {
     const { device } = this;
     device.pushErrorScope('validation');
-    const module = device.createShaderModule({ code: dispatch.source() });
+    const module = device.createShaderModule({ code: code.source() });
     const parsing = device.popErrorScope();
     const layout = device.createPipelineLayout({ bindGroupLayouts: [entry.layout] });
     const [, built] = await Promise.allSettled([
@@ -53,7 +53,7 @@ export class PipelineCache {
       device.createComputePipelineAsync({ layout, compute: { module } }),
     ]);
     if (built.status === 'fulfilled') entry.pipeline = built.value;
-    else entry.failure = await explain(module, dispatch, built.reason);
+    else entry.failure = await explain(module, code, built.reason);
   }
 
   /** Not `layout: 'auto'`, which drops unused bindings and has no dynamic offsets. */
@@ -75,7 +75,7 @@ export class PipelineCache {
   }
 }
 
-async function explain(module: GPUShaderModule, { userLines }: Dispatch, reason: unknown): Promise<Status> {
+async function explain(module: GPUShaderModule, { userLines }: Code, reason: unknown): Promise<Status> {
   const { messages } = await module.getCompilationInfo();
   const error = messages.find(({ type }) => type === 'error');
   const cause = error?.message ?? messageOf(reason);

@@ -20,12 +20,16 @@ const STATUS_FIELDS = `guards: array<vec4i, ${MAX_GUARDS / 4}>, guard_count: i32
 
 const MAX_GRID_WIDTH = 65535;
 
-export interface Dispatch {
-  /** Two dispatches with one key have one source. */
+export interface Code {
+  /** Two shaders with one key have one source. */
   readonly key: string;
   readonly source: () => string;
   /** The lines that a user wrote, with which the source starts. */
   readonly userLines?: readonly string[];
+}
+
+export interface Dispatch {
+  readonly code: Code;
   /** The params struct, as 32-bit words. */
   readonly words: readonly number[];
   /** `null` stands for the status buffer. */
@@ -177,7 +181,14 @@ export class Shader {
       generated + [...this.files.values()].map((file) => substitute(...file)).join('\n');
     const grid = gridOf(workgroups);
     // The key is the source itself, with each file abbreviated, so it cannot leave anything out.
-    return { key: this.fileKeys + generated, source, words, bindings, access, grid, describeFailure };
+    return {
+      code: { key: this.fileKeys + generated, source },
+      words,
+      bindings,
+      access,
+      grid,
+      describeFailure,
+    };
   }
 
   private bind(name: string, storage: Storage | null, element: string, mode: 'r' | 'w'): this {

@@ -29,9 +29,7 @@ export function custom({ inputs, outputs: [output], attrs }: PrimitiveKernel<'Cu
   // An empty input has no memory, but its binding needs some.
   const standIn = new Storage(4);
   const dispatch: Dispatch = {
-    key: source,
-    source: () => source,
-    userLines: wgsl.split('\n'),
+    code: { key: source, source: () => source, userLines: wgsl.split('\n') },
     words: [size, ...Object.values(ints), ...new Int32Array(Float32Array.from(Object.values(floats)).buffer)],
     bindings: [
       output.storage,

@@ -86,7 +86,8 @@ function sizesOf({ batches, rows, columns, depth, interleaved }: Product): Recor
 function untiled(product: Product, tuning: Tuning): Dispatch {
   return forEach({ size: sizeOf(product.epilogue.shape), width: 1 }, tuning, (shader) => {
     shader.include(untiledSource).ints(sizesOf(product));
-    for (const name of ['a', 'b'] as const) defineFactor(shader, name, { ...product[name], vectorAxis: 'none', hasWholeBlocks: false });
+    for (const name of ['a', 'b'] as const)
+      defineFactor(shader, name, { ...product[name], vectorAxis: 'none', hasWholeBlocks: false });
     defineExpression(shader, product.epilogue, 1);
   });
 }
@@ -100,9 +101,10 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
   const a = packed(product.a, { batches, outer: rows, depth, reuse: columns }, tuning);
   const b = packed(product.b, { batches, outer: columns, depth, reuse: rows }, tuning);
   const copies = [a, b].filter((copy) => copy !== undefined);
-  const {
-    dispatches,
-    scratch = [] } = tiled({ ...product, a: a?.factor ?? product.a, b: b?.factor ?? product.b }, tuning);
+  const { dispatches, scratch = [] } = tiled(
+    { ...product, a: a?.factor ?? product.a, b: b?.factor ?? product.b },
+    tuning,
+  );
   return {
     dispatches: [...copies.map(({ dispatch }) => dispatch), ...dispatches],
     scratch: [...copies.map(({ factor }) => factor.storage), ...scratch],

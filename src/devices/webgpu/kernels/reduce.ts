@@ -5,7 +5,7 @@ import columnsSource from '../../../../shaders/reduce/columns.wgsl';
 import partsSource from '../../../../shaders/reduce/parts.wgsl';
 import rowsSource from '../../../../shaders/reduce/rows.wgsl';
 import type { ReductionOp } from '../../../protocol/reductions.js';
-import { Storage, type ReduceKernel } from '../../../worker/plan.js';
+import { Storage, type Expression, type ReduceKernel } from '../../../worker/plan.js';
 import { ceilDiv, Shader, wgslType, type Dispatch } from '../shader.js';
 import { widthFor } from './each.js';
 import { defineExpression } from './expression.js';
@@ -65,6 +65,10 @@ function partLength(
   return ceilDiv(length, parts);
 }
 
+/** Where there is little arithmetic, the loop and its masks are much of the cost, so a long one is unrolled. */
+const unrolledQuads = ({ terms }: Expression, run: number): number =>
+  terms.length <= 3 && run >= 256 ? 8 : 0;
+
 export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
   const { op, expression, outer, length, inner, output } = kernel;
   const results = outer * inner;
@@ -91,7 +95,8 @@ export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
   defineExpression(first, expression, width);
   const dispatches: Dispatch[] = [];
   if (isByRows) {
-    first.include(rowsSource, { lane: 4 }).ints({ rows: outer });
+    const quad = unrolledQuads(expression, part_length / team);
+    first.include(rowsSource, { lane: 4, quad }).constants({ UNROLLED: quad }).ints({ rows: outer });
     dispatches.push(dispatchTeams(first, outer * parts, team, tuning));
   } else {
     first.include(columnsSource, { lane: width }).constants({ WIDTH: width }).ints({ outer, inner });
