@@ -26,7 +26,7 @@ const STEPS = {
         .at(n % 3) ?? 1,
       -1,
     ]),
-  stride: (x, _, n) => x.stridedSlice([Math.min(n % 2, x.shape[0] - 1)], [99], [1 + (n % 3)]),
+  stride: (x, _, n) => x.stridedSlice([Math.min(n % 2, x.shape[0] - 1)], [x.shape[0]], [1 + (n % 3)]),
   broadcast: (x, _, n) =>
     x.rank < 4
       ? x.expandDims(axisOf(x, n)).broadcastTo(x.shape.toSpliced(axisOf(x, n), 0, 2 + (n % 3)))
