@@ -19,7 +19,8 @@ const ops = cases.filter((each) => !models.includes(each) && !chains.includes(ea
 // so with --workers the groups run side by side.
 test.describe.configure({ mode: 'parallel' });
 const groups = [
-  { title: 'single ops', tag: ['@slow'], members: ops },
+  { title: 'the first half of the single ops', tag: ['@slow'], members: ops.slice(0, ops.length / 2) },
+  { title: 'the second half of the single ops', tag: ['@slow'], members: ops.slice(ops.length / 2) },
   { title: 'random chains', tag: ['@slow'], members: chains },
   { title: 'whole models', tag: [], members: models },
 ];

@@ -24,9 +24,14 @@ export class CommandBuffer {
   /** `flush` is called at the end of each microtask that adds something, and when the buffer is full. */
   constructor(private readonly flush: () => void) {}
 
+  /** Whether it holds more than what the garbage collector found. */
+  get hasWork(): boolean {
+    const { nodes, released } = this.batch.program;
+    return nodes.length + released.length > 0;
+  }
+
   get isEmpty(): boolean {
-    const { nodes, released, collected } = this.batch.program;
-    return nodes.length + released.length + collected.length === 0;
+    return !this.hasWork && this.batch.program.collected.length === 0;
   }
 
   add(node: Node): void {

@@ -56,10 +56,12 @@ export class Connection {
   }
 
   read(handle: Handle): Promise<ArrayBuffer> {
+    this.messages++;
     return this.send((program) => this.engine.read(program, handle.id));
   }
 
   sync(): Promise<void> {
+    this.messages++;
     return this.send((program) => this.engine.sync(program));
   }
 
@@ -83,14 +85,15 @@ export class Connection {
   }
 
   private flush(): void {
+    if (this.commands.isEmpty) return;
+    if (this.commands.hasWork) this.messages++;
     // Whatever makes a batch fail also ends the engine, and is reported as that.
-    if (!this.commands.isEmpty) this.send((program) => this.engine.run(program)).catch(() => {});
+    this.send((program) => this.engine.run(program)).catch(() => {});
   }
 
   private send<T>(request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     const { program, transfers } = this.commands.take();
     this.ledger.watchSurvivors();
-    this.messages++;
     return this.call(() => request(transfer(program, transfers)));
   }
 

@@ -58,7 +58,7 @@ export interface Stats {
   readonly peakDeviceBytes: number;
   readonly dispatches: number;
   readonly pipelinesCompiled: number;
-  /** The batches, reads and syncs that the page has sent. */
+  /** The batches, reads and syncs that the page has sent, apart from those that only the garbage collector caused. */
   readonly messages: number;
 }
 

@@ -120,7 +120,7 @@ test('running out of memory names tidy, and the engine goes on', () =>
 
 test('device memory is flat over 1,000 steps of training', () =>
   withFreshEngine({}, async () => {
-    const [w, optimizer] = [gw.variable(noise([8, 4]).tensor), adam()];
+    const [w, optimizer] = [gw.tidy(() => gw.variable(noise([8, 4]).tensor)), adam()];
     const bytesAfter = async (steps) => {
       for (let step = 0; step < steps; step++) {
         using loss = optimizer.minimize(
