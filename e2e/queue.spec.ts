@@ -37,7 +37,7 @@ const submitsOfWork = (gw, userAgent) =>
   );
 
 test('a long batch goes out as many short submits, few of them in flight', async ({ gw }) => {
-  const submits = await submitsOfWork(gw, 'Chrome');
+  const submits = await submitsOfWork(gw, 'Safari');
   expect(submits.length).toBeGreaterThanOrEqual(10);
   expect(Math.max(...submits.map(({ inFlight }) => inFlight))).toBeLessThanOrEqual(3);
   expect(submits.filter(({ isEmpty }) => isEmpty)).toEqual([]);

@@ -11,9 +11,9 @@ const PARAMS_RING_BYTES = 2 ** 17;
 const PARAMS_ALIGNMENT = 256;
 const MAX_BIND_GROUPS = 4096;
 
-/** Firefox notices finished work only every 100 ms, unless something is submitted. */
-const NUDGE_INTERVAL_MS = 2;
-const needsNudging = typeof navigator !== 'undefined' && navigator.userAgent.includes('Firefox');
+/** Unless something is submitted, Firefox notices finished work only every 100 ms, and Chromium half a millisecond later. */
+const NUDGE_INTERVAL_MS = 1;
+const needsNudging = typeof navigator !== 'undefined' && /Firefox|Chrome/.test(navigator.userAgent);
 
 /** A dispatch without its text, which a long plan would otherwise keep a thousand copies of. */
 export interface Prepared extends Omit<Dispatch, 'code'> {
