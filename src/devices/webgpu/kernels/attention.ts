@@ -18,8 +18,8 @@ import type { Lowered, Tuning } from './tuning.js';
 const QUERY_BYTES = 16;
 const SHORTEST_PART = 64;
 
-/** A software adapter pays for each load and has no registers to run out of. This keeps its code short. */
-const MOST_QUADS_IN_REGISTERS = 128;
+/** A software adapter pays for each load and has no registers to run out of. Twice this takes it three times as long to compile. */
+const MOST_QUADS_IN_REGISTERS = 64;
 
 /** A score costs about this many multiply-adds of a tiled product for each value of its depth. */
 const WORK_PER_DEPTH = 4;
