@@ -3,14 +3,14 @@
 import { checkFunction, finiteOf, listOf, optionsOf } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import type { TensorLike } from '../core/operands.js';
-import { Tensor } from '../core/tensor.js';
+import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { mul } from '../ops/arithmetic.js';
 import { tensor } from '../ops/creation.js';
 import { identity } from '../ops/identity.js';
 import { indicesUpTo } from '../protocol/shape.js';
-import { invalid, show } from '../protocol/status.js';
 import { grads } from './grad.js';
+import { tensorResult } from './tape.js';
 
 export interface GradientCheckOptions {
   /** The largest relative error that passes. The default is 0.01. */
@@ -44,11 +44,7 @@ const ELEMENTS_IN_FLIGHT = 64;
 /** Unequal weights, since under a plain sum a wrong gradient of softmax, say, would be zero like the right one. */
 const weightOf = (index: number): number => Math.fround(1 + 0.5 * Math.sin(2.4 * index));
 
-function weighted(y: Tensor): Tensor {
-  if (!(y instanceof Tensor))
-    throw invalid(`checkGradients: the function must return a tensor, not ${show(y)}`);
-  return mul(y, tensor(indicesUpTo(y.size).map(weightOf), y.shape));
-}
+const weighted = (y: Tensor): Tensor => mul(y, tensor(indicesUpTo(y.size).map(weightOf), y.shape));
 
 function read(make: () => Tensor): Promise<ArrayLike<number> & Iterable<number>> {
   const result = tidy(() => identity(make()));
@@ -73,7 +69,7 @@ export async function checkGradients(
   });
   let gradients: Tensor[] = [];
   try {
-    gradients = grads((...ys) => weighted(f(...ys)))(xs);
+    gradients = grads((...ys) => weighted(tensorResult('checkGradients', f(...ys))))(xs);
     let worst: GradientCheck = { ok: true, input: -1, index: -1, analytic: 0, numeric: 0, error: 0 };
     for (const [input, x] of xs.entries()) {
       if (x.dtype !== 'float32') continue;

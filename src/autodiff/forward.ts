@@ -19,7 +19,8 @@ import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { applyRules, Gradients, missingGradient, resolve } from './backward.js';
 import { asSources, callWith } from './grad.js';
-import { GradientTape, tensorLeaves } from './tape.js';
+import { pullBack } from './pull-back.js';
+import { tensorLeaves } from './tape.js';
 
 type Tangents = readonly (Tensor | null)[];
 
@@ -54,22 +55,11 @@ function pushForward(call: Call, rules: Rules, tangents: Tangents): Tangents {
   }
 
   // The reverse rule is linear in the output gradients, so its own gradient is its transpose: the forward rule.
-  const dys = outputs.map((y) => (y.dtype === 'float32' ? constant(y, 0) : null));
-  const tape = new GradientTape({ watchVariables: false });
-  try {
-    const sources = dys.filter((dy) => dy !== null);
-    tape.watch(sources);
-    const gradients = tape.record(() => applyRules(call.label, rules, inputs, { ...forward, dys }));
-    const outputGradients = tangents.filter((_, i) => gradients[i]);
-    const results = tape.gradient(
-      gradients.filter((each) => each !== null),
-      sources,
-      { outputGradients },
-    );
-    return dys.map((dy) => dy && results[sources.indexOf(dy)]);
-  } finally {
-    tape.dispose();
-  }
+  const isFloat = outputs.map(({ dtype }) => dtype === 'float32');
+  const reverse = (dys: readonly Tensor[]): Tangents =>
+    applyRules(call.label, rules, inputs, { ...forward, dys: dys.map((dy, i) => (isFloat[i] ? dy : null)) });
+  const zeros = outputs.map((y) => constant(y, 0));
+  return pullBack(reverse, zeros, tangents, isFloat);
 }
 
 /**

@@ -3,11 +3,10 @@
 import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
-import { Tensor } from '../core/tensor.js';
+import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
-import { invalid, show } from '../protocol/status.js';
-import { GradientTape } from './tape.js';
+import { GradientTape, tensorResult } from './tape.js';
 
 /**
  * What to differentiate with respect to. Each has a new name, so that a tensor passed twice, or also closed over,
@@ -41,9 +40,7 @@ function differentiate(name: string, f: (...xs: Tensor[]) => Tensor): ValueAndGr
       const tape = new GradientTape({ watchVariables: false });
       try {
         tape.watch(inputs);
-        const value = tape.record(() => callWith(name, f, inputs));
-        if (!(value instanceof Tensor))
-          throw invalid(`${name}: the function must return a tensor, not ${show(value)}`);
+        const value = tape.record(() => tensorResult(name, callWith(name, f, inputs)));
         const grads = tape.gradient(value, inputs, { outputGradients: dy, unconnected: 'zero' });
         return { value: identity(value), grads };
       } finally {

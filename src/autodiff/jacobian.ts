@@ -3,16 +3,15 @@
 import { checkFunction } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import { asFloat, constant, iota, type TensorLike } from '../core/operands.js';
-import { Tensor } from '../core/tensor.js';
+import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { stack } from '../ops/joining.js';
 import { equal } from '../ops/logic.js';
 import { reshape } from '../ops/shapes.js';
 import { checkLimits, indicesUpTo } from '../protocol/shape.js';
-import { invalid, show } from '../protocol/status.js';
 import { jvp } from './forward.js';
 import { asSources, callWith, grad, grads } from './grad.js';
-import { GradientTape } from './tape.js';
+import { GradientTape, tensorResult } from './tape.js';
 
 /**
  * Turns `f(x)` into the function that gives the derivative of each element of its result, in the shape
@@ -26,9 +25,7 @@ export function jacobian(f: (x: Tensor) => Tensor): (x: TensorLike) => Tensor {
       return tidy(() => {
         const [input] = checking('jacobian', () => asSources([x]));
         tape.watch(input);
-        const y = tape.record(() => callWith('jacobian', f, [input]));
-        if (!(y instanceof Tensor))
-          throw invalid(`jacobian: the function must return a tensor, not ${show(y)}`);
+        const y = tape.record(() => tensorResult('jacobian', callWith('jacobian', f, [input])));
         const shape = [...y.shape, ...input.shape];
         checking('jacobian', () => checkLimits(shape));
         const rowOf = (element: number): Tensor => {

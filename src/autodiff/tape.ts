@@ -34,6 +34,12 @@ export function tensorLeaves(name: string, nested: unknown): Tensor[] {
   });
 }
 
+/** What a user's function returned, which must be one tensor. */
+export function tensorResult(name: string, result: unknown): Tensor {
+  if (result instanceof Tensor) return result;
+  throw invalid(`${name}: the function must return a tensor, not ${show(result)}`);
+}
+
 /** Records ops, so that gradients can be taken of their results. It keeps alive what those need. */
 export class GradientTape {
   readonly persistent: boolean;

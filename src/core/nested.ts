@@ -54,9 +54,3 @@ export function leavesOf(value: unknown): unknown[] {
   mapLeaves(value, (leaf) => leaves.push(leaf));
   return leaves;
 }
-
-/** The nesting of `template`, filled with `leaves` in order. */
-export function withLeaves(template: unknown, leaves: readonly unknown[]): unknown {
-  let next = 0;
-  return mapLeaves(template, () => leaves[next++]);
-}

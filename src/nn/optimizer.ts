@@ -1,6 +1,6 @@
 // What all optimizers share: taking the gradients, keeping state, and applying a step as one update.
 
-import { GradientTape, tensorLeaves } from '../autodiff/tape.js';
+import { GradientTape, tensorLeaves, tensorResult } from '../autodiff/tape.js';
 import { checkFunction, checkSynchronous, finiteOf } from '../core/arguments.js';
 import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
@@ -8,7 +8,7 @@ import { mapLeaves, type Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
 import { asFloat, constant, type TensorLike } from '../core/operands.js';
 import { scoped } from '../core/scope.js';
-import { Tensor } from '../core/tensor.js';
+import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { assignAll, Variable } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
@@ -53,9 +53,7 @@ export class Optimizer {
     try {
       return tidy(() => {
         tape.watch(trainable);
-        const loss = tape.record(() => checkSynchronous('minimize', fn()));
-        if (!(loss instanceof Tensor))
-          throw invalid(`minimize: the function must return a tensor, not ${show(loss)}`);
+        const loss = tape.record(() => tensorResult('minimize', checkSynchronous('minimize', fn())));
         const gradients = tape.gradient(loss, trainable);
         if (trainable.length > 0 && gradients.every((gradient) => gradient === null)) {
           const cause = 'the loss depends on none of the variables. Compute it inside the function';
