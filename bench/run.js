@@ -10,7 +10,10 @@ const changedAt = (path) => statSync(join(here, path), { throwIfNoEntry: false }
 
 if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json')) {
   // Standard output is kept for the tables.
-  execSync('npm ci --include=dev --no-audit --no-fund', { cwd: here, stdio: ['ignore', 2, 2] });
+  execSync('npm ci --include=dev --ignore-scripts --no-audit --no-fund', {
+    cwd: here,
+    stdio: ['ignore', 2, 2],
+  });
 }
 
 const { module: harness } = await runnerImport(join(here, 'harness/main.ts'));

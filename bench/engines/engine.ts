@@ -2,7 +2,7 @@
 
 import type { DeviceOptions } from 'gradwire';
 import type { HostArray } from '../workloads/data.js';
-import type { RowName } from '../workloads/rows.js';
+import type { Device, RowName } from '../workloads/rows.js';
 
 export type Outputs = ArrayLike<number>[];
 
@@ -10,6 +10,8 @@ export type Outputs = ArrayLike<number>[];
 export interface Trial {
   /** Does the work once, and reads the whole of every output, so that a lazy engine can skip nothing. */
   step(): Promise<Outputs>;
+  /** The same step on the caller's thread, for an engine whose pool can cost more than it gains. */
+  blockingStep?(): Promise<Outputs>;
   /** Puts outputs in the layout of the inputs, for an engine that has its own. It is not timed. */
   relayout?(outputs: Outputs): Outputs;
   dispose(): void;
@@ -17,15 +19,25 @@ export interface Trial {
 
 export type Workload = (inputs: HostArray[]) => Trial;
 
-export interface Engine {
-  /** Starts on WebGPU, and gives the adapter's name. It may be called again. */
-  start(options: DeviceOptions): Promise<string>;
-  readonly workloads: Readonly<Record<RowName, Workload>>;
-  dispatches?(): Promise<number>;
+export type Setup = DeviceOptions & { readonly device: Device };
+
+/** What an engine says that it runs on: an adapter on WebGPU, a number of threads on the CPU. */
+export interface Placement {
+  readonly adapter?: string;
+  readonly threads?: number;
 }
 
-/** The name that Gradwire gives an adapter, so that a peer's can be compared with it. */
-export function adapterName({ adapterInfo }: GPUDevice): string {
+export interface Engine<Rows extends RowName = RowName> {
+  /** It may be called again, with the same setup. */
+  start(setup: Setup): Promise<Placement>;
+  readonly workloads: Readonly<Record<Rows, Workload>>;
+  dispatches?(): Promise<number>;
+  /** Whether a step failed only because the engine cannot do that work on this device. */
+  lacksKernel?(error: unknown): boolean;
+}
+
+/** It has the name that Gradwire gives an adapter, so that a peer's can be compared with it. */
+export function placementOf({ adapterInfo }: GPUDevice): Placement {
   const { description, vendor, architecture } = adapterInfo;
-  return description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter';
+  return { adapter: description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter' };
 }

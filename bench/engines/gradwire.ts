@@ -4,7 +4,7 @@ import * as gw from 'gradwire';
 import { sgd } from 'gradwire/nn';
 import type { HostArray } from '../workloads/data.js';
 import { CHAIN_LENGTH, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
-import type { Engine, Outputs, Workload } from './engine.js';
+import type { Engine, Outputs, Placement, Workload } from './engine.js';
 
 type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
 
@@ -58,6 +58,8 @@ function chain(link: (y: gw.Tensor, operand: gw.Tensor) => gw.Tensor): Workload 
   });
 }
 
+const matmul = computing((a, b) => a.matMul(b));
+
 const adds = chain((y, addend) => y.add(addend));
 
 const gelu = (x: gw.Tensor): gw.Tensor =>
@@ -76,10 +78,14 @@ const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
     .add(b3);
 
 export const engine: Engine = {
-  start: async (options) => (await gw.init({ device: 'webgpu', ...options })).adapter,
+  async start(setup): Promise<Placement> {
+    const info = await gw.init(setup);
+    return info.device === 'cpu' ? { threads: info.threads } : { adapter: info.adapter };
+  },
   dispatches: async () => (await gw.stats()).dispatches,
   workloads: {
-    matmul: computing((a, b) => a.matMul(b)),
+    'small-matmul': matmul,
+    matmul,
     gelu: computing(gelu),
     softmax: computing((x) => x.softmax()),
     'layer-norm': computing((x, scale, offset) => gw.layerNorm(x, scale, offset, { epsilon: EPSILON })),
@@ -91,5 +97,7 @@ export const engine: Engine = {
     mlp: training(mlp),
     cnn: training(cnn),
     'first-step': training(cnn),
+    'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
+    'infer-cnn': computing((x, ...weights) => cnn(x, weights)),
   },
 };

@@ -2,9 +2,17 @@
 
 import * as jax from '@jax-js/jax';
 import { lax, nn, numpy as np } from '@jax-js/jax';
-import { oneHot, transposed, type HostArray } from '../workloads/data.js';
+import { channelsFirst, channelsLast } from '../workloads/channels-first.js';
+import { oneHot, type HostArray } from '../workloads/data.js';
 import { CHAIN_LENGTH, CLASSES, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
-import { adapterName, type Engine, type Outputs, type Trial, type Workload } from './engine.js';
+import {
+  placementOf,
+  type Engine,
+  type Outputs,
+  type Placement,
+  type Trial,
+  type Workload,
+} from './engine.js';
 
 type Computation = (...inputs: np.Array[]) => np.Array;
 type Link = (y: np.Array, operand: np.Array) => np.Array;
@@ -15,11 +23,20 @@ const ADDS_IN_ONE_JIT = 100;
 
 const upload = ({ data, shape }: HostArray): np.Array => np.array(data, { shape });
 
+/** On WebAssembly, how an array is read decides whether its kernels run in the pool or on this thread. */
+function stepsOf(compute: () => np.Array[]): Pick<Trial, 'step' | 'blockingStep'> {
+  const blockingStep = async (): Promise<Outputs> => compute().map((each) => each.dataSync());
+  return {
+    step: () => Promise.all(compute().map((each) => each.data())),
+    blockingStep: jax.defaultDevice() === 'wasm' ? blockingStep : undefined,
+  };
+}
+
 function eager(f: Computation, disposeFunction?: () => void): Workload {
   return (arrays) => {
     const inputs = arrays.map(upload);
     return {
-      step: async (): Promise<Outputs> => [await f(...jax.tree.ref(inputs)).data()],
+      ...stepsOf(() => [f(...jax.tree.ref(inputs))]),
       dispose(): void {
         jax.tree.dispose(inputs);
         disposeFunction?.();
@@ -51,11 +68,11 @@ function training(model: Model): Workload {
       return [loss, ...current.map((weight, i) => weight.sub(gradients[i].mul(LEARNING_RATE)))];
     });
     return {
-      step(): Promise<Outputs> {
+      ...stepsOf(() => {
         const [loss, ...next] = update(weights, batch[0].ref, batch[1].ref);
         weights = next;
-        return Promise.all([loss, ...jax.tree.ref(next)].map((each) => each.data()));
-      },
+        return [loss, ...jax.tree.ref(next)];
+      }),
       dispose(): void {
         jax.tree.dispose([batch, weights]);
         update.dispose();
@@ -95,36 +112,33 @@ function convolutionBlock(x: np.Array, filter: np.Array, bias: np.Array): np.Arr
 const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
   dense(convolutionBlock(convolutionBlock(x, w1, b1), w2, b2).reshape([x.shape[0], -1]), w3, b3);
 
-/** jax-js convolves with the channels first, so its arrays are rearranged outside the timing. */
-function channelsFirstCnn([images, labels, w1, b1, w2, b2, w3, b3]: HostArray[]): Trial {
-  const channels = w2.shape[3];
-  const filters = [w1, w2].map((filter) => transposed(filter, [3, 2, 0, 1]));
-  const kernel = transposed({ ...w3, shape: [w3.shape[0] / channels, channels, CLASSES] }, [1, 0, 2]);
-  const weights = [filters[0], b1, filters[1], b2, { ...kernel, shape: w3.shape }, b3];
-  const restored = (values: ArrayLike<number>, { shape }: HostArray, axes: number[]): ArrayLike<number> =>
-    transposed({ data: Float32Array.from(values), shape }, axes).data;
+function cnnTraining([examples, labels, ...initial]: HostArray[]): Trial {
+  const [images, ...weights] = channelsFirst(examples, initial);
   return {
-    ...training(cnn)([transposed(images, [0, 3, 1, 2]), labels, ...weights]),
-    relayout: ([loss, filter1, bias1, filter2, bias2, kernel3, bias3]) => [
-      loss,
-      restored(filter1, filters[0], [2, 3, 1, 0]),
-      bias1,
-      restored(filter2, filters[1], [2, 3, 1, 0]),
-      bias2,
-      restored(kernel3, kernel, [1, 0, 2]),
-      bias3,
-    ],
+    ...training(cnn)([images, labels, ...weights]),
+    relayout([loss, ...updated]): Outputs {
+      const arrays = weights.map(({ shape }, i) => ({ data: Float32Array.from(updated[i]), shape }));
+      return [loss, ...channelsLast(arrays).map(({ data }) => data)];
+    },
   };
 }
 
+const inference = (model: Model): Workload => jitted((x, ...weights) => model(x, weights));
+
+const matmul = jitted((a, b) => np.matmul(a, b));
+
 export const engine: Engine = {
-  async start(): Promise<string> {
-    if (!(await jax.init('webgpu')).includes('webgpu')) throw new Error('jax-js did not start on WebGPU');
-    jax.defaultDevice('webgpu');
-    return adapterName(jax.getWebGPUDevice());
+  async start({ device, threads }): Promise<Placement> {
+    const backend = device === 'cpu' ? 'wasm' : device;
+    if (!(await jax.init(backend)).includes(backend)) throw new Error(`jax-js did not start on ${backend}`);
+    jax.defaultDevice(backend);
+    if (backend === 'webgpu') return placementOf(jax.getWebGPUDevice());
+    // It does not tell its count. This is its own condition for a pool, which index.ts has sized.
+    return { threads: 'Worker' in globalThis && 'SharedArrayBuffer' in globalThis ? threads : 1 };
   },
   workloads: {
-    matmul: jitted((a, b) => np.matmul(a, b)),
+    'small-matmul': matmul,
+    matmul,
     gelu: jitted(gelu),
     softmax: jitted((x) => nn.softmax(x)),
     'layer-norm': jitted((x, scale, offset) =>
@@ -136,7 +150,9 @@ export const engine: Engine = {
     'eager-adds': eager(repeated(np.add, CHAIN_LENGTH)),
     unfusing: jitted(repeated(np.matmul, CHAIN_LENGTH)),
     mlp: training(mlp),
-    cnn: channelsFirstCnn,
-    'first-step': channelsFirstCnn,
+    cnn: cnnTraining,
+    'first-step': cnnTraining,
+    'infer-mlp': inference(mlp),
+    'infer-cnn': ([images, ...weights]) => inference(cnn)(channelsFirst(images, weights)),
   },
 };

@@ -7,7 +7,7 @@ import type { WebGPUBackend } from '@tensorflow/tfjs-backend-webgpu';
 import * as tf from '@tensorflow/tfjs-core';
 import { oneHot, type HostArray } from '../workloads/data.js';
 import { CHAIN_LENGTH, CLASSES, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
-import { adapterName, type Engine, type Outputs, type Workload } from './engine.js';
+import { placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
 
 type Model = (x: tf.Tensor, weights: tf.Tensor[]) => tf.Tensor;
 
@@ -57,6 +57,8 @@ function chain(link: (y: tf.Tensor, operand: tf.Tensor) => tf.Tensor): Workload 
   });
 }
 
+const matmul = computing((a, b) => a.matMul(b));
+
 const adds = chain((y, addend) => y.add(addend));
 
 const gelu = (x: tf.Tensor): tf.Tensor =>
@@ -64,6 +66,9 @@ const gelu = (x: tf.Tensor): tf.Tensor =>
 
 function layerNorm(x: tf.Tensor, scale: tf.Tensor, offset: tf.Tensor): tf.Tensor {
   const { mean, variance } = tf.moments(x, -1, true);
+  // The WebAssembly batchNorm gives wrong values for a mean that varies by row.
+  if (tf.getBackend() === 'wasm')
+    return x.sub(mean).mul(variance.add(EPSILON).rsqrt()).mul(scale).add(offset);
   return tf.batchNorm(x, mean, variance, offset.expandDims(0), scale.expandDims(0), EPSILON);
 }
 
@@ -83,13 +88,16 @@ const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
   dense(convolutionBlock(convolutionBlock(x, w1, b1), w2, b2).reshape([x.shape[0], -1]), w3, b3, 'linear');
 
 export const engine: Engine = {
-  async start(): Promise<string> {
+  async start({ device, threads }): Promise<Placement> {
     tf.enableProdMode();
+    if (device === 'cpu') return (await import('./tfjs-wasm.js')).startWasm(threads!);
     if (!(await tf.setBackend('webgpu'))) throw new Error('TensorFlow.js did not start on WebGPU');
-    return adapterName((tf.backend() as WebGPUBackend).device);
+    return placementOf((tf.backend() as WebGPUBackend).device);
   },
+  lacksKernel: (error) => /Kernel '\w+' not registered for backend/.test(String(error)),
   workloads: {
-    matmul: computing((a, b) => a.matMul(b)),
+    'small-matmul': matmul,
+    matmul,
     gelu: computing(gelu),
     softmax: computing((x) => x.softmax()),
     'layer-norm': computing(layerNorm),
@@ -101,5 +109,7 @@ export const engine: Engine = {
     mlp: training(mlp),
     cnn: training(cnn),
     'first-step': training(cnn),
+    'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
+    'infer-cnn': computing((x, ...weights) => cnn(x, weights)),
   },
 };

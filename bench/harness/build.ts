@@ -15,8 +15,15 @@ const PLATFORMS = {
       ssr: 'node-entry.ts',
       rolldownOptions: { output: { entryFileNames: '[name].mjs', chunkFileNames: '[name].mjs' } },
     },
-    // TensorFlow.js ships its gradients only as modules, which Node cannot load unbundled.
-    ssr: { noExternal: true, external: ['webgpu'], resolve: { mainFields: ['module', 'main'] } },
+    // Under this name the runtime has its build for Node.
+    resolve: { alias: [{ find: 'onnxruntime-web/wasm', replacement: 'onnxruntime-web' }] },
+    ssr: {
+      // TensorFlow.js ships its gradients only as modules, which Node cannot load unbundled.
+      noExternal: true,
+      // These load binaries from their own folders.
+      external: ['webgpu', 'onnxruntime-web', '@tensorflow/tfjs-backend-wasm'],
+      resolve: { mainFields: ['module', 'main'] },
+    },
   },
 } satisfies Record<string, InlineConfig>;
 

@@ -3,10 +3,11 @@
 import { chromium } from '@playwright/test';
 import { preview } from 'vite';
 import { CHROMIUM_FLAGS, findChromium } from '../../test/setup/chromium.js';
+import { sum } from '../workloads/statistics.js';
 import { withBuild } from './build.js';
 import type { Host, Launch } from './host.js';
 
-/** A page that is not cross-origin isolated gets a clock in steps of 100 microseconds. */
+/** A page that is not cross-origin isolated has no shared memory, and a clock in steps of 100 microseconds. */
 const ISOLATION = {
   'Cross-Origin-Opener-Policy': 'same-origin',
   'Cross-Origin-Embedder-Policy': 'require-corp',
@@ -18,9 +19,14 @@ async function openSuite(url: string): Promise<Host> {
   page.on('pageerror', (error) => console.error(error));
   page.on('console', (message) => console.error(message.text()));
   await page.goto(url);
+  const session = await browser.newBrowserCDPSession();
   return {
     version: `Chromium ${browser.version()}`,
     send: (call) => page.evaluate((sent) => window.answer(sent), call),
+    async processorTime(): Promise<number> {
+      const { processInfo } = await session.send('SystemInfo.getProcessInfo');
+      return 1000 * sum(processInfo.map(({ cpuTime }) => cpuTime));
+    },
     close: () => browser.close(),
   };
 }

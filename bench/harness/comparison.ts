@@ -1,107 +1,142 @@
 // Times one row on each engine. The engines take turns, so that a busy moment slows them alike.
 
-import type { Sample } from '../suite/suite.js';
-import { ENGINE_TITLES, ROWS, type EngineName, type RowName } from '../workloads/rows.js';
-import { median } from '../workloads/statistics.js';
+import type { Placement, Setup } from '../engines/engine.js';
+import type { Turn } from '../suite/suite.js';
+import { ENGINE_TITLES, ROWS, takesPart, type EngineName, type RowName } from '../workloads/rows.js';
+import { median, sum } from '../workloads/statistics.js';
+import { TURN_MS } from '../workloads/turn.js';
 import { checkAgreement } from './agreement.js';
 import { call, withHost, type Host, type Launch } from './host.js';
+import { untilIdle } from './idle.js';
 import type { Options } from './options.js';
 
-const FEWEST_SAMPLES = 3;
+const FEWEST_TURNS = 3;
 const SAMPLING_BUDGET_MS = 8000;
-const WARM_UP_BUDGET_MS = 1000;
-const MOST_WARM_UPS = 20;
+const WARM_UP_MS = 1000;
 
 export interface Bench {
   readonly options: Options;
   readonly host: Host;
   readonly launch: Launch;
-  /** The adapter that every engine must be on. */
-  readonly adapter: string;
+  readonly setup: Setup;
+  /** The adapter that every engine must be on, if the device is WebGPU. */
+  readonly adapter?: string;
 }
 
-export interface Timing {
+export interface Timing extends Placement {
   readonly median: number;
   readonly milliseconds: number[];
   readonly dispatches?: number;
+  /** It was faster on the caller's thread than in its pool, and was timed there. */
+  readonly isBlocking?: boolean;
+  /** The host's processor time over the time that passed: a check on the engine's own count of threads. */
+  readonly busyCores: number;
 }
 
 export interface Comparison {
   readonly row: RowName;
   readonly timings: Partial<Record<EngineName, Timing>>;
+  readonly withoutKernel: EngineName[];
   /** The largest relative distance between two engines' outputs. */
   readonly distance?: number;
 }
 
+type MeteredTurn = Turn & { readonly processorTime: number };
+
 interface Contender {
   readonly name: EngineName;
+  readonly placement: Placement;
+  readonly isBlocking?: boolean;
   readonly results: Float32Array[];
-  readonly samples: Sample[];
-  /** How many samples it is still to take. */
+  readonly turns: MeteredTurn[];
+  /** How many turns it is still to take. */
   readonly count: number;
-  sample(): Promise<Sample>;
+  take(): Promise<MeteredTurn | undefined>;
 }
 
-async function prepare(
-  { options, adapter }: Bench,
+async function prepare(bench: Bench, host: Host, name: EngineName, row: RowName): Promise<Placement> {
+  const placement = await call(host, 'prepare', name, row, bench.setup);
+  if (placement.adapter === bench.adapter) return placement;
+  throw new Error(`it runs on ${placement.adapter}, not on ${bench.adapter}`);
+}
+
+async function meteredTurn(
+  bench: Bench,
   host: Host,
   name: EngineName,
-  row: RowName,
-): Promise<void> {
-  const own = await call(host, 'prepare', name, row, options.device);
-  if (own !== adapter) throw new Error(`${ENGINE_TITLES[name]} runs on ${own}, not on ${adapter}`);
+  duration: number,
+): Promise<MeteredTurn | undefined> {
+  if (bench.setup.device === 'cpu') await untilIdle(host);
+  const before = await host.processorTime();
+  const turn = await call(host, 'turn', name, duration);
+  return turn && { ...turn, processorTime: (await host.processorTime()) - before };
 }
 
-async function warmContender(bench: Bench, name: EngineName, row: RowName): Promise<Contender> {
+/** Gives nothing if the engine has no kernel for the row. */
+type Enter = (bench: Bench, name: EngineName, row: RowName) => Promise<Contender | undefined>;
+
+const warmContender: Enter = async (bench, name, row) => {
   const { host, options } = bench;
-  const sample = (): Promise<Sample> => call(host, 'sample', name);
-  await prepare(bench, host, name, row);
-  await sample();
+  const placement = await prepare(bench, host, name, row);
+  if (!(await call(host, 'turn', name, 0))) return undefined;
   // The second step is the one checked, since it takes the cached path that is timed.
-  const { milliseconds } = await sample();
+  const [second] = (await call(host, 'turn', name, 0))!.milliseconds;
   const results = await call(host, 'results', name);
-  const warmUps = Math.min(MOST_WARM_UPS, Math.floor(WARM_UP_BUDGET_MS / milliseconds));
-  for (let i = 0; i < warmUps; i++) await sample();
-  const affordable = Math.max(FEWEST_SAMPLES, Math.floor(SAMPLING_BUDGET_MS / milliseconds));
-  return { name, results, samples: [], count: Math.min(options.samples, affordable), sample };
-}
+  const isBlocking = second < WARM_UP_MS && (await call(host, 'warmUp', name, WARM_UP_MS));
+  const count = Math.min(options.samples, Math.max(FEWEST_TURNS, Math.floor(SAMPLING_BUDGET_MS / second)));
+  return {
+    name,
+    placement,
+    isBlocking,
+    results,
+    turns: [],
+    count,
+    take: () => meteredTurn(bench, host, name, TURN_MS),
+  };
+};
 
-/** A browser keeps compiled shaders across its pages, so only a new process starts cold. */
-async function coldContender(bench: Bench, name: EngineName, row: RowName): Promise<Contender> {
+/** A browser keeps compiled code across its pages, so only a new process starts cold. */
+const coldContender: Enter = async (bench, name, row) => {
+  let placement: Placement = {};
   let results: Float32Array[] = [];
-  const sample = (): Promise<Sample> =>
+  const take: Contender['take'] = () =>
     withHost(bench.launch, async (host) => {
-      await prepare(bench, host, name, row);
-      const first = await call(host, 'sample', name);
+      placement = await prepare(bench, host, name, row);
+      const turn = await meteredTurn(bench, host, name, 0);
       results = await call(host, 'results', name);
-      return first;
+      return turn;
     });
-  const samples = [await sample()];
-  return { name, results, samples, count: Math.min(bench.options.samples, FEWEST_SAMPLES) - 1, sample };
-}
+  const first = await take();
+  const count = Math.min(bench.options.samples, FEWEST_TURNS) - 1;
+  return first && { name, placement, results, turns: [first], count, take };
+};
 
-function timingOf(samples: Sample[]): Timing {
-  const milliseconds = samples.map((sample) => sample.milliseconds);
-  return { median: median(milliseconds), milliseconds, dispatches: samples.at(-1)!.dispatches };
+function timingOf({ placement, isBlocking, turns }: Contender): Timing {
+  const milliseconds = turns.flatMap((turn) => turn.milliseconds);
+  const busyCores = sum(turns.map((turn) => turn.processorTime)) / sum(milliseconds);
+  const { dispatches } = turns.at(-1)!;
+  return { ...placement, isBlocking, median: median(milliseconds), dispatches, busyCores, milliseconds };
 }
 
 export async function compare(bench: Bench, row: RowName): Promise<Comparison> {
   const enter = ROWS[row].isCold ? coldContender : warmContender;
   const contenders: Contender[] = [];
-  for (const name of bench.options.engines) {
+  const withoutKernel: EngineName[] = [];
+  for (const name of bench.options.engines.filter((each) => takesPart(each, row, bench.setup.device))) {
     const contender = await enter(bench, name, row).catch((cause: Error) => {
       throw new Error(`${ENGINE_TITLES[name]}: ${cause.message}`, { cause });
     });
-    contenders.push(contender);
+    if (contender) contenders.push(contender);
+    else withoutKernel.push(name);
   }
   const distance = checkAgreement(ROWS[row], new Map(contenders.map(({ name, results }) => [name, results])));
 
-  // An engine with few samples has them spread evenly among the others'.
-  const turns = contenders.flatMap((contender) =>
+  // An engine with few turns has them spread evenly among the others'.
+  const order = contenders.flatMap((contender) =>
     Array.from({ length: contender.count }, (_, i) => ({ contender, at: (i + 0.5) / contender.count })),
   );
-  for (const { contender } of turns.sort((a, b) => a.at - b.at))
-    contender.samples.push(await contender.sample());
-  const timings = Object.fromEntries(contenders.map(({ name, samples }) => [name, timingOf(samples)]));
-  return { row, timings, distance };
+  for (const { contender } of order.sort((a, b) => a.at - b.at))
+    contender.turns.push((await contender.take())!);
+  const timings = Object.fromEntries(contenders.map((contender) => [contender.name, timingOf(contender)]));
+  return { row, timings, withoutKernel, distance };
 }

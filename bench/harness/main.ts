@@ -3,17 +3,19 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus } from 'node:os';
 import { dirname } from 'node:path';
+import type { Setup } from '../engines/engine.js';
+import { appliesTo } from '../measurements/measurement.js';
 import manifest from '../package.json' with { type: 'json' };
 import { inChromium } from './chromium.js';
 import { compare } from './comparison.js';
-import { onDawn } from './dawn.js';
 import { call, withHost, type Host, type Launch } from './host.js';
+import { inNode } from './node.js';
 import { parseOptions, USAGE, type Options } from './options.js';
 import { markdownOf, type Report } from './report.js';
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-async function runRows(options: Options, launch: Launch, host: Host): Promise<Report> {
+async function runRows(options: Options, asked: Setup, launch: Launch, host: Host): Promise<Report> {
   const failures: string[] = [];
   async function runEach<Name extends string, T>(
     names: Name[],
@@ -21,7 +23,7 @@ async function runRows(options: Options, launch: Launch, host: Host): Promise<Re
   ): Promise<T[]> {
     const results: T[] = [];
     for (const name of names) {
-      console.error(`Running ${name}`);
+      console.error(`Running ${name} on ${asked.device}`);
       try {
         results.push(await run(name));
       } catch (error) {
@@ -31,19 +33,30 @@ async function runRows(options: Options, launch: Launch, host: Host): Promise<Re
     return results;
   }
 
-  const device = await call(host, 'describe', options.device);
-  const bench = { options, host, launch, adapter: device.adapter };
+  const device = await call(host, 'describe', asked);
+  // The peers are held to the threads that Gradwire has.
+  const setup = device.device === 'cpu' ? { ...asked, threads: device.threads } : asked;
+  const bench = {
+    options,
+    host,
+    launch,
+    setup,
+    adapter: device.device === 'cpu' ? undefined : device.adapter,
+  };
   const comparisons = await runEach(options.rows, (row) => compare(bench, row));
-  const findings = await runEach(options.measurements, (name) =>
-    call(host, 'measure', name, options.samples, options.device),
-  );
+  const measurements = options.measurements.filter((name) => appliesTo(name, setup.device));
+  const findings = await runEach(measurements, (name) => call(host, 'measure', name, options.samples, setup));
   const versions = manifest.devDependencies;
   return {
     date: new Date().toISOString(),
     host: host.version,
     processor: `${availableParallelism()} cores of ${cpus()[0]?.model.trim() ?? 'an unnamed processor'}`,
     device,
-    peers: { tfjs: versions['@tensorflow/tfjs-core'], jax: versions['@jax-js/jax'] },
+    peers: {
+      tfjs: versions['@tensorflow/tfjs-core'],
+      jax: versions['@jax-js/jax'],
+      onnx: versions['onnxruntime-web'],
+    },
     comparisons,
     findings: findings.flat(),
     failures,
@@ -64,11 +77,16 @@ export async function main(args: string[]): Promise<number> {
     return 0;
   }
 
-  const onPlatform = options.node ? onDawn : inChromium;
-  const report = await onPlatform((launch) => withHost(launch, (host) => runRows(options, launch, host)));
-  console.log((await markdownOf(report)).trimEnd());
+  const reports: Report[] = [];
+  await (options.node ? inNode : inChromium)(async (launch) => {
+    for (const setup of options.setups) {
+      const report = await withHost(launch, (host) => runRows(options, setup, launch, host));
+      console.log(await markdownOf(report));
+      reports.push(report);
+    }
+  });
   await mkdir(dirname(options.json), { recursive: true });
-  await writeFile(options.json, `${JSON.stringify(report, null, 2)}\n`);
+  await writeFile(options.json, `${JSON.stringify(reports, null, 2)}\n`);
   console.error(`Wrote ${options.json}`);
-  return report.failures.length > 0 ? 1 : 0;
+  return reports.some(({ failures }) => failures.length > 0) ? 1 : 0;
 }

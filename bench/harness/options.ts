@@ -1,9 +1,10 @@
 // The command line.
 
 import { parseArgs } from 'node:util';
-import type { DeviceOptions } from 'gradwire';
+import type { Setup } from '../engines/engine.js';
 import { MEASUREMENT_NAMES, type MeasurementName } from '../measurements/measurement.js';
-import { ENGINE_TITLES, ROWS, type EngineName, type RowName } from '../workloads/rows.js';
+import { DEVICES, ENGINE_NAMES, ROWS, type EngineName, type RowName } from '../workloads/rows.js';
+import { TURN_MS } from '../workloads/turn.js';
 import { fromBench } from './build.js';
 
 export interface Options {
@@ -11,26 +12,28 @@ export interface Options {
   readonly measurements: MeasurementName[];
   readonly engines: EngineName[];
   readonly samples: number;
-  readonly device: DeviceOptions;
+  /** One for each device to run on. */
+  readonly setups: Setup[];
   readonly node: boolean;
   readonly json: string;
   readonly help: boolean;
 }
 
 const ROW_NAMES = Object.keys(ROWS) as RowName[];
-const ENGINE_NAMES = Object.keys(ENGINE_TITLES) as EngineName[];
 const KERNELS = ['register', 'workgroup', 'subgroup'] as const;
 const DEFAULT_SAMPLES = 15;
 
 export const USAGE = `Usage: npm run bench -- [options]
 
+  --device name   ${DEVICES.join(' or ')}. Without it, both run
+  --threads n     Every engine's threads on the CPU. By default, as many as Gradwire takes
   --only a,b      Rows to run, by name or by the start of one ("odd")
                   Compared: ${ROW_NAMES.join(', ')}
                   Gradwire alone: ${MEASUREMENT_NAMES.join(', ')}
   --engines a,b   ${ENGINE_NAMES.join(', ')}
-  --samples n     Samples for each timing (${DEFAULT_SAMPLES}). Slow engines take fewer, down to 3
-  --kernels name  Gradwire's kernel family: ${KERNELS.join(', ')}
-  --node          Run in Node on Dawn, not in Chromium
+  --samples n     Turns for each timing (${DEFAULT_SAMPLES}), of ${TURN_MS} ms or one step. Slow engines take fewer, down to 3
+  --kernels name  Gradwire's WebGPU kernels: ${KERNELS.join(', ')}
+  --node          Run in Node, not in Chromium
   --json path     Where the results go (bench/results/chromium.json or node.json)`;
 
 /** The names that a list asks for, in their own order. No list asks for them all. */
@@ -41,10 +44,28 @@ function chosen<Name extends string>(flag: string, list: string | undefined, nam
   return names.filter((name) => starts.some((start) => name.startsWith(start)));
 }
 
+function oneOf<Name extends string>(
+  flag: string,
+  text: string | undefined,
+  names: readonly Name[],
+): Name | undefined {
+  const name = names.find((each) => each === text);
+  if (text !== undefined && !name) throw new Error(`--${flag} does not know "${text}"`);
+  return name;
+}
+
+function countOf(flag: string, text: string | undefined): number | undefined {
+  if (text === undefined) return undefined;
+  if (!/^[1-9]\d*$/.test(text)) throw new Error(`--${flag} must be a whole number above zero, not "${text}"`);
+  return Number(text);
+}
+
 export function parseOptions(args: string[]): Options {
   const { values } = parseArgs({
     args,
     options: {
+      device: { type: 'string' },
+      threads: { type: 'string' },
       only: { type: 'string' },
       engines: { type: 'string' },
       samples: { type: 'string' },
@@ -54,21 +75,23 @@ export function parseOptions(args: string[]): Options {
       help: { type: 'boolean', default: false },
     },
   });
-  const samples = Number(values.samples ?? DEFAULT_SAMPLES);
-  if (!Number.isInteger(samples) || samples < 1) {
-    throw new Error(`--samples must be a whole number above zero, not "${values.samples}"`);
-  }
-  const kernels = KERNELS.find((family) => family === values.kernels);
-  if (values.kernels !== undefined && !kernels)
-    throw new Error(`--kernels does not know "${values.kernels}"`);
+  const device = oneOf('device', values.device, DEVICES);
+  const kernels = oneOf('kernels', values.kernels, KERNELS);
+  const threads = countOf('threads', values.threads);
+  if (kernels && device === 'cpu') throw new Error('--kernels is for --device webgpu');
+  if (threads && device === 'webgpu') throw new Error('--threads is for --device cpu');
+  const setups: Setup[] = [
+    { device: 'webgpu', kernels },
+    { device: 'cpu', threads },
+  ];
   const only = chosen('only', values.only, [...ROW_NAMES, ...MEASUREMENT_NAMES]);
   const engines = chosen('engines', values.engines, ENGINE_NAMES);
   return {
     rows: ROW_NAMES.filter((name) => only.includes(name)),
     measurements: MEASUREMENT_NAMES.filter((name) => only.includes(name) && engines.includes('gradwire')),
     engines,
-    samples,
-    device: kernels ? { kernels } : {},
+    samples: countOf('samples', values.samples) ?? DEFAULT_SAMPLES,
+    setups: setups.filter((setup) => !device || setup.device === device),
     node: values.node,
     json: values.json ?? fromBench(`results/${values.node ? 'node' : 'chromium'}.json`),
     help: values.help,

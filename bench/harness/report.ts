@@ -3,10 +3,21 @@
 import type { EngineInfo } from 'gradwire';
 import { format } from 'prettier';
 import type { Finding } from '../measurements/measurement.js';
-import { ENGINE_TITLES, PEERS, ROWS, type EngineName, type Peer, type Target } from '../workloads/rows.js';
+import {
+  ENGINE_NAMES,
+  ENGINE_TITLES,
+  PEERS,
+  RIVALS,
+  ROWS,
+  type EngineName,
+  type Peer,
+  type Target,
+} from '../workloads/rows.js';
 import { rounded } from '../workloads/statistics.js';
 import type { Comparison } from './comparison.js';
+import { figure, table, verdict } from './markdown.js';
 
+/** The results on one device. */
 export interface Report {
   readonly date: string;
   readonly host: string;
@@ -18,89 +29,120 @@ export interface Report {
   readonly failures: string[];
 }
 
-const verdict = (isMet: boolean): string => (isMet ? 'yes' : '**no**');
-
-function table(columns: Record<string, 'left' | 'right'>, rows: string[][]): string {
-  const rule = Object.values(columns).map((side) => (side === 'left' ? '---' : '--:'));
-  return [Object.keys(columns), rule, ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
-}
-
 function speedupOver(peer: Peer, { timings }: Comparison): number | undefined {
   return timings.gradwire && timings[peer] && timings[peer].median / timings.gradwire.median;
 }
 
-function targetText({ tfjs, jax }: Target): string {
-  return tfjs === jax ? `≥ ${rounded(tfjs)}x both` : `≥ ${rounded(tfjs)}x, ≥ ${rounded(jax)}x`;
+function targetText(target: Target | undefined): string {
+  if (!target) return '';
+  const [tfjs, jax] = RIVALS.map((rival) => `≥ ${rounded(target[rival])}x`);
+  const least = tfjs === jax ? `${tfjs} both` : `${tfjs}, ${jax}`;
+  return target.aim ? `${least}, aiming at ${rounded(target.aim)}x` : least;
 }
 
-/** One peer is enough to miss a target, but it takes both to meet it. */
-function targetVerdict(target: Target, comparison: Comparison): string {
-  const margins = PEERS.map((peer) => (speedupOver(peer, comparison) ?? NaN) / target[peer]);
+/** One rival is enough to miss a target. To meet it takes each that has a kernel, on Gradwire's count of threads. */
+function targetVerdict(target: Target | undefined, comparison: Comparison): string {
+  if (!target) return '';
+  const { timings, withoutKernel } = comparison;
+  const rivals = RIVALS.filter((rival) => !withoutKernel.includes(rival));
+  const margins = rivals.map((rival) => (speedupOver(rival, comparison) ?? NaN) / target[rival]);
   if (margins.some((margin) => margin < 1)) return verdict(false);
-  return margins.some(Number.isNaN) ? '' : verdict(true);
+  const isLevel = rivals.every((rival) => timings[rival]?.threads === timings.gradwire?.threads);
+  return isLevel && !margins.some(Number.isNaN) ? verdict(true) : '';
 }
 
-function comparisonCells(comparison: Comparison): string[] {
-  const { title, target } = ROWS[comparison.row];
-  const { timings } = comparison;
-  const cell = (value: number | undefined, unit: string = ''): string =>
-    value === undefined ? '' : rounded(value) + unit;
-  return [
-    title,
-    ...(Object.keys(ENGINE_TITLES) as EngineName[]).map((name) => cell(timings[name]?.median)),
-    ...PEERS.map((peer) => cell(speedupOver(peer, comparison), 'x')),
-    cell(timings.gradwire?.dispatches),
-    ...(target ? [targetText(target), targetVerdict(target, comparison)] : ['', '']),
-  ];
+function comparisonTable({ comparisons, device }: Report): string {
+  const targetOf = ({ row }: Comparison): Target | undefined => ROWS[row].targets?.[device.device];
+  return table(comparisons, [
+    { heading: 'Work', cell: ({ row }) => ROWS[row].title },
+    ...ENGINE_NAMES.map((name) => ({
+      heading: `${ENGINE_TITLES[name]}, ms`,
+      isFigure: true,
+      cell: ({ timings, withoutKernel }: Comparison) =>
+        withoutKernel.includes(name)
+          ? 'no kernel'
+          : figure(timings[name]?.median, timings[name]?.isBlocking ? ' (blocking)' : ''),
+    })),
+    ...PEERS.map((peer) => ({
+      heading: `Speed over ${ENGINE_TITLES[peer]}`,
+      isFigure: true,
+      cell: (comparison: Comparison) => figure(speedupOver(peer, comparison), 'x'),
+    })),
+    { heading: 'Dispatches', isFigure: true, cell: ({ timings }) => figure(timings.gradwire?.dispatches) },
+    { heading: 'Target', cell: (comparison) => targetText(targetOf(comparison)) },
+    { heading: 'Met', cell: (comparison) => targetVerdict(targetOf(comparison), comparison) },
+  ]);
 }
 
-function comparisonTable(comparisons: Comparison[]): string {
-  const figures = [
-    ...Object.values(ENGINE_TITLES).map((title) => `${title}, ms`),
-    ...PEERS.map((peer) => `Speed over ${ENGINE_TITLES[peer]}`),
-    'Dispatches',
-  ].map((heading) => [heading, 'right'] as const);
-  return table(
-    { Work: 'left', ...Object.fromEntries(figures), Target: 'left', Met: 'left' },
-    comparisons.map(comparisonCells),
-  );
-}
-
-function agreementText(comparisons: Comparison[]): string {
+function agreementText({ comparisons }: Report): string {
+  if (comparisons.length === 0) return '';
   const distances = comparisons.flatMap(({ distance }) => distance ?? []);
   if (distances.length === 0) return 'One engine ran, so its results were compared with nothing.';
   return `The engines' results agree to a relative distance of ${Math.max(...distances).toExponential(1)}.`;
 }
 
-function findingCells({ title, value, unit, detail = '', atMost }: Finding): string[] {
-  const quantity = (amount: number): string => `${rounded(amount)}${unit === 'x' ? '' : ' '}${unit}`;
-  const target = atMost === undefined ? ['', ''] : [`≤ ${quantity(atMost)}`, verdict(value <= atMost)];
-  return [title, quantity(value), detail, ...target];
+function threadTable({ comparisons, device }: Report): string {
+  if (device.device !== 'cpu') return '';
+  const threadsOf = (name: EngineName): number | undefined =>
+    comparisons.find(({ timings }) => timings[name])?.timings[name]?.threads;
+  const matmul = comparisons.find(({ row }) => row === 'matmul');
+  return table(ENGINE_NAMES.filter(threadsOf), [
+    { heading: 'Engine', cell: (name) => ENGINE_TITLES[name] },
+    { heading: 'Threads', isFigure: true, cell: (name) => figure(threadsOf(name)) },
+    {
+      heading: `Cores kept busy by ${ROWS.matmul.title}`,
+      isFigure: true,
+      cell: (name) => matmul?.timings[name]?.busyCores.toFixed(1) ?? '',
+    },
+    {
+      heading: 'Note',
+      cell: (name) =>
+        threadsOf(name) === device.threads ? '' : `**cannot be held to ${device.threads} here**`,
+    },
+  ]);
 }
 
-function findingTable(findings: Finding[]): string {
+const quantity = (amount: number, { unit }: Finding): string =>
+  figure(amount, unit === 'x' ? unit : ` ${unit}`);
+
+function boundOf(finding: Finding): { text: string; isMet: boolean } | undefined {
+  const { value, atMost, atLeast } = finding;
+  if (atMost !== undefined) return { text: `≤ ${quantity(atMost, finding)}`, isMet: value <= atMost };
+  if (atLeast !== undefined) return { text: `≥ ${quantity(atLeast, finding)}`, isMet: value >= atLeast };
+  return undefined;
+}
+
+function findingTable({ findings }: Report): string {
   return table(
-    { 'Gradwire alone': 'left', Result: 'right', From: 'left', Target: 'left', Met: 'left' },
-    findings.map(findingCells),
+    findings.map((finding) => ({ ...finding, bound: boundOf(finding) })),
+    [
+      { heading: 'Gradwire alone', cell: ({ title }) => title },
+      { heading: 'Result', isFigure: true, cell: (finding) => quantity(finding.value, finding) },
+      { heading: 'From', cell: ({ detail }) => detail ?? '' },
+      { heading: 'Target', cell: ({ bound }) => bound?.text ?? '' },
+      { heading: 'Met', cell: ({ bound }) => (bound ? verdict(bound.isMet) : '') },
+    ],
   );
 }
 
-export function markdownOf({
-  host,
-  processor,
-  device,
-  peers,
-  comparisons,
-  findings,
-  failures,
-}: Report): Promise<string> {
-  const adapter = `${device.adapter} (${device.software ? 'software' : 'hardware'})`;
-  const versions = PEERS.map((peer) => `${ENGINE_TITLES[peer]} ${peers[peer]}`).join(', ');
-  const parts = [
-    `Adapter: ${adapter}, with Gradwire's \`${device.kernels}\` kernels.\n${host}; ${processor}; ${versions}.`,
-    ...(comparisons.length > 0 ? [comparisonTable(comparisons), agreementText(comparisons)] : []),
-    ...(findings.length > 0 ? [findingTable(findings)] : []),
-    ...failures.map((failure) => `**Failed:** ${failure}`),
-  ];
-  return format(parts.join('\n\n'), { parser: 'markdown' });
+function deviceText(info: EngineInfo): string {
+  if (info.device === 'cpu') {
+    return `### CPU\n\nWebAssembly, with Gradwire's ${info.relaxedSimd ? 'relaxed' : 'plain'} SIMD kernels.`;
+  }
+  const adapter = `${info.adapter} (${info.software ? 'software' : 'hardware'})`;
+  return `### WebGPU\n\nAdapter: ${adapter}, with Gradwire's \`${info.kernels}\` kernels.`;
+}
+
+function heading({ host, processor, device, peers, comparisons }: Report): string {
+  const ran = PEERS.filter((peer) => comparisons.some(({ timings }) => timings[peer]));
+  const versions = ran.map((peer) => `${ENGINE_TITLES[peer]} ${peers[peer]}`);
+  return `${deviceText(device)}\n${[host, processor, ...versions].join('; ')}.`;
+}
+
+export function markdownOf(report: Report): Promise<string> {
+  const parts = [heading, threadTable, comparisonTable, agreementText, findingTable].map((part) =>
+    part(report),
+  );
+  const failures = report.failures.map((failure) => `**Failed:** ${failure}`);
+  return format([...parts, ...failures].join('\n\n'), { parser: 'markdown' });
 }

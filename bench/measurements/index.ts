@@ -3,11 +3,13 @@ import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
 import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
 import { longestTask, opCost } from './page-thread.js';
 import { readBack } from './read-back.js';
+import { twoThreads } from './threads.js';
 
 export const MEASUREMENTS: Readonly<Record<MeasurementName, Measurement>> = {
   'op-cost': opCost,
   'longest-task': longestTask,
   'read-back': readBack,
+  'two-threads': twoThreads,
   'training-memory': trainingMemory,
   'attention-memory': attentionMemory,
   'recompute-memory': recomputeMemory,

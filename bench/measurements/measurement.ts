@@ -1,9 +1,14 @@
 // The measurements of Gradwire alone, as both the harness and the suite know them.
 
+import type { DeviceOptions } from 'gradwire';
+import type { Placement } from '../engines/engine.js';
+import type { Device } from '../workloads/rows.js';
+
 export const MEASUREMENT_NAMES = [
   'op-cost',
   'longest-task',
   'read-back',
+  'two-threads',
   'training-memory',
   'attention-memory',
   'recompute-memory',
@@ -17,6 +22,9 @@ export const MEASUREMENT_NAMES = [
 
 export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
 
+export const appliesTo = (name: MeasurementName, device: Device): boolean =>
+  name !== 'two-threads' || device === 'cpu';
+
 export interface Finding {
   readonly title: string;
   readonly value: number;
@@ -24,12 +32,13 @@ export interface Finding {
   /** The figures behind a ratio. */
   readonly detail?: string;
   readonly atMost?: number;
+  readonly atLeast?: number;
 }
 
 export interface Setting {
   readonly samples: number;
   /** Starts a new engine, whose peak memory and pipeline cache start from nothing. */
-  readonly restart: () => Promise<void>;
+  readonly restart: (changes?: DeviceOptions) => Promise<Placement>;
 }
 
 export type Measurement = (setting: Setting) => Promise<Finding[]>;

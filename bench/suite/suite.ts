@@ -1,60 +1,74 @@
 // What runs beside the engines, in a page or a Node process. The harness calls it, and every clock is read here.
 
 import * as gw from 'gradwire';
-import type { Engine, Outputs, Trial } from '../engines/engine.js';
+import type { Outputs, Placement, Setup, Trial } from '../engines/engine.js';
+import { engine as gradwire } from '../engines/gradwire.js';
+import { ENGINES, type AnyEngine } from '../engines/index.js';
 import { MEASUREMENTS } from '../measurements/index.js';
-import type { Finding, MeasurementName } from '../measurements/measurement.js';
+import type { Finding, MeasurementName, Setting } from '../measurements/measurement.js';
 import { RandomData, type HostArray } from '../workloads/data.js';
 import { ROWS, type EngineName, type RowName } from '../workloads/rows.js';
+import { median } from '../workloads/statistics.js';
+import { takeTurn } from '../workloads/turn.js';
 
-export interface Sample {
-  readonly milliseconds: number;
+export interface Turn {
+  /** The time of each step. */
+  readonly milliseconds: number[];
+  /** The mean for a step. */
   readonly dispatches?: number;
 }
 
 interface Prepared {
-  readonly engine: Engine;
-  readonly trial: Trial;
+  readonly engine: AnyEngine;
+  trial: Trial;
   /** What each output is measured from. A step changes a weight so little that only the change is telling. */
   readonly origins: (HostArray | undefined)[];
   outputs: Outputs;
 }
 
-/** A peer is loaded only if it is asked for. */
-const ENGINES: Record<EngineName, () => Promise<{ engine: Engine }>> = {
-  gradwire: () => import('../engines/gradwire.js'),
-  tfjs: () => import('../engines/tfjs.js'),
-  jax: () => import('../engines/jax.js'),
-};
-
 const prepared = new Map<EngineName, Prepared>();
 
 const suite = {
-  describe: (options: gw.DeviceOptions): Promise<gw.EngineInfo> => gw.init({ device: 'webgpu', ...options }),
+  describe: (setup: Setup): Promise<gw.EngineInfo> => gw.init(setup),
 
-  /** Uploads a row's inputs in place of the engine's last ones, and gives the name of its adapter. */
-  async prepare(name: EngineName, row: RowName, options: gw.DeviceOptions): Promise<string> {
+  /** Uploads a row's inputs in place of the engine's last ones. */
+  async prepare(name: EngineName, row: RowName, setup: Setup): Promise<Placement> {
     prepared.get(name)?.trial.dispose();
     prepared.delete(name);
-    const { engine } = await ENGINES[name]();
-    const adapter = await engine.start(options);
+    const { engine } = await ENGINES[name](setup);
+    const placement = await engine.start(setup);
     const inputs = ROWS[row].inputs(new RandomData());
     const origins = ROWS[row].trains ? [undefined, ...inputs.slice(2)] : [];
-    prepared.set(name, { engine, trial: engine.workloads[row](inputs), origins, outputs: [] });
-    return adapter;
+    prepared.set(name, { engine, trial: engine.workloads[row]!(inputs), origins, outputs: [] });
+    return placement;
   },
 
-  async sample(name: EngineName): Promise<Sample> {
+  /** Gives nothing if the engine has no kernel for the row. */
+  async turn(name: EngineName, duration: number): Promise<Turn | undefined> {
     const current = prepared.get(name)!;
-    const before = await current.engine.dispatches?.();
-    const start = performance.now();
-    current.outputs = await current.trial.step();
-    const milliseconds = performance.now() - start;
-    const after = await current.engine.dispatches?.();
-    return { milliseconds, dispatches: after === undefined ? undefined : after - before! };
+    const { engine, trial } = current;
+    const before = await engine.dispatches?.();
+    try {
+      const milliseconds = await takeTurn(async () => (current.outputs = await trial.step()), duration);
+      const after = await engine.dispatches?.();
+      return { milliseconds, dispatches: after && (after - before!) / milliseconds.length };
+    } catch (error) {
+      if (engine.lacksKernel?.(error)) return undefined;
+      throw error;
+    }
   },
 
-  /** The outputs of the engine's last sample, in a form that can be compared with another's. */
+  /** Of an engine's two ways to step, later turns take the faster. Gives whether that is the blocking one. */
+  async warmUp(name: EngineName, duration: number): Promise<boolean> {
+    const current = prepared.get(name)!;
+    const { step, blockingStep } = current.trial;
+    const usual = median(await takeTurn(step, duration));
+    if (!blockingStep || median(await takeTurn(blockingStep, duration)) >= usual) return false;
+    current.trial = { ...current.trial, step: blockingStep };
+    return true;
+  },
+
+  /** The outputs of the engine's last step, in a form that can be compared with another's. */
   results(name: EngineName): Float32Array[] {
     const { trial, origins, outputs } = prepared.get(name)!;
     return (trial.relayout?.(outputs) ?? outputs).map((values, output) =>
@@ -62,10 +76,10 @@ const suite = {
     );
   },
 
-  async measure(name: MeasurementName, samples: number, options: gw.DeviceOptions): Promise<Finding[]> {
-    const restart = async (): Promise<void> => {
+  async measure(name: MeasurementName, samples: number, setup: Setup): Promise<Finding[]> {
+    const restart: Setting['restart'] = async (changes) => {
       await gw.shutdown();
-      await suite.describe(options);
+      return gradwire.start({ ...setup, ...changes });
     };
     await restart();
     return MEASUREMENTS[name]({ samples, restart });

@@ -9,18 +9,30 @@ export const EPSILON = 1e-5;
 export const GELU_CUBIC = 0.044715;
 export const GELU_SCALE = Math.sqrt(2 / Math.PI);
 
-export const ENGINE_TITLES = { gradwire: 'Gradwire', tfjs: 'TensorFlow.js', jax: 'jax-js' } as const;
-export type EngineName = keyof typeof ENGINE_TITLES;
-export type Peer = Exclude<EngineName, 'gradwire'>;
-export const PEERS: readonly Peer[] = ['tfjs', 'jax'];
+export const DEVICES = ['webgpu', 'cpu'] as const;
+export type Device = (typeof DEVICES)[number];
 
-/** The least that each peer's time over Gradwire's should be. */
-export type Target = Readonly<Record<Peer, number>>;
+export const ENGINE_TITLES = {
+  gradwire: 'Gradwire',
+  tfjs: 'TensorFlow.js',
+  jax: 'jax-js',
+  onnx: 'onnxruntime-web',
+} as const;
+export type EngineName = keyof typeof ENGINE_TITLES;
+export const ENGINE_NAMES = Object.keys(ENGINE_TITLES) as EngineName[];
+
+/** The peers that targets are set against. */
+export const RIVALS = ['tfjs', 'jax'] as const;
+export const PEERS = [...RIVALS, 'onnx'] as const;
+export type Peer = (typeof PEERS)[number];
+
+/** The least that each rival's time over Gradwire's should be, and what is hoped for beyond that. */
+export type Target = Readonly<Record<(typeof RIVALS)[number], number> & { aim?: number }>;
 
 export interface Row {
   readonly title: string;
   readonly inputs: (random: RandomData) => HostArray[];
-  readonly target?: Target;
+  readonly targets?: Partial<Record<Device, Target>>;
   /** The inputs are examples, labels and weights. The outputs are the loss and the updated weights. */
   readonly trains?: boolean;
   /** Each sample is the first step of a new process, and so includes compiling. */
@@ -28,9 +40,18 @@ export interface Row {
 }
 
 const overBoth = (speedup: number): Target => ({ tfjs: speedup, jax: speedup });
-const TRAINING_TARGET: Target = { tfjs: 3, jax: 1 / 1.25 };
+const WEBGPU_TRAINING: Target = { tfjs: 3, jax: 1 / 1.25 };
+const CPU_MATMUL: Target = { ...overBoth(1), aim: 1.2 };
 
 const addInputs = (random: RandomData): HostArray[] => [random.uniform([4096]), random.uniform([4096])];
+
+const mlpInputs = (random: RandomData): HostArray[] => [
+  random.uniform([128, 784], 0, 1),
+  random.labels(128, CLASSES),
+  ...random.layer([784, 256]),
+  ...random.layer([256, 128]),
+  ...random.layer([128, CLASSES]),
+];
 
 const cnnInputs = (random: RandomData): HostArray[] => [
   random.uniform([32, 28, 28, 1], 0, 1),
@@ -40,67 +61,87 @@ const cnnInputs = (random: RandomData): HostArray[] => [
   ...random.layer([7 * 7 * 32, CLASSES]),
 ];
 
+const withoutLabels = ([examples, , ...weights]: HostArray[]): HostArray[] => [examples, ...weights];
+
 const rows = {
+  'small-matmul': {
+    title: 'matmul 256',
+    inputs: (random) => [random.uniform([256, 256]), random.uniform([256, 256])],
+    targets: { cpu: CPU_MATMUL },
+  },
   matmul: {
     title: 'matmul 1024',
     inputs: (random) => [random.uniform([1024, 1024]), random.uniform([1024, 1024])],
-    target: overBoth(1),
+    targets: { webgpu: overBoth(1), cpu: CPU_MATMUL },
   },
   gelu: {
     title: 'GELU as 9 ops, 1M values',
     inputs: (random) => [random.uniform([2 ** 20], -3, 3)],
+    targets: { cpu: overBoth(4) },
   },
   softmax: {
     title: 'softmax 1024 x 1024',
     inputs: (random) => [random.uniform([1024, 1024], -3, 3)],
-    target: overBoth(1.5),
+    targets: { webgpu: overBoth(1.5), cpu: overBoth(1) },
   },
   'layer-norm': {
     title: 'layer norm 1024 x 1024',
     inputs: (random) => [random.uniform([1024, 1024], -1, 3), random.uniform([1024]), random.uniform([1024])],
-    target: overBoth(1.5),
+    targets: { webgpu: overBoth(1.5) },
   },
   sum: {
     title: 'sum of 1M values',
     inputs: (random) => [random.uniform([2 ** 20], 0, 1)],
-    target: overBoth(1.5),
+    targets: { webgpu: overBoth(1.5) },
   },
   'large-sum': {
     title: 'sum of 16M values',
     inputs: (random) => [random.uniform([2 ** 24], 0, 1)],
-    target: overBoth(1.5),
+    targets: { webgpu: overBoth(1.5) },
   },
   fusing: {
     title: '1,000 dependent adds of 4,096 values',
     inputs: addInputs,
-    target: overBoth(3),
+    targets: { webgpu: overBoth(3) },
   },
-  'eager-adds': { title: 'The same adds, with jax-js eager too', inputs: addInputs, target: overBoth(3) },
+  'eager-adds': {
+    title: 'The same adds, with jax-js eager too',
+    inputs: addInputs,
+    targets: { webgpu: overBoth(3) },
+  },
   unfusing: {
     title: '1,000 dependent 16 x 16 matmuls',
     inputs: (random) => [random.uniform([16, 16]), random.orthogonal(16)],
-    target: overBoth(1),
+    targets: { webgpu: overBoth(1) },
   },
   mlp: {
     title: 'MLP 784-256-128-10 SGD step, batch 128',
-    inputs: (random) => [
-      random.uniform([128, 784], 0, 1),
-      random.labels(128, CLASSES),
-      ...random.layer([784, 256]),
-      ...random.layer([256, 128]),
-      ...random.layer([128, CLASSES]),
-    ],
-    target: TRAINING_TARGET,
+    inputs: mlpInputs,
+    targets: { webgpu: WEBGPU_TRAINING, cpu: overBoth(1.5) },
     trains: true,
   },
   cnn: {
     title: 'CNN (3x3x16, 3x3x32, dense) SGD step, batch 32',
     inputs: cnnInputs,
-    target: TRAINING_TARGET,
+    targets: { webgpu: WEBGPU_TRAINING, cpu: overBoth(8) },
     trains: true,
   },
   'first-step': { title: "That CNN's first step", inputs: cnnInputs, trains: true, isCold: true },
+  'infer-mlp': {
+    title: "That MLP's inference, batch 128",
+    inputs: (random) => withoutLabels(mlpInputs(random)),
+  },
+  'infer-cnn': {
+    title: "That CNN's inference, batch 32",
+    inputs: (random) => withoutLabels(cnnInputs(random)),
+  },
 } satisfies Record<string, Row>;
 
 export type RowName = keyof typeof rows;
 export const ROWS: Readonly<Record<RowName, Row>> = rows;
+
+const ONNX_ROWS = ['small-matmul', 'matmul', 'gelu', 'softmax', 'infer-mlp', 'infer-cnn'] as const;
+export type OnnxRow = (typeof ONNX_ROWS)[number];
+
+export const takesPart = (engine: EngineName, row: RowName, device: Device): boolean =>
+  engine !== 'onnx' || (device === 'cpu' && ONNX_ROWS.some((each) => each === row));

@@ -1,3 +1,5 @@
+export const sum = (values: readonly number[]): number => values.reduce((total, each) => total + each, 0);
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

@@ -1,11 +1,12 @@
-// Runs the suite in Node, on Dawn.
+// Runs the suite in Node, where WebGPU is Dawn.
 
 import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import type { Answer, Call } from '../suite/suite.js';
+import type { Request } from '../suite/node-entry.js';
+import type { Answer } from '../suite/suite.js';
 import { withBuild } from './build.js';
-import type { Host, Launch } from './host.js';
+import { valueOf, type Host, type Launch } from './host.js';
 
 function forkSuite(folder: string): Host {
   // Standard output is kept for the tables.
@@ -16,13 +17,15 @@ function forkSuite(folder: string): Host {
   const ended = once(child, 'exit').then(([code, signal]): Answer => ({
     error: `Node ended with ${signal ?? code}`,
   }));
+  function send(request: Request): Promise<Answer> {
+    if (!child.connected) return ended;
+    child.send(request);
+    return Promise.race([once(child, 'message').then(([answer]) => answer as Answer), ended]);
+  }
   return {
-    version: `Node ${process.versions.node} on Dawn`,
-    send(call: Call): Promise<Answer> {
-      if (!child.connected) return ended;
-      child.send(call);
-      return Promise.race([once(child, 'message').then(([answer]) => answer as Answer), ended]);
-    },
+    version: `Node ${process.versions.node}`,
+    send,
+    processorTime: async () => valueOf(await send('processor-time')),
     async close(): Promise<void> {
       if (child.connected) child.disconnect();
       await ended;
@@ -30,5 +33,5 @@ function forkSuite(folder: string): Host {
   };
 }
 
-export const onDawn = <T>(use: (launch: Launch) => Promise<T>): Promise<T> =>
+export const inNode = <T>(use: (launch: Launch) => Promise<T>): Promise<T> =>
   withBuild('node', (folder) => use(() => Promise.resolve(forkSuite(folder))));
