@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build, defineConfig, type Plugin, type Rolldown, type UserConfig } from 'vite';
+import { compileKernels } from './src/devices/cpu/compile.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
 
@@ -15,6 +16,21 @@ function wgsl(): Plugin {
         .split('\n');
       const code = lines.map((line) => line.trim()).filter(Boolean);
       return `export default ${JSON.stringify(code.join('\n'))};`;
+    },
+  };
+}
+
+/** Imports the CPU device's WebAssembly as JavaScript, so that there is no file to host. */
+function cpuKernels(): Plugin {
+  return {
+    name: 'gradwire:cpu-kernels',
+    resolveId: (id) => (id === 'gradwire:cpu-kernels' ? '\0cpu-kernels' : null),
+    async load(id) {
+      if (id !== '\0cpu-kernels') return null;
+      const kernels = await compileKernels(fromRoot('src/devices/cpu/assembly'), (file) =>
+        this.addWatchFile(file),
+      );
+      return `export default ${JSON.stringify(kernels)};`;
     },
   };
 }
@@ -82,7 +98,7 @@ function declarations(input: Record<string, string>): Plugin {
 
 /** The plugins and aliases that run the package from its source, as the demo and the tests do. */
 export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
-  plugins: [wgsl(), workerScript()],
+  plugins: [wgsl(), cpuKernels(), workerScript()],
   resolve: {
     alias: [
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
@@ -94,10 +110,16 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
 const SUBPATHS = { nn: 'src/nn/index.ts' };
 
 /** A host brings its own worker script, and a subpath adds nothing to the bundle of those who never import it. */
-const isShared = (id: string): boolean => !/src[\\/](hosts|nn)[\\/][^\\/]+$|\?script$|node-adapter/.test(id);
+const isShared = (id: string): boolean =>
+  !/src[\\/](hosts|nn)[\\/][^\\/]+$|\?script$|node-adapter|cpu-kernels/.test(id);
 
 const library: UserConfig = {
-  plugins: [workerScript(), workerFile(), declarations({ index: 'src/hosts/types.ts', ...SUBPATHS })],
+  plugins: [
+    cpuKernels(),
+    workerScript(),
+    workerFile(),
+    declarations({ index: 'src/hosts/types.ts', ...SUBPATHS }),
+  ],
   publicDir: false,
   build: {
     target: 'es2022',
@@ -112,7 +134,7 @@ const library: UserConfig = {
       checks: { bundlerTimings: false },
       output: {
         codeSplitting: { groups: [{ name: 'core', test: isShared }] },
-        chunkFileNames: '[name].js',
+        chunkFileNames: ({ name }) => `${name.replace(/^_/, '')}.js`,
         comments: { jsdoc: false, legal: true },
       },
     },

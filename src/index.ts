@@ -5,9 +5,23 @@ import './ops/methods.js';
 export { GradwireError, type StatusCode } from './protocol/status.js';
 export type { DType } from './protocol/dtype.js';
 export type { Shape } from './protocol/shape.js';
-export type { DeviceOptions, EngineInfo, KernelFamily, Stats } from './protocol/program.js';
+export type {
+  CpuInfo,
+  DeviceChoice,
+  DeviceInfo,
+  DeviceListing,
+  DeviceName,
+  DeviceOptions,
+  EngineInfo,
+  KernelFamily,
+  WebGpuInfo,
+} from './protocol/devices.js';
+export type { Stats } from './protocol/program.js';
 
-export { init, memory, shutdown, stats, sync, type InitOptions } from './core/engine.js';
+export { init, memory, shutdown, stats, sync } from './core/engine.js';
+export type { InitOptions } from './core/engine-options.js';
+export { createDevice, listDevices, resetDevice, withDevice } from './core/devices.js';
+export type { MixedDevices } from './core/placement.js';
 export { nextFrame } from './core/next-frame.js';
 export { Tensor } from './core/tensor.js';
 export type { Scalar, Tensor1D, Tensor2D, Tensor3D, Tensor4D, Tensor5D, Tensor6D } from './core/tensor.js';

@@ -1,4 +1,4 @@
-// The two kinds of import that vite.config.ts adds.
+// The kinds of import that vite.config.ts adds.
 
 declare module '*.wgsl' {
   const source: string;
@@ -8,6 +8,11 @@ declare module '*.wgsl' {
 declare module '*?script' {
   const script: string;
   export default script;
+}
+
+declare module 'gradwire:cpu-kernels' {
+  const kernels: import('./protocol/devices.js').CpuKernels;
+  export default kernels;
 }
 
 // comlink ships the types of this file under another path.

@@ -1,6 +1,11 @@
 import { defineConfig } from 'vitest/config';
 import { fromSource } from '../vite.config.js';
 
+const onDevice = (name, exclude) => ({
+  extends: true,
+  test: { name, exclude, env: { GRADWIRE_DEVICE: name } },
+});
+
 export default defineConfig({
   ...fromSource('node'),
   root: import.meta.dirname,
@@ -12,5 +17,6 @@ export default defineConfig({
     maxWorkers: 2,
     execArgv: ['--expose-gc'],
     testTimeout: 120_000,
+    projects: [onDevice('webgpu', ['cpu/**']), onDevice('cpu', ['docs/**', 'demo/**', 'devices/**'])],
   },
 });

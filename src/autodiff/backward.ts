@@ -1,9 +1,11 @@
 // The backward pass over recorded calls.
 
+import type { Device } from '../core/device.js';
 import { tensorsOf, type Call } from '../core/dispatch.js';
 import type { Handle } from '../core/handle.js';
 import { labelled, named } from '../core/op.js';
 import { constant } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import { rulesOf, type Contribution, type Forward, type Rules } from '../core/rules.js';
 import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
@@ -22,6 +24,8 @@ export class Entry {
   readonly label: string;
   readonly attrs: unknown;
   readonly outputKeys: readonly number[];
+  /** Where its rule runs. One that may span devices follows its inputs. */
+  readonly device: Device | undefined;
 
   private readonly inputs: readonly Spec[];
   private readonly outputs: readonly Spec[];
@@ -34,6 +38,7 @@ export class Entry {
   ) {
     this.rules = rulesOf(call);
     this.label = call.label;
+    this.device = call.custom || call.op === 'Copy' ? undefined : call.outputs[0].device;
     this.attrs = call.attrs;
     this.outputKeys = call.outputs.map(({ key }) => key);
     const saves = this.rules?.saves;
@@ -152,7 +157,7 @@ export function backward(
     if (entry.outputKeys.some((key) => gradients.has(key))) {
       const label = entry.label.startsWith(PREFIX) ? entry.label : PREFIX + entry.label;
       try {
-        labelled(label, () => scoped(() => step(entry)));
+        labelled(label, () => onDevice(entry.device, () => scoped(() => step(entry))));
       } catch (error) {
         throw error instanceof GradwireError ? named(label, error) : error;
       }

@@ -14,7 +14,7 @@ export function withRules(
   label: string,
   inputs: readonly Tensor[],
   values: readonly Tensor[],
-  rules: Rules,
+  rules: Rules | undefined,
   saved: readonly Tensor[] = [],
 ): Tensor[] {
   const custom = { rules, values: handlesOf(values), saved: handlesOf(saved) };

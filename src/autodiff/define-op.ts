@@ -9,16 +9,18 @@ import {
   optionsOf,
   shapeOf,
 } from '../core/arguments.js';
-import { dispatch } from '../core/dispatch.js';
+import { deviceFor, dispatch, withRecorders } from '../core/dispatch.js';
 import { checking, labelled, op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
-import { register } from '../core/rules.js';
+import { register, registered, type Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
+import { stopGradient } from '../ops/identity.js';
 import type { DType } from '../protocol/dtype.js';
 import type { Custom } from '../protocol/kernels.js';
-import type { Shape } from '../protocol/shape.js';
+import { sameShape, type Shape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
-import { usersGradients, type InputGradients } from './custom-grad.js';
+import { usersGradients, withRules, type InputGradients } from './custom-grad.js';
+import { tensorResult } from './tape.js';
 
 /** The gradients of an op's inputs, from that of its result `y`. Write it with ops, so that it has a gradient too. */
 export type OpGradient<Options> = (
@@ -39,6 +41,8 @@ export interface OpDefinition<Names extends readonly string[], Options> {
   ) => { shape: Shape; dtype?: DType; ints?: Record<string, number>; floats?: Record<string, number> };
   /** Defines `fn compute(index: i32) -> f32`, or `-> i32`, which gives the element at a row-major index. */
   readonly wgsl: string;
+  /** The same result from other ops, for the CPU device, which cannot run WGSL. */
+  readonly fallback?: (inputs: Tensor[], options: Options) => Tensor;
   /** `null` marks the op as not differentiable. Without either, asking for its gradient is an error. */
   readonly gradient?: OpGradient<Options> | null;
 }
@@ -80,16 +84,31 @@ function paramsOf(
   return Object.fromEntries(Object.entries(given ?? {}).map(([name, value]) => [name, check(name, value)]));
 }
 
+/** Runs an op's fallback, and has recorders see the op itself, so that its gradient is the same on every device. */
+function standIn(name: string, inputs: readonly Tensor[], attrs: Custom, fallback: () => Tensor): Tensor {
+  const value = withRecorders([], () => tensorResult('the fallback', labelled(undefined, fallback)));
+  const { dtype, shape } = attrs.output;
+  if (value.dtype !== dtype || !sameShape(value.shape, shape)) {
+    throw invalid(`the fallback gave ${value.dtype} ${show(value.shape)}, not ${dtype} ${show(shape)}`);
+  }
+  const rules = registered(attrs.registryKey);
+  if (rules === null) return stopGradient(value);
+  const gradient: Rules['gradient'] = (dy, operands, forward) =>
+    rules!.gradient(dy, operands, { ...forward, attrs });
+  return withRules(name, inputs, [value], rules && { ...rules, gradient })[0];
+}
+
 /** Makes an op from a WGSL kernel, a shape rule and a gradient. A WGSL error rejects the first read, with its line. */
 export function defineOp<const Names extends readonly string[], Options = undefined>(
   definition: OpDefinition<Names, Options>,
 ): DefinedOp<Names, Options> {
-  const { name, inputs, output, wgsl } = checking('defineOp', () => {
-    const { name, inputs, output, wgsl } = optionsOf(definition, [
+  const { name, inputs, output, wgsl, fallback } = checking('defineOp', () => {
+    const { name, inputs, output, wgsl, fallback } = optionsOf(definition, [
       'name',
       'inputs',
       'output',
       'wgsl',
+      'fallback',
       'gradient',
     ]);
     if (typeof name !== 'string' || typeof wgsl !== 'string')
@@ -97,7 +116,8 @@ export function defineOp<const Names extends readonly string[], Options = undefi
     const names = listOf('the inputs', inputs!);
     checkNames('input', names, MAX_INPUTS);
     checkFunction(output);
-    return { name, inputs: names, output: output!, wgsl };
+    if (fallback) checkFunction(fallback);
+    return { name, inputs: names, output: output!, wgsl, fallback };
   });
   const registryKey = `${name} #${++defined}`;
 
@@ -110,7 +130,9 @@ export function defineOp<const Names extends readonly string[], Options = undefi
     const spec = { shape: shapeOf(rule.shape), dtype: dtypeOf(rule.dtype ?? 'float32') };
     const attrs: Custom = { registryKey, wgsl, names: inputs, ints, floats, output: spec };
     optionsOfCall.set(attrs, options);
-    return dispatch('Custom', tensors, attrs)[0];
+    // Until the engine has chosen its device, only the fallback is sure to run.
+    if (!fallback || deviceFor(tensors).name === 'webgpu') return dispatch('Custom', tensors, attrs)[0];
+    return standIn(name, tensors, attrs, () => fallback([...tensors], options));
   }) as DefinedOp<Names, Options>;
 
   registryKeys.set(run, registryKey);

@@ -6,7 +6,8 @@ import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
-import { asFloat, constant, type TensorLike } from '../core/operands.js';
+import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import { rulesOf, type Rules } from '../core/rules.js';
 import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
@@ -76,7 +77,8 @@ export class ForwardAccumulator {
   /** Gives each tensor a tangent of its own shape. Watching it again adds to that. */
   watch(primals: Nested<Tensor>, tangents: Nested<TensorLike>): void {
     const watchOne = (primal: unknown, given: unknown): void => {
-      const [{ handle }, tangent] = [primal as Tensor, asFloat(given as TensorLike)];
+      const { handle } = primal as Tensor;
+      const tangent = onDevice(handle.device, () => asFloat(given as TensorLike));
       if (!sameShape(tangent.shape, handle.shape)) {
         throw invalid(`a primal has shape ${show(handle.shape)}, but its tangent has ${show(tangent.shape)}`);
       }
@@ -185,7 +187,7 @@ export function jvp<Result extends Nested<Tensor>>(
       accumulator.watch(inputs, tangents);
       const result = accumulator.record(() => callWith('jvp', f, inputs));
       const tangentOf = (value: unknown, tangent: unknown): Tensor =>
-        tangent ? identity(tangent as Tensor) : constant(value as Tensor, 0);
+        tangent ? identity(tangent as Tensor) : constantLike((value as Tensor).handle, 0);
       const tangent = mapLeaves(result, tangentOf, accumulator.jvp(result)) as Result;
       return { value: mapLeaves(result, (value) => identity(value as Tensor)) as Result, tangent };
     });

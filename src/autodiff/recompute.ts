@@ -6,6 +6,7 @@ import { context, dispatch, tensorsOf, withRecorders, type Call, type Recorder }
 import type { Handle } from '../core/handle.js';
 import { leavesOf, mapLeaves } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
+import { onDevice } from '../core/placement.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
@@ -56,7 +57,9 @@ class Transcript implements Recorder {
     for (const { op, attrs, label, inputs, outputs, custom } of calls.reverse()) {
       const again = custom
         ? withRules(label, now(inputs), now(custom.values), custom.rules, now(custom.saved))
-        : labelled(label, () => dispatch(op, now(inputs), attrs as Attrs<Op>));
+        : labelled(label, () =>
+            onDevice(outputs[0].device, () => dispatch(op, now(inputs), attrs as Attrs<Op>)),
+          );
       outputs.forEach((handle, i) => tensors.set(handle, again[i]));
     }
     return now(results);

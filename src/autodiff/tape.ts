@@ -4,7 +4,8 @@ import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
 import { checking } from '../core/op.js';
-import { asFloat, constant, type TensorLike } from '../core/operands.js';
+import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import { rulesOf } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
@@ -114,7 +115,11 @@ export class GradientTape {
           const { handle } = leaf as Tensor;
           const gradient = gradients.get(handle.key);
           // Two sources may share a gradient, but each must be a value of its own to an enclosing tape.
-          return gradient ? identity(gradient) : wantsZeros ? constant(handle, 0) : null;
+          return gradient
+            ? onDevice(undefined, () => identity(gradient))
+            : wantsZeros
+              ? constantLike(handle, 0)
+              : null;
         });
       } finally {
         gradients.clear();
@@ -180,7 +185,9 @@ function seedsOf(targets: unknown, outputGradients: unknown): [Handle, Tensor][]
     outputGradients[0] instanceof Tensor;
   const addSeed = (target: unknown, given: unknown): void => {
     const { handle, shape } = target as Tensor;
-    const seed = given == null ? constant({ dtype: 'float32', shape }, 1) : asFloat(given as TensorLike);
+    const seed = onDevice(handle.device, () =>
+      given == null ? constant({ dtype: 'float32', shape }, 1) : asFloat(given as TensorLike),
+    );
     if (!sameShape(seed.shape, shape)) {
       throw invalid(`a target has shape ${show(shape)}, but its output gradient has ${show(seed.shape)}`);
     }

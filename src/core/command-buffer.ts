@@ -1,6 +1,7 @@
 // Gathers ops and releases into one program, so that a thousand of them cost one message.
 
-import type { Node, Program } from '../protocol/program.js';
+import type { DeviceChoice } from '../protocol/devices.js';
+import type { Commands, Node, Program } from '../protocol/program.js';
 
 /** Past these, the worker is better off starting on the work than seeing more of it. */
 const MAX_NODES = 1024;
@@ -14,10 +15,12 @@ export interface Batch {
   readonly transfers: ArrayBuffer[];
 }
 
-const emptyBatch = (): Batch => ({ program: { nodes: [], released: [], collected: [] }, transfers: [] });
+const noCommands = (): Commands => ({ nodes: [], released: [], collected: [] });
 
 export class CommandBuffer {
-  private batch = emptyBatch();
+  private commands = noCommands();
+  private device: DeviceChoice = 'auto';
+  private transfers: ArrayBuffer[] = [];
   private uploadBytes = 0;
   private isScheduled = false;
 
@@ -26,33 +29,39 @@ export class CommandBuffer {
 
   /** Whether it holds more than what the garbage collector found. */
   get hasWork(): boolean {
-    const { nodes, released } = this.batch.program;
+    const { nodes, released } = this.commands;
     return nodes.length + released.length > 0;
   }
 
   get isEmpty(): boolean {
-    return !this.hasWork && this.batch.program.collected.length === 0;
+    return !this.hasWork && this.commands.collected.length === 0;
+  }
+
+  /** A program runs on one device, so a change of device starts another. */
+  aimAt(device: DeviceChoice): void {
+    if (device !== this.device && this.commands.nodes.length > 0) this.flush();
+    this.device = device;
   }
 
   add(node: Node): void {
-    if (this.batch.program.nodes.length >= MAX_NODES || this.uploadBytes >= MAX_UPLOAD_BYTES) this.flush();
+    if (this.commands.nodes.length >= MAX_NODES || this.uploadBytes >= MAX_UPLOAD_BYTES) this.flush();
     if (node.op === 'Upload') {
       const { buffer } = node.attrs.data;
       this.uploadBytes += buffer.byteLength;
-      if (buffer.byteLength >= SMALLEST_TRANSFER_BYTES) this.batch.transfers.push(buffer);
+      if (buffer.byteLength >= SMALLEST_TRANSFER_BYTES) this.transfers.push(buffer);
     }
-    this.batch.program.nodes.push(node);
+    this.commands.nodes.push(node);
     this.schedule();
   }
 
   release(id: number, how: 'released' | 'collected'): void {
-    this.batch.program[how].push(id);
+    this.commands[how].push(id);
     this.schedule();
   }
 
   take(): Batch {
-    const { batch } = this;
-    this.batch = emptyBatch();
+    const batch = { program: { ...this.commands, device: this.device }, transfers: this.transfers };
+    [this.commands, this.transfers] = [noCommands(), []];
     this.uploadBytes = 0;
     return batch;
   }

@@ -1,11 +1,22 @@
-// One start of the engine, as the page sees it: a worker, the commands on their way to it, and its handles.
+// One start of the engine, as the page sees it: a worker, the commands on their way to it, and its devices.
 
 import { transfer, wrap, type Endpoint } from 'comlink';
-import type { DeviceOptions, Engine, EngineInfo, Program, Reply, Stats } from '../protocol/program.js';
-import { errorOf, GradwireError, type Status } from '../protocol/status.js';
+import type {
+  CpuKernels,
+  DeviceChoice,
+  DeviceInfo,
+  DeviceListing,
+  DeviceName,
+  DeviceOptions,
+  EngineInfo,
+} from '../protocol/devices.js';
+import type { Engine, Program, Reply, Stats } from '../protocol/program.js';
+import { errorOf, GradwireError, messageOf, type Status } from '../protocol/status.js';
 import { CommandBuffer } from './command-buffer.js';
+import { Device } from './device.js';
+import type { InitOptions } from './engine-options.js';
 import type { Handle } from './handle.js';
-import { Ledger } from './ledger.js';
+import { placement } from './placement.js';
 
 /** What a host knows about its kind of worker. */
 export interface Thread {
@@ -14,48 +25,106 @@ export interface Thread {
   readonly failure: Promise<Status>;
   /** Says whether a call is waiting, for hosts where that keeps the process alive. */
   setBusy?(isBusy: boolean): void;
-  /** Has `close` called, and waits for the flag that it is given, if the process exits first. */
-  onExit?(close: (done: Int32Array) => void): void;
+  /** Has `close` called if the process exits first. If that gives true, it waits for the flag. */
+  onExit?(close: (done: Int32Array) => boolean): void;
   terminate(): void;
+}
+
+async function loadCpuKernels(): Promise<Reply<CpuKernels>> {
+  try {
+    return { value: (await import('gradwire:cpu-kernels')).default };
+  } catch (error) {
+    return {
+      failure: { code: 'UNAVAILABLE', message: `the CPU device's kernels did not load: ${messageOf(error)}` },
+    };
+  }
 }
 
 export class Connection {
   readonly commands = new CommandBuffer(() => this.flush());
-  readonly ledger = new Ledger((id) => this.commands.release(id, 'collected'));
-  readonly started: Promise<EngineInfo>;
+  devices: Device[];
+  defaultName: DeviceChoice;
+  /** The ops that have warned of a copy. */
+  readonly warnings = new Set<string>();
   /** Why the engine has ended, once it has. */
   ending?: Status;
 
   private readonly engine: Engine;
+  private readonly started: Promise<EngineInfo>;
+  private readonly deviceOptions: DeviceOptions;
   private readonly waiting = new Set<(error: GradwireError) => void>();
   private messages = 0;
+  /** Only WebGPU must be wound down before its thread ends. */
+  private mayUseGpu: boolean;
   private closed?: Promise<void>;
 
   constructor(
     private readonly thread: Thread,
-    readonly options: DeviceOptions,
+    readonly options: InitOptions,
   ) {
-    this.engine = wrap<Engine>(thread.endpoint);
-    this.started = this.call(() => this.engine.start(options));
-    this.started.catch(({ code, message }: GradwireError) => this.close({ code, message }));
-    void Promise.race([thread.failure, this.engine.lost()]).then((status) => this.close(status));
-    thread.onExit?.((done) => void this.engine.close(done));
+    const { device = 'auto', mixedDevices: _policy, worker: _worker, ...deviceOptions } = options;
+    const engine = (this.engine = wrap<Engine>(thread.endpoint) as Engine);
+    [this.defaultName, this.deviceOptions, this.mayUseGpu] = [device, deviceOptions, device !== 'cpu'];
+    this.started = this.call(() => engine.start(device, deviceOptions));
+    this.devices = [new Device(this, device, this.started)];
+    this.started.then(
+      (info) => {
+        this.defaultName = info.device;
+        if (info.device === 'cpu' && this.devices.length === 1) this.mayUseGpu = false;
+      },
+      ({ code, message }: GradwireError) => this.close({ code, message }),
+    );
+    void engine.cpuKernelsWanted().then(async () => engine.provideCpuKernels(await loadCpuKernels()));
+    void Promise.race([thread.failure, engine.lost()]).then((status) => this.close(status));
+    thread.onExit?.((done) => this.mayUseGpu && Boolean(engine.close(done)));
   }
 
-  /** Throws if the engine has ended, and its values with it. */
-  checkOpen(): void {
-    if (!this.ending) return;
-    const { code, message } = this.ending;
-    if (code !== 'CANCELLED') throw new GradwireError(code, message);
-    throw new GradwireError('FAILED_PRECONDITION', 'the tensor belongs to an engine that was shut down');
+  /** The default device, once it runs. */
+  async ready(): Promise<EngineInfo> {
+    const { reason } = await this.started;
+    return { ...(await this.deviceNamed('auto').opened), reason };
   }
 
-  release(handle: Handle): void {
-    this.ledger.remove(handle);
-    this.commands.release(handle.id, 'released');
+  /** Makes it live if it is not. */
+  deviceNamed(choice: DeviceChoice): Device {
+    const name = choice === 'auto' ? this.defaultName : choice;
+    return (
+      this.devices.find((device) => device.name === name) ?? this.open(name as DeviceName, this.deviceOptions)
+    );
+  }
+
+  async create(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo> {
+    await this.started;
+    if (this.devices.some((device) => device.name === name && !device.ending)) {
+      throw new GradwireError(
+        'ALREADY_EXISTS',
+        `the device ${name} is live. For other options, reset it first`,
+      );
+    }
+    return this.open(name, options).opened;
+  }
+
+  async reset(name: DeviceName): Promise<void> {
+    if (this.defaultName === 'auto') await this.started;
+    this.flush();
+    for (const device of this.devices) {
+      if (device.name !== name) continue;
+      device.ending = {
+        code: 'FAILED_PRECONDITION',
+        message: `the tensor belongs to the device ${name}, which was reset`,
+      };
+    }
+    this.devices = this.devices.filter((device) => device.name !== name);
+    await this.call(() => this.engine.reset(name));
+  }
+
+  list(): Promise<DeviceListing[]> {
+    this.mayUseGpu = true;
+    return this.call(() => this.engine.list());
   }
 
   read(handle: Handle): Promise<ArrayBuffer> {
+    this.commands.aimAt(handle.device.name);
     this.messages++;
     return this.send((program) => this.engine.read(program, handle.id));
   }
@@ -65,10 +134,10 @@ export class Connection {
     return this.send((program) => this.engine.sync(program));
   }
 
-  async stats(): Promise<Stats> {
+  async stats(device?: DeviceName): Promise<Stats> {
     this.flush();
     const { messages } = this;
-    return { ...(await this.call(() => this.engine.stats())), messages };
+    return { ...(await this.call(() => this.engine.stats(device))), messages };
   }
 
   close(status: Status): Promise<void> {
@@ -78,9 +147,22 @@ export class Connection {
     return (this.closed ??= this.endThread());
   }
 
+  private open(name: DeviceName, options: DeviceOptions): Device {
+    this.flush();
+    placement.hasSeveral = true;
+    this.mayUseGpu ||= name === 'webgpu';
+    const device = new Device(
+      this,
+      name,
+      this.call(() => this.engine.open(name, { ...this.deviceOptions, ...options })),
+    );
+    this.devices = [...this.devices.filter((other) => other.name !== name), device];
+    return device;
+  }
+
   private async endThread(): Promise<void> {
     this.thread.setBusy?.(true);
-    await Promise.race([this.engine.close(), this.thread.failure]);
+    if (this.mayUseGpu) await Promise.race([this.engine.close(), this.thread.failure]);
     this.thread.terminate();
   }
 
@@ -93,7 +175,7 @@ export class Connection {
 
   private send<T>(request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     const { program, transfers } = this.commands.take();
-    this.ledger.watchSurvivors();
+    for (const { ledger } of this.devices) ledger.watchSurvivors();
     return this.call(() => request(transfer(program, transfers)));
   }
 

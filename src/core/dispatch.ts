@@ -1,9 +1,12 @@
 // The way of one primitive on the page: its shape rule, the command buffer, then whatever is recording.
 
+import type { DeviceChoice } from '../protocol/devices.js';
 import { inferSpecs, type Attrs, type Op } from '../protocol/primitives.js';
 import type { Node } from '../protocol/program.js';
+import type { Device } from './device.js';
 import { connect } from './engine.js';
 import { Handle } from './handle.js';
+import { checkMayCopy, commonDevice, placement } from './placement.js';
 import type { Rules } from './rules.js';
 import { Tensor } from './tensor.js';
 
@@ -15,7 +18,7 @@ export interface Call {
   readonly inputs: readonly Handle[];
   readonly outputs: readonly Handle[];
   readonly custom?: {
-    readonly rules: Rules;
+    readonly rules: Rules | undefined;
     /** What the function computed. The outputs are the same values under new names. */
     readonly values: readonly Handle[];
     readonly saved: readonly Handle[];
@@ -59,14 +62,20 @@ export function announce(call: Call): void {
 let nextId = 0;
 
 /** Queues a primitive that no recorder sees. The caller must take a share of each output. */
-export function enqueue<O extends Op>(op: O, inputs: readonly Handle[], attrs: Attrs<O>): Handle[] {
+export function enqueue<O extends Op>(
+  op: O,
+  inputs: readonly Handle[],
+  attrs: Attrs<O>,
+  device: Device = inputs[0].device,
+): Handle[] {
   const specs = inferSpecs(op, inputs, attrs);
-  const connection = inputs[0]?.connection ?? connect();
+  const { commands } = device.connection;
   const label = context.label ?? op;
-  connection.commands.add({ op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node);
+  commands.aimAt(device.name);
+  commands.add({ op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node);
   return specs.map((spec) => {
-    const handle = new Handle(connection, nextId++, spec);
-    connection.ledger.add(handle);
+    const handle = new Handle(device, nextId++, spec);
+    device.ledger.add(handle);
     return handle;
   });
 }
@@ -76,9 +85,34 @@ export const handlesOf = (tensors: readonly Tensor[]): Handle[] => tensors.map((
 export const tensorsOf = (handles: readonly Handle[]): Tensor[] =>
   handles.map((handle) => new Tensor(handle));
 
+export function copyTo(x: Tensor, to: DeviceChoice, isImplicit = false): Tensor {
+  const { dtype, shape, device } = x.handle;
+  return dispatch('Copy', [x], { dtype, shape, from: device.name, to, isImplicit })[0];
+}
+
+/** The tensor itself, or if the policy allows, its copy on that device. */
+export function brought(x: Tensor, device: Device): Tensor {
+  const { handle } = x;
+  if (handle.device.is(device)) return x;
+  checkMayCopy(handle, device, context.label ?? 'an op');
+  return copyTo(x, device.name, true);
+}
+
+/** Where an op on these inputs runs. */
+export function deviceFor(tensors: readonly Tensor[]): Device {
+  const common = placement.hasSeveral
+    ? commonDevice(tensors.map((x) => x.handle.device))
+    : tensors[0]?.handle.device;
+  return placement.device ?? common ?? connect().deviceNamed('auto');
+}
+
 export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs: Attrs<O>): Tensor[] {
-  const inputs = handlesOf(tensors);
-  const outputs = enqueue(op, inputs, attrs);
+  const device = op === 'Copy' ? connect().deviceNamed((attrs as Attrs<'Copy'>).to) : deviceFor(tensors);
+  device.checkOpen();
+  const inputs = handlesOf(
+    placement.hasSeveral && op !== 'Copy' ? tensors.map((x) => brought(x, device)) : tensors,
+  );
+  const outputs = enqueue(op, inputs, attrs, device);
   const results = tensorsOf(outputs);
   if (context.recorders.length > 0) announce({ op, attrs, label: context.label ?? op, inputs, outputs });
   return results;

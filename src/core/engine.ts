@@ -1,21 +1,11 @@
 // Starts and ends the one engine that this copy of the package has.
 
-import type { DeviceOptions, EngineInfo, Stats } from '../protocol/program.js';
-import { GradwireError, invalid, show } from '../protocol/status.js';
-import { oneOf, optionsOf } from './arguments.js';
+import type { DeviceName, EngineInfo } from '../protocol/devices.js';
+import type { Stats } from '../protocol/program.js';
+import { GradwireError, show } from '../protocol/status.js';
 import { Connection, type Thread } from './connection.js';
-import { named } from './op.js';
-
-/** How the engine is started. */
-export interface InitOptions extends DeviceOptions {
-  /** `'auto'`, the default, and `'webgpu'` both take any WebGPU adapter. */
-  readonly device?: 'auto' | 'webgpu' | 'cpu';
-  /**
-   * For a page whose Content Security Policy forbids a blob: the URL at which it serves `gradwire/worker.js`,
-   * or a new Worker that runs that file. The engine terminates the worker when it ends.
-   */
-  readonly worker?: string | URL | Worker;
-}
+import { deviceNameOf, initOptionsOf, type InitOptions } from './engine-options.js';
+import { checkingAsync } from './op.js';
 
 export type Host = (worker: InitOptions['worker']) => Thread;
 
@@ -27,59 +17,45 @@ export function setHost(startThread: Host): void {
   host = startThread;
 }
 
-const running = (): Connection | undefined => (current?.ending ? undefined : current);
+export const running = (): Connection | undefined => (current?.ending ? undefined : current);
 
-export function connect(options: DeviceOptions = {}, worker?: InitOptions['worker']): Connection {
-  return running() ?? (current = new Connection(host(worker), options));
+export function connect(options?: InitOptions): Connection {
+  return running() ?? (current = new Connection(host(options?.worker), options ?? {}));
 }
 
-const DEFAULTS: DeviceOptions = { powerPreference: 'high-performance', limits: 'adapter' };
-
-function checkOptions(given: InitOptions | undefined): InitOptions {
-  const options = optionsOf(given, [
-    'device',
-    'worker',
-    'powerPreference',
-    'limits',
-    'kernels',
-    'memoryBudget',
-  ]);
-  const { device = 'auto', powerPreference, limits, kernels, memoryBudget } = options;
-  if (oneOf('device', device, ['auto', 'webgpu', 'cpu']) === 'cpu') {
-    throw new GradwireError('UNAVAILABLE', "this release has no CPU device. Use device: 'auto'");
-  }
-  if (powerPreference !== undefined)
-    oneOf('powerPreference', powerPreference, ['low-power', 'high-performance']);
-  if (limits !== undefined) oneOf('limits', limits, ['adapter', 'default']);
-  if (kernels !== undefined) oneOf('kernels', kernels, ['register', 'workgroup', 'subgroup']);
-  if (memoryBudget !== undefined && !(typeof memoryBudget === 'number' && memoryBudget > 0)) {
-    throw invalid(`memoryBudget must be a number of bytes above zero, not ${show(memoryBudget)}`);
-  }
-  return options;
-}
+const DEFAULTS: InitOptions = {
+  powerPreference: 'high-performance',
+  limits: 'adapter',
+  mixedDevices: 'copy',
+};
 
 /**
- * Starts the engine, and resolves to what it runs on. The first op does the same with the default options.
+ * Starts the engine, and resolves to its default device. The first op does the same with the default options.
  * It may be called again; options that conflict with the running engine give `FAILED_PRECONDITION`.
  */
-export async function init(options?: InitOptions): Promise<EngineInfo> {
-  try {
-    const { device: _, worker, ...wanted } = checkOptions(options);
-    const connection = connect(wanted, worker);
-    const info = await connection.started;
-    const actual: DeviceOptions = { ...DEFAULTS, ...connection.options, kernels: info.kernels };
-    for (const name of Object.keys(wanted) as (keyof DeviceOptions)[]) {
-      if (wanted[name] === actual[name]) continue;
+export function init<Name extends DeviceName = DeviceName>(
+  options?: (InitOptions & { readonly device?: Name | 'auto' }) | null,
+): Promise<Extract<EngineInfo, { device: Name }>>;
+export function init(options?: InitOptions | null): Promise<EngineInfo> {
+  return checkingAsync('init', async () => {
+    const checked = initOptionsOf(options);
+    const connection = connect(checked);
+    const info = await connection.ready();
+    const { worker: _, ...wanted } = checked;
+    const [asked, actual]: InitOptions[] = [
+      connection.options,
+      { ...DEFAULTS, ...connection.options, ...info },
+    ];
+    for (const name of Object.keys(wanted) as (keyof typeof wanted)[]) {
+      if (wanted[name] === actual[name] || wanted[name] === asked[name] || wanted[name] === 'auto') continue;
       const conflict = `the engine already runs with ${name} ${show(actual[name])}, not ${show(wanted[name])}`;
       throw new GradwireError(
         'FAILED_PRECONDITION',
         `${conflict}. Call init before any op, or shutdown first`,
       );
     }
-    return { ...info };
-  } catch (error) {
-    throw named('init', error);
-  }
+    return info;
+  });
 }
 
 /** Waits for all queued work, and rejects with a failure that no read has reported. */
@@ -95,13 +71,18 @@ export async function shutdown(): Promise<void> {
   await ending?.close({ code: 'CANCELLED', message: 'the engine was shut down' });
 }
 
-/** The engine's own figures, once the ops so far have been handed to the device. */
-export async function stats(): Promise<Stats> {
-  return connect().stats();
+/** The figures of one device, or of all that are live, once the ops so far have been handed over. */
+export function stats(device?: DeviceName | null): Promise<Stats> {
+  return checkingAsync('stats', () => connect().stats(device == null ? undefined : deviceNameOf(device)));
 }
 
 /** How many values are alive, those that tapes hold included, and how many bytes they would read as. */
 export function memory(): { numTensors: number; numBytes: number } {
-  const { numTensors = 0, numBytes = 0 } = running()?.ledger ?? {};
-  return { numTensors, numBytes };
+  const total = { numTensors: 0, numBytes: 0 };
+  for (const { ledger, ending } of running()?.devices ?? []) {
+    if (ending) continue;
+    total.numTensors += ledger.numTensors;
+    total.numBytes += ledger.numBytes;
+  }
+  return total;
 }

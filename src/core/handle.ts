@@ -2,7 +2,7 @@
 
 import type { DType } from '../protocol/dtype.js';
 import type { Shape, Spec } from '../protocol/shape.js';
-import type { Connection } from './connection.js';
+import type { Device } from './device.js';
 
 export class Handle implements Spec {
   readonly dtype: DType;
@@ -19,7 +19,7 @@ export class Handle implements Spec {
   ballast?: ArrayBuffer;
 
   constructor(
-    readonly connection: Connection,
+    readonly device: Device,
     readonly id: number,
     { dtype, shape }: Spec,
   ) {
@@ -36,7 +36,7 @@ export class Handle implements Spec {
   release(): void {
     if (--this.references > 0) return;
     this.ballast = undefined;
-    this.connection.release(this);
+    this.device.release(this);
     this.onRelease?.forEach((callback) => callback());
   }
 }

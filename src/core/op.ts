@@ -3,6 +3,7 @@
 import { GradwireError, messageOf } from '../protocol/status.js';
 import { context, dispatch } from './dispatch.js';
 import { mapLeaves, tensorsIn } from './nested.js';
+import { commonDevice, placement } from './placement.js';
 import { closeScope, isOwned, openScope } from './scope.js';
 import { Tensor } from './tensor.js';
 
@@ -42,6 +43,9 @@ export function op<Args extends unknown[], Result>(
     for (let i = 0; i < args.length; i++) args[i] ??= undefined;
     const isOutermost = context.label === undefined;
     if (isOutermost) context.label = name;
+    const outerDevice = placement.device;
+    // The constants that it makes must lie beside its arguments.
+    if (placement.hasSeveral) placement.device ??= commonDevice([...tensorsIn(args)].map((x) => x.placement));
     const mark = openScope();
     let survivors: Tensor | Set<Tensor> | undefined;
     try {
@@ -53,6 +57,7 @@ export function op<Args extends unknown[], Result>(
       throw isOutermost ? named(name, error) : error;
     } finally {
       if (isOutermost) context.label = undefined;
+      placement.device = outerDevice;
       closeScope(mark, survivors);
     }
   };
@@ -74,6 +79,14 @@ export function labelled<T>(label: string | undefined, work: () => T): T {
 export function checking<T>(name: string, check: () => T): T {
   try {
     return check();
+  } catch (error) {
+    throw named(name, error);
+  }
+}
+
+export async function checkingAsync<T>(name: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
   } catch (error) {
     throw named(name, error);
   }

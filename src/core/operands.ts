@@ -3,6 +3,8 @@
 import { isInt32, promote, type DType } from '../protocol/dtype.js';
 import type { Shape, Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
+import type { Handle } from './handle.js';
+import { onDevice } from './placement.js';
 import { primitive } from './rules.js';
 import { Tensor } from './tensor.js';
 import { flatten, type Flattened, type Values } from './values.js';
@@ -20,6 +22,10 @@ const SCALAR: Shape = Object.freeze([]);
 
 /** A constant takes no memory until a kernel has to read it from there. */
 export const constant = ({ dtype, shape }: Spec, value: number): Tensor => Fill([], { dtype, shape, value });
+
+/** A constant with the dtype, the shape and the device of a value. */
+export const constantLike = (handle: Handle, value: number): Tensor =>
+  onDevice(handle.device, () => constant(handle, value));
 
 export const iota = (length: number): Tensor => Iota([], { length });
 

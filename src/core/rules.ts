@@ -55,8 +55,10 @@ export function register<A>(name: string, rules: Rules<A> | null): void {
   registry.set(name, rules as Rules | null);
 }
 
+export const registered = (name: string): Rules | null | undefined => registry.get(name);
+
 export const rulesOf = ({ op, attrs, custom }: Call): Rules | null | undefined =>
-  custom?.rules ?? registry.get(op === 'Custom' ? (attrs as Attrs<'Custom'>).registryKey : op);
+  custom ? custom.rules : registered(op === 'Custom' ? (attrs as Attrs<'Custom'>).registryKey : op);
 
 type Arguments<O extends Op> =
   undefined extends Attrs<O> ? [inputs: readonly Tensor[]] : [inputs: readonly Tensor[], attrs: Attrs<O>];

@@ -1,7 +1,9 @@
 import type { TensorMethods } from '../ops/methods.js';
+import type { DeviceChoice } from '../protocol/devices.js';
 import type { DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import type { Device } from './device.js';
 import { DISPOSE } from './disposal.js';
 import { Handle } from './handle.js';
 import { adopt } from './scope.js';
@@ -16,6 +18,7 @@ export class Tensor {
   readonly dtype: DType;
   readonly shape: Shape;
   #handle: Handle | undefined;
+  #placement: Device | undefined;
   #kept = false;
 
   /** @internal Takes a share of a handle. Given a mere spec, it is a tensor that was disposed. */
@@ -24,6 +27,7 @@ export class Tensor {
     this.shape = value.shape;
     if (!(value instanceof Handle)) return;
     this.#handle = value.retain();
+    this.#placement = value.device;
     adopt(this);
   }
 
@@ -34,6 +38,16 @@ export class Tensor {
   /** The number of elements. */
   get size(): number {
     return sizeOf(this.shape);
+  }
+
+  /** Where the values lie. It is `'auto'` until the engine has chosen its default device. */
+  get device(): DeviceChoice {
+    return this.#placement?.name ?? 'auto';
+  }
+
+  /** @internal */
+  get placement(): Device | undefined {
+    return this.#placement;
   }
 
   get isDisposed(): boolean {
@@ -49,7 +63,7 @@ export class Tensor {
         `the ${this.dtype} tensor of shape ${show(this.shape)} ${cause}`,
       );
     }
-    this.#handle.connection.checkOpen();
+    this.#handle.device.checkOpen();
     return this.#handle;
   }
 
@@ -73,7 +87,7 @@ export class Tensor {
   /** A fresh copy of the values, in row-major order. A bool tensor gives a `Uint8Array` of 0 and 1. */
   async data<D extends DType = DType>(): Promise<TensorData[D]> {
     const { handle } = this;
-    return arrayOf(this.dtype, await handle.connection.read(handle)) as TensorData[D];
+    return arrayOf(this.dtype, await handle.device.connection.read(handle)) as TensorData[D];
   }
 
   /** The values as nested arrays, or as a number for a scalar. */

@@ -1,7 +1,8 @@
 import { add, sub } from '../ops/arithmetic.js';
-import { enqueue, handlesOf, withRecorders } from './dispatch.js';
+import { brought, enqueue, handlesOf, withRecorders } from './dispatch.js';
 import { op } from './op.js';
 import { upload, type TensorLike } from './operands.js';
+import { onDevice } from './placement.js';
 import { Tensor } from './tensor.js';
 import { flatten } from './values.js';
 
@@ -38,19 +39,23 @@ export class Variable extends Tensor {
 }
 
 /**
- * Updates several variables as one step: if any new value has failed on the device, all keep their old ones.
+ * Updates the variables of each device as one step: if any new value has failed there, all keep their old ones.
  * Neighbours of one shape share a kernel.
  */
 export function assignAll(updates: readonly (readonly [Variable, Tensor])[]): void {
-  if (updates.length === 0) return;
-  const current = handlesOf(updates.map(([variable]) => variable));
-  const next = handlesOf(updates.map(([, value]) => value));
-  enqueue('Assign', [...current, ...next], undefined).forEach((handle, i) => {
-    const [variable] = updates[i];
-    handle.key = current[i].key;
-    handle.variable = variable;
-    variable.handle = handle;
-  });
+  const placed = updates.map(
+    ([variable, value]) => [variable, brought(value, variable.handle.device).handle] as const,
+  );
+  for (const device of new Set(placed.map(([variable]) => variable.device))) {
+    const own = placed.filter(([variable]) => variable.device === device);
+    const current = handlesOf(own.map(([variable]) => variable));
+    enqueue('Assign', [...current, ...own.map(([, next]) => next)], undefined).forEach((handle, i) => {
+      const [variable] = own[i];
+      handle.key = current[i].key;
+      handle.variable = variable;
+      variable.handle = handle;
+    });
+  }
 }
 
 function assignment(
@@ -59,10 +64,11 @@ function assignment(
 ): (variable: Variable, value: TensorLike) => void {
   return op(name, (variable: Variable, value: TensorLike): void => {
     // No gradient flows through an assignment, so a tape need not keep its arithmetic.
-    withRecorders([], () => {
+    const update = (): void => {
       const tensor = value instanceof Tensor ? value : upload(flatten(value, variable.dtype, true));
       assignAll([[variable, combine(variable, tensor)]]);
-    });
+    };
+    withRecorders([], () => onDevice(variable.handle.device, update));
   });
 }
 

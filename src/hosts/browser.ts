@@ -1,7 +1,8 @@
 // The package's entry for browsers.
 
 import type { Thread } from '../core/connection.js';
-import { setHost, type InitOptions } from '../core/engine.js';
+import type { InitOptions } from '../core/engine-options.js';
+import { setHost } from '../core/engine.js';
 import { errorOf, messageOf, type Status } from '../protocol/status.js';
 import script from '../worker/browser-entry.ts?script';
 

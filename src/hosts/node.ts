@@ -1,4 +1,4 @@
-// The package's entry for Node: a worker thread, with Dawn for WebGPU.
+// The package's entry for Node: a worker thread, with Dawn for WebGPU if that is installed.
 
 import nodeEndpoint from 'comlink/dist/esm/node-adapter.mjs';
 import { createRequire } from 'node:module';
@@ -24,7 +24,11 @@ function findDawn(): string | undefined {
 
 function startThread(): Thread {
   // The parent's flags, such as --input-type or a loader, are not meant for this script.
-  const worker = new Worker(script, { eval: true, execArgv: [], workerData: { dawnUrl: findDawn() } });
+  const worker = new Worker(script, {
+    eval: true,
+    execArgv: [],
+    workerData: { dawnUrl: findDawn(), script },
+  });
   const failure = new Promise<Status>((resolve) => {
     worker.on('error', ({ message }) =>
       resolve({ code: 'INTERNAL', message: `the worker failed: ${message}` }),
@@ -39,8 +43,7 @@ function startThread(): Thread {
     onExit(close) {
       const closeAndWait = (): void => {
         const done = new Int32Array(new SharedArrayBuffer(4));
-        close(done);
-        Atomics.wait(done, 0, 0, LONGEST_EXIT_WAIT_MS);
+        if (close(done)) Atomics.wait(done, 0, 0, LONGEST_EXIT_WAIT_MS);
       };
       process.on('exit', closeAndWait);
       void failure.then(() => process.off('exit', closeAndWait));

@@ -7,6 +7,7 @@ import { DISPOSE } from '../core/disposal.js';
 import { mapLeaves, type Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
 import { asFloat, constant, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
@@ -89,18 +90,24 @@ export class Optimizer {
   #step(gradients: ReadonlyMap<Variable, Tensor>): void {
     if (gradients.size === 0) return;
     const counting: [Variable, Tensor][] = [];
-    const update = this.#method.begin(finiteOf('learningRate', this.learningRate), () => {
+    const count = (): Tensor => {
       this.#steps ??= zeroVariable({ dtype: 'int32', shape: [] });
       counting[0] ??= [this.#steps, add(this.#steps, 1)];
       return counting[0][1];
-    });
-    const updates = [...gradients].flatMap(([variable, gradient]) => {
+    };
+    const [first] = gradients.keys();
+    const rate = finiteOf('learningRate', this.learningRate);
+    const update = onDevice(first.handle.device, () => this.#method.begin(rate, count));
+    const updatesOf = (variable: Variable, gradient: Tensor): (readonly [Variable, Tensor])[] => {
       const slots =
         this.#slots.get(variable) ?? Array.from({ length: this.#method.slots }, () => zeroVariable(variable));
       if (slots.length > 0) this.#slots.set(variable, slots);
       const next = update(variable, gradient, slots);
       return [variable, ...slots].map((each, i) => [each, next[i]] as const);
-    });
+    };
+    const updates = [...gradients].flatMap(([variable, gradient]) =>
+      onDevice(variable.handle.device, () => updatesOf(variable, gradient)),
+    );
     assignAll([...updates, ...counting]);
   }
 }
@@ -125,7 +132,7 @@ function pairsOf(gradients: unknown, variables: unknown): Map<Variable, Tensor> 
       throw invalid(
         `${variable.name ?? 'a variable'} has no gradient. Nest them alike, and skip one with null`,
       );
-    const gradient = asFloat(given as TensorLike);
+    const gradient = onDevice(variable.handle.device, () => asFloat(given as TensorLike));
     if (!sameShape(gradient.shape, variable.shape)) {
       throw invalid(
         `${variable.name ?? 'a variable'} has shape ${show(variable.shape)}, but its gradient has ${show(gradient.shape)}`,

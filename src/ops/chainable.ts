@@ -11,6 +11,7 @@ export * from './identity.js';
 export * from './indexing.js';
 export * from './logic.js';
 export * from './math.js';
+export * from './moving.js';
 export * from './normalization.js';
 export * from './padding.js';
 export * from './pooling.js';

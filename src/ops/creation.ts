@@ -1,10 +1,12 @@
 // Ops that make a tensor from nothing but JavaScript values.
 
 import { dtypeOf, finiteOf, integerOf, shapeOf } from '../core/arguments.js';
+import { brought } from '../core/dispatch.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, constant, iota, upload, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
 import { flatten } from '../core/values.js';
+import { placement } from '../core/placement.js';
 import { Variable } from '../core/variable.js';
 import { isInt32, type DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
@@ -45,7 +47,8 @@ export const variable = op(
   (initial: TensorLike, trainable: boolean = true, name?: string, dtype?: DType): Variable => {
     if (typeof trainable !== 'boolean')
       throw invalid(`trainable must be true or false, not ${show(trainable)}`);
-    return new Variable(asTensor(initial, dtype === undefined ? undefined : dtypeOf(dtype)), trainable, name);
+    const value = asTensor(initial, dtype === undefined ? undefined : dtypeOf(dtype));
+    return new Variable(placement.device ? brought(value, placement.device) : value, trainable, name);
   },
 );
 

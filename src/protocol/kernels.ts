@@ -1,6 +1,6 @@
 // The shape rules of the primitives that have a kernel of their own on every device.
 
-import { broadcastShapes, sameShape, type Shape, type Spec } from './shape.js';
+import { aroundAxis, broadcastShapes, sameShape, sizeOf, type Shape, type Spec } from './shape.js';
 import { invalid, show } from './status.js';
 
 /** A height and a width. */
@@ -36,6 +36,16 @@ export interface Random {
 export interface Indexing {
   readonly axis: number;
   readonly batchRank: number;
+}
+
+/** Sees the indexed tensor as [batches, outer, length, inner], and the indices as [batches, count]. */
+export function indexingExtents(
+  indexed: Spec,
+  indices: Spec,
+  { axis, batchRank }: Indexing,
+): Record<'outer' | 'length' | 'inner' | 'count', number> {
+  const around = aroundAxis(indexed.shape.slice(batchRank), axis - batchRank);
+  return { ...around, count: sizeOf(indices.shape.slice(batchRank)) };
 }
 
 export interface Scan {

@@ -5,12 +5,16 @@ import { elementwiseRules } from './elementwise.js';
 import { kernelRules } from './kernels.js';
 import { reductionRules } from './reductions.js';
 import { checkLimits, sameShape, type Spec } from './shape.js';
-import { invalid, show } from './status.js';
+import { invalid, show, type Status } from './status.js';
 import { checkRegion, viewRules, type Region } from './views.js';
 
 /** The primitives that make or place values. The planner builds each from fused elementwise kernels. */
 const storageRules = {
-  Upload: (_: readonly Spec[], { dtype, shape }: Spec & { data: DeviceArray }): Spec => ({ dtype, shape }),
+  /** A copy from another device arrives as one too, and may bring a failure in place of its data. */
+  Upload: (_: readonly Spec[], { dtype, shape }: Spec & { data: DeviceArray; failure?: Status }): Spec => ({
+    dtype,
+    shape,
+  }),
 
   Fill: (_: readonly Spec[], { dtype, shape }: Spec & { value: number }): Spec => ({ dtype, shape }),
 

@@ -1,5 +1,14 @@
 // What crosses the thread boundary. All of it is plain data.
 
+import type {
+  CpuKernels,
+  DeviceChoice,
+  DeviceInfo,
+  DeviceListing,
+  DeviceName,
+  DeviceOptions,
+  EngineInfo,
+} from './devices.js';
 import type { Attrs, Op } from './primitives.js';
 import type { Status } from './status.js';
 
@@ -16,7 +25,7 @@ export interface NodeOf<O extends Op> {
 
 export type Node<O extends Op = Op> = { [Each in O]: NodeOf<Each> }[O];
 
-export interface Program {
+export interface Commands {
   readonly nodes: Node[];
   /** Values that the page let go of. Each is freed after its last use in `nodes`. */
   readonly released: number[];
@@ -24,31 +33,9 @@ export interface Program {
   readonly collected: number[];
 }
 
-/** Which family of kernels runs: those for software adapters, for real GPUs, or for GPUs with subgroups. */
-export type KernelFamily = 'register' | 'workgroup' | 'subgroup';
-
-/** How the device is set up. */
-export interface DeviceOptions {
-  /** Which adapter to prefer where there are several. The default is `'high-performance'`. */
-  readonly powerPreference?: 'low-power' | 'high-performance';
-  /** `'default'` holds the device to the limits that every WebGPU adapter has. */
-  readonly limits?: 'adapter' | 'default';
-  /** Forces a family of kernels. By default the adapter decides. */
-  readonly kernels?: KernelFamily;
-  /** The most bytes that the device may hold. By default a software adapter gets 4 GiB and a GPU all it has. */
-  readonly memoryBudget?: number;
-}
-
-/** What the engine runs on. */
-export interface EngineInfo {
-  readonly device: 'webgpu';
-  /** The adapter's own description. Browsers often give only a vendor and an architecture. */
-  readonly adapter: string;
-  /** Whether the adapter emulates a GPU on the CPU. */
-  readonly software: boolean;
-  readonly kernels: KernelFamily;
-  /** The size of the largest tensor that the device can hold. */
-  readonly maxTensorBytes: number;
+export interface Program extends Commands {
+  /** Where the nodes run. What is released may lie on any device. */
+  readonly device: DeviceChoice;
 }
 
 /** The engine's own figures, since it started. */
@@ -62,19 +49,28 @@ export interface Stats {
   readonly messages: number;
 }
 
+export type DeviceStats = Omit<Stats, 'messages'>;
+
 export type Reply<T> = { readonly value: T } | { readonly failure: Status };
 
 /** The worker's side of the connection. Calls take effect in the order in which they were sent. */
 export interface Engine {
-  start(options: DeviceOptions): Promise<Reply<EngineInfo>>;
+  start(device: DeviceChoice, options: DeviceOptions): Promise<Reply<EngineInfo>>;
+  /** Makes another device live. If that fails, so does all that is placed on it. */
+  open(device: DeviceName, options: DeviceOptions): Promise<Reply<DeviceInfo>>;
+  reset(device: DeviceName): Promise<Reply<void>>;
+  list(): Promise<Reply<DeviceListing[]>>;
+  /** Resolves when the CPU device is first needed. Only the page can import its kernels. */
+  cpuKernelsWanted(): Promise<void>;
+  provideCpuKernels(kernels: Reply<CpuKernels>): Promise<void>;
   run(program: Program): Promise<Reply<void>>;
   /** Runs the program, then gives the bytes of one value. */
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>>;
-  /** Runs the program, waits for the device, and reports a failure that no read has reported. */
+  /** Runs the program, waits for every device, and reports a failure that no read has reported. */
   sync(program: Program): Promise<Reply<void>>;
-  stats(): Promise<Reply<Omit<Stats, 'messages'>>>;
-  /** Resolves if the device is lost. */
+  stats(device?: DeviceName): Promise<Reply<DeviceStats>>;
+  /** Resolves if a device is lost. */
   lost(): Promise<Status>;
-  /** Ends the device, and resolves when nothing is in flight. It then sets `done`, for a thread that blocks. */
+  /** Ends the devices, and resolves when nothing is in flight. It then sets `done`, for a thread that blocks. */
   close(done?: Int32Array): Promise<void>;
 }

@@ -1,5 +1,6 @@
 // The shape rules of the primitives that only rearrange a value, and so move no bytes.
 
+import type { DeviceChoice } from './devices.js';
 import { broadcastsTo, sizeOf, type Shape, type Spec } from './shape.js';
 import { invalid, show } from './status.js';
 
@@ -24,6 +25,12 @@ export const viewRules = {
   Identity: ([x]: readonly Spec[]): Spec => x,
 
   StopGradient: ([x]: readonly Spec[]): Spec => x,
+
+  /** Between devices, the worker turns it into an upload. One that an op makes by itself `isImplicit`. */
+  Copy: (
+    [x]: readonly Spec[],
+    _: Spec & { from: DeviceChoice; to: DeviceChoice; isImplicit: boolean },
+  ): Spec => x,
 
   Reshape([x]: readonly Spec[], { shape }: { shape: Shape }): Spec {
     if (sizeOf(shape) !== sizeOf(x.shape)) {

@@ -1,12 +1,16 @@
 // What the runner needs of a device.
 
+import type { DeviceInfo } from '../protocol/devices.js';
 import type { DeviceArray } from '../protocol/dtype.js';
-import type { EngineInfo, Stats } from '../protocol/program.js';
+import type { DeviceStats } from '../protocol/program.js';
 import type { Status } from '../protocol/status.js';
 import type { Kernel, Storage } from './plan.js';
 
 /** A device needs room for the checks of a few submits of this length. */
 export const MAX_STEPS_PER_SUBMIT = 128;
+
+export const FREEING_ADVICE =
+  'Free tensors with tidy or dispose; the garbage collector cannot run inside a loop that never awaits';
 
 /** An allocation or a compilation, whose failure is known only once `Device.ready` has resolved. */
 export interface Fallible {
@@ -28,7 +32,7 @@ export interface Check {
 }
 
 export interface Device<Memory extends Fallible = Fallible> {
-  readonly info: EngineInfo;
+  readonly info: DeviceInfo;
   /** How many storages one kernel can use. */
   readonly maxStorages: number;
   /** How many checks a guarded launch can test. */
@@ -59,6 +63,6 @@ export interface Device<Memory extends Fallible = Fallible> {
   /** Waits for all that was submitted. */
   idle(): Promise<void>;
 
-  stats(): Omit<Stats, 'messages'>;
+  stats(): DeviceStats;
   close(): Promise<void>;
 }

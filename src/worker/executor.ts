@@ -1,17 +1,20 @@
 // The engine as the page sees it: one queue of programs, each planned and then run.
 
 import { transfer } from 'comlink';
-import type { DeviceOptions, Engine, EngineInfo, Program, Reply, Stats } from '../protocol/program.js';
+import type {
+  CpuKernels,
+  DeviceChoice,
+  DeviceInfo,
+  DeviceListing,
+  DeviceName,
+  DeviceOptions,
+  EngineInfo,
+} from '../protocol/devices.js';
+import type { DeviceStats, Engine, Program, Reply } from '../protocol/program.js';
 import { errorOf, statusOf, type Status } from '../protocol/status.js';
-import type { Device } from './device.js';
-import { Planner, type Goal } from './planner.js';
-import { Runner } from './runner.js';
-
-interface Running {
-  readonly device: Device;
-  readonly planner: Planner;
-  readonly runner: Runner;
-}
+import type { Goal } from './planner.js';
+import { Registry, type Backends } from './registry.js';
+import { Router } from './router.js';
 
 async function reply<T>(work: Promise<T>): Promise<Reply<T>> {
   try {
@@ -21,23 +24,58 @@ async function reply<T>(work: Promise<T>): Promise<Reply<T>> {
   }
 }
 
+/** A promise that is resolved from outside. */
+class Signal<T> {
+  resolve!: (value: T) => void;
+  readonly promise = new Promise<T>((resolve) => (this.resolve = resolve));
+}
+
 export class Executor implements Engine {
+  private readonly registry: Registry;
+  private readonly router: Router;
   /** comlink starts a call without waiting for the one before, so each takes its turn here. */
-  private queue!: Promise<Running>;
-  private started?: Promise<Running>;
-  private end!: (status: Status) => void;
-  private readonly ended = new Promise<Status>((resolve) => (this.end = resolve));
+  private queue: Promise<unknown> = Promise.resolve();
+  /** The latest turn that opens, probes or closes a device. */
+  private managing: Promise<unknown> = Promise.resolve();
+  private readonly ended = new Signal<Status>();
   private ending?: Status;
   private readonly reads = new Set<Promise<unknown>>();
+  private readonly kernelsWanted = new Signal<void>();
+  private readonly kernels = new Signal<Reply<CpuKernels>>();
 
-  constructor(private readonly openDevice: (options: DeviceOptions) => Promise<Device>) {}
+  constructor(backendsWith: (loadCpuKernels: () => Promise<CpuKernels>) => Backends) {
+    this.registry = new Registry(
+      backendsWith(() => this.loadCpuKernels()),
+      (status) => this.stop(status),
+    );
+    this.router = new Router(this.registry);
+  }
 
-  start(options: DeviceOptions): Promise<Reply<EngineInfo>> {
-    this.queue = this.started = this.openDevice(options).then((device) => {
-      void device.lost.then((status) => this.stop(status));
-      return { device, planner: new Planner(device.maxStorages), runner: new Runner(device) };
-    });
-    return reply(this.started.then(({ device }) => device.info));
+  start(device: DeviceChoice, options: DeviceOptions): Promise<Reply<EngineInfo>> {
+    return this.manage(() => this.registry.start(device, options));
+  }
+
+  async open(device: DeviceName, options: DeviceOptions): Promise<Reply<DeviceInfo>> {
+    const result = await this.manage(() => this.registry.open(device, options));
+    if ('failure' in result) return result;
+    return 'code' in result.value ? { failure: result.value } : { value: result.value };
+  }
+
+  reset(device: DeviceName): Promise<Reply<void>> {
+    const reads = [...this.reads];
+    return this.manage(() => Promise.all(reads).then(() => this.router.reset(device)));
+  }
+
+  list(): Promise<Reply<DeviceListing[]>> {
+    return this.manage(() => this.registry.list());
+  }
+
+  cpuKernelsWanted(): Promise<void> {
+    return this.kernelsWanted.promise;
+  }
+
+  async provideCpuKernels(kernels: Reply<CpuKernels>): Promise<void> {
+    this.kernels.resolve(kernels);
   }
 
   run(program: Program): Promise<Reply<void>> {
@@ -52,61 +90,80 @@ export class Executor implements Engine {
     return 'value' in result ? transfer(result, [result.value]) : result;
   }
 
-  sync(program: Program): Promise<Reply<void>> {
+  async sync(program: Program): Promise<Reply<void>> {
     // A read that began earlier has the first claim on the failure that it meets.
     const earlier = [...this.reads, this.execute(program, { sync: true })];
-    const finishing = this.inTurn(async ({ runner }) => {
-      await Promise.allSettled(earlier);
-      return runner.finish();
-    });
-    return reply(
-      finishing.then((failure) => {
-        if (failure) throw errorOf(failure);
+    const result = await reply(
+      this.inTurn(async () => {
+        await Promise.allSettled(earlier);
+        const failures = await Promise.all(this.registry.lanes.map(({ runner }) => runner.finish()));
+        return failures.find(Boolean);
       }),
     );
+    const failure = 'failure' in result ? result.failure : result.value;
+    return failure ? { failure } : { value: undefined };
   }
 
-  stats(): Promise<Reply<Omit<Stats, 'messages'>>> {
-    return reply(this.inTurn(({ device }) => Promise.resolve(device.stats())));
+  stats(device?: DeviceName): Promise<Reply<DeviceStats>> {
+    const measure = async (): Promise<DeviceStats> => {
+      const total = { deviceBytes: 0, peakDeviceBytes: 0, dispatches: 0, pipelinesCompiled: 0 };
+      for (const lane of this.registry.lanes) {
+        if (device && lane !== this.registry.laneOf(device)) continue;
+        for (const [name, value] of Object.entries(lane.device.stats()))
+          total[name as keyof DeviceStats] += value;
+      }
+      return total;
+    };
+    return reply(this.inTurn(measure));
   }
 
   lost(): Promise<Status> {
-    return this.ended;
+    return this.ended.promise;
   }
 
   async close(done?: Int32Array): Promise<void> {
     this.stop({ code: 'CANCELLED', message: 'the engine was shut down' });
-    const running = await this.started?.catch(() => undefined);
-    await running?.device.close();
+    // A page that blocks on `done` can provide nothing.
+    this.kernels.resolve({ failure: this.ending! });
+    await this.managing;
+    await Promise.all(this.registry.lanes.map(({ device }) => device.close()));
     if (!done) return;
     Atomics.store(done, 0, 1);
     Atomics.notify(done, 0);
   }
 
+  private async loadCpuKernels(): Promise<CpuKernels> {
+    this.kernelsWanted.resolve();
+    const given = await this.kernels.promise;
+    if ('failure' in given) throw errorOf(given.failure);
+    return given.value;
+  }
+
   private execute(program: Program, goal: Goal): Promise<{ data?: Promise<ArrayBuffer> }> {
-    return this.inTurn(({ planner, runner }) => runner.run(planner.plan(program, goal)));
+    return this.inTurn(() => this.router.run(program, goal));
+  }
+
+  private manage<T>(work: () => Promise<T>): Promise<Reply<T>> {
+    return reply(
+      this.inTurn(() => {
+        const result = work();
+        this.managing = reply(result);
+        return result;
+      }),
+    );
   }
 
   /** Expected failures travel with the values. Anything that throws here leaves the state unknown, and so is fatal. */
-  private inTurn<T>(work: (running: Running) => Promise<T>): Promise<T> {
-    const before = this.queue;
-    const result = before.then((running) => {
+  private inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.queue.then(() => {
       if (this.ending) throw errorOf(this.ending);
-      return work(running);
+      return work();
     });
-    this.queue = result.then(
-      () => before,
-      (error) => {
-        this.stop(statusOf(error));
-        return before;
-      },
-    );
-    // A failed start reaches every caller through its own result.
-    this.queue.catch(() => {});
+    this.queue = result.catch((error) => this.stop(statusOf(error)));
     return result;
   }
 
   private stop(status: Status): void {
-    this.end((this.ending ??= status));
+    this.ended.resolve((this.ending ??= status));
   }
 }

@@ -1,14 +1,14 @@
 // Rewrites `variable.assign(sliceUpdate(variable, ...))` as one update of the block alone.
 // Planned as written, it would copy the whole variable twice, because the assignment may still need the old value.
 
-import type { Node, Program } from '../protocol/program.js';
+import type { Node, Commands } from '../protocol/program.js';
 
-export interface Rewritten extends Program {
+export interface Rewritten extends Commands {
   /** The SliceUpdate nodes whose output is a variable's next value. */
   readonly assigning: ReadonlySet<Node>;
 }
 
-export function assignBlocksInPlace(program: Program, fetch?: number): Rewritten {
+export function assignBlocksInPlace(program: Commands, fetch?: number): Rewritten {
   const assigning = new Set<Node>();
   const updates = new Map<number, Node>();
   for (const node of program.nodes) if (node.op === 'SliceUpdate') updates.set(node.output, node);

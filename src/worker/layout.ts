@@ -18,13 +18,16 @@ export function denseLayout(shape: Shape): Layout {
   return { shape, strides, offset: 0 };
 }
 
-/** Whether every element's position is its row-major index. */
-export function isDense({ shape, strides, offset }: Layout): boolean {
+/** Whether the elements follow each other in row-major order, from whatever offset. */
+export function isContiguous({ shape, strides }: Layout): boolean {
   for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--]) {
     if (shape[axis] > 1 && strides[axis] !== stride) return false;
   }
-  return offset === 0;
+  return true;
 }
+
+/** Whether every element's position is its row-major index. */
+export const isDense = (layout: Layout): boolean => layout.offset === 0 && isContiguous(layout);
 
 export function sameLayout(a: Layout, b: Layout): boolean {
   return (
@@ -103,6 +106,7 @@ export function regionLayout(whole: Shape, shape: Shape, { begin, steps }: Regio
 const views: { [O in ViewOp]: (source: Shape, attrs: Attrs<O>) => Layout } = {
   Identity: denseLayout,
   StopGradient: denseLayout,
+  Copy: denseLayout,
   Reshape: (_, { shape }) => denseLayout(shape),
   Transpose: (source, { order }) => permuteLayout(denseLayout(source), order),
   BroadcastTo: (source, { shape }) => broadcastLayout(denseLayout(source), shape),

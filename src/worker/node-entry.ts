@@ -1,16 +1,22 @@
-// The script that a Node worker thread runs.
+// The script that a Node worker thread runs: the engine, or one of its pool threads.
 
 import { expose } from 'comlink';
 import nodeEndpoint from 'comlink/dist/esm/node-adapter.mjs';
-import { openWebGpu } from '../devices/webgpu/open.js';
+import { backendsOf } from '../devices/backends.js';
+import { serve, type Enlistment } from '../devices/cpu/crew.js';
+import type { PoolThread } from '../devices/cpu/open.js';
 import { GradwireError, messageOf } from '../protocol/status.js';
 import { napBetweenPolls } from './dawn-polling.js';
 import { Executor } from './executor.js';
 
-const { parentPort, workerData } = process.getBuiltinModule('node:worker_threads');
+const { parentPort, Worker, workerData } = process.getBuiltinModule('node:worker_threads');
 
-/** The page's side resolves the package, because a script that is started from a string has no location. */
-const { dawnUrl } = workerData as { dawnUrl?: string };
+/** A script that is started from a string has no location, so it is told where Dawn is, and given its own text. */
+const { dawnUrl, script, enlistment } = workerData as {
+  dawnUrl?: string;
+  script: string;
+  enlistment?: Enlistment;
+};
 
 async function loadDawn(): Promise<GPU> {
   if (!dawnUrl) {
@@ -27,11 +33,22 @@ async function loadDawn(): Promise<GPU> {
   }
 }
 
-const ADVICE =
+const advice =
   'Install a GPU driver (on Linux, a Vulkan driver and libvulkan1). ' +
   "With no GPU, set VK_DRIVER_FILES to a software driver, such as Chromium's vk_swiftshader_icd.json";
 
-parentPort!.on('message', napBetweenPolls());
+function spawn(enlistment: Enlistment): PoolThread {
+  const worker = new Worker(script, { eval: true, workerData: { enlistment } });
+  const ready = new Promise((resolve, reject) => worker.on('message', resolve).on('error', reject));
+  return { ready, terminate: () => void worker.terminate() };
+}
 
-const executor = new Executor(async (options) => openWebGpu(await loadDawn(), options, ADVICE));
-expose(executor, nodeEndpoint(parentPort as unknown as Parameters<typeof nodeEndpoint>[0]));
+if (enlistment) void serve(enlistment, () => parentPort!.postMessage(true));
+else {
+  let dawn: Promise<GPU> | undefined;
+  const gpu = { find: (): Promise<GPU> => (dawn ??= loadDawn()), advice };
+  const cores = process.getBuiltinModule('node:os').availableParallelism();
+  const executor = new Executor(backendsOf(gpu, { cores, canShare: true, spawn }));
+  parentPort!.on('message', napBetweenPolls());
+  expose(executor, nodeEndpoint(parentPort as unknown as Parameters<typeof nodeEndpoint>[0]));
+}

@@ -6,6 +6,7 @@ import type { KernelOp } from '../protocol/kernels.js';
 import type { Attrs } from '../protocol/primitives.js';
 import type { ReductionOp } from '../protocol/reductions.js';
 import type { Shape } from '../protocol/shape.js';
+import type { Status } from '../protocol/status.js';
 import type { Layout } from './layout.js';
 
 /** A run of bytes that some step writes. */
@@ -97,6 +98,7 @@ export interface Upload {
   readonly label: string;
   readonly storage: Storage;
   readonly data: DeviceArray;
+  readonly failure?: Status;
 }
 
 export type Step = Launch | Upload;

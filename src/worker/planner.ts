@@ -4,7 +4,7 @@ import { INT32_MAX, INT32_MIN, type DType } from '../protocol/dtype.js';
 import { isElementwise } from '../protocol/elementwise.js';
 import type { KernelOp } from '../protocol/kernels.js';
 import { inferSpecs, type Op } from '../protocol/primitives.js';
-import type { Node, NodeOf, Program } from '../protocol/program.js';
+import type { Node, NodeOf, Commands } from '../protocol/program.js';
 import { isReduction, type ReductionOp } from '../protocol/reductions.js';
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
 import { isView, type ViewOp } from '../protocol/views.js';
@@ -46,7 +46,11 @@ export class Planner {
     this.scheduler = new Scheduler(this.table, maxStorages);
   }
 
-  plan(program: Program, { fetch, sync }: Goal): Plan {
+  holds(id: number): boolean {
+    return this.table.find(id) !== undefined;
+  }
+
+  plan(program: Commands, { fetch, sync }: Goal): Plan {
     const { table, scheduler } = this;
     this.planNodes(assignBlocksInPlace(program, fetch), fetch);
     const fetched = fetch === undefined ? undefined : table.get(fetch);
@@ -116,6 +120,7 @@ export class Planner {
           label: node.label,
           storage,
           data: node.attrs.data,
+          failure: node.attrs.failure,
         });
       }
       case 'Fill':

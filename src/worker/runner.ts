@@ -125,7 +125,8 @@ export class Runner {
   private canRun(step: Step, task?: Task): boolean {
     const storages =
       step.kind === 'upload' ? [step.storage] : [...step.writes, ...step.reads, ...task!.scratch];
-    const failure = task?.failure ?? storages.map(this.memoryOf).find((memory) => memory.failure)?.failure;
+    const { failure: own } = step.kind === 'upload' ? step : task!;
+    const failure = own ?? storages.map(this.memoryOf).find((memory) => memory.failure)?.failure;
     if (!failure) return true;
     const fault = this.faults.raise(step.label, failure);
     const isUpdate = step.kind === 'launch' && step.guards;

@@ -135,6 +135,7 @@ describe('defineOp', () => {
     inputs: ['x'],
     output: ([x], options) => ({ shape: x.shape, floats: { size: options?.scale ?? 1 } }),
     wgsl: 'fn compute(index: i32) -> f32 {\n  return params.size * x[index] * x[index] * x[index];\n}',
+    fallback: ([x], options) => x.pow(3).mul(options?.scale ?? 1),
   };
   const gradient = (dy, [x], { options }) => dy.mul(x.square()).mul(3 * (options?.scale ?? 1));
 
@@ -163,6 +164,7 @@ describe('defineOp', () => {
       inputs: ['values', 'start'],
       output: ([values]) => ({ shape: [], dtype: 'int32', ints: { count: values.size } }),
       wgsl: 'fn compute(index: i32) -> i32 { var sum = start[0]; for (var i = 0; i < params.count; i++) { sum += values[i]; } return sum; }',
+      fallback: ([values, start]) => values.sum().add(start.asScalar()),
     });
     expect(
       await arraysOf(
@@ -199,20 +201,26 @@ describe('defineOp', () => {
   });
 
   test('reports a WGSL error with its line, and the engine goes on', async () => {
-    const broken = gw.defineOp({ ...definition, wgsl: definition.wgsl.replace('x[index];', 'y[index];') });
+    const runOnGpu = (wgsl) =>
+      gw.withDevice('webgpu', () => gw.defineOp({ ...definition, wgsl })([1, 2])).data();
     await expectRejection(
-      broken([1, 2]).data(),
+      runOnGpu(definition.wgsl.replace('x[index];', 'y[index];')),
       'INVALID_ARGUMENT',
       /^scaledCube: line 2 of the WGSL: .*'y'/,
     );
-    await expectRejection(
-      gw
-        .defineOp({ ...definition, wgsl: '' })([1, 2])
-        .data(),
-      'INVALID_ARGUMENT',
-      /must define fn compute/,
-    );
+    await expectRejection(runOnGpu(''), 'INVALID_ARGUMENT', /must define fn compute/);
     expect(await gw.add(1, 2).item()).toBe(3);
+  });
+
+  test('on the CPU needs a fallback, and holds that to the shape rule', async () => {
+    const runOnCpu = (fallback) =>
+      gw.withDevice('cpu', () => gw.defineOp({ ...definition, fallback })([1, 2]));
+    await expectRejection(
+      runOnCpu(undefined).data(),
+      'UNIMPLEMENTED',
+      /^scaledCube: .*Give defineOp a fallback/,
+    );
+    expectThrow(() => runOnCpu(([x]) => x.sum()), 'INVALID_ARGUMENT', /gave float32 \[\], not float32 \[2\]/);
   });
 
   test('refuses a name that is no identifier, and lets the op itself have any', async () => {

@@ -1,6 +1,6 @@
 import * as gw from 'gradwire';
 import { afterAll, expect, test } from 'vitest';
-import { costOf, options, useEngine } from '../support/engine.js';
+import { costOf, onCpu, options, useEngine } from '../support/engine.js';
 import { expectRejection, expectThrow, noise, range } from '../support/values.js';
 
 useEngine();
@@ -8,8 +8,10 @@ afterAll(gw.shutdown);
 
 test('init may be called again, also concurrently, and refuses a conflict', async () => {
   await gw.shutdown();
-  const [first, second] = await Promise.all([gw.init(options), gw.init({ device: 'webgpu' })]);
-  expect(first).toEqual({ ...second, device: 'webgpu' });
+  const [first, second] = await Promise.all([gw.init(options), gw.init({ device: 'auto' })]);
+  expect(first).toEqual({ ...second, device: options.device });
+  const other = onCpu ? 'webgpu' : 'cpu';
+  await expectRejection(gw.init({ device: other }), 'FAILED_PRECONDITION', /^init: .*device/);
   await expectRejection(gw.init({ memoryBudget: 1e9 }), 'FAILED_PRECONDITION', /^init: .*memoryBudget/);
   await expectRejection(gw.init({ device: 'webgl' }), 'INVALID_ARGUMENT', /"webgl"/);
   await expectRejection(gw.init({ devise: 'auto' }), 'INVALID_ARGUMENT', /"devise"/);

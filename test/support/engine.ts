@@ -1,11 +1,15 @@
 import * as gw from 'gradwire';
 import { beforeEach } from 'vitest';
 
-/** CI repeats the tests with each family of kernels, and with WebGPU's default limits. */
+/** Each project of vitest.config.ts is one device. CI repeats the tests with the other options. */
 export const options = {
+  device: process.env.GRADWIRE_DEVICE,
+  threads: Number(process.env.GRADWIRE_THREADS || 3),
   kernels: process.env.GRADWIRE_KERNELS || undefined,
   limits: process.env.GRADWIRE_LIMITS || undefined,
 };
+
+export const onCpu = options.device === 'cpu';
 
 export function useEngine() {
   beforeEach(() => gw.init(options), 60_000);

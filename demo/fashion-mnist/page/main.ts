@@ -54,7 +54,7 @@ function useData(dataset: Dataset, source: string): void {
 
 async function startEngine(): Promise<void> {
   try {
-    const { adapter, software } = await gw.init();
+    const { adapter, software } = await gw.init({ device: 'webgpu' });
     setText('device', `WebGPU: ${adapter}${software ? ' (software, no GPU)' : ''}`);
     showMemory(await gw.stats());
     hasEngine = true;

@@ -9,7 +9,7 @@ import { train } from '../training.js';
 
 const LEAST_ACCURACY = 0.85;
 
-const { adapter, software } = await gw.init();
+const { adapter, software } = await gw.init({ device: 'webgpu' });
 console.log(`${adapter}${software ? ' (a software adapter)' : ''}`);
 
 const data = await loadSubset((url) => readFile(url));

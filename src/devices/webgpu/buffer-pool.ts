@@ -1,6 +1,7 @@
 // Device memory, in size classes, with a cap on what lies idle.
 
 import type { Status } from '../../protocol/status.js';
+import { FREEING_ADVICE } from '../../worker/device.js';
 
 export interface PooledBuffer {
   readonly id: number;
@@ -20,9 +21,6 @@ export interface PoolLimits {
 }
 
 const SMALLEST_CLASS = 256;
-
-const FREEING_ADVICE =
-  'Free tensors with tidy or dispose; the garbage collector cannot run inside a loop that never awaits';
 
 /** Four classes to each doubling, so that less than a fifth of a buffer is wasted. */
 export function sizeClass(bytes: number): number {

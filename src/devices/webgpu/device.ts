@@ -1,8 +1,10 @@
 // The WebGPU device: ties the kernels to the pool, the pipeline cache and the queue.
 
+import type { WebGpuInfo } from '../../protocol/devices.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
-import type { EngineInfo, Stats } from '../../protocol/program.js';
+import type { DeviceStats } from '../../protocol/program.js';
 import { errorOf, messageOf, type Status } from '../../protocol/status.js';
+import { describerOf, type Describer } from '../../worker/checks.js';
 import type { Check, Device, Task } from '../../worker/device.js';
 import type { Kernel, Storage } from '../../worker/plan.js';
 import { BufferPool, type PooledBuffer } from './buffer-pool.js';
@@ -26,6 +28,7 @@ class GpuTask implements Task {
     readonly dispatches: readonly Prepared[],
     readonly scratch: readonly Storage[],
     readonly cost: number,
+    readonly describeFailure?: Describer,
   ) {}
 
   get failure(): Status | undefined {
@@ -50,7 +53,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
 
   constructor(
     private readonly device: GPUDevice,
-    readonly info: EngineInfo,
+    readonly info: WebGpuInfo,
     budget: number,
   ) {
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
@@ -73,15 +76,19 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
     const { software } = this.info;
     const { dispatches, scratch = [], work } = lower(kernel, this.tuning, guarded);
-    const prepared = dispatches.map(({ code, words, bindings, access, grid, describeFailure }) => ({
+    const prepared = dispatches.map(({ code, words, bindings, access, grid }) => ({
       words,
       bindings,
       access,
       grid,
-      describeFailure,
       pipeline: this.pipelines.get(code, access),
     }));
-    return new GpuTask(prepared, scratch, work / WORK_PER_SUBMIT[software ? 'software' : 'hardware']);
+    return new GpuTask(
+      prepared,
+      scratch,
+      work / WORK_PER_SUBMIT[software ? 'software' : 'hardware'],
+      describerOf(kernel),
+    );
   }
 
   allocate(bytes: number): PooledBuffer {
@@ -121,7 +128,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     for (const dispatch of task.dispatches) {
       let { words } = dispatch;
       if (dispatch.bindings.includes(null)) {
-        if (dispatch.describeFailure) check ??= this.status.begin(dispatch.describeFailure);
+        if (task.describeFailure) check ??= this.status.begin(task.describeFailure);
         const filled = words
           .with(STATUS_WORDS.guardCount, guards.length)
           .with(STATUS_WORDS.check, check?.serial ?? 0);
@@ -163,7 +170,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     this.throwIfLost();
   }
 
-  stats(): Omit<Stats, 'messages'> {
+  stats(): DeviceStats {
     const { pool, dispatches, pipelines } = this;
     return {
       deviceBytes: pool.bytes,

@@ -1,6 +1,6 @@
 // Finds an adapter and asks it for a device.
 
-import type { DeviceOptions, EngineInfo } from '../../protocol/program.js';
+import type { DeviceOptions, WebGpuInfo } from '../../protocol/devices.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 import { WebGpuDevice } from './device.js';
 
@@ -14,7 +14,18 @@ const RAISED_LIMITS = [
 /** A software adapter allocates from the system's memory, where running out ends the process. */
 const SOFTWARE_BUDGET = 4 * 2 ** 30;
 
-export async function openWebGpu(gpu: GPU, options: DeviceOptions, advice: string): Promise<WebGpuDevice> {
+export interface GpuAccess {
+  /** Rejects, with the cause, where there is no WebGPU. */
+  find(): Promise<GPU>;
+  /** What to do about having no adapter. */
+  readonly advice: string;
+}
+
+export async function findAdapter(
+  { find, advice }: GpuAccess,
+  options: DeviceOptions,
+): Promise<{ adapter: GPUAdapter; description: string; isSoftware: boolean }> {
+  const gpu = await find();
   const adapter = await gpu.requestAdapter({
     powerPreference: options.powerPreference ?? 'high-performance',
   });
@@ -22,8 +33,13 @@ export async function openWebGpu(gpu: GPU, options: DeviceOptions, advice: strin
 
   const { vendor, architecture, device: model, description, isFallbackAdapter } = adapter.info;
   const name = description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter';
-  const software =
+  const isSoftware =
     isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic.render/i.test(`${name} ${model}`);
+  return { adapter, description: name, isSoftware };
+}
+
+export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promise<WebGpuDevice> {
+  const { adapter, description: name, isSoftware: software } = await findAdapter(gpu, options);
   const hasSubgroups = adapter.features.has('subgroups');
   const kernels = options.kernels ?? (software ? 'register' : hasSubgroups ? 'subgroup' : 'workgroup');
   if (kernels === 'subgroup' && !hasSubgroups) {
@@ -45,6 +61,6 @@ export async function openWebGpu(gpu: GPU, options: DeviceOptions, advice: strin
 
   const largest = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
   const maxTensorBytes = largest - (largest % 16);
-  const info: EngineInfo = { device: 'webgpu', adapter: name, software, kernels, maxTensorBytes };
+  const info: WebGpuInfo = { device: 'webgpu', adapter: name, software, kernels, maxTensorBytes };
   return new WebGpuDevice(device, info, options.memoryBudget ?? (software ? SOFTWARE_BUDGET : Infinity));
 }

@@ -37,8 +37,6 @@ export interface Dispatch {
   /** An `r` or a `w` for each binding. */
   readonly access: string;
   readonly grid: readonly [number, number];
-  /** Words the failure of the check that the shader makes, from the value that it reported. */
-  readonly describeFailure?: (reported: number) => string;
 }
 
 /** How many consecutive elements are handled as one value. */
@@ -86,7 +84,6 @@ export class Shader {
   private fileKeys = '';
   private access = '';
   private words: number[] = [];
-  private describeFailure?: (reported: number) => string;
   private readonly files = new Map<string, [string, Substitutions]>();
   private readonly bindings: (Storage | null)[] = [];
 
@@ -156,7 +153,7 @@ export class Shader {
     return this.bind(name, storage, element, 'w');
   }
 
-  /** Provides `guard_failed()`. */
+  /** Provides `guard_failed()` and `report_failure(value)`. */
   guarded(): this {
     if (this.bindings.includes(null)) return this;
     this.fields = STATUS_FIELDS + this.fields;
@@ -164,18 +161,12 @@ export class Shader {
     return this.include(statusSource).bind('status', null, 'vec2i', 'w');
   }
 
-  /** Provides `report_failure(value)`. */
-  checked(describeFailure: (reported: number) => string): this {
-    this.describeFailure = describeFailure;
-    return this.guarded();
-  }
-
   dispatchThreads(count: number): Dispatch {
     return this.dispatch(ceilDiv(count, this.threads));
   }
 
   dispatch(workgroups: number): Dispatch {
-    const { words, bindings, access, describeFailure } = this;
+    const { words, bindings, access } = this;
     const generated = `${this.directives}struct Params {${this.fields}}\n${this.code}`;
     const source = (): string =>
       generated + [...this.files.values()].map((file) => substitute(...file)).join('\n');
@@ -187,7 +178,6 @@ export class Shader {
       bindings,
       access,
       grid,
-      describeFailure,
     };
   }
 

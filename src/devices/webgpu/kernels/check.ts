@@ -8,17 +8,14 @@ export function check(
   { inputs: [x], outputs: [output], attrs }: PrimitiveKernel<'Check'>,
   tuning: Tuning,
 ): Lowered {
-  const { bound, before, after } = attrs;
+  const { bound } = attrs;
   const size = sizeOf(x.shape);
   const dispatch = forEach({ size, width: 1 }, tuning, (shader) => {
     shader
       .include(checkSource, { property: bound === undefined ? 'finite' : 'range' })
       .ints({ bound: bound ?? 0 });
     shader.read('source', x.storage, 'i32').write('output', output.storage, 'i32');
-    shader.checked((bits) => {
-      const [float] = new Float32Array(Int32Array.of(bits).buffer);
-      return `${before}${bound === undefined ? float : bits}${after}`;
-    });
+    shader.guarded();
   });
   return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
 }

@@ -1,29 +1,19 @@
 import gatherSource from '../../../../shaders/indexing/gather.wgsl';
 import scatterAddSource from '../../../../shaders/indexing/scatter-add.wgsl';
 import segmentStarts from '../../../../shaders/indexing/segment-starts.wgsl';
-import type { Indexing } from '../../../protocol/kernels.js';
-import { aroundAxis, sizeOf } from '../../../protocol/shape.js';
-import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { indexingExtents } from '../../../protocol/kernels.js';
+import { sizeOf } from '../../../protocol/shape.js';
+import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
 import { wgslType } from '../shader.js';
 import { forEach, widthFor } from './each.js';
 import { sortRows } from './sort.js';
 import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
-/** Sees the indexed tensor as [batches, outer, length, inner], and the indices as [batches, count]. */
-function extents(
-  indexed: Operand,
-  indices: Operand,
-  { axis, batchRank }: Indexing,
-): Record<'outer' | 'length' | 'inner' | 'count', number> {
-  const around = aroundAxis(indexed.shape.slice(batchRank), axis - batchRank);
-  return { ...around, count: sizeOf(indices.shape.slice(batchRank)) };
-}
-
 export function gather(
   { inputs: [x, indices], outputs: [output, checked], attrs }: PrimitiveKernel<'Gather'>,
   tuning: Tuning,
 ): Lowered {
-  const sizes = extents(x, indices, attrs);
+  const sizes = indexingExtents(x, indices, attrs);
   const size = sizeOf(output.shape);
   const dispatch = forEach({ size, width: widthFor(sizes.inner) }, tuning, (shader) => {
     shader.include(gatherSource).ints(sizes);
@@ -32,7 +22,7 @@ export function gather(
       .read('indices', indices.storage, 'i32')
       .write('output', output.storage, 'Ints');
     shader.write('checked', checked.storage, 'i32');
-    shader.checked((index) => `the index ${index} is out of range for an axis of size ${sizes.length}`);
+    shader.guarded();
   });
   return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
 }
@@ -43,7 +33,7 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
     outputs: [output],
     attrs,
   } = kernel;
-  const sizes = extents(output, indices, attrs);
+  const sizes = indexingExtents(output, indices, attrs);
   const { sorted, ...sorting } = sortRows(indices, sizes.count, false, tuning);
 
   const segments = (sizeOf(indices.shape) / sizes.count) * (sizes.length + 1);

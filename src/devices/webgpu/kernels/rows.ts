@@ -55,7 +55,7 @@ export function crossEntropy(
       .read('logits', logits.storage, 'vec4f')
       .read('labels', labels.storage, 'i32')
       .write('losses', losses.storage, 'f32')
-      .checked((label) => `the label ${label} is out of range for ${logits.shape.at(-1)} classes`);
+      .guarded();
   });
 }
 

@@ -1,0 +1,54 @@
+// What an engine and its devices may be asked for.
+
+import { DEVICE_NAMES, type DeviceChoice, type DeviceName, type DeviceOptions } from '../protocol/devices.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { integerOf, oneOf, optionsOf } from './arguments.js';
+import type { MixedDevices } from './placement.js';
+
+/** How the engine is started. The options of a device hold for each one that is not given its own. */
+export interface InitOptions extends DeviceOptions {
+  /** The default device. `'auto'` takes a hardware GPU, else the CPU. `'webgpu'` takes any adapter. */
+  readonly device?: DeviceChoice;
+  /** What an op does with an input on another device. The default is `'copy'`. */
+  readonly mixedDevices?: MixedDevices;
+  /**
+   * For a page whose Content Security Policy forbids a blob: the URL at which it serves `gradwire/worker.js`,
+   * or a new Worker that runs that file. The engine terminates the worker when it ends.
+   */
+  readonly worker?: string | URL | Worker;
+}
+
+const DEVICE_OPTIONS = ['powerPreference', 'limits', 'kernels', 'threads', 'memoryBudget'] as const;
+const MOST_THREADS = 256;
+
+export function deviceNameOf(value: unknown): DeviceName {
+  if (typeof value !== 'string') return oneOf('the device', value, DEVICE_NAMES);
+  const name = DEVICE_NAMES.find((each) => each === value.toLowerCase());
+  if (name) return name;
+  throw new GradwireError('NOT_FOUND', `there is no device ${show(value)}. Use "webgpu" or "cpu"`);
+}
+
+export function deviceOptionsOf(given: DeviceOptions | null | undefined): DeviceOptions {
+  const options = optionsOf(given, DEVICE_OPTIONS);
+  const { powerPreference, limits, kernels, threads, memoryBudget } = options;
+  if (powerPreference !== undefined)
+    oneOf('powerPreference', powerPreference, ['low-power', 'high-performance']);
+  if (limits !== undefined) oneOf('limits', limits, ['adapter', 'default']);
+  if (kernels !== undefined) oneOf('kernels', kernels, ['register', 'workgroup', 'subgroup']);
+  if (threads !== undefined && integerOf('threads', threads, 1) > MOST_THREADS) {
+    throw invalid(`${threads} threads are past the limit of ${MOST_THREADS}`);
+  }
+  if (memoryBudget !== undefined && !(typeof memoryBudget === 'number' && memoryBudget > 0)) {
+    throw invalid(`memoryBudget must be a number of bytes above zero, not ${show(memoryBudget)}`);
+  }
+  return options;
+}
+
+export function initOptionsOf(given: InitOptions | null | undefined): InitOptions {
+  const options = optionsOf(given, ['device', 'mixedDevices', 'worker', ...DEVICE_OPTIONS]);
+  const { device = 'auto', mixedDevices = 'copy', worker: _, ...ofDevice } = options;
+  oneOf('mixedDevices', mixedDevices, ['copy', 'warn', 'refuse', 'copyInt32']);
+  deviceOptionsOf(ofDevice);
+  const choice = typeof device === 'string' ? device.toLowerCase() : device;
+  return { ...options, device: oneOf('device', choice, ['auto', ...DEVICE_NAMES]) };
+}

@@ -1,0 +1,23 @@
+// The kinds of device, from what a browser's worker or Node's can offer.
+
+import type { CpuKernels } from '../protocol/devices.js';
+import type { Backends } from '../worker/registry.js';
+import { openCpu, threadsFor, type Threading } from './cpu/open.js';
+import { findAdapter, openWebGpu, type GpuAccess } from './webgpu/open.js';
+
+export const backendsOf =
+  (gpu: GpuAccess, threading: Threading) =>
+  (loadCpuKernels: () => Promise<CpuKernels>): Backends => ({
+    webgpu: {
+      probe: (options) => findAdapter(gpu, options),
+      open: (options) => openWebGpu(gpu, options),
+    },
+    cpu: {
+      async probe(options) {
+        const threads = threadsFor(options, threading);
+        const advice = threading.canShare ? '' : '. More need a cross-origin isolated page';
+        return { description: `WebAssembly SIMD on ${threads} thread${threads > 1 ? 's' : ''}${advice}` };
+      },
+      open: async (options) => openCpu(await loadCpuKernels(), options, threading),
+    },
+  });

@@ -1,0 +1,49 @@
+// Loops over runs of consecutive elements. None writes past its `count`.
+
+import { add, all, at, loadSome, mul, mulAdd, storeSome, total } from './vector';
+
+/** Not memory.copy, which is a call into the runtime, and a slow one when the memory is shared. */
+export function copy(to: usize, from: usize, count: i32): void {
+  const whole = at(0, count & ~3);
+  for (let i: usize = 0; i < whole; i += 16) v128.store(to + i, v128.load(from + i));
+  if (count & 3) storeSome(to + whole, count & 3, v128.load(from + whole));
+}
+
+export function fill(to: usize, values: v128, count: i32): void {
+  const end = at(to, count & ~3);
+  for (; to < end; to += 16) v128.store(to, values);
+  if (count & 3) storeSome(to, count & 3, values);
+}
+
+export function scale(to: usize, factor: v128, count: i32): void {
+  const end = at(to, count & ~3);
+  for (; to < end; to += 16) v128.store(to, mul(v128.load(to), factor));
+  if (count & 3) storeSome(to, count & 3, mul(v128.load(to), factor));
+}
+
+export function addScaled(to: usize, from: usize, factor: v128, count: i32): void {
+  const end = at(to, count & ~3);
+  for (; to < end; to += 16, from += 16) v128.store(to, mulAdd(v128.load(from), factor, v128.load(to)));
+  if (count & 3) storeSome(to, count & 3, mulAdd(v128.load(from), factor, v128.load(to)));
+}
+
+export function addProducts(to: usize, a: usize, b: usize, count: i32): void {
+  const end = at(to, count & ~3);
+  for (; to < end; to += 16, a += 16, b += 16)
+    v128.store(to, mulAdd(v128.load(a), v128.load(b), v128.load(to)));
+  if (count & 3) storeSome(to, count & 3, mulAdd(v128.load(a), v128.load(b), v128.load(to)));
+}
+
+export function dot(a: usize, b: usize, count: i32): f32 {
+  const zero = all(0);
+  let even = zero;
+  let odd = zero;
+  for (; count >= 8; count -= 8, a += 32, b += 32) {
+    even = mulAdd(v128.load(a), v128.load(b), even);
+    odd = mulAdd(v128.load(a, 16), v128.load(b, 16), odd);
+  }
+  for (; count > 0; count -= 4, a += 16, b += 16) {
+    even = mulAdd(loadSome(a, count, zero), loadSome(b, count, zero), even);
+  }
+  return f32x4.extract_lane(total(add(even, odd)), 0);
+}

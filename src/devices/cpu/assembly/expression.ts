@@ -1,0 +1,82 @@
+// Runs a fused expression op by op over blocks that fit the cache, which needs no code generation at run time.
+
+import { copy } from './arrays';
+import { BLOCK, Opcode } from './codes';
+import { apply } from './elementwise';
+import { Layout, walk } from './layout';
+import { workspace } from './thread';
+import { at } from './vector';
+
+/** An operand is the address of a dense array, or if it is odd, one more than a register's place in the workspace. */
+@unmanaged
+class Instruction {
+  op: Opcode;
+  out: usize;
+  /** For a load or a position, these two are the array and its layout. */
+  a: usize;
+  b: usize;
+  c: usize;
+}
+
+@unmanaged
+export class Expression {
+  instructions: usize;
+  /** The instructions before this index give the same for every block. */
+  constants: i32;
+  length: i32;
+  result: usize;
+  /** Where the part of the workspace begins that no register uses. */
+  spare: usize;
+}
+
+function resolve(operand: usize, start: i32): usize {
+  return operand & 1 ? workspace + operand - 1 : at(operand, start);
+}
+
+function execute(expression: Expression, first: i32, end: i32, start: i32, count: i32): void {
+  for (let i = first; i < end; i++) {
+    const step = changetype<Instruction>(expression.instructions + i * offsetof<Instruction>());
+    const out = resolve(step.out, start);
+    if (step.op == Opcode.Store) copy(out, resolve(step.a, start), count);
+    else if (step.op < Opcode.Store) walk(step.op, changetype<Layout>(step.b), step.a, out, start, count);
+    else apply(step.op, out, resolve(step.a, start), resolve(step.b, start), resolve(step.c, start), count);
+  }
+}
+
+/** Fills the constant registers for blocks of up to `longest` elements. */
+export function begin(expression: Expression, longest: i32): void {
+  execute(expression, 0, expression.constants, 0, min(longest, BLOCK));
+}
+
+/** Does the stores of at most BLOCK elements, and gives the address of their results. */
+export function evaluate(expression: Expression, start: i32, count: i32): usize {
+  execute(expression, expression.constants, expression.length, start, count);
+  return resolve(expression.result, start);
+}
+
+/** A unit is a block. */
+export function map(first: i32, end: i32, expression: Expression, size: i32): void {
+  begin(expression, size);
+  for (let start = first * BLOCK; start < end * BLOCK; start += BLOCK) {
+    evaluate(expression, start, min(BLOCK, size - start));
+  }
+}
+
+/** The same, and writes the results over part of an array, moved by `unit` times the int32 at `shift`, if any. */
+export function place(
+  first: i32,
+  end: i32,
+  expression: Expression,
+  size: i32,
+  array: usize,
+  layout: Layout,
+  shift: usize,
+  unit: i32,
+): void {
+  if (shift) array = at(array, load<i32>(shift) * unit);
+  begin(expression, size);
+  for (let start = first * BLOCK; start < end * BLOCK; start += BLOCK) {
+    const count = min(BLOCK, size - start);
+    walk(Opcode.Store, layout, array, evaluate(expression, start, count), start, count);
+  }
+}

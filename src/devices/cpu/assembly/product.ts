@@ -1,0 +1,116 @@
+// Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
+
+import { addScaled, copy, dot, fill } from './arrays';
+import { Opcode, TILE } from './codes';
+import { Layout, positionOf, walk } from './layout';
+import { columnTable, multiplyTiles, packLeft, packRight, resultTile, ROW_BYTES, rowTable } from './tiles';
+import { all, at } from './vector';
+
+@unmanaged
+class Matrix {
+  array: usize;
+  batches: Layout;
+  rows: Layout;
+  columns: Layout;
+}
+
+function batchOf(matrix: Matrix, batch: i32): usize {
+  return at(matrix.array, positionOf(matrix.batches, batch));
+}
+
+function listTile(matrix: Matrix, row: i32, rows: i32, column: i32, columns: i32): void {
+  walk(Opcode.Position, matrix.rows, 0, rowTable(), row, rows);
+  walk(Opcode.Position, matrix.columns, 0, columnTable(), column, columns);
+}
+
+/**
+ * A unit is one tile of the result, for one part of the depth. The result's columns are neighbours, and its batches
+ * are [batches, parts].
+ */
+export function multiply(
+  first: i32,
+  end: i32,
+  left: Matrix,
+  right: Matrix,
+  result: Matrix,
+  rows: i32,
+  depth: i32,
+  columns: i32,
+  tileRows: i32,
+  tileColumns: i32,
+  partDepth: i32,
+): void {
+  const across = (columns - 1) / tileColumns + 1;
+  const down = (rows - 1) / tileRows + 1;
+  const parts = (depth - 1) / partDepth + 1;
+  let packedRight = -1;
+  for (let unit = first; unit < end; unit++) {
+    const row = (unit % down) * tileRows;
+    const strip = unit / down;
+    const column = (strip % across) * tileColumns;
+    const part = strip / across;
+    const height = min(tileRows, rows - row);
+    const width = min(tileColumns, columns - column);
+    const from = (part % parts) * partDepth;
+    const to = min(from + partDepth, depth);
+    for (let start = from; start < to; start += TILE) {
+      const length = min(TILE, to - start);
+      if (packedRight != strip) {
+        listTile(right, start, length, column, width);
+        packRight(batchOf(right, part / parts), length, width);
+      }
+      listTile(left, row, height, start, length);
+      packLeft(batchOf(left, part / parts), height, length);
+      multiplyTiles(height, length, width, resultTile(), start > from);
+    }
+    if (to - from <= TILE) packedRight = strip;
+
+    walk(Opcode.Position, result.rows, 0, rowTable(), row, height);
+    const corner = at(batchOf(result, part), column);
+    for (let i = 0; i < height; i++) {
+      copy(at(corner, load<i32>(at(rowTable(), i))), resultTile() + i * ROW_BYTES, width);
+    }
+  }
+}
+
+/**
+ * For a left matrix of so few rows that packing the right one would cost more than the product. Each axis is a plain
+ * stride, and the right one has a stride of 1. A unit is `width` columns of one batch.
+ */
+export function multiplyThin(
+  first: i32,
+  end: i32,
+  left: Matrix,
+  right: Matrix,
+  result: Matrix,
+  rows: i32,
+  depth: i32,
+  columns: i32,
+  width: i32,
+): void {
+  const strips = (columns - 1) / width + 1;
+  for (let unit = first; unit < end; unit++) {
+    const batch = unit / strips;
+    const column = (unit % strips) * width;
+    const count = min(width, columns - column);
+    const weights = at(batchOf(right, batch), column * right.columns.step);
+    for (let row = 0; row < rows; row++) {
+      const vector = at(batchOf(left, batch), row * left.rows.step);
+      const to = at(batchOf(result, batch), row * result.rows.step + column);
+      if (right.rows.step == 1 && left.columns.step == 1) {
+        for (let i = 0; i < count; i++)
+          store<f32>(at(to, i), dot(vector, at(weights, i * right.columns.step), depth));
+        continue;
+      }
+      fill(to, all(0), count);
+      for (let i = 0; i < depth; i++) {
+        addScaled(
+          to,
+          at(weights, i * right.rows.step),
+          v128.load32_splat(at(vector, i * left.columns.step)),
+          count,
+        );
+      }
+    }
+  }
+}

@@ -1,0 +1,167 @@
+// Kernels that fold a row and then rewrite it. A unit is a row.
+
+import { fill, scale } from './arrays';
+import { BLOCK } from './codes';
+import { decay, log } from './exponential';
+import { reportFailure } from './thread';
+import {
+  add,
+  all,
+  at,
+  div,
+  loadSome,
+  mul,
+  mulAdd,
+  storeSome,
+  sub,
+  swapHalves,
+  swapNeighbours,
+  total,
+} from './vector';
+
+/** Never minus infinity, which would make a NaN of a masked value less itself. A NaN is passed over. */
+export function largestOf(row: usize, length: i32): f32 {
+  let even = all(-f32.MAX_VALUE);
+  let odd = even;
+  for (; length >= 8; length -= 8, row += 32) {
+    even = f32x4.pmax(even, v128.load(row));
+    odd = f32x4.pmax(odd, v128.load(row, 16));
+  }
+  for (; length > 0; length -= 4, row += 16) even = f32x4.pmax(even, loadSome(row, length, even));
+  even = f32x4.pmax(even, odd);
+  even = f32x4.pmax(even, swapHalves(even));
+  return f32x4.extract_lane(f32x4.pmax(even, swapNeighbours(even)), 0);
+}
+
+/** Writes exp(x - largest), and gives the sum. A float sum keeps more digits when it is added up in blocks. */
+export function exponentiate(to: usize, row: usize, length: i32, largest: f32): f32 {
+  const shift = all(largest);
+  let sum = all(0);
+  while (length >= 4) {
+    const count = min(length & ~3, BLOCK);
+    let block = all(0);
+    for (const end = at(row, count); row < end; row += 16, to += 16) {
+      const weights = decay(sub(v128.load(row), shift));
+      v128.store(to, weights);
+      block = add(block, weights);
+    }
+    sum = add(sum, block);
+    length -= count;
+  }
+  if (length > 0) {
+    const weights = decay(sub(loadSome(row, length, all(-Infinity)), shift));
+    storeSome(to, length, weights);
+    sum = add(sum, weights);
+  }
+  return f32x4.extract_lane(total(sum), 0);
+}
+
+/** A row of nothing but minus infinity has no distribution. */
+function normalizerOf(sum: f32): v128 {
+  return all(sum == 0 ? NaN : sum);
+}
+
+export function softmax(
+  first: i32,
+  end: i32,
+  length: i32,
+  logits: usize,
+  output: usize,
+  wantsLog: bool,
+): void {
+  for (let index = first; index < end; index++) {
+    const row = at(logits, index * length);
+    const to = at(output, index * length);
+    const largest = largestOf(row, length);
+    const sum = normalizerOf(exponentiate(to, row, length, largest));
+    if (!wantsLog) {
+      scale(to, div(all(1), sum), length);
+      continue;
+    }
+    const logSum = log(sum);
+    for (let i = 0; i < length; i += 4) {
+      inline.always(storeSome(at(to, i), length - i, sub(sub(v128.load(at(row, i)), all(largest)), logSum)));
+    }
+  }
+}
+
+export function crossEntropy(
+  first: i32,
+  end: i32,
+  length: i32,
+  logits: usize,
+  labels: usize,
+  losses: usize,
+  slopes: usize,
+  ignores: bool,
+  ignoredLabel: i32,
+): void {
+  for (let index = first; index < end; index++) {
+    const row = at(logits, index * length);
+    const to = at(slopes, index * length);
+    const label = load<i32>(at(labels, index));
+    const isIgnored = ignores && label == ignoredLabel;
+    if (isIgnored || <u32>label >= <u32>length) {
+      if (!isIgnored) reportFailure(label);
+      store<f32>(at(losses, index), 0);
+      fill(to, all(0), length);
+      continue;
+    }
+    const largest = largestOf(row, length);
+    const sum = normalizerOf(exponentiate(to, row, length, largest));
+    store<f32>(at(losses, index), f32x4.extract_lane(log(sum), 0) - (load<f32>(at(row, label)) - largest));
+    scale(to, div(all(1), sum), length);
+    store<f32>(at(to, label), load<f32>(at(to, label)) - 1);
+  }
+}
+
+/** The mean of a row's distances from `origin`, or of their squares. */
+function meanFrom(origin: v128, row: usize, length: i32, isSquared: bool): v128 {
+  let sum = all(0);
+  for (let start = 0; start < length; start += BLOCK) {
+    let block = all(0);
+    for (let i = start; i < min(start + BLOCK, length); i += 8) {
+      const isWhole = i + 8 <= length;
+      const low = sub(isWhole ? v128.load(at(row, i)) : loadSome(at(row, i), length - i, origin), origin);
+      const high = sub(
+        isWhole ? v128.load(at(row, i), 16) : loadSome(at(row, i + 4), length - i - 4, origin),
+        origin,
+      );
+      block = add(block, isSquared ? mulAdd(low, low, mul(high, high)) : add(low, high));
+    }
+    sum = add(sum, block);
+  }
+  return div(total(sum), all(<f32>length));
+}
+
+/** Layer normalisation, or without `isCentered`, RMS normalisation. It also writes each row's mean and 1 / deviation. */
+export function normalize(
+  first: i32,
+  end: i32,
+  length: i32,
+  source: usize,
+  gain: usize,
+  offset: usize,
+  output: usize,
+  means: usize,
+  inverses: usize,
+  isCentered: bool,
+  epsilon: f32,
+): void {
+  for (let index = first; index < end; index++) {
+    const row = at(source, index * length);
+    const to = at(output, index * length);
+    let mean = all(0);
+    // The second pass restores the digits that a row far from zero loses in the first.
+    for (let pass = 0; isCentered && pass < 2; pass++) mean = add(mean, meanFrom(mean, row, length, false));
+    const inverse = div(all(1), f32x4.sqrt(add(meanFrom(mean, row, length, true), all(epsilon))));
+    v128.store32_lane(at(means, index), mean, 0);
+    v128.store32_lane(at(inverses, index), inverse, 0);
+    for (let i = 0; i < length; i += 4) {
+      const scaled = mul(mul(sub(v128.load(at(row, i)), mean), inverse), v128.load(at(gain, i)));
+      inline.always(
+        storeSome(at(to, i), length - i, offset ? add(scaled, v128.load(at(offset, i))) : scaled),
+      );
+    }
+  }
+}

@@ -1,0 +1,167 @@
+// Kernels that slide a window over images of shape [batch, height, width, channels], four channels at a time.
+
+import { addProducts, addScaled, fill } from './arrays';
+import { Sliding } from './codes';
+import { all, allInts, at, div, lanes, storeSome, where } from './vector';
+
+@unmanaged
+class Axis {
+  input: i32;
+  output: i32;
+  size: i32;
+  stride: i32;
+  dilation: i32;
+  before: i32;
+}
+
+function originOf(axis: Axis, output: i32): i32 {
+  return output * axis.stride - axis.before;
+}
+
+/** The taps of a window that fall on the image, not on its padding, are from this one up to `endTap`. */
+function firstTap(axis: Axis, origin: i32): i32 {
+  return origin >= 0 ? 0 : (axis.dilation - 1 - origin) / axis.dilation;
+}
+
+function endTap(axis: Axis, origin: i32): i32 {
+  const room = max(axis.input - origin, 0);
+  return room > (axis.size - 1) * axis.dilation ? axis.size : (room + axis.dilation - 1) / axis.dilation;
+}
+
+/** A unit is a row of the output. The first of equal values wins, and a NaN spreads. */
+export function maxPool(
+  first: i32,
+  end: i32,
+  y: Axis,
+  x: Axis,
+  channels: i32,
+  images: usize,
+  output: usize,
+  winners: usize,
+): void {
+  for (let row = first; row < end; row++) {
+    const top = originOf(y, row % y.output);
+    const rows = endTap(y, top) - firstTap(y, top);
+    const firstRow =
+      (row / y.output) * y.input + max(0, min(top + firstTap(y, top) * y.dilation, y.input - 1));
+    for (let column = 0; column < x.output; column++) {
+      const left = originOf(x, column);
+      const columns = endTap(x, left) - firstTap(x, left);
+      const corner = firstRow * x.input + max(0, min(left + firstTap(x, left) * x.dilation, x.input - 1));
+      for (let channel = 0; channel < channels; channel += 4) {
+        let best = all(-Infinity);
+        let bestAt = allInts(corner * channels + channel);
+        for (let i = 0; i < rows; i++) {
+          let index = (corner + i * y.dilation * x.input) * channels + channel;
+          for (let j = 0; j < columns; j++, index += x.dilation * channels) {
+            const values = v128.load(at(images, index));
+            const wins = v128.or(f32x4.gt(values, best), f32x4.ne(values, values));
+            best = where(wins, values, best);
+            bestAt = where(wins, allInts(index), bestAt);
+          }
+        }
+        const index = (row * x.output + column) * channels + channel;
+        inline.always(storeSome(at(output, index), channels - channel, best));
+        inline.always(storeSome(at(winners, index), channels - channel, i32x4.add(bestAt, lanes())));
+      }
+    }
+  }
+}
+
+/** A unit is an image. */
+export function maxPoolGrad(
+  first: i32,
+  end: i32,
+  pooledSize: i32,
+  imageSize: i32,
+  dy: usize,
+  winners: usize,
+  output: usize,
+): void {
+  for (let image = first; image < end; image++) {
+    fill(at(output, image * imageSize), all(0), imageSize);
+    for (let i = image * pooledSize; i < (image + 1) * pooledSize; i++) {
+      const to = at(output, load<i32>(at(winners, i)));
+      store<f32>(to, load<f32>(to) + load<f32>(at(dy, i)));
+    }
+  }
+}
+
+/**
+ * Average pooling, depthwise convolution and their gradients. Each ties a pixel of `pooled` to the pixels of `images`
+ * under its window, and they differ in which of the three arrays is the sum. A unit is `rowsPerUnit` rows of `pooled`:
+ * whole images where those are written. For the filter's gradient, each unit sums into a filter of its own.
+ */
+export function slide(
+  first: i32,
+  end: i32,
+  y: Axis,
+  x: Axis,
+  channels: i32,
+  images: usize,
+  pooled: usize,
+  filters: usize,
+  form: Sliding,
+  rows: i32,
+  rowsPerUnit: i32,
+): void {
+  const imageSize = y.input * x.input * channels;
+  const filterSize = y.size * x.size * channels;
+  for (let unit = first; unit < end; unit++) {
+    const filter = form == Sliding.Conv2DFilterGrad ? at(filters, unit * filterSize) : filters;
+    if (form == Sliding.Conv2DFilterGrad) fill(filter, all(0), filterSize);
+    else if (form == Sliding.AvgPoolGrad || form == Sliding.Conv2DInputGrad) {
+      fill(at(images, unit * imageSize), all(0), imageSize);
+    } else fill(at(pooled, unit * x.output * channels), all(0), x.output * channels);
+
+    for (let row = unit * rowsPerUnit; row < min((unit + 1) * rowsPerUnit, rows); row++) {
+      const image = at(images, (row / y.output) * imageSize);
+      for (let column = 0; column < x.output; column++) {
+        const pixel = at(pooled, (row * x.output + column) * channels);
+        visitWindow(
+          form,
+          y,
+          x,
+          originOf(y, row % y.output),
+          originOf(x, column),
+          channels,
+          image,
+          pixel,
+          filter,
+        );
+      }
+    }
+  }
+}
+
+function visitWindow(
+  form: Sliding,
+  y: Axis,
+  x: Axis,
+  top: i32,
+  left: i32,
+  channels: i32,
+  image: usize,
+  pixel: usize,
+  filter: usize,
+): void {
+  const firstRow = firstTap(y, top);
+  const endRow = endTap(y, top);
+  const firstColumn = firstTap(x, left);
+  const endColumn = endTap(x, left);
+  const taps = all(<f32>max((endRow - firstRow) * (endColumn - firstColumn), 1));
+  for (let i = firstRow; i < endRow; i++) {
+    for (let j = firstColumn; j < endColumn; j++) {
+      const under = at(image, ((top + i * y.dilation) * x.input + left + j * x.dilation) * channels);
+      const weights = at(filter, (i * x.size + j) * channels);
+      if (form == Sliding.Conv2D) addProducts(pixel, under, weights, channels);
+      else if (form == Sliding.Conv2DInputGrad) addProducts(under, pixel, weights, channels);
+      else if (form == Sliding.Conv2DFilterGrad) addProducts(weights, under, pixel, channels);
+      else if (form == Sliding.AvgPool) addScaled(pixel, under, all(1), channels);
+      else addScaled(under, pixel, div(all(1), taps), channels);
+    }
+  }
+  if (form != Sliding.AvgPool) return;
+  for (let i = 0; i < channels; i += 4)
+    storeSome(at(pixel, i), channels - i, div(v128.load(at(pixel, i)), taps));
+}

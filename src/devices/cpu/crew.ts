@@ -1,0 +1,113 @@
+// How threads share a job: each claims the next slice of it from one counter. A slice is counted as done, not a
+// thread, so one that is slow to wake delays nobody.
+
+import { GradwireError } from '../../protocol/status.js';
+import { KERNEL_NAMES, type KernelName } from './job.js';
+
+export type Exports = Record<KernelName, (first: number, end: number, ...args: number[]) => void> & {
+  setWorkspace(address: number): void;
+  takeFailure(): number;
+};
+
+/** What a pool thread is started with. */
+export interface Enlistment {
+  readonly module: WebAssembly.Module;
+  readonly memory: WebAssembly.Memory;
+  readonly workspace: number;
+  readonly board: SharedArrayBuffer;
+}
+
+export function instantiate({ module, memory, workspace }: Omit<Enlistment, 'board'>): Promise<Exports> {
+  return WebAssembly.instantiate(module, { env: { memory } }).then((instance) => {
+    const exports = instance.exports as unknown as Exports;
+    exports.setWorkspace(workspace);
+    return exports;
+  });
+}
+
+/** The board's counters, and after them the job as doubles: its kernel, units, slices, count of arguments and those. */
+const [UNCLAIMED, UNFINISHED, FAILED] = [0, 16, 32];
+const JOB_AT = 256;
+export const BOARD_BYTES = 512;
+
+/** Waking a thread takes tens of microseconds, so it first looks for about as long as the gap between two kernels. */
+const LOOKS_BEFORE_SLEEP = 20_000;
+
+/** A thread that was killed never finishes its slice. Seconds are counted, since a clock would run on while a laptop sleeps. */
+const LONGEST_WAIT_S = 60;
+
+export class Crew {
+  private readonly counters: Int32Array;
+  private readonly job: Float64Array;
+
+  constructor(
+    board: SharedArrayBuffer,
+    private readonly exports: Exports,
+  ) {
+    this.counters = new Int32Array(board);
+    this.job = new Float64Array(board, JOB_AT);
+  }
+
+  /** Posts a job, takes part in it, and returns when all of it is done. */
+  lead(kernel: KernelName, units: number, slices: number, args: readonly number[]): void {
+    const { counters } = this;
+    this.job.set([KERNEL_NAMES.indexOf(kernel), units, slices, args.length, ...args]);
+    Atomics.store(counters, UNFINISHED, slices);
+    Atomics.store(counters, UNCLAIMED, slices);
+    Atomics.notify(counters, UNCLAIMED, slices - 1);
+    this.work();
+    for (let left; (left = Atomics.load(counters, UNFINISHED)) > 0;) {
+      if (!this.awaitChange(UNFINISHED, left, LONGEST_WAIT_S)) throw failure(kernel, 'gave no answer');
+    }
+    if (Atomics.load(counters, FAILED)) throw failure(kernel, 'failed');
+  }
+
+  /** What a pool thread does until it is terminated. */
+  follow(): never {
+    for (;;) {
+      this.awaitChange(UNCLAIMED, 0, Infinity);
+      this.work();
+    }
+  }
+
+  private work(): void {
+    const { counters, job } = this;
+    for (let left; (left = Atomics.load(counters, UNCLAIMED)) > 0;) {
+      // The job is read only after the claim, which keeps it from being replaced.
+      if (Atomics.compareExchange(counters, UNCLAIMED, left, left - 1) !== left) continue;
+      const [kernel, units, slices, count] = job;
+      const unitAt = (slice: number): number => Math.floor((slice * units) / slices);
+      try {
+        this.exports[KERNEL_NAMES[kernel]](
+          unitAt(slices - left),
+          unitAt(slices - left + 1),
+          ...job.subarray(4, 4 + count),
+        );
+      } catch {
+        Atomics.store(counters, FAILED, 1);
+      }
+      Atomics.sub(counters, UNFINISHED, 1);
+      Atomics.notify(counters, UNFINISHED);
+    }
+  }
+
+  private awaitChange(counter: number, value: number, seconds: number): boolean {
+    for (let looks = 0; looks < LOOKS_BEFORE_SLEEP; looks++) {
+      if (Atomics.load(this.counters, counter) !== value) return true;
+    }
+    const timeout = seconds === Infinity ? Infinity : 1000;
+    for (; seconds > 0; seconds--)
+      if (Atomics.wait(this.counters, counter, value, timeout) !== 'timed-out') return true;
+    return false;
+  }
+}
+
+const failure = (kernel: string, how: string): GradwireError =>
+  new GradwireError('INTERNAL', `a CPU thread ${how} in the kernel ${kernel}`);
+
+/** The life of a pool thread. */
+export async function serve(enlistment: Enlistment, sayReady: () => void): Promise<never> {
+  const crew = new Crew(enlistment.board, await instantiate(enlistment));
+  sayReady();
+  return crew.follow();
+}

@@ -1,0 +1,158 @@
+// The CPU device. A launch runs to its end at once, so there is no queue and nothing to wait for.
+
+import type { CpuInfo } from '../../protocol/devices.js';
+import type { DeviceArray } from '../../protocol/dtype.js';
+import type { DeviceStats } from '../../protocol/program.js';
+import { GradwireError, type Status } from '../../protocol/status.js';
+import { describerOf, type Describer } from '../../worker/checks.js';
+import type { Check, Device, Task } from '../../worker/device.js';
+import { Storage, type Kernel } from '../../worker/plan.js';
+import type { Crew, Exports } from './crew.js';
+import { PAGE_BYTES, type Block, type Heap } from './heap.js';
+import { Address, type Job, type Lowered, type Word } from './job.js';
+import { lower } from './kernels/index.js';
+
+/** Where a job's structs are written. The kernels' own constants lie below. */
+export const PARAMS = { start: PAGE_BYTES, end: 2 * PAGE_BYTES };
+
+/** Handing a slice to another thread is worth it from this many nanoseconds of work. */
+const SHORTEST_SLICE_NS = 20_000;
+
+/** With several slices each, threads that are slowed by other work do fewer. */
+const SLICES_PER_THREAD = 8;
+
+export interface Machine {
+  readonly memory: WebAssembly.Memory;
+  readonly exports: Exports;
+  readonly heap: Heap;
+  readonly budget: number;
+  readonly crew?: Crew;
+  stop(): void;
+}
+
+type CpuTask = Task & Lowered & { readonly describeFailure?: Describer };
+
+const NO_WGSL: Status = {
+  code: 'UNIMPLEMENTED',
+  message: "the CPU device cannot run WGSL. Give defineOp a fallback, or use the device 'webgpu'",
+};
+
+export class CpuDevice implements Device<Block> {
+  readonly maxStorages = 24;
+  readonly maxGuards = Infinity;
+  readonly bytesPerSubmit: number;
+  readonly lost = new Promise<Status>(() => {});
+
+  private dispatches = 0;
+  private params = new Int32Array(0);
+  private paramsEnd = 0;
+
+  constructor(
+    readonly info: CpuInfo,
+    private readonly machine: Machine,
+  ) {
+    this.bytesPerSubmit = machine.budget / 8;
+  }
+
+  prepare(kernel: Kernel): CpuTask {
+    const lowered = lower(kernel, this.info.threads);
+    return lowered
+      ? { scratch: [], cost: 0, ...lowered, describeFailure: describerOf(kernel) }
+      : { jobs: [], scratch: [], cost: 0, failure: NO_WGSL };
+  }
+
+  allocate(bytes: number): Block {
+    return this.machine.heap.allocate(bytes);
+  }
+
+  release(block: Block): void {
+    this.machine.heap.release(block);
+  }
+
+  async ready(): Promise<void> {}
+
+  write({ address }: Block, data: DeviceArray): void {
+    const bits = new Int32Array(data.buffer, data.byteOffset, data.length);
+    new Int32Array(this.machine.memory.buffer, address, data.length).set(bits);
+  }
+
+  copy(from: Block, to: Block, bytes: number): void {
+    this.run({ kernel: 'copyArray', units: bytes / 4, work: bytes / 16, args: [] }, [
+      to.address,
+      from.address,
+    ]);
+  }
+
+  /** Only a check that has failed is ever given out, so any guard stops the launch. */
+  launch(task: CpuTask, memoryOf: (storage: Storage) => Block, guards: readonly Check[]): Check | undefined {
+    if (guards.length > 0) return undefined;
+    // Growth detaches a memory that is not shared from its old views.
+    if (this.params.length === 0) this.params = new Int32Array(this.machine.memory.buffer, 0, PARAMS.end / 4);
+    for (const job of task.jobs) {
+      this.paramsEnd = PARAMS.start / 4;
+      this.run(
+        job,
+        job.args.map((word) => this.place(word, memoryOf)),
+      );
+    }
+    this.dispatches++;
+    const badValue = task.describeFailure ? this.machine.exports.takeFailure() : NaN;
+    if (Number.isNaN(badValue)) return undefined;
+    return {
+      outcome: Promise.resolve({ code: 'INVALID_ARGUMENT', message: task.describeFailure!(badValue) }),
+    };
+  }
+
+  async read({ address }: Block, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
+    try {
+      return {
+        data: Promise.resolve(new Uint8Array(this.machine.memory.buffer, address, bytes).slice().buffer),
+      };
+    } catch {
+      const message = `the system has no room for a copy of ${bytes} bytes`;
+      return { data: Promise.reject(new GradwireError('RESOURCE_EXHAUSTED', message)) };
+    }
+  }
+
+  flush(): void {}
+
+  submit(): void {}
+
+  async idle(): Promise<void> {}
+
+  stats(): DeviceStats {
+    const { bytes, peakBytes } = this.machine.heap;
+    return {
+      deviceBytes: bytes,
+      peakDeviceBytes: peakBytes,
+      dispatches: this.dispatches,
+      pipelinesCompiled: 0,
+    };
+  }
+
+  async close(): Promise<void> {
+    this.machine.stop();
+  }
+
+  /** The number that a word is passed as. */
+  private place(word: Word, memoryOf: (storage: Storage) => Block): number {
+    if (typeof word !== 'object') return Number(word);
+    if (word instanceof Storage) return memoryOf(word).address;
+    if (word instanceof Address) return memoryOf(word.storage).address + word.element * 4;
+    const start = this.paramsEnd;
+    this.paramsEnd += word.length;
+    for (let i = 0; i < word.length; i++) this.params[start + i] = this.place(word[i], memoryOf);
+    return start * 4;
+  }
+
+  private run({ kernel, units, work }: Job, args: number[]): void {
+    const { crew, exports } = this.machine;
+    const slices = Math.min(
+      units,
+      Math.floor(work / SHORTEST_SLICE_NS),
+      this.info.threads * SLICES_PER_THREAD,
+    );
+    if (crew && slices > 1) crew.lead(kernel, units, slices, args);
+    else exports[kernel](0, units, ...args);
+  }
+}

@@ -1,0 +1,60 @@
+// Turns a kernel of the plan into jobs.
+
+import type { KernelOp } from '../../../protocol/kernels.js';
+import type { Kernel, PrimitiveKernel } from '../../../worker/plan.js';
+import type { Lowered } from '../job.js';
+import { attention } from './attention.js';
+import { convolution } from './convolution.js';
+import { map, place } from './elementwise.js';
+import { check, gather, scatterAdd } from './indexing.js';
+import { matMul } from './product.js';
+import { random } from './random.js';
+import { reduce } from './reduce.js';
+import { argSort, crossEntropy, normalize, scan, softmax } from './rows.js';
+import { avgPool, maxPool, maxPoolGrad } from './windows.js';
+
+const primitives: { [O in KernelOp]: (kernel: PrimitiveKernel<O>, threads: number) => Lowered | undefined } =
+  {
+    ArgSort: argSort,
+    Attention: attention,
+    AttentionGrad: attention,
+    AvgPool: avgPool,
+    AvgPoolGrad: avgPool,
+    Check: check,
+    Conv2D: convolution,
+    Conv2DFilterGrad: convolution,
+    Conv2DInputGrad: convolution,
+    CrossEntropy: crossEntropy,
+    CumProd: scan,
+    CumSum: scan,
+    Custom: () => undefined,
+    Gather: gather,
+    LogSoftmax: softmax,
+    MatMul: matMul,
+    MaxPool: maxPool,
+    MaxPoolGrad: maxPoolGrad,
+    Normalize: normalize,
+    Random: random,
+    Recurrence: scan,
+    ScatterAdd: scatterAdd,
+    Softmax: softmax,
+  };
+
+const lowerPrimitive = <O extends KernelOp>(
+  kernel: PrimitiveKernel<O>,
+  threads: number,
+): Lowered | undefined => primitives[kernel.op](kernel, threads);
+
+/** Gives nothing for a user's WGSL. */
+export function lower(kernel: Kernel, threads: number): Lowered | undefined {
+  switch (kernel.kind) {
+    case 'map':
+      return map(kernel.expression);
+    case 'place':
+      return place(kernel);
+    case 'reduce':
+      return reduce(kernel);
+    case 'primitive':
+      return lowerPrimitive(kernel, threads);
+  }
+}

@@ -1,0 +1,54 @@
+import { sizeOf } from '../../../protocol/shape.js';
+import { indexingExtents } from '../../../protocol/kernels.js';
+import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
+import type { Job, Lowered } from '../job.js';
+
+function checking(kernel: 'checkRange' | 'checkFinite', x: Operand, output: Operand, bound = 0): Job {
+  const units = sizeOf(x.shape);
+  // Its work is left out so that one thread does it, and the same bad value is reported on every run.
+  return { kernel, units, work: 0, args: [x.storage, output.storage, bound] };
+}
+
+export function check({
+  inputs: [x],
+  outputs: [output],
+  attrs: { bound },
+}: PrimitiveKernel<'Check'>): Lowered {
+  return { jobs: [checking(bound === undefined ? 'checkFinite' : 'checkRange', x, output, bound)] };
+}
+
+export function gather({
+  inputs: [x, indices],
+  outputs: [output, checked],
+  attrs,
+}: PrimitiveKernel<'Gather'>): Lowered {
+  const { outer, length, inner, count } = indexingExtents(x, indices, attrs);
+  const units = sizeOf(output.shape) / inner;
+  const args = [x.storage, checked.storage, output.storage, outer, length, inner, count];
+  return {
+    jobs: [
+      checking('checkRange', indices, checked, length),
+      { kernel: 'gather', units, work: units * (2 + inner / 4), args },
+    ],
+  };
+}
+
+export function scatterAdd({
+  inputs: [updates, indices],
+  outputs: [output],
+  attrs,
+}: PrimitiveKernel<'ScatterAdd'>): Lowered {
+  const { outer, length, inner, count } = indexingExtents(output, indices, attrs);
+  const units = sizeOf(output.shape) / (length * inner);
+  const args = [
+    updates.storage,
+    indices.storage,
+    output.storage,
+    outer,
+    length,
+    inner,
+    count,
+    output.dtype === 'float32',
+  ];
+  return { jobs: [{ kernel: 'scatterAdd', units, work: units * count * (4 + inner / 4), args }] };
+}

@@ -1,0 +1,150 @@
+// Cuts matrix products into tiles. The order of each sum depends only on the shapes, never on the count of threads.
+
+import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
+import { broadcastLayout, collapse, denseLayout, type Layout } from '../../../worker/layout.js';
+import type { Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
+import { TILE } from '../assembly/codes.js';
+import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
+import { withEpilogue } from './elementwise.js';
+import { sumParts } from './reduce.js';
+
+/** An element's position is `offset` plus those that its batch, its row and its column have. */
+export interface Matrices {
+  readonly storage: Storage;
+  readonly offset?: number;
+  readonly batches: Layout;
+  readonly rows: Layout;
+  readonly columns: Layout;
+}
+
+export const axes = (shape: readonly number[], strides: readonly number[]): Layout => ({
+  shape,
+  strides,
+  offset: 0,
+});
+
+export const line = (size: number, stride: number): Layout => axes([size], [stride]);
+
+export const transposed = (matrices: Matrices): Matrices => ({
+  ...matrices,
+  rows: matrices.columns,
+  columns: matrices.rows,
+});
+
+const structOf = ({ storage, offset = 0, batches, rows, columns }: Matrices): Word => [
+  new Address(storage, offset),
+  ...[batches, rows, columns].map(layoutWords),
+];
+
+const NS_PER_MULTIPLY_ADD = 0.05;
+const NS_PER_PACKED_ELEMENT = 0.25;
+
+/** A result of fewer tiles than this leaves threads idle, so its depth is cut into parts if that is long. */
+const FEW_TILES = 4;
+const SHORTEST_PART = 4 * TILE;
+const MOST_PARTS = 32;
+
+/** Smaller tiles spend too much of their time packing. */
+const SMALLEST_TILE = 32;
+const TILES_PER_THREAD = 4;
+
+const THIN_ROWS = 2;
+
+/** The size of each of `count` equal pieces, in whole steps. */
+const pieceOf = (size: number, count: number, step: number): number => Math.ceil(size / count / step) * step;
+
+/** Tiles that are as large as they can be, and as many as keeps every thread busy to the end. */
+function tilesOf(rows: number, columns: number, wanted: number): [rows: number, columns: number] {
+  let [down, across] = [Math.ceil(rows / TILE), Math.ceil(columns / TILE)];
+  while (down * across < wanted && Math.max(rows / down, columns / across) >= 2 * SMALLEST_TILE) {
+    if (rows / down > columns / across) down *= 2;
+    else across *= 2;
+  }
+  return [pieceOf(rows, down, 4), pieceOf(columns, across, 8)];
+}
+
+/** The stride of an axis that has only one. */
+function strideOf(layout: Layout): number | undefined {
+  const { strides } = collapse(layout);
+  return strides.length > 1 ? undefined : strides[0];
+}
+
+function isThin(left: Matrices, right: Matrices, result: Matrices): boolean {
+  const layouts = [left.rows, left.columns, right.rows, right.columns, result.rows];
+  if (sizeOf(left.rows.shape) > THIN_ROWS || layouts.some((layout) => collapse(layout).shape.length > 1))
+    return false;
+  return strideOf(right.columns) === 1 || (strideOf(right.rows) === 1 && strideOf(left.columns) === 1);
+}
+
+/** The result's columns must be neighbours. If it fills its storage in row-major order, it `isWhole`. */
+export function multiply(
+  left: Matrices,
+  right: Matrices,
+  result: Matrices,
+  threads: number,
+  isWhole: boolean,
+): Lowered {
+  const layouts = [left.batches, left.rows, left.columns, right.columns];
+  const [batches, rows, depth, columns] = layouts.map(({ shape }) => sizeOf(shape));
+  const packed = batches * ((rows + columns) * depth + rows * columns);
+  const work = batches * rows * depth * columns * NS_PER_MULTIPLY_ADD + packed * NS_PER_PACKED_ELEMENT;
+  const argsWith = (target: Matrices): Word[] => [
+    ...[left, right, target].map(structOf),
+    rows,
+    depth,
+    columns,
+  ];
+
+  if (isThin(left, right, result)) {
+    const width = Math.min(4 * TILE, pieceOf(columns, Math.ceil(threads / batches), 16));
+    const units = batches * Math.ceil(columns / width);
+    return { jobs: [{ kernel: 'multiplyThin', units, work: work / 2, args: [...argsWith(result), width] }] };
+  }
+
+  const hasFewTiles = batches * Math.ceil(rows / (TILE / 2)) * Math.ceil(columns / (TILE / 2)) < FEW_TILES;
+  const wantedParts = isWhole && hasFewTiles ? Math.min(Math.floor(depth / SHORTEST_PART), MOST_PARTS) : 1;
+  const partDepth = pieceOf(depth, Math.max(wantedParts, 1), TILE);
+  const parts = Math.ceil(depth / partDepth);
+  const tile = tilesOf(rows, columns, threads > 1 ? (threads * TILES_PER_THREAD) / (batches * parts) : 1);
+  const units = batches * parts * Math.ceil(rows / tile[0]) * Math.ceil(columns / tile[1]);
+  const jobOn = (target: Matrices): Job => ({
+    kernel: 'multiply',
+    units,
+    work,
+    args: [...argsWith(target), ...tile, partDepth],
+  });
+  if (parts === 1) return { jobs: [jobOn(result)] };
+
+  const partials = denseMatrices(floats(batches * parts * rows * columns), batches * parts, rows, columns);
+  return inOrder(
+    { jobs: [jobOn(partials)] },
+    sumParts(partials.storage, batches, parts, rows * columns, result.storage),
+  );
+}
+
+const denseMatrices = (storage: Storage, batches: number, rows: number, columns: number): Matrices => ({
+  storage,
+  batches: line(batches, rows * columns),
+  rows: line(rows, columns),
+  columns: denseLayout([columns]),
+});
+
+export function matMul(
+  { inputs: [a, b], attrs, epilogue }: PrimitiveKernel<'MatMul'>,
+  threads: number,
+): Lowered {
+  const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
+  const matricesOf = ({ storage, shape, strides, offset }: Operand, isTransposed: boolean): Matrices => {
+    const [rows, columns] = [-2, -1].map((axis) => line(shape.at(axis)!, strides.at(axis)!));
+    const batches = broadcastLayout(axes(shape.slice(0, -2), strides), batchShape);
+    const matrices = { storage, offset, batches, rows, columns };
+    return isTransposed ? transposed(matrices) : matrices;
+  };
+  let [left, right] = [matricesOf(a, attrs.transposeA), matricesOf(b, attrs.transposeB)];
+  // One column lies in memory as one row does.
+  if (right.columns.shape[0] === 1) [left, right] = [transposed(right), transposed(left)];
+  return withEpilogue(epilogue!, (output) => {
+    const result = denseMatrices(output, sizeOf(batchShape), left.rows.shape[0], right.columns.shape[0]);
+    return multiply(left, right, result, threads, true);
+  });
+}

@@ -1,0 +1,18 @@
+import { sizeOf } from '../../../protocol/shape.js';
+import type { PrimitiveKernel } from '../../../worker/plan.js';
+import { Distribution } from '../assembly/codes.js';
+import type { Lowered } from '../job.js';
+
+export function random({
+  attrs: { distribution, range, key, call },
+  outputs: [output],
+}: PrimitiveKernel<'Random'>): Lowered {
+  const units = Math.ceil(sizeOf(output.shape) / 4);
+  const args = [
+    output.storage,
+    [...key, call, Math.floor(call / 2 ** 32)],
+    Distribution[distribution],
+    range,
+  ];
+  return { jobs: [{ kernel: 'random', units, work: 20 * units, args }] };
+}

@@ -1,0 +1,80 @@
+// Reductions. A long one is cut into parts by its shape alone, so the count of threads never changes a result.
+
+import { INT32_MAX, INT32_MIN, type DType } from '../../../protocol/dtype.js';
+import { denseLayout } from '../../../worker/layout.js';
+import type { Expression, ReduceKernel, Storage } from '../../../worker/plan.js';
+import { BLOCK, Opcode } from '../assembly/codes.js';
+import { floats, floatWord, inOrder, type Lowered } from '../job.js';
+import { compileExpression } from './expression.js';
+
+type Reduction = Omit<ReduceKernel, 'kind'>;
+
+/** Each fold's op, and the value that changes nothing as a float and as an int32. */
+const FOLDS = {
+  Sum: ['Add', 0, 0],
+  Prod: ['Mul', 1, 1],
+  Max: ['Maximum', -Infinity, INT32_MIN],
+  Min: ['Minimum', Infinity, INT32_MAX],
+} as const;
+
+/** A float sum loses digits as it grows, so a part has only this many blocks. */
+const BLOCKS_PER_PART = 64;
+
+export function loaded(storage: Storage, dtype: DType, size: number): Expression {
+  const shape = [size];
+  return {
+    shape,
+    terms: [{ kind: 'load', dtype, storage, layout: denseLayout(shape) }],
+    stores: [],
+    result: 0,
+  };
+}
+
+export function reduce(reduction: Reduction): Lowered {
+  const { op, expression, outer, length, inner, output } = reduction;
+  const { dtype } = expression.terms[expression.result!];
+  const isFloat = dtype === 'float32';
+  const { struct, work } = compileExpression(expression);
+  const strips = Math.ceil(inner / BLOCK);
+  if (op === 'ArgMax' || op === 'ArgMin') {
+    const args = [struct, isFloat, op === 'ArgMax', length, output, inner];
+    return { jobs: [{ kernel: 'findBest', units: outer * strips, work: 4 * work, args }] };
+  }
+
+  const [name, float, int] = FOLDS[op];
+  const fold = [
+    struct,
+    ...(isFloat ? [Opcode[name], floatWord(float)] : [Opcode[`${name}Int`], int]),
+    length,
+  ];
+  if (inner === 1 && length <= BLOCK) {
+    return {
+      jobs: [{ kernel: 'foldShortRows', units: outer, work: work + 5 * outer, args: [...fold, output] }],
+    };
+  }
+  const partLength = Math.min(length, BLOCKS_PER_PART * Math.max(1, Math.floor(BLOCK / inner)));
+  const parts = Math.ceil(length / partLength);
+  const partials = parts > 1 ? floats(outer * parts * inner) : output;
+  const kernel = inner === 1 ? 'foldLongRows' : 'foldColumns';
+  const jobs = [
+    { kernel, units: outer * parts * strips, work, args: [...fold, partials, partLength, inner] },
+  ] as const;
+  if (parts === 1) return { jobs };
+  const rest = { ...reduction, expression: loaded(partials, dtype, outer * parts * inner), length: parts };
+  return inOrder({ jobs, scratch: [partials] }, reduce(rest));
+}
+
+/** Adds up the middle axis of floats of shape [outer, parts, inner]. */
+export function sumParts(
+  partials: Storage,
+  outer: number,
+  parts: number,
+  inner: number,
+  output: Storage,
+): Lowered {
+  const expression = loaded(partials, 'float32', outer * parts * inner);
+  return inOrder(
+    { jobs: [], scratch: [partials] },
+    reduce({ op: 'Sum', expression, outer, length: parts, inner, output }),
+  );
+}

@@ -1,0 +1,18 @@
+import { copyTo } from '../core/dispatch.js';
+import { deviceNameOf } from '../core/engine-options.js';
+import { op } from '../core/op.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
+import { register } from '../core/rules.js';
+import type { Tensor } from '../core/tensor.js';
+import type { DeviceName } from '../protocol/devices.js';
+import type { Attrs } from '../protocol/primitives.js';
+
+register<Attrs<'Copy'>>('Copy', {
+  kind: 'linear',
+  gradient: (dy, _, { attrs }) => [copyTo(dy, attrs.from)],
+});
+
+/** The same values on a device. A gradient flows back to the device that they came from. */
+export const to = op('to', (x: TensorLike, device: DeviceName): Tensor =>
+  copyTo(asTensor(x), deviceNameOf(device)),
+);

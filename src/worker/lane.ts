@@ -1,0 +1,26 @@
+// One device with the values that live on it.
+
+import type { Commands } from '../protocol/program.js';
+import type { Status } from '../protocol/status.js';
+import type { Device } from './device.js';
+import { Planner, type Goal } from './planner.js';
+import { Runner } from './runner.js';
+
+export class Lane {
+  readonly planner: Planner;
+  readonly runner: Runner;
+
+  /** With a `failure`, the device is a stand-in for one that did not open. */
+  constructor(
+    readonly device: Device,
+    readonly failure?: Status,
+  ) {
+    this.planner = new Planner(device.maxStorages);
+    this.runner = new Runner(device);
+  }
+
+  run(parts: Partial<Commands>, goal: Goal = {}): Promise<{ data?: Promise<ArrayBuffer> }> {
+    const { nodes = [], released = [], collected = [] } = parts;
+    return this.runner.run(this.planner.plan({ nodes, released, collected }, goal));
+  }
+}

@@ -1,0 +1,72 @@
+// Runs a program on its device, after seeing to the parts of it that concern another: copies and releases.
+
+import type { DeviceName } from '../protocol/devices.js';
+import type { Node, NodeOf, Program } from '../protocol/program.js';
+import { statusOf } from '../protocol/status.js';
+import type { Lane } from './lane.js';
+import type { Goal } from './planner.js';
+import type { Registry } from './registry.js';
+
+/** A copy that an op made by itself is kept under this id until its source is released, so it is made only once. */
+const mirrorOf = (id: number): number => -1 - id;
+
+export class Router {
+  private readonly mirrored = new Set<number>();
+
+  constructor(readonly registry: Registry) {}
+
+  async run(program: Program, goal: Goal): Promise<{ data?: Promise<ArrayBuffer> }> {
+    const own = this.registry.laneOf(program.device);
+    const others = this.registry.lanes.filter((lane) => lane !== own);
+    if (own && others.length === 0) return own.run(program, goal);
+
+    const nodes: Node[] = [];
+    for (const node of program.nodes)
+      nodes.push(...(node.op === 'Copy' ? await this.fetch(node, others) : [node]));
+    let [released, collected] = [program.released, program.collected].map((ids) => this.withMirrors(ids));
+    for (const lane of others) {
+      const isThere = (id: number): boolean => lane.planner.holds(id);
+      const theirs = { released: released.filter(isThere), collected: collected.filter(isThere) };
+      [released, collected] = [released, collected].map((ids) => ids.filter((id) => !isThere(id)));
+      await lane.run(theirs, { sync: goal.sync });
+    }
+    // After a reset, a program that only releases or syncs may name a device that is gone.
+    return own?.run({ nodes, released, collected }, goal) ?? {};
+  }
+
+  async reset(name: DeviceName): Promise<void> {
+    await this.registry.reset(name);
+    const mirrors = [...this.mirrored].map(mirrorOf);
+    this.mirrored.clear();
+    for (const lane of this.registry.lanes)
+      await lane.run({ released: mirrors.filter((id) => lane.planner.holds(id)) });
+  }
+
+  private withMirrors(ids: number[]): number[] {
+    return [...ids, ...ids.filter((id) => this.mirrored.delete(id)).map(mirrorOf)];
+  }
+
+  /** The nodes that bring a value from another device. A failure travels in its place. */
+  private async fetch(copy: NodeOf<'Copy'>, others: readonly Lane[]): Promise<Node[]> {
+    const {
+      inputs: [id],
+      attrs: { dtype, shape, isImplicit },
+      label,
+      output,
+    } = copy;
+    const source = others.find((lane) => lane.planner.holds(id));
+    if (!source) return [copy];
+    const fromMirror = { ...copy, inputs: [mirrorOf(id)] };
+    if (this.mirrored.has(id)) return [fromMirror];
+
+    const { data } = await source.run({}, { fetch: id });
+    const contents = await data!.then(
+      (bytes) => ({ data: new Int32Array(bytes) }),
+      (error) => ({ data: new Int32Array(), failure: statusOf(error) }),
+    );
+    const upload: Node = { op: 'Upload', attrs: { dtype, shape, ...contents }, inputs: [], label, output };
+    if (!isImplicit) return [upload];
+    this.mirrored.add(id);
+    return [{ ...upload, output: mirrorOf(id) }, fromMirror];
+  }
+}
