@@ -147,9 +147,13 @@ const demo: UserConfig = {
   // Otherwise every page in the repository is scanned, and the benchmark's peers are bundled too.
   optimizeDeps: { entries: 'index.html' },
   build: { outDir: 'demo/dist' },
+  // Only a cross-origin isolated page may share memory between threads. `vite preview` inherits these.
+  server: {
+    headers: { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' },
+  },
 };
 
 /** Saving a file must not reload a page that a test is driving. */
-const demoUnderTest: UserConfig = { ...demo, server: { watch: null } };
+const demoUnderTest: UserConfig = { ...demo, server: { ...demo.server, watch: null } };
 
 export default defineConfig(({ mode }) => ({ library, test: demoUnderTest })[mode] ?? demo);

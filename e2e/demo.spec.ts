@@ -8,11 +8,15 @@ const progressOf = (page: Page) =>
   page.getByRole('progressbar').evaluate((bar: HTMLProgressElement) => bar.value);
 const notes = (page: Page) => page.locator('#file-notes');
 
+/** It looks at every frame, because a whole run on the CPU takes only seconds. */
 const trainPast = (page: Page, fraction: number) =>
-  expect.poll(() => progressOf(page), { timeout: 240_000, intervals: [250] }).toBeGreaterThan(fraction);
+  page.waitForFunction((least) => document.querySelector('progress')!.value > least, fraction);
 
-async function open(page: Page) {
-  await page.goto('/');
+const deviceSelect = (page: Page) => page.getByRole('combobox', { name: 'Device' });
+
+/** The CPU is the default here, because it is far quicker than a software adapter. */
+async function open(page: Page, address = '/?device=cpu') {
+  await page.goto(address);
   await expect(page.getByRole('status')).toHaveText('Ready');
 }
 
@@ -35,6 +39,32 @@ const beforeWorkerStarts = (page: Page, code: string) =>
     URL.createObjectURL = (script: Blob) => createObjectURL(new Blob([code, script], { type: script.type }));
   }, code);
 
+const removeWebGpu = (page: Page) => beforeWorkerStarts(page, 'delete WorkerNavigator.prototype.gpu;');
+
+/** Serves the page as a plain static host does. */
+const removeIsolation = (page: Page) =>
+  page.route(
+    ({ pathname }) => pathname === '/',
+    async (route) => {
+      const response = await route.fetch();
+      const kept = Object.entries(response.headers()).filter(([name]) => !name.startsWith('cross-origin-'));
+      await route.fulfill({ response, headers: Object.fromEntries(kept) });
+    },
+  );
+
+async function expectToHaveLearned(page: Page) {
+  expect(parseFloat(await textOf(page, 'test-accuracy'))).toBeGreaterThan(80);
+  expect(parseFloat(await textOf(page, 'training-loss'))).toBeLessThan(0.7);
+  expect(await page.locator('#gallery .right').count()).toBeGreaterThan(14);
+}
+
+async function trainToTheEnd(page: Page) {
+  await button(page, 'Train').click();
+  await expect(page.getByRole('status')).toHaveText('Done', { timeout: 100_000 });
+  await expectToHaveLearned(page);
+  await expect(page.locator('#tensors')).toHaveText('0');
+}
+
 let pageErrors: Error[];
 test.beforeEach(({ page }) => {
   pageErrors = [];
@@ -42,10 +72,34 @@ test.beforeEach(({ page }) => {
 });
 test.afterEach(() => expect(pageErrors).toEqual([]));
 
-test('one click trains the network, in memory that stays flat', async ({ page }) => {
-  test.slow();
+test('one click trains the network on the CPU, with threads', async ({ page }) => {
   await open(page);
-  await expect(page.locator('#device')).toContainText('WebGPU: ');
+  await expect(page.locator('#device')).toHaveText(/the CPU with \d+ threads/);
+  await expect(page.locator('#device-reason')).toHaveText('Why: it was asked for.');
+  await trainToTheEnd(page);
+});
+
+test('without the isolation headers it trains on one thread, and says so', async ({ page }) => {
+  await removeIsolation(page);
+  await open(page);
+  await expect(page.locator('#device')).toHaveText('Running on the CPU with 1 thread.');
+  await expect(page.locator('#device-reason')).toContainText('cross-origin isolation headers');
+  await trainToTheEnd(page);
+});
+
+test('without WebGPU it takes the CPU by itself, says why, and trains', async ({ page }) => {
+  await removeWebGpu(page);
+  await open(page, '/');
+  await expect(deviceSelect(page)).toHaveValue('auto');
+  await expect(page.locator('#device')).toContainText('the CPU');
+  await expect(page.locator('#device-reason')).toContainText('WebGPU');
+  await trainToTheEnd(page);
+});
+
+test('it trains on WebGPU, in memory that stays flat', async ({ page }) => {
+  test.slow();
+  await open(page, '/?device=webgpu');
+  await expect(page.locator('#device')).toContainText('Running on WebGPU');
   await button(page, 'Train').click();
 
   // By the first test, every kernel has run and the pool has every size.
@@ -55,13 +109,32 @@ test('one click trains the network, in memory that stays flat', async ({ page })
   await button(page, 'Pause').click();
 
   expect([await textOf(page, 'device-memory'), await textOf(page, 'tensors')]).toEqual(memory);
-  expect(parseFloat(await textOf(page, 'test-accuracy'))).toBeGreaterThan(80);
-  expect(parseFloat(await textOf(page, 'training-loss'))).toBeLessThan(0.7);
-  expect(await page.locator('#gallery .right').count()).toBeGreaterThan(14);
+  await expectToHaveLearned(page);
+});
+
+test('a change of device ends the run, and the address keeps the choice', async ({ page }) => {
+  await open(page);
+  await button(page, 'Train').click();
+  await trainPast(page, 0);
+
+  for (const choice of ['webgpu', 'auto', 'cpu', 'webgpu']) await deviceSelect(page).selectOption(choice);
+  await expect(page.getByRole('status')).toHaveText('Ready');
+  await expect(page.locator('#device')).toContainText('Running on WebGPU');
+  await expect(page.locator('#tensors')).toHaveText('0');
+  expect(await progressOf(page)).toBe(0);
+  await button(page, 'Train').click();
+  await trainPast(page, 0);
+
+  await page.reload();
+  await expect(deviceSelect(page)).toHaveValue('webgpu');
+  await deviceSelect(page).selectOption('auto');
+  await expect(page).toHaveURL('/');
 });
 
 test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', async ({ page }) => {
   await open(page);
+  await page.keyboard.press('Tab');
+  await expect(deviceSelect(page)).toBeFocused();
   await page.keyboard.press('Tab');
   await page.keyboard.press('Enter');
   await trainPast(page, 0);
@@ -69,7 +142,7 @@ test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', as
   await expect(page.getByRole('status')).toHaveText('Paused');
   const pausedAt = await progressOf(page);
   // Several reports would come in this time, if the pause did not hold.
-  await page.waitForTimeout(2000);
+  await page.waitForTimeout(1000);
   expect(await progressOf(page)).toBe(pausedAt);
 
   await page.keyboard.press('Enter');
@@ -134,7 +207,7 @@ test('bad files are named, as text, and cost neither the run nor the good files'
   ]);
   await expect(notes(page)).toContainText('good.gz holds 50 labels');
   await expect(page.locator('#data-summary')).toContainText('10,000 training');
-  await trainPast(page, await progressOf(page));
+  await expect(page.getByRole('status')).toHaveText('Done');
 });
 
 test('a phone needs no sideways scrolling', async ({ page }) => {
@@ -152,13 +225,25 @@ test('a failed download is reported', async ({ page }) => {
   await expect(button(page, 'Train')).toBeDisabled();
 });
 
-test("without WebGPU the page shows the engine's error", async ({ page }) => {
-  await beforeWorkerStarts(page, 'delete WorkerNavigator.prototype.gpu;');
-  await page.goto('/');
-  await expect(page.getByRole('alert')).toContainText(/could not start.*WebGPU/s);
-  await expect(page.locator('#gallery li')).toHaveCount(24);
-  await expect(button(page, 'Train')).toBeDisabled();
-});
+for (const [device, message] of [
+  ['webgpu', /WebGPU is not available here\. Choose another device/],
+  ['tpu', /“tpu” is not available here.*cpu/s],
+] as const) {
+  test(`asking for ${device} where there is none is explained, and another choice works`, async ({
+    page,
+  }) => {
+    await removeWebGpu(page);
+    await page.goto(`/?device=${device}`);
+    await expect(page.getByRole('alert')).toContainText(message);
+    await expect(page.locator('#gallery li')).toHaveCount(24);
+    await expect(button(page, 'Train')).toBeDisabled();
+
+    await deviceSelect(page).selectOption('auto');
+    await button(page, 'Train').click();
+    await trainPast(page, 0);
+    await expect(page.getByRole('alert')).toBeHidden();
+  });
+}
 
 test('a device that is lost while training is reported, and the next try works', async ({ page }) => {
   await beforeWorkerStarts(
@@ -170,7 +255,7 @@ test('a device that is lost while training is reported, and the next try works',
       };
     }`,
   );
-  await open(page);
+  await open(page, '/?device=webgpu');
   await button(page, 'Train').click();
   await trainPast(page, 0);
   await page.workers()[0].evaluate('testDevice.destroy()');
@@ -178,5 +263,6 @@ test('a device that is lost while training is reported, and the next try works',
 
   await button(page, 'Try again').click();
   await trainPast(page, 0);
+  await expect(page.locator('#device')).toContainText('Running on WebGPU');
   await expect(page.getByRole('alert')).toBeHidden();
 });

@@ -3,7 +3,7 @@
 import * as gw from 'gradwire';
 import { compute } from '../shared/compute.js';
 import { batchOf, CLASSES, firstIndices, runsOf, type Batch, type Examples } from './dataset.js';
-import { logitsOf, type Model } from './model.js';
+import type { Model } from './model.js';
 
 const BATCH_SIZE = 200;
 
@@ -49,12 +49,12 @@ export async function scoreBatches(
 
 export function evaluate(model: Model, examples: Examples): Promise<Score> {
   const batches = runsOf(BATCH_SIZE, firstIndices(examples.labels.length));
-  return scoreBatches(examples, batches, ({ images }) => logitsOf(model, images));
+  return scoreBatches(examples, batches, ({ images }) => model.logitsOf(images));
 }
 
 /** The likeliest class of each of the examples at `indices`. */
 export async function predict(model: Model, examples: Examples, indices: Int32Array): Promise<Prediction[]> {
-  const rows = await compute(() => logitsOf(model, batchOf(examples, indices).images).softmax());
+  const rows = await compute(() => model.logitsOf(batchOf(examples, indices).images).softmax());
   return Array.from(indices, (_, i) => {
     const row = rows.subarray(i * CLASSES.length, (i + 1) * CLASSES.length);
     const probability = Math.max(...row);

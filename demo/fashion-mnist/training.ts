@@ -4,13 +4,9 @@ import * as gw from 'gradwire';
 import { adam } from 'gradwire/nn';
 import { runsOf, shuffledIndices, type Batch, type Dataset } from './dataset.js';
 import { evaluate, scoreBatches, type Score } from './evaluation.js';
-import { logitsOf, type Model } from './model.js';
+import type { Model, Schedule } from './model.js';
 
-export const EPOCHS = 2;
-const BATCH_SIZE = 40;
-const PEAK_LEARNING_RATE = 0.006;
 const STEPS_PER_REPORT = 5;
-const TESTS_PER_EPOCH = 2;
 
 export interface Progress {
   /** How many epochs are done, with a fraction. */
@@ -23,34 +19,34 @@ export interface Progress {
   readonly test?: Score;
 }
 
-/** Rises for the first tenth of the run, then falls to zero. */
-const learningRateAt = (fraction: number): number =>
-  PEAK_LEARNING_RATE * Math.min(fraction / 0.1, (1 - fraction) / 0.9);
+/** The share of the peak learning rate. It rises for the first tenth of the run, then falls to zero. */
+const rampAt = (fraction: number): number => Math.min(fraction / 0.1, (1 - fraction) / 0.9);
 
-export async function* train(model: Model, data: Dataset): AsyncGenerator<Progress> {
+export async function* train(model: Model, data: Dataset, schedule: Schedule): AsyncGenerator<Progress> {
+  const { epochs, batchSize, peakLearningRate, testsPerEpoch } = schedule;
   const optimizer = adam();
   const count = data.train.labels.length;
-  let [seen, testsDone] = [0, 0];
+  let [steps, seen, testsDone] = [0, 0, 0];
 
   function step({ images, labels }: Batch): gw.Tensor {
     const tape = new gw.GradientTape();
-    const logits = tape.record(() => logitsOf(model, images));
+    const logits = tape.record(() => model.logitsOf(images, steps++));
     const loss = tape.record(() => gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean());
-    optimizer.learningRate = learningRateAt((seen + labels.size / 2) / (count * EPOCHS));
-    optimizer.applyGradients(tape.gradient(loss, model), model);
+    optimizer.learningRate = peakLearningRate * rampAt((seen + labels.size / 2) / (count * epochs));
+    optimizer.applyGradients(tape.gradient(loss, model.layers), model.layers);
     seen += labels.size;
     return logits;
   }
 
   try {
-    for (let epoch = 0; epoch < EPOCHS; epoch++) {
+    for (let epoch = 0; epoch < epochs; epoch++) {
       const order = await shuffledIndices(count, 100 + epoch);
-      for (const group of runsOf(STEPS_PER_REPORT * BATCH_SIZE, order)) {
+      for (const group of runsOf(STEPS_PER_REPORT * batchSize, order)) {
         const start = performance.now();
-        const score = await scoreBatches(data.train, runsOf(BATCH_SIZE, group), step);
+        const score = await scoreBatches(data.train, runsOf(batchSize, group), step);
         const seconds = (performance.now() - start) / 1000;
 
-        const testsDue = Math.floor((seen * TESTS_PER_EPOCH) / count);
+        const testsDue = Math.floor((seen * testsPerEpoch) / count);
         const test = testsDue > testsDone ? await evaluate(model, data.test) : undefined;
         testsDone = testsDue;
         yield { epochs: seen / count, examples: group.length, seconds, train: score, test };

@@ -2,9 +2,15 @@
 
 import { byId, setText } from '../../shared/dom.js';
 
-export type Phase = 'unavailable' | 'ready' | 'training' | 'paused' | 'done' | 'failed';
+export type Phase = 'loading' | 'unavailable' | 'ready' | 'training' | 'paused' | 'done' | 'failed';
+
+export interface Failure {
+  readonly title: string;
+  readonly error: unknown;
+}
 
 const WORDING: Record<Phase, { action: string; status: string }> = {
+  loading: { action: 'Train', status: 'Loading…' },
   unavailable: { action: 'Train', status: 'Not available' },
   ready: { action: 'Train', status: 'Ready' },
   training: { action: 'Pause', status: 'Training…' },
@@ -18,13 +24,13 @@ export const resetButton = byId<HTMLButtonElement>('reset');
 
 export function showPhase(phase: Phase): void {
   trainButton.textContent = WORDING[phase].action;
-  trainButton.disabled = phase === 'unavailable';
-  resetButton.disabled = phase === 'unavailable' || phase === 'ready';
+  trainButton.disabled = phase === 'loading' || phase === 'unavailable';
+  resetButton.disabled = trainButton.disabled || phase === 'ready';
   setText('status', WORDING[phase].status);
   if (phase !== 'unavailable' && phase !== 'failed') byId('failure').hidden = true;
 }
 
-export function showFailure(title: string, error: unknown): void {
+export function showFailure({ title, error }: Failure): void {
   setText('failure-title', title);
   setText('failure-message', (error as Error).message);
   byId('failure').hidden = false;

@@ -4,18 +4,19 @@ import * as gw from 'gradwire';
 import { byId, setText } from '../../shared/dom.js';
 import { formatCount, formatDuration, formatMegabytes, formatPercent } from '../../shared/format.js';
 import { LearningCurve } from '../../shared/learning-curve.js';
-import { EPOCHS, type Progress } from '../training.js';
+import { SCHEDULE } from '../model.js';
+import type { Progress } from '../training.js';
 
 /** The speed and the loss are means over this many reports, so that they hold still enough to read. */
 const REPORTS_AVERAGED = 8;
 
 const lossCurve = new LearningCurve(byId('loss-plot'), {
-  epochs: EPOCHS,
+  epochs: SCHEDULE.epochs,
   top: 2.5,
   formatTick: (loss) => loss.toFixed(1),
 });
 const accuracyCurve = new LearningCurve(byId('accuracy-plot'), {
-  epochs: EPOCHS,
+  epochs: SCHEDULE.epochs,
   top: 1,
   formatTick: (accuracy) => formatPercent(accuracy, 0),
 });
@@ -31,8 +32,8 @@ export function showProgress(progress: Progress, elapsedSeconds: number): void {
   recent = [...recent, progress].slice(-REPORTS_AVERAGED);
   const examples = recentTotal((report) => report.examples);
 
-  bar.value = epochs / EPOCHS;
-  setText('position', `Epoch ${Math.ceil(epochs)} of ${EPOCHS}`);
+  bar.value = epochs / SCHEDULE.epochs;
+  setText('position', `Epoch ${Math.ceil(epochs)} of ${SCHEDULE.epochs}`);
   setText(
     'training-loss',
     (recentTotal((report) => report.train.loss * report.examples) / examples).toFixed(3),

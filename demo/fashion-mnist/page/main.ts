@@ -6,20 +6,29 @@ import { formatCount } from '../../shared/format.js';
 import licenceUrl from '../data/LICENSE.txt?url&no-inline';
 import type { Dataset } from '../dataset.js';
 import { loadSubset } from '../files/subset.js';
-import { resetButton, showFailure, showPhase, trainButton, type Phase } from './controls.js';
+import { resetButton, showFailure, showPhase, trainButton, type Failure, type Phase } from './controls.js';
 import { clearProgress, showMemory } from './dashboard.js';
+import { describeUnavailable, onDeviceChoice, startChosenDevice } from './device.js';
 import { showImages } from './gallery.js';
 import { onOwnDataset } from './own-files.js';
 import { Run } from './run.js';
 
-let phase: Phase = 'unavailable';
-let hasEngine = false;
+let phase: Phase = 'loading';
+let device: { isReady?: boolean; failure?: Failure } = {};
 let data: Dataset | undefined;
+let dataFailure: Failure | undefined;
 let run: Run | undefined;
+let earlierWork = Promise.resolve();
 
-function enter(next: Phase): void {
+/** Runs and changes of device take turns, because an op after `shutdown` would start the default device. */
+function inTurn(work: () => Promise<void>): void {
+  earlierWork = earlierWork.then(work);
+}
+
+function enter(next: Phase, failure?: Failure): void {
   phase = next;
   showPhase(next);
+  if (failure) showFailure(failure);
 }
 
 function reset(): void {
@@ -27,22 +36,27 @@ function reset(): void {
   run = undefined;
   clearProgress();
   if (data) showImages(data.test);
-  if (data && hasEngine) enter('ready');
+  const failure = device.failure ?? (data ? undefined : dataFailure);
+  if (failure) enter('unavailable', failure);
+  else enter(data && device.isReady ? 'ready' : 'loading');
 }
 
-async function startRun(dataset: Dataset): Promise<void> {
+function startRun(dataset: Dataset): void {
   if (phase !== 'ready') reset();
-  const started = (run = new Run(dataset));
+  const started = (run = new Run());
   enter('training');
-  try {
-    await started.ended;
-    if (run === started) enter('done');
-    showMemory(await gw.stats());
-  } catch (error) {
+  inTurn(async () => {
     if (run !== started) return;
-    enter('failed');
-    showFailure('Training stopped', error);
-  }
+    try {
+      // The last run may have lost the device.
+      await startChosenDevice();
+      await started.trainAndShow(dataset);
+      if (run === started) enter('done');
+      showMemory(await gw.stats());
+    } catch (error) {
+      if (run === started) enter('failed', { title: 'Training stopped', error });
+    }
+  });
 }
 
 function useData(dataset: Dataset, source: string): void {
@@ -52,18 +66,20 @@ function useData(dataset: Dataset, source: string): void {
   reset();
 }
 
-async function startEngine(): Promise<void> {
-  try {
-    const { adapter, software } = await gw.init({ device: 'webgpu' });
-    setText('device', `WebGPU: ${adapter}${software ? ' (software, no GPU)' : ''}`);
-    showMemory(await gw.stats());
-    hasEngine = true;
-    if (data) enter('ready');
-  } catch (error) {
-    setText('device', 'No WebGPU device');
-    enter('unavailable');
-    showFailure('The engine could not start', error);
-  }
+function useChosenDevice(): void {
+  const attempt: typeof device = (device = {});
+  reset();
+  inTurn(async () => {
+    if (device !== attempt) return;
+    try {
+      await startChosenDevice();
+      showMemory(await gw.stats());
+      attempt.isReady = true;
+    } catch (error) {
+      attempt.failure = { title: describeUnavailable(), error };
+    }
+    reset();
+  });
 }
 
 async function download(url: URL): Promise<Blob> {
@@ -78,9 +94,8 @@ async function loadEmbeddedData(): Promise<void> {
     // The user's own files may have come first.
     if (!data) useData(subset, 'A subset of Fashion-MNIST');
   } catch (error) {
-    if (data) return;
-    enter('unavailable');
-    showFailure('The images did not load. Reload the page, or choose the files below', error);
+    dataFailure = { title: 'The images did not load. Reload the page, or choose the files below', error };
+    if (!data) reset();
   }
 }
 
@@ -92,7 +107,7 @@ trainButton.addEventListener('click', () => {
     run!.resume();
     enter('training');
   } else {
-    void startRun(data!);
+    startRun(data!);
   }
 });
 
@@ -104,5 +119,6 @@ resetButton.addEventListener('click', () => {
 
 byId<HTMLAnchorElement>('data-licence').href = licenceUrl;
 onOwnDataset((dataset) => useData(dataset, 'Your files'));
-void startEngine();
+onDeviceChoice(useChosenDevice);
+useChosenDevice();
 void loadEmbeddedData();

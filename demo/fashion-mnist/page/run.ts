@@ -3,7 +3,7 @@
 import * as gw from 'gradwire';
 import type { Dataset } from '../dataset.js';
 import { predict } from '../evaluation.js';
-import { createModel } from '../model.js';
+import { createModel, SCHEDULE } from '../model.js';
 import { train } from '../training.js';
 import { showMemory, showProgress } from './dashboard.js';
 import { galleryIndices, showPredictions } from './gallery.js';
@@ -12,15 +12,9 @@ import { galleryIndices, showPredictions } from './gallery.js';
 const GALLERY_INTERVAL_MS = 750;
 
 export class Run {
-  /** Settles when the run has finished, failed or been stopped, and has freed its tensors. */
-  readonly ended: Promise<void>;
   #isStopped = false;
   #pause: Promise<void> | undefined;
   #endPause = (): void => {};
-
-  constructor(data: Dataset) {
-    this.ended = this.#trainAndShow(data);
-  }
 
   pause(): void {
     this.#pause = new Promise((resolve) => (this.#endPause = resolve));
@@ -35,11 +29,12 @@ export class Run {
     this.resume();
   }
 
-  async #trainAndShow(data: Dataset): Promise<void> {
+  /** Settles when the run has finished, failed or been stopped, and has freed its tensors. */
+  async trainAndShow(data: Dataset): Promise<void> {
     const model = createModel();
     let [elapsedMs, workingSince, galleryDueMs] = [0, performance.now(), 0];
     try {
-      for await (const progress of train(model, data)) {
+      for await (const progress of train(model, data, SCHEDULE)) {
         const isGalleryDue = progress.test !== undefined || elapsedMs >= galleryDueMs;
         if (isGalleryDue) galleryDueMs = elapsedMs + GALLERY_INTERVAL_MS;
         const predictions = isGalleryDue && (await predict(model, data.test, galleryIndices(data.test)));
@@ -55,7 +50,7 @@ export class Run {
         if (predictions) showPredictions(data.test, predictions);
       }
     } finally {
-      gw.dispose(model);
+      gw.dispose(model.layers);
     }
   }
 }

@@ -3,9 +3,9 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { DEBIAN_FOLDER } from './full-dataset.js';
 
-/** By default, where Debian's dataset-fashion-mnist installs it. */
-const [source = '/usr/share/datasets/fashion-mnist'] = process.argv.slice(2);
+const [source = DEBIAN_FOLDER] = process.argv.slice(2);
 
 function cut(from: string, to: string, count: number): void {
   const whole = gunzipSync(readFileSync(join(source, from)));
