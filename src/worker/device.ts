@@ -54,6 +54,8 @@ export interface Device<Memory extends Fallible = Fallible> {
   copy(from: Memory, to: Memory, bytes: number): void;
   /** Queues a task. It writes nothing if any of `guards` fails. */
   launch(task: Task, memoryOf: (storage: Storage) => Memory, guards: readonly Check[]): Check | undefined;
+  /** Says that the coming launches end in a read of this size. */
+  expectRead?(bytes: number): void;
   /** Queues a read. The outer promise says that it is queued; the bytes come after the next submit. */
   read(memory: Memory, bytes: number): Promise<{ readonly data: Promise<ArrayBuffer> }>;
   /** Sends what is queued, while later launches may still use memory that has been released. */

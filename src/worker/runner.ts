@@ -21,7 +21,10 @@ export class Runner {
       if (step.kind === 'launch') tasks.set(step, device.prepare(step.kernel, step.guards !== undefined));
       for (const storage of storagesOf(step)) if (freed.has(storage)) lastUses.set(storage, step);
     }
-    if (fetch) lastUses.set(fetch.storage, undefined);
+    if (fetch) {
+      lastUses.set(fetch.storage, undefined);
+      device.expectRead?.(bytesOf(fetch));
+    }
     for (const storage of freed) if (!lastUses.has(storage)) this.release(storage, true);
 
     const submits = splitIntoSubmits(steps, tasks, device.bytesPerSubmit);

@@ -48,13 +48,20 @@ export class Crew {
     this.job = new Float64Array(board, JOB_AT);
   }
 
-  /** Posts a job, takes part in it, and returns when all of it is done. */
-  lead(kernel: KernelName, units: number, slices: number, args: readonly number[]): void {
+  /** Posts a job, takes part in it, and returns when all of it is done. It first does a `chore` that only this thread can. */
+  lead(
+    kernel: KernelName,
+    units: number,
+    slices: number,
+    args: readonly number[],
+    chore?: () => boolean,
+  ): void {
     const { counters } = this;
     this.job.set([KERNEL_NAMES.indexOf(kernel), units, slices, args.length, ...args]);
     Atomics.store(counters, UNFINISHED, slices);
     Atomics.store(counters, UNCLAIMED, slices);
     Atomics.notify(counters, UNCLAIMED, slices - 1);
+    while (Atomics.load(counters, UNCLAIMED) > 0 && chore?.());
     this.work();
     for (let left; (left = Atomics.load(counters, UNFINISHED)) > 0;) {
       if (!this.awaitChange(UNFINISHED, left, LONGEST_WAIT_S)) throw failure(kernel, 'gave no answer');

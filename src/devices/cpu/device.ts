@@ -8,6 +8,7 @@ import { describerOf, type Describer } from '../../worker/checks.js';
 import type { Check, Device, Task } from '../../worker/device.js';
 import { Storage, type Kernel } from '../../worker/plan.js';
 import type { Crew, Exports } from './crew.js';
+import { Destination } from './destination.js';
 import { PAGE_BYTES, type Block, type Heap } from './heap.js';
 import { Address, type Job, type Lowered, type Word } from './job.js';
 import { lower } from './kernels/index.js';
@@ -46,6 +47,7 @@ export class CpuDevice implements Device<Block> {
   private dispatches = 0;
   private params = new Int32Array(0);
   private paramsEnd = 0;
+  private destination?: Destination;
 
   constructor(
     readonly info: CpuInfo,
@@ -103,11 +105,17 @@ export class CpuDevice implements Device<Block> {
     };
   }
 
+  expectRead(bytes: number): void {
+    this.destination = new Destination(bytes);
+  }
+
   async read({ address }: Block, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
+    const destination = this.destination!;
+    this.destination = undefined;
     try {
-      return {
-        data: Promise.resolve(new Uint8Array(this.machine.memory.buffer, address, bytes).slice().buffer),
-      };
+      const array = destination.take();
+      array.set(new Uint8Array(this.machine.memory.buffer, address, bytes));
+      return { data: Promise.resolve(array.buffer) };
     } catch {
       const message = `the system has no room for a copy of ${bytes} bytes`;
       return { data: Promise.reject(new GradwireError('RESOURCE_EXHAUSTED', message)) };
@@ -152,7 +160,7 @@ export class CpuDevice implements Device<Block> {
       Math.floor(work / SHORTEST_SLICE_NS),
       this.info.threads * SLICES_PER_THREAD,
     );
-    if (crew && slices > 1) crew.lead(kernel, units, slices, args);
+    if (crew && slices > 1) crew.lead(kernel, units, slices, args, this.destination?.touchSome);
     else exports[kernel](0, units, ...args);
   }
 }

@@ -171,9 +171,9 @@ function storeSums(to: usize, low: v128, high: v128, accumulates: bool): void {
 
 /** Writes the product of the packed tiles, or adds it, to rows of ROW_BYTES. */
 export function multiplyTiles(rows: i32, depth: i32, columns: i32, to: usize, accumulates: bool): void {
-  for (let row = 0; row < rows; row += 4) {
-    for (let column = 0; column < columns; column += 8) {
-      const right = workspace + RIGHT + (column >> 3) * PANEL_BYTES;
+  for (let column = 0; column < columns; column += 8) {
+    const right = workspace + RIGHT + (column >> 3) * PANEL_BYTES;
+    for (let row = 0; row < rows; row += 4) {
       multiplyPanel(
         workspace + LEFT + row * ROW_BYTES,
         right,

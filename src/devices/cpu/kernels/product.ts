@@ -46,7 +46,7 @@ const MOST_PARTS = 32;
 
 /** Smaller tiles spend too much of their time packing. */
 const SMALLEST_TILE = 32;
-const TILES_PER_THREAD = 4;
+const TILES_PER_THREAD = 2;
 
 const THIN_ROWS = 2;
 
