@@ -15,8 +15,8 @@ export interface Block extends Fallible {
   readonly bytes: number;
 }
 
-/** Bin n holds the free blocks of 2^n bytes and up to twice as many. */
-const binOf = (bytes: number): number => 31 - Math.clz32(bytes);
+/** Bin n holds the free blocks of 2^n bytes and up to twice as many. A request may be past them all. */
+const binOf = (bytes: number): number => (bytes < 2 ** 32 ? 31 - Math.clz32(bytes) : 32);
 
 /** How many blocks of a request's own bin are tried, before one of a larger bin is split. */
 const MOST_TRIES = 16;

@@ -11,7 +11,7 @@ const NUMBERS = memory.data<f32>([
   // Minus ln 2, in two parts, of which the first times a small whole number is exact.
   -0.693359375, 2.12194440055e-4,
   // Below this, exp is subnormal. Such results are flushed to zero, as on a GPU, because they are slow to compute with.
-  -87.3365,
+  -87.33654,
 ]);
 
 /** (exp(r) - 1 - r) / r^2, fitted for |r| up to half of ln 2. */
@@ -60,7 +60,7 @@ function growth(x: v128): v128 {
 
 export function expm1(x: v128): v128 {
   const isLarge = f32x4.gt(x, all(88));
-  return v128.any_true(isLarge) ? where(isLarge, exp(x), growth(x)) : growth(x);
+  return withSignOf(v128.any_true(isLarge) ? where(isLarge, exp(x), growth(x)) : growth(x), x);
 }
 
 /** atanh(s) / s, as a series in s^2. */
@@ -84,7 +84,7 @@ export function log(x: v128): v128 {
 export function log1p(x: v128): v128 {
   const sum = add(x, one());
   const lost = div(sub(x, sub(sum, one())), sum);
-  return add(log(sum), v128.and(lost, f32x4.eq(lost, lost)));
+  return withSignOf(add(log(sum), v128.and(lost, f32x4.eq(lost, lost))), x);
 }
 
 function decayOfMagnitude(x: v128): v128 {

@@ -27,8 +27,9 @@ function floatResult(op: Opcode, a: f32, b: f32): f32 {
     case Opcode.Acos: return Mathf.acos(a);
     case Opcode.Asin: return Mathf.asin(a);
     case Opcode.Atan2: return Mathf.atan2(a, b);
-    case Opcode.Cos: return Mathf.cos(a);
-    case Opcode.Sin: return Mathf.sin(a);
+    // Mathf loses digits as it reduces a huge angle.
+    case Opcode.Cos: return <f32>Math.cos(a);
+    case Opcode.Sin: return <f32>Math.sin(a);
     case Opcode.Mod: return mod(a, b);
     case Opcode.Pow: return a == 1 || (a == -1 && abs(b) == Infinity) ? 1 : Mathf.pow(a, b);
     default: return unreachable();

@@ -1,4 +1,4 @@
-import { all, mul, polynomial, swapHalves, where } from './vector';
+import { add, all, mul, polynomial, swapHalves, where } from './vector';
 
 const SINE = memory.data<f32>([1, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362880.0]);
 const COSINE = memory.data<f32>([1, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40320.0]);
@@ -17,7 +17,8 @@ function lessQuarterTurns(x: v128, quarters: v128): v128 {
 
 /** sin(x + extra * pi / 2), where `extra` is whole, for a moderate angle. */
 export function sineAfterQuarters(x: v128, extra: v128): v128 {
-  const quarters = f32x4.nearest(mul(x, all(2 / Mathf.PI)));
+  // Taking off -0 turns would make an angle of -0 positive.
+  const quarters = add(f32x4.nearest(mul(x, all(2 / Mathf.PI))), all(0));
   const low = lessQuarterTurns(x, quarters);
   const angle = f32x4.shuffle(low, lessQuarterTurns(swapHalves(x), swapHalves(quarters)), 0, 1, 4, 5);
   const square = mul(angle, angle);
