@@ -2,18 +2,25 @@
 
 import type { Page } from '@playwright/test';
 import { join } from 'node:path';
-import { DIST, expect, test } from './support/fixtures.js';
+import { DIST, expect, ISOLATED, test } from './support/fixtures.js';
 
 const ENTRY = `${DIST}/index.js`;
 
-const failureOfFirstRead = (page: Page) =>
-  page.evaluate(async (url) => {
-    const gw = await import(url);
-    return gw
-      .add(1, 2)
-      .item()
-      .catch(({ code, message }) => `${code} ${message}`);
-  }, ENTRY);
+/** Asks for WebGPU where there is none, and then lets `'auto'` choose. Both must give the same cause. */
+async function expectNoWebGpu(page: Page, cause: RegExp, options = {}) {
+  const [failure, info, sum] = await page.evaluate(
+    async ([url, options]) => {
+      const gw = await import(url);
+      const failure = await gw
+        .init({ ...options, device: 'webgpu' })
+        .catch(({ code, message }) => ({ code, message }));
+      return [failure, await gw.init(options), await gw.add(1, 2).item()];
+    },
+    [ENTRY, options] as const,
+  );
+  expect(failure).toEqual({ code: 'UNAVAILABLE', message: expect.stringMatching(cause) });
+  expect([info, sum]).toMatchObject([{ device: 'cpu', reason: expect.stringMatching(cause) }, 3]);
+}
 
 test('importing touches neither Worker nor navigator', async ({ page, app, serve }) => {
   await page.goto(`${await serve(app)}/empty.html`);
@@ -31,11 +38,7 @@ test('importing touches neither Worker nor navigator', async ({ page, app, serve
 
 for (const [what, isolated, headers] of [
   ['is not', false, {}],
-  [
-    'is',
-    true,
-    { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' },
-  ],
+  ['is', true, ISOLATED],
 ] as const) {
   test(`an op straight after the import resolves, in a page that ${what} isolated`, async ({
     page,
@@ -51,28 +54,38 @@ for (const [what, isolated, headers] of [
   });
 }
 
-test('shutdown ends the worker and its tensors, and the engine starts again', async ({ gw, page }) => {
-  const old = await gw.evaluateHandle((gw) => gw.tensor([1, 2]));
-  expect(await old.evaluate((x) => x.mul(2).array())).toEqual([2, 4]);
+test.describe(() => {
+  test.use({ headers: ISOLATED });
 
-  const pendingRead = await gw.evaluate(async (gw, x) => {
-    const [code] = await Promise.all([x.data().catch(({ code }) => code), gw.shutdown()]);
-    return code;
-  }, old);
-  expect(pendingRead).toBe('CANCELLED');
-  await expect.poll(() => page.workers()).toEqual([]);
+  for (const device of ['webgpu', 'cpu'] as const) {
+    test(`shutdown ends the workers and the tensors of ${device}, and the engine starts again`, async ({
+      gw,
+      page,
+    }) => {
+      await gw.evaluate((gw, device) => gw.init({ device, threads: 3 }), device);
+      const old = await gw.evaluateHandle((gw) => gw.tensor([1, 2]));
+      expect(await old.evaluate((x) => x.mul(2).array())).toEqual([2, 4]);
+      await expect.poll(() => page.workers().length).toBe(device === 'cpu' ? 3 : 1);
 
-  expect(await gw.evaluate((gw) => gw.mul([1, 2], 3).array())).toEqual([3, 6]);
-  expect(await old.evaluate((x) => x.data().catch(({ code }) => code))).toBe('FAILED_PRECONDITION');
+      const pendingRead = await gw.evaluate(async (gw, x) => {
+        const [code] = await Promise.all([x.data().catch(({ code }) => code), gw.shutdown()]);
+        return code;
+      }, old);
+      expect(pendingRead).toBe('CANCELLED');
+      await expect.poll(() => page.workers()).toEqual([]);
+
+      expect(await gw.evaluate((gw) => gw.mul([1, 2], 3).array())).toEqual([3, 6]);
+      expect(await old.evaluate((x) => x.data().catch(({ code }) => code))).toBe('FAILED_PRECONDITION');
+    });
+  }
 });
 
-test('a browser with no WebGPU is told which ones have it', async ({ gw }) => {
-  const failure = await gw.evaluate((gw, file) => {
+test('a browser with no WebGPU is told which ones have it', async ({ gw, page }) => {
+  const worker = await gw.evaluate((_, file) => {
     const script = `delete WorkerNavigator.prototype.gpu; importScripts('${location.origin}${file}');`;
-    const worker = URL.createObjectURL(new Blob([script], { type: 'text/javascript' }));
-    return gw.init({ worker }).catch(({ code, message }) => `${code} ${message}`);
+    return URL.createObjectURL(new Blob([script], { type: 'text/javascript' }));
   }, `${DIST}/worker.js`);
-  expect(failure).toMatch(/^UNAVAILABLE .*no WebGPU.*Chrome/);
+  await expectNoWebGpu(page, /no WebGPU.*Chrome/, { worker });
 });
 
 test('a browser with no adapter is told what to turn on', async ({ playwright, app, serve }) => {
@@ -82,7 +95,7 @@ test('a browser with no adapter is told what to turn on', async ({ playwright, a
   try {
     const page = await browser.newPage();
     await page.goto(`${await serve(app)}/empty.html`);
-    expect(await failureOfFirstRead(page)).toMatch(/^UNAVAILABLE .*no adapter.*hardware acceleration/);
+    await expectNoWebGpu(page, /no adapter.*hardware acceleration/);
   } finally {
     await browser.close();
   }
@@ -94,5 +107,5 @@ test('a page that is not secure is told to use https', async ({ page, app }) => 
     route.fulfill({ path: join(app, new URL(route.request().url()).pathname) }),
   );
   await page.goto('http://app.invalid/empty.html');
-  expect(await failureOfFirstRead(page)).toMatch(/^UNAVAILABLE .*secure context.*https/);
+  await expectNoWebGpu(page, /secure context.*https/);
 });

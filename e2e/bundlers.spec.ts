@@ -1,12 +1,20 @@
 // The installed package in a page, with no configuration.
 
+import type { Page } from '@playwright/test';
 import * as esbuild from 'esbuild';
-import { copyFileSync } from 'node:fs';
+import { copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import * as vite from 'vite';
 import webpack from 'webpack';
-import { DIST, expect, FITTED, test } from './support/fixtures.js';
+import { DIST, expect, FITTED, ISOLATED, test } from './support/fixtures.js';
+
+async function expectTraining(page: Page, url: string) {
+  for (const device of ['webgpu', 'cpu']) {
+    await page.goto(`${url}?device=${device}`);
+    await expect(page.locator('output')).toHaveText(FITTED);
+  }
+}
 
 const bundlers: Record<string, (app: string, out: string) => Promise<unknown>> = {
   Vite: (root, outDir) => vite.build({ root, logLevel: 'warn', build: { outDir } }),
@@ -28,15 +36,14 @@ const bundlers: Record<string, (app: string, out: string) => Promise<unknown>> =
 };
 
 for (const [name, bundle] of Object.entries(bundlers)) {
-  test(`a page that ${name} built trains`, async ({ page, app, serve }) => {
+  test(`a page that ${name} built trains on each device`, async ({ page, app, serve }) => {
     const out = join(app, `built-by-${name}`);
     await bundle(app, out);
-    await page.goto(await serve(out));
-    await expect(page.locator('output')).toHaveText(FITTED);
+    await expectTraining(page, await serve(out));
   });
 }
 
-test("a page on Vite's development server trains", async ({ page, app }) => {
+test("a page on Vite's development server trains on each device", async ({ page, app }) => {
   const server = await vite.createServer({
     root: app,
     logLevel: 'warn',
@@ -44,20 +51,24 @@ test("a page on Vite's development server trains", async ({ page, app }) => {
   });
   try {
     await server.listen();
-    await page.goto(server.resolvedUrls!.local[0]);
-    await expect(page.locator('output')).toHaveText(FITTED);
+    await expectTraining(page, server.resolvedUrls!.local[0]);
   } finally {
     await server.close();
   }
 });
 
-test('a page that imports the package from another origin trains', async ({ page, app, serve }) => {
+test('a page that imports the package from another origin trains on each device', async ({
+  page,
+  app,
+  serve,
+}) => {
   const cdn = (await serve(app, { 'Access-Control-Allow-Origin': '*' })) + DIST;
   const imports = { gradwire: `${cdn}/index.js`, 'gradwire/nn': `${cdn}/nn.js` };
-  await page.goto(`${await serve(app)}/empty.html`);
-  await page.setContent(`
-    <script type="importmap">${JSON.stringify({ imports })}</script>
+  writeFileSync(
+    join(app, 'cdn.html'),
+    `<script type="importmap">${JSON.stringify({ imports })}</script>
     <script type="module" src="/main.js"></script>
-    <output></output>`);
-  await expect(page.locator('output')).toHaveText(FITTED);
+    <output></output>`,
+  );
+  for (const headers of [{}, ISOLATED]) await expectTraining(page, `${await serve(app, headers)}/cdn.html`);
 });

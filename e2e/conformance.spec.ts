@@ -1,16 +1,21 @@
-// The conformance cases in Chromium, against the built package. GRADWIRE_KERNELS and GRADWIRE_LIMITS choose a variant.
+// The conformance cases in Chromium, against the built package. GRADWIRE_KERNELS and GRADWIRE_LIMITS choose a
+// variant of WebGPU's.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checksOf } from '../test/conformance/check.mjs';
-import { expect, test } from './support/fixtures.js';
+import { expect, ISOLATED, test } from './support/fixtures.js';
 import { ROOT } from './support/install.js';
 
 const FOLDER = join(ROOT, 'test/conformance');
 const { GRADWIRE_KERNELS: kernels, GRADWIRE_LIMITS: limits } = process.env;
 
-const lines = readFileSync(join(FOLDER, 'cases.jsonl'), 'utf8').trim().split('\n');
-const cases = lines.map((json) => ({ json, ...JSON.parse(json) }));
+const casesIn = (file: string) =>
+  readFileSync(join(FOLDER, file), 'utf8')
+    .trim()
+    .split('\n')
+    .map((json) => ({ json, ...JSON.parse(json) }));
+const cases = casesIn('cases.jsonl');
 const models = cases.filter(({ name }) => name.startsWith('model/'));
 const chains = cases.filter(({ name }) => name.startsWith('chain/'));
 const ops = cases.filter((each) => !models.includes(each) && !chains.includes(each));
@@ -18,33 +23,50 @@ const ops = cases.filter((each) => !models.includes(each) && !chains.includes(ea
 // A group is one test, so that its cases share a page and its shaders. A browser compiles those on one core,
 // so with --workers the groups run side by side.
 test.describe.configure({ mode: 'parallel' });
-const groups = [
+test.use({ headers: ISOLATED });
+const onWebGpu = [
   { title: 'the first half of the single ops', tag: ['@slow'], members: ops.slice(0, ops.length / 2) },
   { title: 'the second half of the single ops', tag: ['@slow'], members: ops.slice(ops.length / 2) },
   { title: 'random chains', tag: ['@slow'], members: chains },
   { title: 'whole models', tag: [], members: models },
-];
+].map((group) => ({
+  ...group,
+  options: { device: 'webgpu', kernels, limits },
+  expected: kernels ? { kernels } : {},
+}));
 
-for (const { title, tag, members } of groups) {
-  test(`${title} pass every check, in ${members.length} cases`, { tag }, async ({ gw, page, serve }) => {
-    test.setTimeout(25 * 60_000);
-    const info = await gw.evaluate((gw, options) => gw.init(options), { kernels, limits });
-    expect(info.kernels).toBe(kernels ?? info.kernels);
-    const origin = await serve(FOLDER, { 'Access-Control-Allow-Origin': '*' });
-    const checker = await page.evaluateHandle((url) => import(url), `${origin}/check.mjs`);
+// This is the build with relaxed SIMD, which Node 20 cannot run.
+const onCpu = [1, 3].map((threads) => ({
+  title: `with ${threads} thread${threads > 1 ? 's' : ''}, all ops`,
+  tag: threads > 1 ? [] : ['@slow'],
+  members: [...cases, ...casesIn('more-cases.jsonl')],
+  options: { device: 'cpu', threads },
+  expected: { threads, relaxedSimd: true },
+}));
 
-    const failures: string[] = [];
-    for (const testCase of members) {
-      for (const check of checksOf(testCase)) {
-        await checker
-          .evaluate(
-            ({ runCheck }, [gw, json, check]) => runCheck(gw, JSON.parse(json), check),
-            [gw, testCase.json, check],
-          )
-          .catch(({ message }) => failures.push(`${testCase.name}, ${check}: ${message.split('\n')[0]}`));
+for (const { title, tag, members, options, expected } of [...onWebGpu, ...onCpu]) {
+  test(
+    `on ${options.device}, ${title} pass every check, in ${members.length} cases`,
+    { tag },
+    async ({ gw, page, serve }) => {
+      test.setTimeout(25 * 60_000);
+      expect(await gw.evaluate((gw, options) => gw.init(options), options)).toMatchObject(expected);
+      const origin = await serve(FOLDER, { 'Access-Control-Allow-Origin': '*' });
+      const checker = await page.evaluateHandle((url) => import(url), `${origin}/check.mjs`);
+
+      const failures: string[] = [];
+      for (const testCase of members) {
+        for (const check of checksOf(testCase)) {
+          await checker
+            .evaluate(
+              ({ runCheck }, [gw, json, check]) => runCheck(gw, JSON.parse(json), check),
+              [gw, testCase.json, check],
+            )
+            .catch(({ message }) => failures.push(`${testCase.name}, ${check}: ${message.split('\n')[0]}`));
+        }
       }
-    }
-    expect(members).not.toHaveLength(0);
-    expect(failures).toEqual([]);
-  });
+      expect(members).not.toHaveLength(0);
+      expect(failures).toEqual([]);
+    },
+  );
 }

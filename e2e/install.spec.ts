@@ -54,6 +54,7 @@ test(
 
     const fromGit = addDawn(createApp(join(scratch, 'app-from-git'), `git+${pathToFileURL(source)}`));
     expect(Object.keys(contentsOfDist(fromGit))).toEqual(Object.keys(contentsOfDist(app)));
-    expect(node(fromGit, ['print.js'])).toMatchObject({ status: 0, stdout: FITTED });
+    for (const device of ['cpu', 'webgpu'])
+      expect(node(fromGit, ['print.js', device])).toMatchObject({ status: 0, stdout: FITTED });
   },
 );

@@ -26,7 +26,10 @@ const submitsOfWork = (gw, userAgent) =>
       const channel = new BroadcastChannel('submits');
       channel.onmessage = ({ data }) => submits.push(data);
       const script = new Blob([prelude, await (await fetch(path)).text()], { type: 'text/javascript' });
-      const { software } = await gw.init({ worker: new Worker(URL.createObjectURL(script)) });
+      const { software } = await gw.init({
+        device: 'webgpu',
+        worker: new Worker(URL.createObjectURL(script)),
+      });
       const side = software ? 256 : 2048;
       let x = gw.eye(side);
       for (let step = 0; step < 40; step++) x = x.matMul(x);

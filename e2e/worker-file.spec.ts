@@ -2,9 +2,11 @@
 
 import { join } from 'node:path';
 import { build } from 'vite';
-import { DIST, expect, FITTED, test, type Gradwire } from './support/fixtures.js';
+import { DIST, expect, FITTED, ISOLATED, test, type Gradwire } from './support/fixtures.js';
 
-const STRICT = { 'Content-Security-Policy': "default-src 'none'; script-src 'self'; worker-src 'self'" };
+const STRICT = {
+  'Content-Security-Policy': "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; worker-src 'self'",
+};
 
 async function buildPage(root: string, html: string) {
   const outDir = join(root, 'built-for-csp');
@@ -15,12 +17,19 @@ async function buildPage(root: string, html: string) {
 const failureOfInit = (gw: Gradwire, worker: string) =>
   gw.init({ worker }).catch(({ code, message }) => `${code} ${message}`);
 
-test('the worker file serves under a strict policy, with no violation', async ({ page, app, serve }) => {
+test('the worker file serves both devices and the pool under a strict policy, with no violation', async ({
+  page,
+  app,
+  serve,
+}) => {
   const violations: string[] = [];
   page.on('console', (message) => /Content Security/.test(message.text()) && violations.push(message.text()));
-  const origin = await serve(await buildPage(app, 'worker-file.html'), STRICT);
-  await page.goto(`${origin}/worker-file.html`);
-  await expect(page.locator('output')).toHaveText(FITTED);
+  const origin = await serve(await buildPage(app, 'worker-file.html'), { ...STRICT, ...ISOLATED });
+  for (const device of ['webgpu', 'cpu']) {
+    await page.goto(`${origin}/worker-file.html?device=${device}`);
+    await expect(page.locator('output')).toHaveText(FITTED);
+  }
+  await expect.poll(() => page.workers().length).toBe(3);
   expect(violations).toEqual([]);
 });
 
@@ -31,30 +40,39 @@ test('a blocked blob gives an error that names the way out', async ({ page, app,
   );
 });
 
-for (const type of ['classic', 'module'] as const) {
-  test(`the file runs in a ${type} worker that the page made`, async ({ gw }) => {
-    const values = await gw.evaluate(
-      async (gw, { url, type }) => {
-        await gw.init({ worker: new Worker(url, { type }) });
-        return gw.add([1, 2], 3).array();
-      },
-      { url: `${DIST}/worker.js`, type },
-    );
-    expect(values).toEqual([4, 5]);
-  });
-}
+test.describe(() => {
+  test.use({ headers: ISOLATED });
+
+  for (const type of ['classic', 'module'] as const) {
+    test(`the file runs in a ${type} worker that the page made, and starts its pool`, async ({ gw }) => {
+      const result = await gw.evaluate(
+        async (gw, { url, type }) => {
+          const { threads } = await gw.init({ device: 'cpu', threads: 2, worker: new Worker(url, { type }) });
+          return [threads, await gw.add([1, 2], 3).to('webgpu').neg().array()];
+        },
+        { url: `${DIST}/worker.js`, type },
+      );
+      expect(result).toEqual([2, [-4, -5]]);
+    });
+  }
+});
 
 test('a page that requires Trusted Types can pass a worker of its own', async ({ page, app, serve }) => {
-  const origin = await serve(app, { 'Content-Security-Policy': "require-trusted-types-for 'script'" });
+  const origin = await serve(app, {
+    ...ISOLATED,
+    'Content-Security-Policy': "require-trusted-types-for 'script'",
+  });
   await page.goto(`${origin}/empty.html`);
   const gw = await page.evaluateHandle((url) => import(url), `${DIST}/index.js`);
   expect(await gw.evaluate(failureOfInit, `${DIST}/worker.js`)).toMatch(/^UNAVAILABLE .*TrustedScriptURL/);
-  const sum = await gw.evaluate(async (gw, url) => {
+  const result = await gw.evaluate(async (gw, url) => {
     const policy = window.trustedTypes.createPolicy('app', { createScriptURL: () => url });
-    await gw.init({ worker: new Worker(policy.createScriptURL(url)) });
-    return gw.add(1, 2).item();
+    const worker = new Worker(policy.createScriptURL(url));
+    const { threads } = await gw.init({ device: 'cpu', threads: 2, worker });
+    return { threads, sum: await gw.add(1, 2).item() };
   }, `${DIST}/worker.js`);
-  expect(sum).toBe(3);
+  // The worker is served with the same policy, so it cannot start a pool.
+  expect(result).toEqual({ threads: 1, sum: 3 });
 });
 
 for (const [what, url] of Object.entries({ 'no file': '/missing.js', 'a page': '/empty.html' })) {
@@ -62,7 +80,7 @@ for (const [what, url] of Object.entries({ 'no file': '/missing.js', 'a page': '
     expect(await gw.evaluate(failureOfInit, url)).toMatch(
       new RegExp(`^UNAVAILABLE .*${url}.*gradwire/worker`),
     );
-    expect(await gw.evaluate(failureOfInit, `${DIST}/worker.js`)).toMatchObject({ device: 'webgpu' });
+    expect(await gw.evaluate(failureOfInit, `${DIST}/worker.js`)).toHaveProperty('device');
   });
 }
 

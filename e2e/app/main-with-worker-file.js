@@ -1,4 +1,4 @@
 import { init } from 'gradwire';
 import worker from 'gradwire/worker.js?url';
 
-init({ worker }).then(() => import('./main.js'));
+init({ worker, threads: 3 }).then(() => import('./main.js'));

@@ -16,6 +16,8 @@ const loss: gw.Tensor = adam(options).minimize(
 
 export const value: Promise<number> = loss.item();
 export const started: Promise<gw.EngineInfo> = gw.init({ worker: '/worker.js' });
+export const threads: Promise<number> = gw.createDevice('cpu').then((info) => info.threads);
+export const moved: gw.Tensor = gw.withDevice('cpu', () => weights.to('webgpu'));
 export const gradients = new gw.GradientTape().gradient(loss, { weights });
 
 export function sizeOfProduct(): number {
@@ -27,6 +29,8 @@ export function sizeOfProduct(): number {
 weights.matMul();
 // @ts-expect-error There is no such dtype.
 gw.cast(weights, 'float64');
+// @ts-expect-error There is no such device.
+weights.to('tpu');
 // @ts-expect-error An option keeps its type.
 adam({ learningRate: 'fast' });
 // @ts-expect-error What is internal is not declared.

@@ -20,6 +20,12 @@ export const DIST = '/node_modules/gradwire/dist';
 /** What app/fit.js gives: a step of 0.25 from [1, 2] down the gradient of the squared distance to [3, 6]. */
 export const FITTED = '{"loss":20,"weights":[2,4]}';
 
+/** The headers that let a page share memory between threads. */
+export const ISOLATED = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
+
 interface PerWorker {
   scratch: string;
   tarball: string;
@@ -31,6 +37,8 @@ interface PerWorker {
 interface PerTest {
   /** Serves a folder on a port of its own until the test ends, and gives the origin. */
   serve: (folder: string, headers?: Record<string, string>) => Promise<string>;
+  /** What the page of `gw` is served with. */
+  headers: Record<string, string>;
   /** The package, imported by an empty page of the app. */
   gw: JSHandle<Gradwire>;
 }
@@ -62,8 +70,9 @@ export const test = base.extend<PerTest, PerWorker>({
     });
     for (const server of servers) server.close().closeAllConnections();
   },
-  gw: async ({ page, serve, app }, use) => {
-    await page.goto(`${await serve(app)}/empty.html`);
+  headers: [{}, { option: true }],
+  gw: async ({ page, serve, app, headers }, use) => {
+    await page.goto(`${await serve(app, headers)}/empty.html`);
     await use(await page.evaluateHandle((url) => import(url), `${DIST}/index.js`));
   },
 });

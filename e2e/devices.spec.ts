@@ -1,0 +1,128 @@
+// Which device a page gets, with how many threads, and what happens when one cannot open.
+
+import type { JSHandle } from '@playwright/test';
+import { DIST, expect, ISOLATED, test, type Gradwire } from './support/fixtures.js';
+
+/** The URL of a worker that runs `prelude` and then the engine. */
+const workerAfter = (gw: JSHandle<Gradwire>, prelude: string) =>
+  gw.evaluate(
+    (_, [prelude, file]) =>
+      URL.createObjectURL(
+        new Blob([prelude, `importScripts('${location.origin}${file}');`], { type: 'text/javascript' }),
+      ),
+    [prelude, `${DIST}/worker.js`],
+  );
+
+const adapterThat = (isFallbackAdapter: boolean) =>
+  `Object.defineProperty(GPUAdapter.prototype, 'info', { value: { description: 'Model 9', isFallbackAdapter: ${isFallbackAdapter} } });`;
+
+const outcomeOfInit = (gw: JSHandle<Gradwire>, options) =>
+  gw.evaluate((gw, options) => gw.init(options).catch(({ code, message }) => `${code} ${message}`), options);
+
+/** Gives the count of threads, and a sum that is large enough for them to share. */
+const sumOnCpu = (gw: JSHandle<Gradwire>, options = {}) =>
+  gw.evaluate(async (gw, options) => {
+    const { threads } = await gw.init({ device: 'cpu', threads: 3, ...options });
+    const x = gw.ones([256, 256]);
+    return [threads, await x.matMul(x).sum().item()];
+  }, options);
+
+for (const [device, isSoftware, reason] of [
+  ['webgpu', false, /hardware GPU \(Model 9\)/],
+  ['cpu', true, /\(Model 9\) is software/],
+] as const) {
+  test(`'auto' takes ${device} when the adapter is ${isSoftware ? 'software' : 'hardware'}`, async ({
+    gw,
+  }) => {
+    const worker = await workerAfter(gw, adapterThat(isSoftware));
+    expect(await outcomeOfInit(gw, { worker })).toMatchObject({
+      device,
+      reason: expect.stringMatching(reason),
+    });
+  });
+}
+
+test("the CPU device's chunk is fetched when it is first used, and only then", async ({ gw, page }) => {
+  const fetched: string[] = [];
+  page.on('request', (request) => /cpu-kernels/.test(request.url()) && fetched.push(request.url()));
+  await gw.evaluate((gw) =>
+    Promise.all([gw.init({ device: 'webgpu' }), gw.listDevices(), gw.add(1, 2).item()]),
+  );
+  expect(fetched).toHaveLength(0);
+  expect(await gw.evaluate((gw) => gw.to(3, 'cpu').item())).toBe(3);
+  expect(fetched).toHaveLength(1);
+});
+
+test('a chunk that does not load is an error of the CPU device', async ({ gw, page }) => {
+  await page.route('**/cpu-kernels.js', (route) => route.abort());
+  expect(await outcomeOfInit(gw, { device: 'cpu' })).toMatch(/^UNAVAILABLE .*kernels did not load/);
+  expect(await outcomeOfInit(gw, {})).toMatchObject({ device: 'webgpu' });
+});
+
+test('a device that cannot open fails only what is placed on it, and may be made again', async ({ gw }) => {
+  const failsOnce = `
+    const { requestAdapter } = GPU.prototype;
+    GPU.prototype.requestAdapter = async () => ((GPU.prototype.requestAdapter = requestAdapter), null);`;
+  const outcomes = await gw.evaluate(
+    async (gw, worker) => {
+      const outcome = async (work) =>
+        (async () => work())().catch(({ code, message }) => `${code} ${message}`);
+      await gw.init({ device: 'cpu', worker });
+      const x = gw.variable([1, 2]);
+      const lost = x.to('webgpu').square();
+      const back = lost.to('cpu').add(1);
+      x.assignAdd(back);
+      const failed = [];
+      for (const work of [() => lost.array(), () => back.array(), () => x.to('webgpu')])
+        failed.push(await outcome(work));
+      const [listed] = await gw.listDevices();
+      const spared = await x.neg().array();
+      await gw.createDevice('webgpu');
+      failed.push(await outcome(() => lost.array()));
+      gw.dispose([lost, back]);
+      return { failed, listed, spared, again: await x.to('webgpu').square().array() };
+    },
+    await workerAfter(gw, failsOnce),
+  );
+  expect(outcomes).toEqual({
+    failed: new Array(4).fill(expect.stringMatching(/^UNAVAILABLE .*no adapter/)),
+    listed: { device: 'webgpu', available: false, description: expect.stringMatching(/no adapter/) },
+    spared: [-1, -2],
+    again: [1, 4],
+  });
+});
+
+test('a page that is not isolated gets one thread, and is told why', async ({ gw }) => {
+  expect(await sumOnCpu(gw)).toEqual([1, 256 ** 3]);
+  expect((await gw.evaluate((gw) => gw.listDevices()))[1].description).toMatch(/1 thread.*isolated/);
+});
+
+test.describe('in an isolated page', () => {
+  test.use({ headers: ISOLATED });
+
+  test('the blob worker starts its pool, and a reset ends it', async ({ gw, page }) => {
+    expect(await sumOnCpu(gw)).toEqual([3, 256 ** 3]);
+    await expect.poll(() => page.workers().length).toBe(3);
+    await gw.evaluate((gw) => gw.resetDevice('cpu'));
+    await expect.poll(() => page.workers().length).toBe(1);
+  });
+
+  test('the device works alone if its pool cannot start', async ({ gw }) => {
+    const worker = await workerAfter(gw, "if (name !== 'gradwire') throw new Error('no more threads');");
+    expect(await sumOnCpu(gw, { worker })).toEqual([1, 256 ** 3]);
+  });
+});
+
+test.describe('under a policy that forbids WebAssembly', () => {
+  test.use({ headers: { 'Content-Security-Policy': "script-src 'self' blob:; worker-src blob:" } });
+
+  test("the error names 'wasm-unsafe-eval', and 'auto' takes any adapter", async ({ gw }) => {
+    expect(await outcomeOfInit(gw, { device: 'cpu' })).toMatch(/^UNAVAILABLE .*'wasm-unsafe-eval'/);
+    expect(await outcomeOfInit(gw, {})).toMatchObject({ device: 'webgpu' });
+  });
+
+  test("with no WebGPU either, 'auto' gives both causes", async ({ gw }) => {
+    const worker = await workerAfter(gw, 'delete WorkerNavigator.prototype.gpu;');
+    expect(await outcomeOfInit(gw, { worker })).toMatch(/^UNAVAILABLE .*'wasm-unsafe-eval'.*no WebGPU/s);
+  });
+});
