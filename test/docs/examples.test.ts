@@ -4,10 +4,9 @@ import * as gw from 'gradwire';
 import * as nn from 'gradwire/nn';
 import { readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { expect, test } from 'vitest';
-import { useEngine } from '../support/engine.js';
+import { afterAll, expect, test } from 'vitest';
 
-useEngine();
+afterAll(gw.shutdown);
 
 const fromRoot = (path) => resolve(import.meta.dirname, '../..', path);
 const pages = ['README.md', ...readdirSync(fromRoot('docs')).map((name) => `docs/${name}`)].filter((path) =>
@@ -28,6 +27,8 @@ const examples = pages
 const AsyncFunction = (async () => {}).constructor;
 
 test.each(examples)('%s, example %i', async (_, __, code) => {
+  // As in a user's script, the example starts the engine.
+  await gw.shutdown();
   const body = code.replace(/^import (?:\* as )?(.+) from ('.+');$/gm, 'const $1 = modules[$2];');
   const printed = [];
   await new AsyncFunction('modules', 'console', body)(

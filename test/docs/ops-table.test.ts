@@ -12,7 +12,7 @@ const SECTIONS = {
   'Making tensors': ['creation', 'random', 'inspection'],
   Arithmetic: ['arithmetic', 'math', 'logic', 'selection'],
   'Reductions and scans': ['reductions', 'scans', 'sorting'],
-  'Shapes and dtypes': ['identity', 'shapes', 'joining', 'slicing', 'blocks', 'padding'],
+  'Shapes, dtypes and devices': ['identity', 'moving', 'shapes', 'joining', 'slicing', 'blocks', 'padding'],
   Indexing: ['indexing', 'data-dependent', 'checks'],
   'Linear algebra': ['products', 'einsum', 'linalg'],
   Networks: [
