@@ -3,6 +3,7 @@
 import { checkFunction, finiteOf, listOf, optionsOf } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import type { TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { mul } from '../ops/arithmetic.js';
@@ -44,7 +45,8 @@ const ELEMENTS_IN_FLIGHT = 64;
 /** Unequal weights, since under a plain sum a wrong gradient of softmax, say, would be zero like the right one. */
 const weightOf = (index: number): number => Math.fround(1 + 0.5 * Math.sin(2.4 * index));
 
-const weighted = (y: Tensor): Tensor => mul(y, tensor(indicesUpTo(y.size).map(weightOf), y.shape));
+const weighted = (y: Tensor): Tensor =>
+  onDevice(y.placement, () => mul(y, tensor(indicesUpTo(y.size).map(weightOf), y.shape)));
 
 function read(make: () => Tensor): Promise<ArrayLike<number> & Iterable<number>> {
   const result = tidy(() => identity(make()));
@@ -76,7 +78,14 @@ export async function checkGradients(
       const [values, slopes] = await Promise.all([x.data<'float32'>(), gradients[input].data<'float32'>()]);
       const floor = NEGLIGIBLE * slopes.reduce((most, slope) => Math.max(most, Math.abs(slope) || 0), 0);
       const evaluate: Evaluate = (index, value) =>
-        read(() => f(...xs.with(input, tensor(values.with(index, value), x.shape))));
+        read(() =>
+          f(
+            ...xs.with(
+              input,
+              onDevice(x.placement, () => tensor(values.with(index, value), x.shape)),
+            ),
+          ),
+        );
       for (let start = 0; start < x.size; start += ELEMENTS_IN_FLIGHT) {
         const checks = Array.from(values.subarray(start, start + ELEMENTS_IN_FLIGHT), (value, i) =>
           checkElement(evaluate, {

@@ -3,6 +3,7 @@
 import { checkFunction } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import { asFloat, constant, iota, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { stack } from '../ops/joining.js';
@@ -29,11 +30,15 @@ export function jacobian(f: (x: Tensor) => Tensor): (x: TensorLike) => Tensor {
         const shape = [...y.shape, ...input.shape];
         checking('jacobian', () => checkLimits(shape));
         const rowOf = (element: number): Tensor => {
-          const outputGradients = reshape(asFloat(equal(iota(y.size), element)), y.shape);
+          const outputGradients = onDevice(y.placement, () =>
+            reshape(asFloat(equal(iota(y.size), element)), y.shape),
+          );
           return tape.gradient(y, input, { outputGradients, unconnected: 'zero' });
         };
         const rows = indicesUpTo(y.size).map((element) => tidy(() => rowOf(element)));
-        return rows.length > 0 ? reshape(stack(rows), shape) : constant({ dtype: 'float32', shape }, 0);
+        return rows.length > 0
+          ? reshape(stack(rows), shape)
+          : onDevice(input.placement, () => constant({ dtype: 'float32', shape }, 0));
       });
     } finally {
       tape.dispose();

@@ -56,6 +56,7 @@ export class Connection {
   private messages = 0;
   /** Only WebGPU must be wound down before its thread ends. */
   private mayUseGpu: boolean;
+  private probes = 0;
   private closed?: Promise<void>;
 
   constructor(
@@ -76,7 +77,7 @@ export class Connection {
     );
     void engine.cpuKernelsWanted().then(async () => engine.provideCpuKernels(await loadCpuKernels()));
     void Promise.race([thread.failure, engine.lost()]).then((status) => this.close(status));
-    thread.onExit?.((done) => this.mayUseGpu && Boolean(engine.close(done)));
+    thread.onExit?.((done) => (this.mayUseGpu || this.probes > 0) && Boolean(engine.close(done)));
   }
 
   /** The default device, once it runs. */
@@ -119,8 +120,8 @@ export class Connection {
   }
 
   list(): Promise<DeviceListing[]> {
-    this.mayUseGpu = true;
-    return this.call(() => this.engine.list());
+    this.probes++;
+    return this.call(() => this.engine.list()).finally(() => this.probes--);
   }
 
   read(handle: Handle): Promise<ArrayBuffer> {
@@ -162,7 +163,7 @@ export class Connection {
 
   private async endThread(): Promise<void> {
     this.thread.setBusy?.(true);
-    if (this.mayUseGpu) await Promise.race([this.engine.close(), this.thread.failure]);
+    if (this.mayUseGpu || this.probes > 0) await Promise.race([this.engine.close(), this.thread.failure]);
     this.thread.terminate();
   }
 

@@ -2,6 +2,7 @@
 
 import { GradientTape, tensorLeaves, tensorResult } from '../autodiff/tape.js';
 import { checkFunction, checkSynchronous, finiteOf } from '../core/arguments.js';
+import type { Device } from '../core/device.js';
 import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import { mapLeaves, type Nested } from '../core/nested.js';
@@ -13,6 +14,7 @@ import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { assignAll, Variable } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
+import type { DeviceChoice } from '../protocol/devices.js';
 import { sameShape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 
@@ -35,8 +37,8 @@ export class Optimizer {
   learningRate: number;
   readonly #method: Method;
   readonly #slots = new Map<Variable, Variable[]>();
-  /** On the device, so that a step which is left out does not count. */
-  #steps: Variable | undefined;
+  /** On each device, so that a step which is left out there does not count. */
+  readonly #steps = new Map<Device, Variable>();
 
   /** @internal */
   constructor(method: Method, learningRate: number) {
@@ -80,7 +82,7 @@ export class Optimizer {
   dispose(): void {
     dispose([this.#slots, this.#steps]);
     this.#slots.clear();
-    this.#steps = undefined;
+    this.#steps.clear();
   }
 
   [DISPOSE](): void {
@@ -88,27 +90,33 @@ export class Optimizer {
   }
 
   #step(gradients: ReadonlyMap<Variable, Tensor>): void {
-    if (gradients.size === 0) return;
-    const counting: [Variable, Tensor][] = [];
-    const count = (): Tensor => {
-      this.#steps ??= zeroVariable({ dtype: 'int32', shape: [] });
-      counting[0] ??= [this.#steps, add(this.#steps, 1)];
-      return counting[0][1];
+    const counting = new Map<DeviceChoice, [Variable, Tensor]>();
+    const countOn = (device: DeviceChoice): Tensor => {
+      const [, kept] = [...this.#steps].find(([{ name }]) => name === device) ?? [];
+      const steps = kept ?? zeroVariable({ dtype: 'int32', shape: [] });
+      this.#steps.set(steps.handle.device, steps);
+      if (!counting.has(device)) counting.set(device, [steps, add(steps, 1)]);
+      return counting.get(device)![1];
     };
-    const [first] = gradients.keys();
-    const rate = finiteOf('learningRate', this.learningRate);
-    const update = onDevice(first.handle.device, () => this.#method.begin(rate, count));
+    const begun = new Map<DeviceChoice, Update>();
+    const updateOn = (device: DeviceChoice): Update => {
+      const update =
+        begun.get(device) ??
+        this.#method.begin(finiteOf('learningRate', this.learningRate), () => countOn(device));
+      begun.set(device, update);
+      return update;
+    };
     const updatesOf = (variable: Variable, gradient: Tensor): (readonly [Variable, Tensor])[] => {
       const slots =
         this.#slots.get(variable) ?? Array.from({ length: this.#method.slots }, () => zeroVariable(variable));
       if (slots.length > 0) this.#slots.set(variable, slots);
-      const next = update(variable, gradient, slots);
+      const next = updateOn(variable.device)(variable, gradient, slots);
       return [variable, ...slots].map((each, i) => [each, next[i]] as const);
     };
     const updates = [...gradients].flatMap(([variable, gradient]) =>
       onDevice(variable.handle.device, () => updatesOf(variable, gradient)),
     );
-    assignAll([...updates, ...counting]);
+    assignAll([...updates, ...counting.values()]);
   }
 }
 

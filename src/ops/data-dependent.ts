@@ -3,6 +3,7 @@
 import { axisOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asCondition, asTensor, checkRank, constant, iota, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose } from '../core/tidy.js';
 import { sameShape, sizeOf } from '../protocol/shape.js';
@@ -24,7 +25,8 @@ async function withPositions(
   const [mask] = tensors;
   try {
     const count = await op(name, () => sum(mask).item())();
-    return op(name, () => finish(searchSorted(cumsum(flatten(mask)), iota(count), 'right')))();
+    const locate = op(name, () => finish(searchSorted(cumsum(flatten(mask)), iota(count), 'right')));
+    return onDevice(mask.placement, locate);
   } finally {
     dispose(tensors);
   }

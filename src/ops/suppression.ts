@@ -1,6 +1,7 @@
 import { integerOf, numberOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
@@ -45,6 +46,7 @@ const readCandidates = op(
       corners.data<'float32'>(),
       ratings.data(),
       argSort(ratings, { descending: true }).data(),
+      Promise.resolve(ratings.placement),
     ]);
   },
 );
@@ -58,7 +60,7 @@ export async function nonMaxSuppressionAsync(
   scoreThreshold?: number | null,
 ): Promise<Tensor> {
   const [mostOverlap, leastScore] = [iouThreshold ?? 0.5, scoreThreshold ?? -Infinity];
-  const [corners, ratings, order] = await readCandidates(
+  const [corners, ratings, order, device] = await readCandidates(
     boxes,
     scores,
     maxOutputSize,
@@ -71,5 +73,5 @@ export async function nonMaxSuppressionAsync(
     const isClear = (better: number): boolean => overlap(corners, box, better) <= Math.fround(mostOverlap);
     if (ratings[box] > Math.fround(leastScore) && chosen.every(isClear)) chosen.push(box);
   }
-  return tensor(Int32Array.from(chosen));
+  return onDevice(device, () => tensor(Int32Array.from(chosen)));
 }

@@ -13,7 +13,7 @@ import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
 import { HandleTable } from './handle-table.js';
 import { assignBlocksInPlace, type Rewritten } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
-import type { Plan } from './plan.js';
+import type { Plan, Storage } from './plan.js';
 import { Scheduler } from './scheduler.js';
 import { Value } from './value.js';
 
@@ -48,6 +48,10 @@ export class Planner {
 
   holds(id: number): boolean {
     return this.table.find(id) !== undefined;
+  }
+
+  storageOf(id: number): Storage | undefined {
+    return this.table.find(id)?.stored?.storage;
   }
 
   plan(program: Commands, { fetch, sync }: Goal): Plan {

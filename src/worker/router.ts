@@ -22,7 +22,7 @@ export class Router {
 
     const nodes: Node[] = [];
     for (const node of program.nodes)
-      nodes.push(...(node.op === 'Copy' ? await this.fetch(node, others) : [node]));
+      nodes.push(...(node.op === 'Copy' ? await this.fetch(node, own, others) : [node]));
     let [released, collected] = [program.released, program.collected].map((ids) => this.withMirrors(ids));
     for (const lane of others) {
       const isThere = (id: number): boolean => lane.planner.holds(id);
@@ -47,7 +47,7 @@ export class Router {
   }
 
   /** The nodes that bring a value from another device. A failure travels in its place. */
-  private async fetch(copy: NodeOf<'Copy'>, others: readonly Lane[]): Promise<Node[]> {
+  private async fetch(copy: NodeOf<'Copy'>, own: Lane, others: readonly Lane[]): Promise<Node[]> {
     const {
       inputs: [id],
       attrs: { dtype, shape, isImplicit },
@@ -57,6 +57,11 @@ export class Router {
     const source = others.find((lane) => lane.planner.holds(id));
     if (!source) return [copy];
     const fromMirror = { ...copy, inputs: [mirrorOf(id)] };
+    // One that found no memory may find some now.
+    if (own.runner.wasRefused(own.planner.storageOf(mirrorOf(id)))) {
+      this.mirrored.delete(id);
+      await own.run({ released: [mirrorOf(id)] });
+    }
     if (this.mirrored.has(id)) return [fromMirror];
 
     const { data } = await source.run({}, { fetch: id });

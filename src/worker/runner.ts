@@ -51,6 +51,10 @@ export class Runner {
     return this.faults.reportUnread();
   }
 
+  wasRefused(storage: Storage | undefined): boolean {
+    return Boolean(storage && this.memory.get(storage)?.failure);
+  }
+
   private readonly memoryOf = (storage: Storage): Fallible => this.memory.get(storage)!;
 
   private release(storage: Storage, isSettled = false): void {

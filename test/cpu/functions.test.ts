@@ -21,7 +21,9 @@ function erf(x) {
 
 const FUNCTIONS = {
   ...Object.fromEntries(
-    'exp expm1 log log1p sinh cosh asinh acosh atanh sin cos'.split(' ').map((name) => [name, Math[name]]),
+    'exp expm1 log log1p tanh sinh cosh asinh acosh atanh sin cos'
+      .split(' ')
+      .map((name) => [name, Math[name]]),
   ),
   erf,
   sigmoid: (x) => 1 / (1 + Math.exp(-x)),
@@ -85,7 +87,7 @@ test('pow', async () => {
   const edges = [0, 0.5, 1, 2, 3, 8, 9, 1e-20, 1e20, Infinity, NaN].flatMap((x) => [x, -x]);
   const pairs = [
     ...edges.flatMap((a) => edges.map((b) => [a, b])),
-    ...[...SWEEP].map((a, i) => [a, i % 2 ? (i % 19) - 12 : (i % 997) / 100 - 5]),
+    ...[...SWEEP].map((a, i) => [a, i % 2 ? (i % 25) - 12 : (i % 997) / 100 - 5]),
   ];
   await expectEach('pow', exactOf, ...[0, 1].map((side) => Float32Array.from(pairs, (pair) => pair[side])));
 });

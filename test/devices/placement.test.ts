@@ -149,6 +149,35 @@ describe.each([
     expect(await gw.stats(main)).toMatchObject({ dispatches: 0, peakDeviceBytes: 0 });
     await expectClose(train(main), values, 1e-4);
   });
+
+  test('one optimizer trains variables on both devices', async () => {
+    await start('refuse');
+    const [a, b] = [gw.variable([0]), gw.variable(there([0]))];
+    const optimizer = adam({ learningRate: 0.5 });
+    for (let step = 0; step < 2; step++) optimizer.minimize(() => a.sub(b.to(main)).sum(), [a, b]);
+    // Under a constant gradient, each of Adam's steps is the learning rate.
+    await expectClose(gw.concat([a, b.to(main)]), [-1, 1], 1e-4);
+  });
+
+  test("the other transformations and the async ops stay on their inputs' device", async () => {
+    await start('refuse');
+    const x = there([1, 2]);
+    const f = (x) => x.pow(3).sum();
+    const double = gw.customGrad((x) => ({ value: x.mul(2), gradFunc: (dy) => dy.mul(2) }));
+    const boxes = there([[0, 0, 1, 1]]);
+    for (const [result, expected] of [
+      [gw.jacobian((x) => x.square())(x), [2, 0, 0, 4]],
+      [gw.hessian(f)(x), [6, 0, 0, 12]],
+      [gw.grad(double)(x), [2, 2]],
+      [gw.grad(() => gw.scalar(1))(x), [0, 0]],
+      [await gw.whereAsync(x.greater(1)), [1]],
+      [await gw.booleanMaskAsync(x, [false, true]), [2]],
+      [await gw.image.nonMaxSuppressionAsync(boxes, [1], 1), [0]],
+    ]) {
+      expect([result.device, ...(await result.data())]).toEqual([other, ...expected]);
+    }
+    expect(await gw.checkGradients(f, [x])).toMatchObject({ ok: true });
+  });
 });
 
 test('an implicit copy is made once, and goes with its source', async () => {
@@ -169,6 +198,18 @@ test('an implicit copy is made once, and goes with its source', async () => {
     await end(source);
     expect([await held(), gw.memory().numTensors]).toEqual([0, 0]);
   }
+});
+
+test('an implicit copy that found no room is tried again', async () => {
+  await gw.shutdown();
+  await gw.init({ device: 'webgpu' });
+  await gw.createDevice('cpu', { memoryBudget: 1.5 * 2 ** 20 });
+  const source = gw.ones([2 ** 18]);
+  const hog = source.to('cpu');
+  const total = () => gw.withDevice('cpu', () => source.sum()).item();
+  await expectRejection(total(), 'RESOURCE_EXHAUSTED', /budget/);
+  hog.dispose();
+  expect(await total()).toBe(2 ** 18);
 });
 
 test("an op of one's own runs its WGSL on WebGPU and its fallback on the CPU", async () => {

@@ -154,3 +154,15 @@ describe.each([
     expect(gw.memory()).toEqual({ numTensors: 1, numBytes: 4000 });
   });
 });
+
+// Dawn aborts the process if its thread ends while an error scope is pending.
+test('a shutdown or a reset may come at any point of the work', async () => {
+  for (let turns = 0; turns < 40; turns++) {
+    await gw.init({ device: 'webgpu' });
+    for (const size of range(50)) gw.tensor(range(2 + size * 40));
+    gw.ones([2]).to('cpu');
+    for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
+    if (turns % 4 === 3) void gw.resetDevice('webgpu').catch(() => {});
+    await gw.shutdown();
+  }
+});

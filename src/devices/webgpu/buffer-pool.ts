@@ -39,7 +39,7 @@ export class BufferPool {
   /** All idle buffers, least recently used first, and the same by usage and size. */
   private readonly idle = new Set<PooledBuffer>();
   private readonly shelves = new Map<string, PooledBuffer[]>();
-  private creations: Promise<void>[] = [];
+  private creations = new Set<Promise<void>>();
 
   constructor(
     private readonly device: GPUDevice,
@@ -72,7 +72,7 @@ export class BufferPool {
       );
     }
     this.peakBytes = Math.max(this.peakBytes, (this.bytes += bytes));
-    this.creations.push(this.create(entry));
+    this.creations.add(this.create(entry));
     return entry;
   }
 
@@ -86,7 +86,10 @@ export class BufferPool {
 
   /** Resolves when every new buffer is known to be valid, or has its `failure`. */
   async verified(): Promise<void> {
-    await Promise.all(this.creations.splice(0));
+    // They stay listed meanwhile, since closing the device must wait for them too.
+    const creations = [...this.creations];
+    await Promise.all(creations);
+    for (const creation of creations) this.creations.delete(creation);
   }
 
   /** Tells the pool that nothing which is still to be submitted uses an idle buffer. */

@@ -19,7 +19,7 @@ function floorDiv(a: v128, b: v128): v128 {
 
 /** Small whole powers are multiplied out, which is quick, and exact where it can be. */
 function pow(base: v128, exponent: v128): v128 {
-  const isSmall = v128.and(f32x4.eq(f32x4.abs(f32x4.floor(exponent)), exponent), f32x4.le(exponent, all(8)));
+  const isSmall = v128.and(f32x4.eq(f32x4.abs(f32x4.floor(exponent)), exponent), f32x4.le(exponent, all(6)));
   let rest = v128.and(i32x4.trunc_sat_f32x4_s(exponent), isSmall);
   let result = all(1);
   for (let square = base; v128.any_true(rest); square = mul(square, square), rest = i32x4.shr_u(rest, 1)) {

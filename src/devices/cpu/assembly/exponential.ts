@@ -106,16 +106,10 @@ export function softplus(x: v128): v128 {
   return add(f32x4.pmax(x, all(0)), log1p(decayOfMagnitude(x)));
 }
 
-/** tanh(x) / x as a ratio of polynomials in x^2, fitted up to 8.7. Past that it rises above 1 / x. */
-const TANH_ABOVE = memory.data<f32>([1, 0.13403206, 0.003521927, 2.1043574e-5, 1.3961831e-8]);
-const TANH_BELOW = memory.data<f32>([1, 0.4673653, 0.025977181, 0.0003328738, 8.0237896e-7]);
-const TANH_BOUNDS = memory.data<f32>([-12, 12, -1, 1]);
-
 export function tanh(x: v128): v128 {
-  const held = f32x4.pmin(f32x4.pmax(x, entry(TANH_BOUNDS, 0)), entry(TANH_BOUNDS, 1));
-  const square = mul(held, held);
-  const ratio = div(mul(held, polynomial(square, TANH_ABOVE, 5)), polynomial(square, TANH_BELOW, 5));
-  return f32x4.pmin(f32x4.pmax(ratio, entry(TANH_BOUNDS, 2)), entry(TANH_BOUNDS, 3));
+  const magnitude = f32x4.abs(x);
+  const shrunk = growth(f32x4.neg(add(magnitude, magnitude)));
+  return withSignOf(f32x4.abs(div(shrunk, add(shrunk, add(one(), one())))), x);
 }
 
 /** Half of exp(x), which is still finite a little past the point where exp(x) is not. */
