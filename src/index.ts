@@ -61,3 +61,8 @@ export { recompute } from './autodiff/recompute.js';
 export { ForwardAccumulator, jvp } from './autodiff/forward.js';
 export { grad, grads, valueAndGrad, valueAndGrads } from './autodiff/grad.js';
 export { GradientTape, type GradientOptions, type TapeOptions } from './autodiff/tape.js';
+
+export { cond, scan, whileLoop, type AsTensors, type ScanOptions } from './trace/control-flow.js';
+export { jit, type CompileOptions, type JitArguments, type JitOptions, type Jitted } from './trace/jit.js';
+export type { PassOptions } from './trace/optimizers.js';
+export type { PassName } from './trace/passes.js';

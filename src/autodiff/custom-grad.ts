@@ -5,6 +5,7 @@ import { asFloat, asTensor, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
+import { tracing } from '../core/tracing.js';
 import { broadcastsTo } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { tensorLeaves } from './tape.js';
@@ -18,7 +19,19 @@ export function withRules(
   saved: readonly Tensor[] = [],
 ): Tensor[] {
   const custom = { rules, values: handlesOf(values), saved: handlesOf(saved) };
-  const outputs = custom.values.flatMap((value) => enqueue('Identity', [value], undefined));
+  const operands = [...custom.values, ...handlesOf(inputs), ...custom.saved];
+  const outputs =
+    tracing.current && values.length > 0
+      ? labelled(label, () =>
+          tracing.current!.add(
+            'CustomGradient',
+            operands,
+            { rules, inputs: inputs.length },
+            values,
+            operands[0].device,
+          ),
+        )
+      : custom.values.flatMap((value) => enqueue('Identity', [value], undefined));
   const results = tensorsOf(outputs);
   announce({ op: 'Identity', attrs: undefined, label, inputs: handlesOf(inputs), outputs, custom });
   return results;

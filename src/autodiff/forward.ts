@@ -31,6 +31,7 @@ const total = (terms: Tangents): Tensor | null =>
 /** The tangents of a call's outputs, from those of its inputs. */
 function pushForward(call: Call, rules: Rules, tangents: Tangents): Tangents {
   const [inputs, outputs] = [tensorsOf(call.inputs), tensorsOf(call.outputs)];
+  if (rules.tangent) return rules.tangent(tangents, inputs, call.attrs);
   const wanted = tangents.map((tangent) => tangent !== null);
   const forward = {
     attrs: call.attrs,

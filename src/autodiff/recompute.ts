@@ -3,16 +3,20 @@
 
 import { checkFunction, checkSynchronous } from '../core/arguments.js';
 import { context, dispatch, tensorsOf, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
+import { draws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
 import { leavesOf, mapLeaves } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
 import { onDevice } from '../core/placement.js';
-import type { Rules } from '../core/rules.js';
+import { primitive, type Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import type { Attrs, Op } from '../protocol/primitives.js';
+import { rebased } from '../protocol/stream.js';
 import { withRules } from './custom-grad.js';
 import { pullBack } from './pull-back.js';
+
+const Barrier = primitive('Barrier', { kind: 'linear', gradient: (dy) => [dy] });
 
 const operandsOf = ({ inputs, custom }: Call): Handle[] => [
   ...inputs,
@@ -52,13 +56,17 @@ class Transcript implements Recorder {
       if (isNeeded) for (const handle of operandsOf(call)) needed.add(handle);
       return isNeeded;
     });
-    const tensors = new Map([...this.outside].map((handle, i) => [handle, inputs[i]]));
+    const tensors = new Map(
+      [...this.outside].map((handle, i) => [handle, onDevice(undefined, () => Barrier([inputs[i]]))]),
+    );
     const now = (handles: readonly Handle[]): Tensor[] => handles.map((handle) => tensors.get(handle)!);
     for (const { op, attrs, label, inputs, outputs, custom } of calls.reverse()) {
       const again = custom
         ? withRules(label, now(inputs), now(custom.values), custom.rules, now(custom.saved))
         : labelled(label, () =>
-            onDevice(outputs[0].device, () => dispatch(op, now(inputs), attrs as Attrs<Op>)),
+            onDevice(outputs[0].device, () =>
+              dispatch(op, now(inputs), rebased(attrs, draws.base) as Attrs<Op>),
+            ),
           );
       outputs.forEach((handle, i) => tensors.set(handle, again[i]));
     }

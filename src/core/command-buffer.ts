@@ -2,6 +2,7 @@
 
 import type { DeviceChoice } from '../protocol/devices.js';
 import type { Commands, Node, Program } from '../protocol/program.js';
+import type { Routine } from '../protocol/routines.js';
 
 /** Past these, the worker is better off starting on the work than seeing more of it. */
 const MAX_NODES = 1024;
@@ -21,6 +22,10 @@ export class CommandBuffer {
   private commands = noCommands();
   private device: DeviceChoice = 'auto';
   private transfers: ArrayBuffer[] = [];
+  private forgotten: number[] = [];
+  /** The routines that the worker has. */
+  private readonly sent = new Set<number>();
+  private readonly unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
   private uploadBytes = 0;
   private isScheduled = false;
 
@@ -34,7 +39,7 @@ export class CommandBuffer {
   }
 
   get isEmpty(): boolean {
-    return !this.hasWork && this.commands.collected.length === 0;
+    return !this.hasWork && this.commands.collected.length + this.forgotten.length === 0;
   }
 
   /** A program runs on one device, so a change of device starts another. */
@@ -50,6 +55,11 @@ export class CommandBuffer {
       this.uploadBytes += buffer.byteLength;
       if (buffer.byteLength >= SMALLEST_TRANSFER_BYTES) this.transfers.push(buffer);
     }
+    if (node.op === 'Call')
+      node = {
+        ...node,
+        attrs: { ...node.attrs, routines: this.unsent(node.attrs.id, node.attrs.routines[0]) },
+      };
     this.commands.nodes.push(node);
     this.schedule();
   }
@@ -59,9 +69,26 @@ export class CommandBuffer {
     this.schedule();
   }
 
+  /** The routine in a list if it is still to be sent, which the caller must then do. */
+  unsent(id: number, routine: Routine): Routine[] {
+    if (this.sent.has(id)) return [];
+    this.sent.add(id);
+    this.unreachable.register(routine, id);
+    return [routine];
+  }
+
+  forget(id: number): void {
+    if (!this.sent.delete(id)) return;
+    this.forgotten.push(id);
+    this.schedule();
+  }
+
   take(): Batch {
-    const batch = { program: { ...this.commands, device: this.device }, transfers: this.transfers };
-    [this.commands, this.transfers] = [noCommands(), []];
+    const batch = {
+      program: { ...this.commands, device: this.device, forgotten: this.forgotten },
+      transfers: this.transfers,
+    };
+    [this.commands, this.transfers, this.forgotten] = [noCommands(), [], []];
     this.uploadBytes = 0;
     return batch;
   }

@@ -10,7 +10,8 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from '../protocol/devices.js';
-import type { Engine, Program, Reply, Stats } from '../protocol/program.js';
+import type { Engine, Program, Progress, Reply, Stats } from '../protocol/program.js';
+import type { Routine } from '../protocol/routines.js';
 import { errorOf, GradwireError, messageOf, type Status } from '../protocol/status.js';
 import { CommandBuffer } from './command-buffer.js';
 import { Device } from './device.js';
@@ -128,6 +129,11 @@ export class Connection {
     this.commands.aimAt(handle.device.name);
     this.messages++;
     return this.send((program) => this.engine.read(program, handle.id));
+  }
+
+  compile(device: Device, id: number, routine: Routine, done: number): Promise<Progress> {
+    this.flush();
+    return this.call(() => this.engine.compile(device.name, id, this.commands.unsent(id, routine), done));
   }
 
   sync(): Promise<void> {

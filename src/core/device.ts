@@ -23,6 +23,10 @@ export class Device {
     );
   }
 
+  get hasEnded(): boolean {
+    return (this.connection.ending ?? this.ending) !== undefined;
+  }
+
   is(other: Device): boolean {
     return this === other || (this.name === other.name && this.connection === other.connection);
   }

@@ -9,6 +9,7 @@ import { Handle } from './handle.js';
 import { checkMayCopy, commonDevice, placement } from './placement.js';
 import type { Rules } from './rules.js';
 import { Tensor } from './tensor.js';
+import { tracing } from './tracing.js';
 
 /** One use of a primitive, or of a function with a gradient of its own. */
 export interface Call {
@@ -69,6 +70,7 @@ export function enqueue<O extends Op>(
   device: Device = inputs[0].device,
 ): Handle[] {
   const specs = inferSpecs(op, inputs, attrs);
+  if (tracing.current) return tracing.current.add(op, inputs, attrs, specs, device);
   const { commands } = device.connection;
   const label = context.label ?? op;
   commands.aimAt(device.name);

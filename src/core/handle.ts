@@ -3,6 +3,7 @@
 import type { DType } from '../protocol/dtype.js';
 import type { Shape, Spec } from '../protocol/shape.js';
 import type { Device } from './device.js';
+import type { Traced } from './tracing.js';
 
 export class Handle implements Spec {
   readonly dtype: DType;
@@ -22,6 +23,7 @@ export class Handle implements Spec {
     readonly device: Device,
     readonly id: number,
     { dtype, shape }: Spec,
+    readonly traced?: Traced,
   ) {
     this.dtype = dtype;
     this.shape = Object.freeze(shape);
@@ -36,7 +38,7 @@ export class Handle implements Spec {
   release(): void {
     if (--this.references > 0) return;
     this.ballast = undefined;
-    this.device.release(this);
+    if (!this.traced) this.device.release(this);
     this.onRelease?.forEach((callback) => callback());
   }
 }

@@ -44,6 +44,12 @@ export interface Rules<A = unknown> {
    * - bilinear: linear in each of its two inputs, so it applies itself to one tangent at a time.
    */
   readonly kind?: 'elementwise' | 'linear' | 'bilinear';
+  /** A forward rule of its own: the tangents of the outputs, from those of the inputs. */
+  readonly tangent?: (
+    tangents: readonly (Tensor | null)[],
+    inputs: readonly Tensor[],
+    attrs: A,
+  ) => (Tensor | null)[];
 }
 
 /** `null` marks an op as not differentiable, which is not the same as having no entry. */

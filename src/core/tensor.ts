@@ -7,6 +7,7 @@ import type { Device } from './device.js';
 import { DISPOSE } from './disposal.js';
 import { Handle } from './handle.js';
 import { adopt } from './scope.js';
+import { tracing, type Traced } from './tracing.js';
 import { arrayOf, nest, type NestedNumbers, type TensorData } from './values.js';
 
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unsafe-declaration-merging
@@ -19,6 +20,7 @@ export class Tensor {
   readonly shape: Shape;
   #handle: Handle | undefined;
   #placement: Device | undefined;
+  #traced: Traced | undefined;
   #kept = false;
 
   /** @internal Takes a share of a handle. Given a mere spec, it is a tensor that was disposed. */
@@ -28,6 +30,7 @@ export class Tensor {
     if (!(value instanceof Handle)) return;
     this.#handle = value.retain();
     this.#placement = value.device;
+    this.#traced = value.traced;
     adopt(this);
   }
 
@@ -56,6 +59,7 @@ export class Tensor {
 
   /** @internal */
   get handle(): Handle {
+    if (this.#traced?.hasEnded) return this.#traced.standIn();
     if (!this.#handle) {
       const cause = 'was disposed, or freed at the end of a tidy. Return it from tidy, or pass it to keep';
       throw new GradwireError(
@@ -85,21 +89,29 @@ export class Tensor {
   }
 
   /** A fresh copy of the values, in row-major order. A bool tensor gives a `Uint8Array` of 0 and 1. */
-  async data<D extends DType = DType>(): Promise<TensorData[D]> {
+  data<D extends DType = DType>(): Promise<TensorData[D]> {
+    // Inside a trace nobody could await a rejection.
+    const refusal = tracing.current && this.handle.traced?.refuseRead();
+    if (refusal) throw refusal;
+    return this.#read() as Promise<TensorData[D]>;
+  }
+
+  async #read(): Promise<TensorData[DType]> {
     const { handle } = this;
-    return arrayOf(this.dtype, await handle.device.connection.read(handle)) as TensorData[D];
+    return arrayOf(this.dtype, await handle.device.connection.read(handle));
   }
 
   /** The values as nested arrays, or as a number for a scalar. */
-  async array<T extends NestedNumbers = NestedNumbers>(): Promise<T> {
-    return nest(await this.data(), this.shape) as T;
+  array<T extends NestedNumbers = NestedNumbers>(): Promise<T> {
+    return this.data().then((data) => nest(data, this.shape) as T);
   }
 
   /** The value of a tensor that has exactly one. */
-  async item(): Promise<number> {
-    if (this.size !== 1)
-      throw invalid(`item: shape ${show(this.shape)} has ${this.size} values. Use data or array`);
-    return (await this.data())[0];
+  item(): Promise<number> {
+    if (this.size === 1) return this.data().then(([value]) => value);
+    return Promise.reject(
+      invalid(`item: shape ${show(this.shape)} has ${this.size} values. Use data or array`),
+    );
   }
 
   /** Always throws: the values are on another thread. */

@@ -33,7 +33,8 @@ export function nest(data: TensorData[DType], shape: Shape, start = 0): NestedNu
 }
 
 // Not `instanceof`, which fails for an array from another frame.
-const isTyped = (value: unknown): value is TypedArray => ArrayBuffer.isView(value) && 'length' in value;
+export const isTyped = (value: unknown): value is TypedArray =>
+  ArrayBuffer.isView(value) && 'length' in value;
 const isList = (value: unknown): value is ArrayLike<unknown> => Array.isArray(value) || isTyped(value);
 const kindOf = (array: TypedArray): string => (array as Float32Array)[Symbol.toStringTag];
 

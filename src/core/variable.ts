@@ -1,9 +1,11 @@
 import { add, sub } from '../ops/arithmetic.js';
 import { brought, enqueue, handlesOf, withRecorders } from './dispatch.js';
+import type { Handle } from './handle.js';
 import { op } from './op.js';
 import { upload, type TensorLike } from './operands.js';
 import { onDevice } from './placement.js';
 import { Tensor } from './tensor.js';
+import { tracing, withTracer } from './tracing.js';
 import { flatten } from './values.js';
 
 /** A tensor whose value can be replaced. An op sees the value that it had when the op was called. */
@@ -15,9 +17,24 @@ export class Variable extends Tensor {
     public trainable: boolean,
     readonly name: string | undefined,
   ) {
-    super(enqueue('Variable', [initial.handle], undefined)[0]);
-    this.handle.variable = this;
+    const { handle } = tracing.current?.evaluate(initial.handle) ?? initial;
+    const [first] = withTracer(undefined, () => enqueue('Variable', [handle], undefined));
+    super(first);
+    first.variable = this;
     this.kept = true;
+  }
+
+  /** @internal */
+  override get handle(): Handle {
+    return tracing.current?.read(this) ?? super.handle;
+  }
+
+  /** @internal All the values that it holds share one gradient key. */
+  override set handle(next: Handle) {
+    next.key = this.handle.key;
+    next.variable = this;
+    if (tracing.current) tracing.current.write(this, next);
+    else super.handle = next;
   }
 
   /** Replaces the value with one of the same shape and dtype. */
@@ -50,10 +67,7 @@ export function assignAll(updates: readonly (readonly [Variable, Tensor])[]): vo
     const own = placed.filter(([variable]) => variable.device === device);
     const current = handlesOf(own.map(([variable]) => variable));
     enqueue('Assign', [...current, ...own.map(([, next]) => next)], undefined).forEach((handle, i) => {
-      const [variable] = own[i];
-      handle.key = current[i].key;
-      handle.variable = variable;
-      variable.handle = handle;
+      own[i][0].handle = handle;
     });
   }
 }

@@ -12,9 +12,9 @@ import { onDevice } from '../core/placement.js';
 import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
+import { tracing, withTracer } from '../core/tracing.js';
 import { assignAll, Variable } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
-import type { DeviceChoice } from '../protocol/devices.js';
 import { sameShape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 
@@ -26,24 +26,43 @@ export interface Method {
   /** How many tensors of its own shape it keeps for each variable. They start as zeros. */
   readonly slots: number;
   /** Does the part of a step that all variables share. `count` gives the number of this step, from 1. */
-  begin(learningRate: number, count: () => Tensor): Update;
+  begin(learningRate: Tensor | number, count: () => Tensor): Update;
 }
 
-const zeroVariable = (spec: Spec): Variable => new Variable(constant(spec, 0), false, undefined);
+/** What the variables of one device have in common. */
+interface Shared {
+  /** On the device, so that a step which is left out does not count. */
+  steps?: Variable;
+  /** A traced step reads the rate from here, where it is not frozen. */
+  rate?: Variable;
+}
+
+/** Each is made only once, so any trace may make it. */
+const stateVariable = (spec: Spec, value = 0): Variable =>
+  withTracer(undefined, () => new Variable(constant(spec, value), false, undefined));
 
 /** Updates variables from their gradients. If a gradient fails on the device, the whole step is left out. */
 export class Optimizer {
-  /** It may be changed between steps. */
-  learningRate: number;
+  #learningRate: number;
   readonly #method: Method;
   readonly #slots = new Map<Variable, Variable[]>();
-  /** On each device, so that a step which is left out there does not count. */
-  readonly #steps = new Map<Device, Variable>();
+  readonly #shared = new Map<Device, Shared>();
 
   /** @internal */
   constructor(method: Method, learningRate: number) {
     this.#method = method;
-    this.learningRate = learningRate;
+    this.#learningRate = learningRate;
+  }
+
+  /** It may be changed between steps, jitted ones too. */
+  get learningRate(): number {
+    return this.#learningRate;
+  }
+
+  set learningRate(rate: number) {
+    this.#learningRate = rate;
+    if (!Number.isFinite(rate)) return;
+    for (const [device, shared] of this.#shared) if (!device.hasEnded) shared.rate?.assign(rate);
   }
 
   /** Takes one step down the loss that `fn` returns, and gives that loss. It frees what else `fn` makes. */
@@ -80,9 +99,9 @@ export class Optimizer {
 
   /** Frees the optimizer's state. A later step starts afresh. */
   dispose(): void {
-    dispose([this.#slots, this.#steps]);
+    dispose([this.#slots, this.#shared]);
     this.#slots.clear();
-    this.#steps.clear();
+    this.#shared.clear();
   }
 
   [DISPOSE](): void {
@@ -90,33 +109,36 @@ export class Optimizer {
   }
 
   #step(gradients: ReadonlyMap<Variable, Tensor>): void {
-    const counting = new Map<DeviceChoice, [Variable, Tensor]>();
-    const countOn = (device: DeviceChoice): Tensor => {
-      const [, kept] = [...this.#steps].find(([{ name }]) => name === device) ?? [];
-      const steps = kept ?? zeroVariable({ dtype: 'int32', shape: [] });
-      this.#steps.set(steps.handle.device, steps);
-      if (!counting.has(device)) counting.set(device, [steps, add(steps, 1)]);
-      return counting.get(device)![1];
-    };
-    const begun = new Map<DeviceChoice, Update>();
-    const updateOn = (device: DeviceChoice): Update => {
-      const update =
-        begun.get(device) ??
-        this.#method.begin(finiteOf('learningRate', this.learningRate), () => countOn(device));
-      begun.set(device, update);
-      return update;
-    };
-    const updatesOf = (variable: Variable, gradient: Tensor): (readonly [Variable, Tensor])[] => {
+    const pairs = [...gradients];
+    for (const name of new Set(pairs.map(([variable]) => variable.device))) {
+      const own = pairs.filter(([variable]) => variable.device === name);
+      const { device } = own[0][0].handle;
+      onDevice(device, () => this.#stepOn(device, own));
+    }
+  }
+
+  #stepOn(device: Device, gradients: readonly (readonly [Variable, Tensor])[]): void {
+    const shared = [...this.#shared].find(([other]) => other.is(device) && !other.hasEnded)?.[1] ?? {};
+    this.#shared.set(device, shared);
+    const given = finiteOf('learningRate', this.learningRate);
+    const rate = tracing.current
+      ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given))
+      : given;
+    const counting: [Variable, Tensor][] = [];
+    const update = this.#method.begin(rate, () => {
+      shared.steps ??= stateVariable({ dtype: 'int32', shape: [] });
+      counting[0] ??= [shared.steps, add(shared.steps, 1)];
+      return counting[0][1];
+    });
+    const updates = gradients.flatMap(([variable, gradient]) => {
       const slots =
-        this.#slots.get(variable) ?? Array.from({ length: this.#method.slots }, () => zeroVariable(variable));
+        this.#slots.get(variable) ??
+        Array.from({ length: this.#method.slots }, () => stateVariable(variable));
       if (slots.length > 0) this.#slots.set(variable, slots);
-      const next = updateOn(variable.device)(variable, gradient, slots);
+      const next = update(variable, gradient, slots);
       return [variable, ...slots].map((each, i) => [each, next[i]] as const);
-    };
-    const updates = [...gradients].flatMap(([variable, gradient]) =>
-      onDevice(variable.handle.device, () => updatesOf(variable, gradient)),
-    );
-    assignAll([...updates, ...counting.values()]);
+    });
+    assignAll([...updates, ...counting]);
   }
 }
 

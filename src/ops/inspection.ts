@@ -73,8 +73,8 @@ export function buffer(
   });
 }
 
-export const bufferOf = async (x: Tensor): Promise<TensorBuffer> =>
-  new TensorBuffer(x.shape, x.dtype, await x.data());
+export const bufferOf = (x: Tensor): Promise<TensorBuffer> =>
+  x.data().then((data) => new TensorBuffer(x.shape, x.dtype, data));
 
 /** A longer axis shows only this many places at each end. */
 const SHOWN = { most: 20, atEachEnd: 3 };
@@ -97,7 +97,8 @@ function format(contents: TensorBuffer, axis = 0, start = 0): string {
 const readForPrinting = op('print', (x: TensorLike) => bufferOf(asTensor(x)));
 
 /** Logs the values as they are now, once they have arrived. `verbose` adds the dtype and the shape. */
-export async function print(x: TensorLike, verbose?: boolean | null): Promise<void> {
-  const contents = await readForPrinting(x);
-  console.log(`Tensor${verbose ? ` ${contents.dtype} ${show(contents.shape)}` : ''}\n${format(contents)}`);
+export function print(x: TensorLike, verbose?: boolean | null): Promise<void> {
+  return readForPrinting(x).then((contents) =>
+    console.log(`Tensor${verbose ? ` ${contents.dtype} ${show(contents.shape)}` : ''}\n${format(contents)}`),
+  );
 }

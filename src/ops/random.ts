@@ -1,6 +1,7 @@
 // Random tensors, drawn on the device by Philox. An op with a seed gives the same values at each call.
 
 import { finiteOf, integerOf, oneOf, shapeOf } from '../core/arguments.js';
+import { draws, reserveDraws } from '../core/draws.js';
 import { checking, op } from '../core/op.js';
 import { asTensor } from '../core/operands.js';
 import { primitive } from '../core/rules.js';
@@ -9,6 +10,7 @@ import { INT32_MAX, INT32_MIN } from '../protocol/dtype.js';
 import type { Pair, Random as Draw } from '../protocol/kernels.js';
 import type { Shape } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
+import { startingAt } from '../protocol/stream.js';
 import { add, minimum, mul } from './arithmetic.js';
 import { round } from './math.js';
 
@@ -32,19 +34,16 @@ function keyOf(seed: Seed): Pair {
   return [hash(0x01000193), hash(0x5bd1e995)];
 }
 
-/** Call 0 is left to the ops that have a seed. */
-let stream = { key: keyOf(Math.random()), call: 0 };
-
 /** Restarts the stream that random ops without a seed draw from. */
 export function setSeed(seed: Seed): void {
-  stream = { key: checking('setSeed', () => keyOf(seed)), call: 0 };
+  draws.stream = { key: checking('setSeed', () => keyOf(seed)), call: 0 };
 }
 
 function draw(distribution: Draw['distribution'], shape: Shape, seed: Seed | undefined, range = 0): Tensor {
   const sizes = shapeOf(shape);
-  const source =
-    seed === undefined ? { key: stream.key, call: ++stream.call } : { key: keyOf(seed), call: 0 };
-  return Random([], { shape: sizes, distribution, range, ...source });
+  const stream =
+    seed === undefined ? startingAt(reserveDraws(1), { call: 1 }) : { key: keyOf(seed), call: 0 };
+  return Random([], { shape: sizes, distribution, range, stream });
 }
 
 /** Whole numbers from `minval` up to `maxval`, without `maxval` itself. */

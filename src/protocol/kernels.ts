@@ -2,6 +2,7 @@
 
 import { aroundAxis, broadcastShapes, sameShape, sizeOf, type Shape, type Spec } from './shape.js';
 import { invalid, show } from './status.js';
+import type { Stream } from './stream.js';
 
 /** A height and a width. */
 export type Pair = readonly [number, number];
@@ -27,9 +28,7 @@ export interface Random {
   readonly distribution: 'uniform' | 'normal' | 'truncatedNormal' | 'integer';
   /** Integers are drawn from zero up to this. */
   readonly range: number;
-  /** Philox's key, and the part of its counter that tells one call from the next. */
-  readonly key: Pair;
-  readonly call: number;
+  readonly stream: Stream;
 }
 
 /** The first `batchRank` axes of the indices pair up with those of the tensor that they index. */

@@ -4,6 +4,7 @@ import type { DeviceArray } from './dtype.js';
 import { elementwiseRules } from './elementwise.js';
 import { kernelRules } from './kernels.js';
 import { reductionRules } from './reductions.js';
+import { routineRules } from './routines.js';
 import { checkLimits, sameShape, type Spec } from './shape.js';
 import { invalid, show, type Status } from './status.js';
 import { checkRegion, viewRules, type Region } from './views.js';
@@ -62,7 +63,14 @@ const storageRules = {
   },
 };
 
-const shapeRules = { ...storageRules, ...viewRules, ...elementwiseRules, ...reductionRules, ...kernelRules };
+const shapeRules = {
+  ...storageRules,
+  ...viewRules,
+  ...elementwiseRules,
+  ...reductionRules,
+  ...kernelRules,
+  ...routineRules,
+};
 
 export type Op = keyof typeof shapeRules;
 export type StorageOp = keyof typeof storageRules;

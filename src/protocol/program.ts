@@ -10,6 +10,7 @@ import type {
   EngineInfo,
 } from './devices.js';
 import type { Attrs, Op } from './primitives.js';
+import type { Routine } from './routines.js';
 import type { Status } from './status.js';
 
 /** One use of a primitive. Values are named by ids that the page hands out and never reuses. */
@@ -36,6 +37,8 @@ export interface Commands {
 export interface Program extends Commands {
   /** Where the nodes run. What is released may lie on any device. */
   readonly device: DeviceChoice;
+  /** The ids of the routines that will not be called after this program. */
+  readonly forgotten: number[];
 }
 
 /** The engine's own figures, since it started. */
@@ -50,6 +53,11 @@ export interface Stats {
 }
 
 export type DeviceStats = Omit<Stats, 'messages'>;
+
+export interface Progress {
+  readonly done: number;
+  readonly total: number;
+}
 
 export type Reply<T> = { readonly value: T } | { readonly failure: Status };
 
@@ -68,6 +76,13 @@ export interface Engine {
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>>;
   /** Runs the program, waits for every device, and reports a failure that no read has reported. */
   sync(program: Program): Promise<Reply<void>>;
+  /** Plans a routine, and waits until more than `done` of its kernels have compiled. Only a first call carries the routine. */
+  compile(
+    device: DeviceChoice,
+    id: number,
+    routines: readonly Routine[],
+    done: number,
+  ): Promise<Reply<Progress>>;
   stats(device?: DeviceName): Promise<Reply<DeviceStats>>;
   /** Resolves if a device is lost. */
   lost(): Promise<Status>;

@@ -26,6 +26,9 @@ export const viewRules = {
 
   StopGradient: ([x]: readonly Spec[]): Spec => x,
 
+  /** Keeps the optimizer from merging what is computed from it with what was computed from its input. */
+  Barrier: ([x]: readonly Spec[]): Spec => x,
+
   /** Between devices, the worker turns it into an upload. One that an op makes by itself `isImplicit`. */
   Copy: (
     [x]: readonly Spec[],

@@ -23,6 +23,8 @@ export interface Task extends Fallible {
   readonly scratch: readonly Storage[];
   /** Its rough share of the work that one submit should hold. */
   readonly cost: number;
+  /** Set until it has compiled. */
+  readonly compiling?: Promise<unknown>;
 }
 
 /** Something that a running kernel verifies, such as that its indices are in range. */
@@ -43,7 +45,8 @@ export interface Device<Memory extends Fallible = Fallible> {
 
   /** Starts to compile what the kernel needs. */
   prepare(kernel: Kernel, guarded: boolean): Task;
-  allocate(bytes: number): Memory;
+  /** It gives `previous` again if that lies idle. */
+  allocate(bytes: number, previous?: Memory): Memory;
   /** Work that is queued later may reuse the memory. If `isSettled`, nothing still to be submitted uses it. */
   release(memory: Memory, isSettled: boolean): void;
   /** Waits for these tasks to compile, for new allocations, and for room in the queue. */
@@ -51,7 +54,7 @@ export interface Device<Memory extends Fallible = Fallible> {
 
   /** Takes effect before all work that has not been submitted. */
   write(memory: Memory, data: DeviceArray): void;
-  copy(from: Memory, to: Memory, bytes: number): void;
+  copy(from: Memory, to: Memory, bytes: number, fromOffset?: number, toOffset?: number): void;
   /** Queues a task. It writes nothing if any of `guards` fails. */
   launch(task: Task, memoryOf: (storage: Storage) => Memory, guards: readonly Check[]): Check | undefined;
   /** Says that the coming launches end in a read of this size. */

@@ -10,8 +10,10 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from '../protocol/devices.js';
-import type { DeviceStats, Engine, Program, Reply } from '../protocol/program.js';
+import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
+import type { Routine } from '../protocol/routines.js';
 import { errorOf, statusOf, type Status } from '../protocol/status.js';
+import type { Task } from './device.js';
 import type { Goal } from './planner.js';
 import { Registry, type Backends } from './registry.js';
 import { Router } from './router.js';
@@ -21,6 +23,17 @@ async function reply<T>(work: Promise<T>): Promise<Reply<T>> {
     return { value: await work };
   } catch (error) {
     return { failure: statusOf(error) };
+  }
+}
+
+async function progressPast(tasks: readonly Task[], before: number): Promise<Progress> {
+  for (;;) {
+    const pending = tasks.flatMap(({ compiling }) => compiling ?? []);
+    const failure = tasks.find((task) => task.failure)?.failure;
+    if (failure) throw errorOf(failure);
+    const done = tasks.length - pending.length;
+    if (done > before || pending.length === 0) return { done, total: tasks.length };
+    await Promise.race(pending);
   }
 }
 
@@ -40,6 +53,7 @@ export class Executor implements Engine {
   private readonly ended = new Signal<Status>();
   private ending?: Status;
   private readonly reads = new Set<Promise<unknown>>();
+  private readonly routines = new Map<number, Routine>();
   private readonly kernelsWanted = new Signal<void>();
   private readonly kernels = new Signal<Reply<CpuKernels>>();
 
@@ -96,12 +110,24 @@ export class Executor implements Engine {
     const result = await reply(
       this.inTurn(async () => {
         await Promise.allSettled(earlier);
-        const failures = await Promise.all(this.registry.lanes.map(({ runner }) => runner.finish()));
+        const failures = await Promise.all(this.registry.lanes.map((lane) => lane.finish()));
         return failures.find(Boolean);
       }),
     );
     const failure = 'failure' in result ? result.failure : result.value;
     return failure ? { failure } : { value: undefined };
+  }
+
+  async compile(
+    device: DeviceChoice,
+    id: number,
+    routines: readonly Routine[],
+    done: number,
+  ): Promise<Reply<Progress>> {
+    const planning = this.inTurn(async () =>
+      this.registry.laneOf(device).runner.routines.tasksOf(this.routineOf(id, routines)),
+    );
+    return reply(planning.then((tasks) => progressPast(tasks, done)));
   }
 
   stats(device?: DeviceName): Promise<Reply<DeviceStats>> {
@@ -140,7 +166,23 @@ export class Executor implements Engine {
   }
 
   private execute(program: Program, goal: Goal): Promise<{ data?: Promise<ArrayBuffer> }> {
-    return this.inTurn(() => this.router.run(program, goal));
+    return this.inTurn(() => {
+      const nodes = program.nodes.map((node) =>
+        node.op === 'Call'
+          ? {
+              ...node,
+              attrs: { ...node.attrs, routines: [this.routineOf(node.attrs.id, node.attrs.routines)] },
+            }
+          : node,
+      );
+      for (const id of program.forgotten) this.routines.delete(id);
+      return this.router.run({ ...program, nodes }, goal);
+    });
+  }
+
+  private routineOf(id: number, [given]: readonly Routine[]): Routine {
+    if (given) this.routines.set(id, given);
+    return this.routines.get(id)!;
   }
 
   private manage<T>(work: () => Promise<T>): Promise<Reply<T>> {

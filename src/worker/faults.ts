@@ -1,8 +1,7 @@
-// Tracks which storages a failure has reached, so that it poisons only what depends on it.
+// Failures, which travel with the values that depend on them and poison nothing else.
 
 import type { Status } from '../protocol/status.js';
 import type { Check } from './device.js';
-import type { Storage } from './plan.js';
 
 /** Something that went wrong, or a check that may yet find that something did. */
 export interface Fault {
@@ -15,7 +14,6 @@ export interface Fault {
 const MAX_KEPT_FAILURES = 16;
 
 export class Faults {
-  private readonly reached = new WeakMap<Storage, readonly Fault[]>();
   private readonly unreported = new Set<Fault>();
 
   raise(label: string, status: Status): Fault {
@@ -33,18 +31,6 @@ export class Faults {
     return fault;
   }
 
-  /** The failures and open checks that these storages depend on. */
-  of(storages: readonly Storage[]): Fault[] {
-    const faults = new Set<Fault>();
-    for (const storage of storages) for (const fault of this.reached.get(storage) ?? []) faults.add(fault);
-    let failures = 0;
-    return [...faults].filter((fault) => fault.open || (fault.failure && ++failures <= MAX_KEPT_FAILURES));
-  }
-
-  mark(storage: Storage, faults: readonly Fault[]): void {
-    if (faults.length > 0) this.reached.set(storage, [...this.of([storage]), ...faults]);
-  }
-
   /** Waits for the checks among `faults`, and gives the first failure. All of them then count as reported. */
   async report(faults: readonly Fault[]): Promise<Status | undefined> {
     await settle(faults);
@@ -60,6 +46,14 @@ export class Faults {
     fault.failure = { code, message: `${label}: ${message}` };
     if (this.unreported.size < MAX_KEPT_FAILURES) this.unreported.add(fault);
   }
+}
+
+/** Each once, and without the checks that have passed. */
+export function liveFaults(faults: readonly Fault[]): Fault[] {
+  let failures = 0;
+  return [...new Set(faults)].filter(
+    (fault) => fault.open || (fault.failure && ++failures <= MAX_KEPT_FAILURES),
+  );
 }
 
 export const hasFailed = (faults: readonly Fault[]): boolean => faults.some((fault) => fault.failure);

@@ -8,13 +8,13 @@ export interface Rewritten extends Commands {
   readonly assigning: ReadonlySet<Node>;
 }
 
-export function assignBlocksInPlace(program: Commands, fetch?: number): Rewritten {
+export function assignBlocksInPlace(program: Commands, wanted: readonly number[]): Rewritten {
   const assigning = new Set<Node>();
   const updates = new Map<number, Node>();
   for (const node of program.nodes) if (node.op === 'SliceUpdate') updates.set(node.output, node);
   if (updates.size === 0) return { ...program, assigning };
 
-  const uses = new Map([[fetch, 1]]);
+  const uses = new Map(wanted.map((id) => [id, 1]));
   for (const { inputs } of program.nodes) for (const id of inputs) uses.set(id, (uses.get(id) ?? 0) + 1);
   const released = new Set(program.released);
   const merged = new Set<Node>();

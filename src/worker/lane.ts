@@ -19,6 +19,12 @@ export class Lane {
     this.runner = new Runner(device);
   }
 
+  /** Waits for the device, and gives a failure that no read has reported. */
+  async finish(): Promise<Status | undefined> {
+    await this.device.idle();
+    return this.runner.faults.reportUnread();
+  }
+
   run(parts: Partial<Commands>, goal: Goal = {}): Promise<{ data?: Promise<ArrayBuffer> }> {
     const { nodes = [], released = [], collected = [] } = parts;
     return this.runner.run(this.planner.plan({ nodes, released, collected }, goal));

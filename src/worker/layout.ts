@@ -106,6 +106,7 @@ export function regionLayout(whole: Shape, shape: Shape, { begin, steps }: Regio
 const views: { [O in ViewOp]: (source: Shape, attrs: Attrs<O>) => Layout } = {
   Identity: denseLayout,
   StopGradient: denseLayout,
+  Barrier: denseLayout,
   Copy: denseLayout,
   Reshape: (_, { shape }) => denseLayout(shape),
   Transpose: (source, { order }) => permuteLayout(denseLayout(source), order),

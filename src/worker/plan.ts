@@ -4,6 +4,8 @@ import type { DeviceArray, DType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/elementwise.js';
 import type { KernelOp } from '../protocol/kernels.js';
 import type { Attrs } from '../protocol/primitives.js';
+import type { Node } from '../protocol/program.js';
+import type { RoutineOp } from '../protocol/routines.js';
 import type { ReductionOp } from '../protocol/reductions.js';
 import type { Shape } from '../protocol/shape.js';
 import type { Status } from '../protocol/status.js';
@@ -101,7 +103,15 @@ export interface Upload {
   readonly failure?: Status;
 }
 
-export type Step = Launch | Upload;
+/** A primitive that runs routines. Each storage is one whole value. */
+export interface Run {
+  readonly kind: 'run';
+  readonly node: Node<RoutineOp>;
+  readonly reads: readonly Storage[];
+  readonly writes: readonly Storage[];
+}
+
+export type Step = Launch | Upload | Run;
 
 export interface Plan {
   readonly steps: Step[];

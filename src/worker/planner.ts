@@ -6,12 +6,13 @@ import type { KernelOp } from '../protocol/kernels.js';
 import { inferSpecs, type Op } from '../protocol/primitives.js';
 import type { Node, NodeOf, Commands } from '../protocol/program.js';
 import { isReduction, type ReductionOp } from '../protocol/reductions.js';
+import { runsRoutines, type Routine, type RoutineOp } from '../protocol/routines.js';
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
 import { isView, type ViewOp } from '../protocol/views.js';
 import { planAssignments } from './assignment.js';
 import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
 import { HandleTable } from './handle-table.js';
-import { assignBlocksInPlace, type Rewritten } from './in-place.js';
+import { assignBlocksInPlace } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
 import type { Plan, Storage } from './plan.js';
 import { Scheduler } from './scheduler.js';
@@ -42,8 +43,8 @@ export class Planner {
   private readonly table = new HandleTable();
   private readonly scheduler: Scheduler;
 
-  constructor(maxStorages: number) {
-    this.scheduler = new Scheduler(this.table, maxStorages);
+  constructor(maxStorages: number, fuses = true) {
+    this.scheduler = new Scheduler(this.table, maxStorages, fuses);
   }
 
   holds(id: number): boolean {
@@ -56,7 +57,7 @@ export class Planner {
 
   plan(program: Commands, { fetch, sync }: Goal): Plan {
     const { table, scheduler } = this;
-    this.planNodes(assignBlocksInPlace(program, fetch), fetch);
+    this.planNodes(program, fetch === undefined ? [] : [fetch]);
     const fetched = fetch === undefined ? undefined : table.get(fetch);
     if (fetched) scheduler.store(fetched);
     scheduler.finishHead();
@@ -72,12 +73,45 @@ export class Planner {
     return { steps, freed: table.takeFreed(), fetch: operand };
   }
 
-  private planNodes({ nodes, released, assigning }: Rewritten, fetch?: number): void {
+  /** For a planner of its own. Each output gets a whole storage that no other value has. */
+  planRoutine(routine: Routine): { plan: Plan; inputs: Storage[]; outputs: Storage[] } {
     const { table, scheduler } = this;
+    const inputs = routine.inputs.map((spec, id) => {
+      table.add(id, new Value(spec, 'an input', -1));
+      return scheduler.settleNew(table.get(id)).storage;
+    });
+    const consumed = new Set(routine.consumed);
+    const isOwn = (id: number): boolean => id >= inputs.length || consumed.has(id);
+    const wanted = new Set(routine.outputs);
+    const released = indicesUpTo(routine.valueCount).filter((id) => isOwn(id) && !wanted.has(id));
+    this.planNodes({ nodes: routine.nodes, released, collected: [] }, routine.outputs);
+
+    scheduler.finishHead();
+    scheduler.storeTogether([...wanted].map((id) => table.get(id)));
+    const taken = new Set(inputs.filter((_, id) => !isOwn(id)));
+    const outputs = routine.outputs.map((id) => {
+      const value = table.get(id);
+      const result = new Value(value, value.label, scheduler.now);
+      if (value.size === 0) return scheduler.settleNew(result).storage;
+      const whole = scheduler.storeWhole(value);
+      if (taken.has(whole.storage))
+        table.defer(result, { kind: 'view', layout: denseLayout(value.shape) }, [value]);
+      else table.settle(result, whole);
+      const { storage } = result.stored ?? scheduler.compute(result);
+      taken.add(storage);
+      return storage;
+    });
+    for (const id of wanted) if (isOwn(id)) table.release(id, 'released');
+    return { plan: { steps: scheduler.steps, freed: table.takeFreed() }, inputs, outputs };
+  }
+
+  private planNodes(commands: Commands, wanted: readonly number[]): void {
+    const { table, scheduler } = this;
+    const { nodes, released, assigning } = assignBlocksInPlace(commands, wanted);
     const start = (scheduler.programStart = scheduler.now);
     const lastUses = new Map<number, number>();
     nodes.forEach(({ inputs }, index) => inputs.forEach((id) => lastUses.set(id, start + index)));
-    if (fetch !== undefined) lastUses.set(fetch, start + nodes.length);
+    for (const id of wanted) lastUses.set(id, start + nodes.length);
     for (const [id, time] of lastUses) {
       const value = table.find(id);
       if (value) value.lastUse = time;
@@ -111,6 +145,7 @@ export class Planner {
   private planNode(node: Node, inputs: Value[], outputs: Value[], isAssignment: boolean): void {
     const { table, scheduler } = this;
     const [output] = outputs;
+    if (runsRoutines(node.op)) return this.planRun(node as Node<RoutineOp>, inputs, outputs);
     if (outputs.every(({ size }) => size === 0))
       return outputs.forEach((value) => this.scheduler.settleNew(value));
     if (isElementwise(node.op)) return scheduler.defer(output, { kind: 'apply', op: node.op }, inputs);
@@ -147,6 +182,18 @@ export class Planner {
     }
     if (isReduction(node.op)) return this.planReduction(node as NodeOf<ReductionOp>, inputs[0], output);
     this.planKernel(node as NodeOf<KernelOp>, inputs, outputs);
+  }
+
+  private planRun(node: Node<RoutineOp>, inputs: Value[], outputs: Value[]): void {
+    const { scheduler } = this;
+    scheduler.finishHead();
+    const reads = inputs.map((value) => scheduler.storeWhole(value).storage);
+    scheduler.steps.push({
+      kind: 'run',
+      node,
+      reads,
+      writes: outputs.map((value) => scheduler.settleNew(value).storage),
+    });
   }
 
   private planSplit({ attrs: { axis } }: NodeOf<'Split'>, whole: Value, parts: Value[]): void {

@@ -2,7 +2,7 @@
 
 import type { KernelOp } from '../protocol/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
-import { bytesOf } from '../protocol/shape.js';
+import { bytesOf, sameShape } from '../protocol/shape.js';
 import { Fusion, sourcesOf, type FusionOptions } from './fusion.js';
 import type { HandleTable } from './handle-table.js';
 import { compose, denseLayout, isDense, type Layout } from './layout.js';
@@ -26,6 +26,7 @@ export class Scheduler {
   constructor(
     readonly table: HandleTable,
     readonly maxStorages: number,
+    private readonly fuses: boolean,
   ) {}
 
   /** Leaves a value pending, after storing as many of its inputs as keeps its graph small. */
@@ -36,6 +37,7 @@ export class Scheduler {
       this.store(largestPending(inputs)!);
     }
     this.table.defer(value, recipe, inputs);
+    if (!this.fuses) return void this.store(value);
     const { waiting } = this;
     const keepsOrder = recipe.kind === 'apply' || (recipe.kind === 'view' && isDense(recipe.layout));
     if (waiting && keepsOrder && value.size === waiting.head.size && inputs.includes(waiting.tail)) {
@@ -52,6 +54,7 @@ export class Scheduler {
   ): void {
     this.table.defer(head, { kind: 'head', node, operands }, inputs);
     this.waiting = { head, tail: head };
+    if (!this.fuses) this.finishHead();
   }
 
   finishHead(): void {
@@ -90,6 +93,44 @@ export class Scheduler {
     return operand.storage.bytes === bytesOf(value) ? operand : this.compute(value);
   }
 
+  /** Stores pending arithmetic, with one kernel for neighbours of one shape that are computed from the same values. */
+  storeTogether(values: readonly Value[]): void {
+    let group: Value[] = [];
+    let sources = new Set<Value>();
+    for (const value of values) {
+      if (value.recipe?.kind !== 'apply') continue;
+      const { stored } = ancestry([value]);
+      const joined = new Set([...sources, ...stored]);
+      const sharesSource = joined.size < sources.size + stored.size;
+      const fits = joined.size + group.length < this.maxStorages;
+      if (group.length > 0 && sharesSource && fits && sameShape(group[0].shape, value.shape)) {
+        [group, sources] = [[...group, value], joined];
+      } else {
+        this.computeAll(group);
+        [group, sources] = [[value], ancestry([value]).stored];
+      }
+    }
+    this.computeAll(group);
+  }
+
+  private computeAll(values: readonly Value[]): void {
+    const roots = values.filter((value) => value.recipe);
+    const fused = roots.length > 1 && this.fuse(roots, denseLayout(roots[0].shape), roots.length);
+    if (
+      !fused ||
+      fused.fusion.sources + roots.length > this.maxStorages ||
+      roots.some((root) => root.stored)
+    ) {
+      return roots.forEach((root) => this.store(root));
+    }
+    for (const root of roots) fused.fusion.members.delete(root);
+    const expression = this.commit(fused.fusion, roots.length, roots);
+    roots.forEach((root, i) =>
+      expression.stores.push({ term: fused.results[i], storage: this.settleNew(root).storage }),
+    );
+    this.launch(roots[0].label, { kind: 'map', expression }, expression);
+  }
+
   /** Settles `value` on the storage of `source`, if that is stored and strides can express the view. */
   settleAsView(value: Value, { stored }: Value, view: Layout): boolean {
     const layout = stored && compose(view, stored);
@@ -106,7 +147,7 @@ export class Scheduler {
       recipe: fusion.head.value.recipe as Recipe & { kind: 'head' },
     };
     fusion.members.delete(value);
-    const expression = this.commit(fusion, head ? 1 + HEAD_STORAGES : 1, value);
+    const expression = this.commit(fusion, head ? 1 + HEAD_STORAGES : 1, [value]);
     expression.stores.push({ term: results[0], storage: output.storage });
     this.table.settle(value, output);
     if (!head) {
@@ -173,12 +214,15 @@ export class Scheduler {
   }
 
   /** Marks a fusion's members as computed, and has it also store those that this program needs again. */
-  private commit(fusion: Fusion, reserved: number, root?: Value): Expression {
+  private commit(fusion: Fusion, reserved: number, roots: readonly Value[] = []): Expression {
     const isNeededAgain = (value: Value): boolean =>
       value.lastUse >= this.now ||
       [...value.users].some(
         (user) =>
-          user !== root && !fusion.members.has(user) && user.createdAt >= this.programStart && !user.inlined,
+          !roots.includes(user) &&
+          !fusion.members.has(user) &&
+          user.createdAt >= this.programStart &&
+          !user.inlined,
       );
     const kept = [...fusion.members]
       .filter(([value, term]) => term !== undefined && isNeededAgain(value))

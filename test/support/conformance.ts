@@ -5,6 +5,9 @@ import { expect, test } from 'vitest';
 import { checksOf, runCheck } from '../conformance/check.mjs';
 import { useEngine } from './engine.js';
 
+/** GRADWIRE_JIT runs the checks under jit, with the optimizer's passes on or off. */
+const WRAPS = { on: (f) => gw.jit(f), off: (f) => gw.jit(f, { passes: false }) };
+
 /** Declares a test for each check of a file of cases. */
 export function testCases(file) {
   useEngine();
@@ -14,7 +17,7 @@ export function testCases(file) {
   for (const testCase of lines.map((line) => JSON.parse(line))) {
     for (const check of checksOf(testCase)) {
       test(`${testCase.name}: ${check}`, () =>
-        expect(runCheck(gw, testCase, check)).resolves.toBeUndefined());
+        expect(runCheck(gw, testCase, check, WRAPS[process.env.GRADWIRE_JIT])).resolves.toBeUndefined());
     }
   }
 }

@@ -44,6 +44,7 @@ export class CpuDevice implements Device<Block> {
   readonly bytesPerSubmit: number;
   readonly lost = new Promise<Status>(() => {});
 
+  private isClosed = false;
   private dispatches = 0;
   private params = new Int32Array(0);
   private paramsEnd = 0;
@@ -71,17 +72,19 @@ export class CpuDevice implements Device<Block> {
     this.machine.heap.release(block);
   }
 
-  async ready(): Promise<void> {}
+  async ready(): Promise<void> {
+    if (this.isClosed) throw new GradwireError('CANCELLED', 'the engine was shut down');
+  }
 
   write({ address }: Block, data: DeviceArray): void {
     const bits = new Int32Array(data.buffer, data.byteOffset, data.length);
     new Int32Array(this.machine.memory.buffer, address, data.length).set(bits);
   }
 
-  copy(from: Block, to: Block, bytes: number): void {
+  copy(from: Block, to: Block, bytes: number, fromOffset = 0, toOffset = 0): void {
     this.run({ kernel: 'copyArray', units: bytes / 4, work: bytes / 16, args: [] }, [
-      to.address,
-      from.address,
+      to.address + toOffset,
+      from.address + fromOffset,
     ]);
   }
 
@@ -110,8 +113,8 @@ export class CpuDevice implements Device<Block> {
   }
 
   async read({ address }: Block, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
-    const destination = this.destination!;
-    this.destination = undefined;
+    const destination = this.destination?.bytes === bytes ? this.destination : new Destination(bytes);
+    if (destination === this.destination) this.destination = undefined;
     try {
       const array = destination.take();
       array.set(new Uint8Array(this.machine.memory.buffer, address, bytes));
@@ -139,6 +142,7 @@ export class CpuDevice implements Device<Block> {
   }
 
   async close(): Promise<void> {
+    this.isClosed = true;
     this.machine.stop();
   }
 

@@ -76,6 +76,13 @@ export class BufferPool {
     return entry;
   }
 
+  /** Takes this very buffer, if it lies idle. */
+  takeBack(entry: PooledBuffer): boolean {
+    const isIdle = this.idle.has(entry);
+    if (isIdle) this.unshelve(entry);
+    return isIdle;
+  }
+
   release(entry: PooledBuffer, isSettled: boolean): void {
     if (entry.failure) return;
     entry.releasedIn = isSettled ? -1 : this.openSubmit;
@@ -132,7 +139,7 @@ export class BufferPool {
 
   private unshelve(entry: PooledBuffer): void {
     const shelf = this.shelf(entry.usage, entry.bytes);
-    shelf.splice(shelf.indexOf(entry), 1);
+    shelf.splice(shelf.lastIndexOf(entry), 1);
     this.idle.delete(entry);
     this.idleBytes -= entry.bytes;
   }

@@ -52,9 +52,9 @@ export class CommandQueue {
     this.paramsBytes += Math.ceil((words.length * 4) / PARAMS_ALIGNMENT) * PARAMS_ALIGNMENT;
   }
 
-  copy(from: GPUBuffer, to: GPUBuffer, bytes: number): void {
+  copy(from: GPUBuffer, to: GPUBuffer, bytes: number, fromOffset = 0, toOffset = 0): void {
     this.endPass();
-    this.open().copyBufferToBuffer(from, 0, to, 0, bytes);
+    this.open().copyBufferToBuffer(from, fromOffset, to, toOffset, bytes);
   }
 
   /** Starts `followUp` after the next submit, which counts as in flight until that is done. */

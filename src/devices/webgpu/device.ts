@@ -31,6 +31,11 @@ class GpuTask implements Task {
     readonly describeFailure?: Describer,
   ) {}
 
+  get compiling(): Promise<unknown> | undefined {
+    const pending = this.dispatches.flatMap(({ pipeline }) => pipeline.compiling ?? []);
+    return pending.length > 0 ? Promise.all(pending) : undefined;
+  }
+
   get failure(): Status | undefined {
     return this.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
@@ -91,7 +96,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     );
   }
 
-  allocate(bytes: number): PooledBuffer {
+  allocate(bytes: number, previous?: PooledBuffer): PooledBuffer {
+    if (previous && this.pool.takeBack(previous)) return previous;
     return this.pool.acquire(
       bytes,
       GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST,
@@ -115,8 +121,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     this.device.queue.writeBuffer(buffer!, 0, data.buffer, data.byteOffset, data.byteLength);
   }
 
-  copy(from: PooledBuffer, to: PooledBuffer, bytes: number): void {
-    this.queue.copy(from.buffer!, to.buffer!, bytes);
+  copy(from: PooledBuffer, to: PooledBuffer, bytes: number, fromOffset?: number, toOffset?: number): void {
+    this.queue.copy(from.buffer!, to.buffer!, bytes, fromOffset, toOffset);
   }
 
   launch(

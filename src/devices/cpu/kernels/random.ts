@@ -4,9 +4,10 @@ import { Distribution } from '../assembly/codes.js';
 import type { Lowered } from '../job.js';
 
 export function random({
-  attrs: { distribution, range, key, call },
+  attrs: { distribution, range, stream },
   outputs: [output],
 }: PrimitiveKernel<'Random'>): Lowered {
+  const { key = [0, 0], call } = stream;
   const units = Math.ceil(sizeOf(output.shape) / 4);
   const args = [
     output.storage,

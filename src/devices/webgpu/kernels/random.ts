@@ -7,7 +7,8 @@ import { includeLibrary } from './scalar-ops.js';
 import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
 export function random({ attrs, outputs: [output] }: PrimitiveKernel<'Random'>, tuning: Tuning): Lowered {
-  const { distribution, range, key, call } = attrs;
+  const { distribution, range } = attrs;
+  const { key = [0, 0], call } = attrs.stream;
   const size = sizeOf(output.shape);
   const dispatch = forEach({ size, width: 4 }, tuning, (shader) => {
     includeLibrary(shader).include(randomSource, { distribution, lane: 4 });

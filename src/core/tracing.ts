@@ -1,0 +1,43 @@
+// What the core needs to know of a trace, which takes the place of the command buffer while a function is traced.
+
+import type { Spec } from '../protocol/shape.js';
+import type { Device } from './device.js';
+import type { Handle } from './handle.js';
+import type { Tensor } from './tensor.js';
+import type { Variable } from './variable.js';
+
+export interface Tracer {
+  add(
+    op: string,
+    inputs: readonly Handle[],
+    attrs: unknown,
+    specs: readonly Spec[],
+    device: Device,
+  ): Handle[];
+  /** A variable's value at this point of the trace. */
+  read(variable: Variable): Handle;
+  write(variable: Variable, value: Handle): void;
+  /** Computes a value for real, for a new variable to start with. */
+  evaluate(value: Handle): Tensor;
+}
+
+/** The mark of a handle that has no bytes, and stands for a value of every run. */
+export interface Traced {
+  readonly hasEnded: boolean;
+  /** What it stands for after its trace, while a gradient rule that closed over it runs. Otherwise it throws. */
+  standIn(): Handle;
+  /** The error for reading it while the trace runs. */
+  refuseRead(): Error;
+}
+
+export const tracing: { current: Tracer | undefined } = { current: undefined };
+
+export function withTracer<T>(tracer: Tracer | undefined, work: () => T): T {
+  const outer = tracing.current;
+  tracing.current = tracer;
+  try {
+    return work();
+  } finally {
+    tracing.current = outer;
+  }
+}

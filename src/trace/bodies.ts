@@ -1,0 +1,125 @@
+// Traces the functions of a branch or a loop, which share their inputs, and runs them as one primitive.
+
+import type { Device } from '../core/device.js';
+import { dispatch, tensorsOf } from '../core/dispatch.js';
+import type { Handle } from '../core/handle.js';
+import { onDevice } from '../core/placement.js';
+import type { Tensor } from '../core/tensor.js';
+import { tracing } from '../core/tracing.js';
+import { assignAll, type Variable } from '../core/variable.js';
+import type { Attrs } from '../protocol/primitives.js';
+import type { Routine } from '../protocol/routines.js';
+import { indicesUpTo, type Spec } from '../protocol/shape.js';
+import { GradwireError } from '../protocol/status.js';
+import type { Body, GraphNode, Output } from './graph.js';
+import { lower } from './lower.js';
+import { passesOf } from './optimizers.js';
+import { optimize } from './passes.js';
+import { tensorOf, Trace, type Capture } from './trace.js';
+
+/** What each routine was lowered from, for its gradient. One that assigns variables has none. */
+const sources = new WeakMap<Routine, Body>();
+
+export function bodyOf(routine: Routine): Body {
+  const body = sources.get(routine);
+  if (body) return body;
+  throw new GradwireError(
+    'UNIMPLEMENTED',
+    'a body that assigns variables, or that was loaded from JSON, has no derivative. Carry the value instead',
+  );
+}
+
+interface Part {
+  readonly nodes: readonly GraphNode[];
+  readonly results: readonly Output[];
+  readonly assigned: ReadonlyMap<Variable, Output>;
+}
+
+/** A variable that any of the functions assigns is carried: it is an input and a result after the first `carried`. */
+export class Bodies {
+  private readonly trace: Trace;
+  private readonly parts: Part[] = [];
+  private parameters?: Handle[];
+
+  constructor(
+    name: string,
+    private readonly device: Device,
+    private readonly specs: readonly Spec[],
+    private readonly carried: number,
+  ) {
+    const outer = tracing.current instanceof Trace ? tracing.current.options : undefined;
+    this.trace = new Trace({
+      name,
+      mayCreateVariables: true,
+      bodyOn: device,
+      passes: outer?.passes ?? passesOf(),
+    });
+  }
+
+  get draws(): number {
+    return this.trace.draws;
+  }
+
+  /** Gives whether the function assigned a variable. */
+  add(f: (parameters: Tensor[]) => readonly Tensor[]): boolean {
+    const { trace, device } = this;
+    const run = (): Omit<Part, 'nodes'> => {
+      this.parameters ??= this.specs.map(({ dtype, shape }) => trace.parameter({ dtype, shape }, device));
+      const results = f(tensorsOf(this.parameters)).map(({ handle }) => trace.outputOf(handle));
+      return {
+        results,
+        assigned: new Map([...trace.assigned].map(([variable, value]) => [variable, trace.outputOf(value)])),
+      };
+    };
+    trace.assigned = new Map();
+    const [part, nodes] = onDevice(device, () => trace.run(run));
+    this.parts.push({ ...part, nodes });
+    return part.assigned.size > 0;
+  }
+
+  /** `leading` are the inputs of the primitive before the parameters. */
+  run<O extends 'Cond' | 'While' | 'Scan'>(
+    op: O,
+    leading: readonly Tensor[],
+    args: readonly Tensor[],
+    attrsOf: (routines: Routine[], carried: number) => Attrs<O>,
+  ): Tensor[] {
+    const { trace, parts, carried } = this;
+    trace.close();
+    const variables = [...new Set(parts.flatMap(({ assigned }) => [...assigned.keys()]))];
+    const rest = [...trace.captures.keys()].filter((capture) => !variables.includes(capture as Variable));
+    const placeholderOf = (capture: Capture): Output => trace.captures.get(capture)!;
+    const inputs = [
+      ...trace.parameters.toSpliced(carried, 0, ...variables.map(placeholderOf)),
+      ...rest.map(placeholderOf),
+    ];
+    const routines = parts.map(({ nodes, results, assigned }, i) => {
+      const isTest = op === 'While' && i === 0;
+      const values = isTest
+        ? []
+        : variables.map((variable) => assigned.get(variable) ?? placeholderOf(variable));
+      const body = { inputs, nodes, outputs: results.toSpliced(carried, 0, ...values), draws: trace.draws };
+      const consumed = isTest || op === 'Cond' ? [] : indicesUpTo(carried + variables.length);
+      const routine = lower(optimize(body, trace.options.passes), consumed, trace.options.passes.fusion);
+      if (variables.length === 0) sources.set(routine, body);
+      return routine;
+    });
+    const operands = [...leading, ...args.toSpliced(carried, 0, ...variables), ...rest.map(tensorOf)];
+    const outputs = onDevice(this.device, () =>
+      dispatch(op, operands, attrsOf(routines, carried + variables.length)),
+    );
+    const values = outputs.splice(carried, variables.length);
+    assignAll(variables.map((variable, i) => [variable, values[i]]));
+    return outputs;
+  }
+
+  /** Calls `work`, and then lets go of what the functions captured. */
+  use<T>(work: (bodies: this) => T): T {
+    try {
+      return work(this);
+    } finally {
+      this.trace.close();
+      this.trace.release();
+    }
+  }
+}

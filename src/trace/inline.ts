@@ -1,0 +1,83 @@
+// Runs a graph by calling its primitives one by one, so that tapes, or an enclosing trace, see each of them.
+
+import { withRules } from '../autodiff/custom-grad.js';
+import { context, dispatch, withRecorders } from '../core/dispatch.js';
+import { draws, reserveDraws } from '../core/draws.js';
+import type { Handle } from '../core/handle.js';
+import { labelled } from '../core/op.js';
+import { onDevice } from '../core/placement.js';
+import type { Rules } from '../core/rules.js';
+import { Tensor } from '../core/tensor.js';
+import { assignAll, type Variable } from '../core/variable.js';
+import type { Attrs, Op } from '../protocol/primitives.js';
+import { rebased, startingAt, type Stream } from '../protocol/stream.js';
+import type { Body, GraphNode, Output } from './graph.js';
+
+/** The node takes the values, then the inputs that they are a function of, then what its rule has saved. */
+export interface CustomGradientAttrs {
+  readonly rules: Rules | undefined;
+  readonly inputs: number;
+}
+
+/** While a rule from a trace runs: what the traced tensors that it closed over stand for. */
+export const aliases: { current?: ReadonlyMap<Output, Handle> } = {};
+
+/** A rule that was made in a trace, for one run of that trace. */
+function ruleForRun(rules: Rules, traced: readonly Output[], base: Stream): Rules {
+  const gradient: Rules['gradient'] = (dy, inputs, forward) => {
+    const outer = [aliases.current, draws.base] as const;
+    const now = [...inputs, ...forward.saved].map(({ handle }, i) => [traced[i], handle] as const);
+    aliases.current = new Map([...(outer[0] ?? []), ...now]);
+    draws.base = outer[1] ? startingAt(outer[1], base) : base;
+    try {
+      return rules.gradient(dy, inputs, forward);
+    } finally {
+      [aliases.current, draws.base] = outer;
+    }
+  };
+  return { saves: rules.saves === 'both' ? 'both' : 'inputs', gradient };
+}
+
+/** Runs one node of a trace, whose random ops draw from `base` on. */
+export function runNode(node: GraphNode<unknown>, inputs: readonly Tensor[], base: Stream): Tensor[] {
+  const { op, attrs, outputs, placing } = node;
+  if (op === 'CustomGradient') {
+    const { rules, inputs: count } = attrs as CustomGradientAttrs;
+    const [values, rest] = [inputs.slice(0, outputs.length), inputs.slice(outputs.length)];
+    const own = rules && ruleForRun(rules, node.inputs.slice(outputs.length) as Output[], base);
+    return withRules(placing.label, rest.slice(0, count), values, own, rest.slice(count));
+  }
+  // The bytes of an upload leave the page.
+  const data = op === 'Upload' && (attrs as Attrs<'Upload'>).data.slice();
+  const own = data ? { ...(attrs as object), data } : rebased(attrs, base);
+  return labelled(placing.label, () =>
+    onDevice(placing.device, () => dispatch(op as Op, inputs, own as Attrs<Op>)),
+  );
+}
+
+export interface Inlining {
+  /** Where its random ops start to draw. By default it moves the stream on. */
+  readonly base?: Stream;
+  /** The variables that an `Assign` node sets. Without them it only gives their next values. */
+  readonly variablesOf?: (node: GraphNode) => readonly Variable[] | undefined;
+}
+
+/** Every tensor that it makes is left to the caller's scope. */
+export function inline(body: Body, inputs: readonly Tensor[], options: Inlining = {}): Tensor[] {
+  const { base = reserveDraws(body.draws), variablesOf } = options;
+  const snapshot = (x: Tensor): Tensor => new Tensor(x.handle);
+  const values = new Map(body.inputs.map((input, i) => [input, snapshot(inputs[i])]));
+  const { recorders } = context;
+  for (const node of body.nodes) {
+    const operands = node.inputs.map((input) => values.get(input)!);
+    const variables = node.op === 'Assign' ? variablesOf?.(node) : undefined;
+    const results = withRecorders(node.placing.isHidden || node.op === 'Assign' ? [] : recorders, () => {
+      if (!variables) return runNode(node, operands, base);
+      const updates = variables.map((variable, i) => [variable, operands[variables.length + i]] as const);
+      labelled(node.placing.label, () => assignAll(updates));
+      return variables.map(snapshot);
+    });
+    node.outputs.forEach((output, i) => values.set(output, results[i]));
+  }
+  return body.outputs.map((output) => values.get(output)!);
+}

@@ -1,0 +1,176 @@
+// jit: traces a function once for each signature, and keeps the traces.
+
+import { checkFunction, integerOf, listOf, optionsOf } from '../core/arguments.js';
+import { brought, deviceFor } from '../core/dispatch.js';
+import { DISPOSE } from '../core/disposal.js';
+import { checking, labelled } from '../core/op.js';
+import { asTensor } from '../core/operands.js';
+import { placement } from '../core/placement.js';
+import type { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+import { isTyped, type TypedArray } from '../core/values.js';
+import { identityOf, Nesting } from './nesting.js';
+import { passesOf, type PassOptions } from './optimizers.js';
+import type { Passes } from './passes.js';
+import { isInput, TracedFunction } from './traced-function.js';
+
+export interface JitOptions {
+  /** Starts its error messages and warnings. The default is the function's own name. */
+  readonly name?: string;
+  /** How many traces it keeps. Past that, the one that has been unused longest is freed. The default is 32. */
+  readonly maxTraces?: number;
+  /** `false` switches the optimizer off, and an object the passes that it names. */
+  readonly passes?: PassOptions;
+}
+
+/** A jitted function also takes a typed array where the function takes a tensor. */
+export type JitArguments<Args extends unknown[]> = {
+  [I in keyof Args]: Tensor extends Args[I] ? Args[I] | TypedArray : Args[I];
+};
+
+export interface CompileOptions {
+  /** Is told how many of the kernels are ready, from the start until all are. */
+  readonly onProgress?: (progress: { done: number; total: number }) => void;
+}
+
+export interface Jitted<Args extends unknown[], Result> {
+  (...args: JitArguments<Args>): Result;
+  /** How many times the function has been traced. */
+  readonly traceCount: number;
+  /** Traces it for these arguments and compiles its kernels, without running it. Zeros of the right shapes take no memory. */
+  compile(args: JitArguments<Args>, options?: CompileOptions | null): Promise<void>;
+  /** Frees its traces, and what only they keep alive. A later call traces again. */
+  dispose(): void;
+  [Symbol.dispose](): void;
+}
+
+/** It keeps retracing if this many of its last calls did. */
+const RETRACING = { traces: 8, calls: 12 };
+const SHOWN_CHARACTERS = 200;
+
+function describe(leaf: unknown): string {
+  if (isTyped(leaf)) return `${(leaf as Float32Array)[Symbol.toStringTag]}(${leaf.length})`;
+  if (!isInput(leaf)) return identityOf(leaf);
+  const { dtype, shape, device } = leaf.handle;
+  return `${dtype}[${shape.join()}]@${identityOf(device)}`;
+}
+
+export class TraceCache {
+  traceCount = 0;
+  readonly name: string;
+
+  private readonly maxTraces: number;
+  private readonly passes: Passes;
+  /** Least recently used first. */
+  private readonly traces = new Map<string, TracedFunction>();
+  private calls = 0;
+  private tracedAt: number[] = [];
+  private lastSignature = '';
+  private hasWarned = false;
+
+  constructor(
+    private readonly f: (...args: never) => unknown,
+    options: JitOptions | null | undefined,
+  ) {
+    checkFunction(f);
+    const {
+      name = f.name || 'the jitted function',
+      maxTraces = 32,
+      passes,
+    } = optionsOf(options, ['name', 'maxTraces', 'passes']);
+    [this.name, this.maxTraces, this.passes] = [
+      String(name),
+      integerOf('maxTraces', maxTraces, 1),
+      passesOf(passes),
+    ];
+  }
+
+  /** The trace for these arguments, and their tensors. Those are left to the caller's scope. */
+  traceFor(self: unknown, args: readonly unknown[]): [TracedFunction, Tensor[]] {
+    const [nesting, inputs] = checking(this.name, () => {
+      const nested = new Nesting(args, describe);
+      const given = nested.leaves.filter((leaf) => isInput(leaf) || isTyped(leaf));
+      const { device } = placement;
+      const tensors = labelled(this.name, () =>
+        given.map((leaf) => (device ? brought(asTensor(leaf), device) : asTensor(leaf))),
+      );
+      return [nested, tensors] as const;
+    });
+    const key = `${nesting.text} ${identityOf(self)} ${placement.device ? 'on' : ''} ${identityOf(deviceFor([]))}`;
+    this.calls++;
+    let traced = this.traces.get(key);
+    this.traces.delete(key);
+    if (traced?.isStale) traced = void traced.dispose();
+    if (!traced) {
+      const call = (parameters: Tensor[]): unknown => {
+        let next = 0;
+        const leaves = nesting.leaves.map((leaf) =>
+          isInput(leaf) || isTyped(leaf) ? parameters[next++] : leaf,
+        );
+        return Reflect.apply(this.f, self, nesting.with(leaves) as unknown[]);
+      };
+      traced = new TracedFunction(call, inputs, {
+        name: this.name,
+        mayCreateVariables: this.traceCount === 0,
+        passes: this.passes,
+      });
+      this.count(nesting.text);
+    }
+    this.traces.set(key, traced);
+    if (this.traces.size > this.maxTraces) {
+      const [[oldest, unused]] = this.traces;
+      this.traces.delete(oldest);
+      unused.dispose();
+    }
+    return [traced, inputs];
+  }
+
+  dispose(): void {
+    for (const traced of this.traces.values()) traced.dispose();
+    this.traces.clear();
+  }
+
+  private count(text: string): void {
+    this.traceCount++;
+    const [before, signature] = [this.lastSignature, text.replace(/@#\d+/g, '').slice(0, SHOWN_CHARACTERS)];
+    this.lastSignature = signature;
+    this.tracedAt = [...this.tracedAt.filter((call) => call > this.calls - RETRACING.calls), this.calls];
+    if (this.hasWarned || this.tracedAt.length < RETRACING.traces) return;
+    this.hasWarned = true;
+    console.warn(
+      `Gradwire: ${this.name} keeps being traced again, last for ${before} and now for ${signature}. ` +
+        'Each new shape, number or object is a new trace. Pass a number that changes as a tensor, and pad to a few shapes.',
+    );
+  }
+}
+
+/** The cache behind each jitted function. */
+export const caches = new WeakMap<object, TraceCache>();
+
+/**
+ * The same function, traced once for each signature and then run as one message. Tensors and typed arrays are inputs,
+ * variables go by reference, and every other argument is a constant and part of the signature.
+ */
+export function jit<Args extends unknown[], Result>(
+  f: (...args: Args) => Result,
+  options?: JitOptions | null,
+): Jitted<Args, Result> {
+  const cache = checking('jit', () => new TraceCache(f, options));
+  const dispose = (): void => cache.dispose();
+  function jitted(this: unknown, ...args: unknown[]): unknown {
+    return tidy(() => {
+      const [traced, inputs] = cache.traceFor(this, args);
+      return traced.run(inputs);
+    });
+  }
+  async function compile(args: unknown[], given?: CompileOptions | null): Promise<void> {
+    const { onProgress } = checking('compile', () => optionsOf(given, ['onProgress']));
+    const listed = checking('compile', () => listOf('the arguments', args));
+    let traced!: TracedFunction;
+    tidy(() => void ([traced] = cache.traceFor(undefined, listed)));
+    await traced.compile(onProgress);
+  }
+  caches.set(jitted, cache);
+  Object.defineProperties(jitted, { name: { value: f.name }, traceCount: { get: () => cache.traceCount } });
+  return Object.assign(jitted, { compile, dispose, [DISPOSE]: dispose }) as unknown as Jitted<Args, Result>;
+}

@@ -1,0 +1,64 @@
+// Turns an optimized graph into the plain data that the worker runs.
+
+import type { Node } from '../protocol/program.js';
+import { runsRoutines, type Routine } from '../protocol/routines.js';
+import { sizeOf, type Spec } from '../protocol/shape.js';
+import type { Body, GraphNode, Output } from './graph.js';
+import { checks } from './passes.js';
+
+const specOf = ({ dtype, shape }: Spec): Spec => ({ dtype, shape });
+
+export function lower(
+  { inputs, nodes, outputs }: Body,
+  consumed: readonly number[],
+  fuses: boolean,
+): Routine {
+  const ids = new Map(inputs.map((input, id) => [input, id]));
+  const idsOf = (values: readonly Output[]): number[] => values.map((value) => ids.get(value)!);
+  const lowered = nodes.map(({ op, attrs, inputs, outputs, placing: { label } }) => {
+    const node = { op, attrs, inputs: idsOf(inputs), output: ids.size, label };
+    for (const output of outputs) ids.set(output, ids.size);
+    return node as Node;
+  });
+  return {
+    inputs: inputs.map(specOf),
+    consumed,
+    nodes: lowered,
+    valueCount: ids.size,
+    outputs: idsOf(outputs),
+    results: outputs.map(specOf),
+    fuses,
+  };
+}
+
+const isFree = ({ node }: Output): boolean => node.op === 'Fill' || node.op === 'Iota';
+
+/**
+ * Splits off what is the same in every run, as a body with no inputs whose outputs become inputs of the rest. That is the
+ * uploads, and if it `folds`, what is computed from them alone and takes no more memory than they do.
+ */
+export function splitConstants(body: Body, folds: boolean): { constants: Body; rest: Body } {
+  const fixed = new Set<GraphNode>();
+  for (const node of body.nodes) {
+    const stored = node.inputs.filter((input) => !isFree(input));
+    const total = (values: readonly Output[]): number =>
+      values.reduce((size, { shape }) => size + sizeOf(shape), 0);
+    const isFoldable = (): boolean =>
+      stored.length > 0 &&
+      stored.every((input) => fixed.has(input.node)) &&
+      total(node.outputs) <= total(stored) &&
+      !runsRoutines(node.op) &&
+      !checks(node) &&
+      node.op !== 'Assign';
+    if (node.op === 'Upload' || (folds && isFoldable())) fixed.add(node);
+  }
+  const nodes = body.nodes.filter((node) => !fixed.has(node));
+  const outputs = [...new Set([...nodes.flatMap(({ inputs }) => inputs), ...body.outputs])].filter(
+    ({ node }) => fixed.has(node),
+  );
+  const fills = new Set([...fixed].flatMap(({ inputs }) => inputs.filter(isFree).map(({ node }) => node)));
+  return {
+    constants: { inputs: [], nodes: [...fills, ...fixed], outputs, draws: 0 },
+    rest: { ...body, inputs: [...body.inputs, ...outputs], nodes },
+  };
+}

@@ -1,0 +1,158 @@
+// One trace of a jitted function, and the two ways to run it.
+
+import { checkSynchronous } from '../core/arguments.js';
+import type { Device } from '../core/device.js';
+import { context, deviceFor, enqueue, handlesOf, tensorsOf } from '../core/dispatch.js';
+import { reserveDraws } from '../core/draws.js';
+import { Handle } from '../core/handle.js';
+import { labelled } from '../core/op.js';
+import { scoped } from '../core/scope.js';
+import { Tensor } from '../core/tensor.js';
+import { tracing } from '../core/tracing.js';
+import { Variable } from '../core/variable.js';
+import type { Routine } from '../protocol/routines.js';
+import type { Body } from './graph.js';
+import { inline } from './inline.js';
+import { lower, splitConstants } from './lower.js';
+import { Nesting } from './nesting.js';
+import { passesOf, plugins, type Plugin } from './optimizers.js';
+import { optimize } from './passes.js';
+import { assignedBy, tensorOf, Trace, type Capture, type TraceOptions } from './trace.js';
+
+/** A tensor is an input of a trace. A variable goes by reference, as any other object does. */
+export const isInput = (leaf: unknown): leaf is Tensor =>
+  leaf instanceof Tensor && !(leaf instanceof Variable);
+
+/** The optimized graph as the worker has it. */
+interface Executable {
+  readonly id: number;
+  readonly routine: Routine;
+  readonly constants: readonly Handle[];
+  readonly plugin: Plugin | undefined;
+}
+
+let nextRoutineId = 0;
+
+export class TracedFunction {
+  /** It takes the arguments and then the captures, and gives the results and then the last values of `assigned`. */
+  readonly body: Body;
+  readonly captures: readonly Capture[];
+  readonly assigned: readonly Variable[];
+  readonly results: Nesting;
+
+  private readonly trace: Trace;
+  private readonly device: Device;
+  private executable?: Executable;
+
+  constructor(f: (inputs: Tensor[]) => unknown, inputs: readonly Tensor[], options: TraceOptions) {
+    const trace = (this.trace = new Trace(options));
+    try {
+      const [[results, outputs], nodes] = trace.run(() => {
+        const parameters = tensorsOf(inputs.map(({ handle }) => trace.parameter(handle, handle.device)));
+        const nesting = new Nesting(checkSynchronous(options.name, f(parameters)));
+        const handles = [...handlesOf(nesting.leaves.filter(isInput)), ...trace.assigned.values()];
+        return [nesting, handles.map((handle) => trace.outputOf(handle))] as const;
+      });
+      this.results = results;
+      this.body = {
+        inputs: [...trace.parameters, ...trace.captures.values()],
+        nodes,
+        outputs,
+        draws: trace.draws,
+      };
+    } catch (error) {
+      trace.release();
+      throw error;
+    } finally {
+      trace.close();
+    }
+    this.captures = [...trace.captures.keys()];
+    this.assigned = [...trace.assigned.keys()];
+    [this.device = deviceFor([])] = trace.devices;
+  }
+
+  /** It goes stale with a device that it ran on, and with an enclosing trace whose tensors it closed over. */
+  get isStale(): boolean {
+    return (
+      [this.device, ...this.trace.devices].some(({ hasEnded }) => hasEnded) ||
+      this.captures.some((capture) => capture instanceof Handle && capture.traced?.hasEnded)
+    );
+  }
+
+  run(args: readonly Tensor[]): unknown {
+    const tensors = this.isReplayable ? this.replay(args) : this.inline(args);
+    let next = 0;
+    return this.results.with(this.results.leaves.map((leaf) => (isInput(leaf) ? tensors[next++] : leaf)));
+  }
+
+  /** Has the worker plan it and compile its kernels. */
+  async compile(onProgress?: (progress: { done: number; total: number }) => void): Promise<void> {
+    // No run follows to reserve what the new variables have drawn.
+    if (this.trace.hasCreatedVariables) reserveDraws(this.body.draws);
+    if (!this.isReplayable) return;
+    const { id, routine } = this.prepare();
+    for (let progress = { done: -1, total: 0 }; progress.done < progress.total;) {
+      progress = await this.device.connection.compile(this.device, id, routine, progress.done);
+      onProgress?.({ ...progress });
+      if (this.executable?.id !== id || this.isStale) return;
+    }
+  }
+
+  dispose(): void {
+    this.forget();
+    this.trace.release();
+  }
+
+  /** A tape, or another trace, must see each primitive. And a routine runs on one device. */
+  private get isReplayable(): boolean {
+    if (tracing.current || context.recorders.length > 0) return false;
+    for (const device of this.trace.devices) if (!device.is(this.device)) return false;
+    return true;
+  }
+
+  private inline(args: readonly Tensor[]): Tensor[] {
+    const outputs = inline(this.body, [...args, ...this.captures.map(tensorOf)], {
+      variablesOf: (node) => assignedBy.get(node),
+    });
+    // One value may be several of the results, and each can be disposed by itself.
+    return tensorsOf(handlesOf(outputs));
+  }
+
+  private replay(args: readonly Tensor[]): Tensor[] {
+    const { id, routine, constants } = this.prepare();
+    const captured = this.captures.map((capture) => (capture instanceof Handle ? capture : capture.handle));
+    const attrs = { id, routines: [routine], stream: reserveDraws(this.body.draws) };
+    const inputs = [...handlesOf(args), ...captured, ...constants];
+    const outputs = labelled(this.trace.name, () => enqueue('Call', inputs, attrs, this.device));
+    const values = outputs.splice(outputs.length - this.assigned.length);
+    this.assigned.forEach((variable, i) => (variable.handle = values[i]));
+    return tensorsOf(outputs);
+  }
+
+  private prepare(): Executable {
+    const plugin = plugins.get(this.device.name);
+    if (this.executable && this.executable.plugin === plugin) return this.executable;
+    this.forget();
+    const passes = passesOf(this.trace.options.passes, plugin?.passes);
+    let body = optimize(this.body, passes);
+    if (plugin) body = optimize(plugin.optimize(body, passes), passes);
+    const { constants, rest } = splitConstants(body, passes.constantFolding);
+    let held: Handle[] = [];
+    scoped(() => (held = handlesOf(inline(constants, [])).map((handle) => handle.retain())));
+    const first = this.trace.parameters.length;
+    const places = new Map(this.captures.map((capture, i) => [capture, first + i]));
+    const routine = lower(
+      rest,
+      this.assigned.map((variable) => places.get(variable)!),
+      passes.fusion,
+    );
+    return (this.executable = { id: nextRoutineId++, routine, constants: held, plugin });
+  }
+
+  private forget(): void {
+    if (!this.executable) return;
+    for (const handle of this.executable.constants) handle.release();
+    this.device.connection.commands.forget(this.executable.id);
+    this.executable = undefined;
+  }
+}

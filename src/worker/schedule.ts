@@ -1,0 +1,61 @@
+// What can be settled about a plan before it has memory: its tasks, when each storage ends, and where submits may be cut.
+
+import { MAX_STEPS_PER_SUBMIT, type Device, type Task } from './device.js';
+import type { Plan, Step, Storage } from './plan.js';
+
+export interface Scheduled<S extends Step = Step> {
+  readonly step: S;
+  /** For a launch. */
+  readonly task: Task;
+  /** The storages that nothing needs after it. */
+  readonly ending: Storage[];
+}
+
+/** Steps that get their memory together. A step that runs routines is one by itself. */
+export interface Segment {
+  readonly entries: Scheduled[];
+  readonly tasks: Task[];
+  /** Its share of what one submit should hold. Short submits leave the GPU free to draw the page in between. */
+  fullness: number;
+}
+
+export interface Schedule {
+  readonly segments: readonly Segment[];
+  /** What is freed without being used. */
+  readonly unused: readonly Storage[];
+}
+
+const NO_TASK: Task = { scratch: [], cost: 0 };
+
+export const writesOf = (step: Step): readonly Storage[] =>
+  step.kind === 'upload' ? [step.storage] : step.writes;
+
+function storagesOf(step: Step): readonly Storage[] {
+  if (step.kind === 'upload') return [step.storage];
+  return [...step.reads, ...step.writes, ...((step.kind === 'launch' && step.bases?.values()) || [])];
+}
+
+export function schedule({ steps, freed, fetch }: Plan, device: Device): Schedule {
+  const segments: Segment[] = [];
+  const lastUses = new Map<Storage, Scheduled>();
+  let open: Segment | undefined;
+  for (const step of steps) {
+    if (!open || open.fullness >= 1 || step.kind === 'run')
+      segments.push((open = { entries: [], tasks: [], fullness: 0 }));
+    const task = step.kind === 'launch' ? device.prepare(step.kernel, step.guards !== undefined) : NO_TASK;
+    const entry = { step, task, ending: [] };
+    for (const storage of storagesOf(step)) if (freed.has(storage)) lastUses.set(storage, entry);
+    open.entries.push(entry);
+    if (step.kind === 'launch') open.tasks.push(task);
+    if (step.kind === 'run') {
+      open = undefined;
+      continue;
+    }
+    const bytes = writesOf(step).reduce((total, storage) => total + storage.bytes, 0);
+    open.fullness += Math.max(1 / MAX_STEPS_PER_SUBMIT, bytes / device.bytesPerSubmit, task.cost);
+  }
+  const unused: Storage[] = [];
+  for (const storage of freed)
+    if (storage !== fetch?.storage) (lastUses.get(storage)?.ending ?? unused).push(storage);
+  return { segments, unused };
+}
