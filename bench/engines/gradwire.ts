@@ -1,4 +1,4 @@
-// The workloads in Gradwire, all eager.
+// The workloads in Gradwire: eager, apart from the rows whose titles say jitted.
 
 import * as gw from 'gradwire';
 import { sgd } from 'gradwire/nn';
@@ -6,7 +6,7 @@ import type { HostArray } from '../workloads/data.js';
 import { CHAIN_LENGTH, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
 import type { Engine, Outputs, Placement, Workload } from './engine.js';
 
-type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
+export type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
 
 export const upload = ({ data, shape }: HostArray): gw.Tensor =>
   gw.tensor(data, shape, data instanceof Int32Array ? 'int32' : 'float32');
@@ -33,34 +33,52 @@ export function computing(f: (...inputs: gw.Tensor[]) => gw.Tensor | gw.Tensor[]
 export const lossOf = (logits: gw.Tensor, labels: gw.Tensor): gw.Tensor =>
   gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean();
 
-function training(model: Model): Workload {
-  return ([examples, classes, ...initial]) => {
-    const [x, labels] = [upload(examples), upload(classes)];
-    const weights = initial.map(uploadVariable);
-    const optimizer = sgd({ learningRate: LEARNING_RATE });
+interface Training {
+  readonly step: (x: gw.Tensor, labels: gw.Tensor) => gw.Tensor;
+  readonly batch: [gw.Tensor, gw.Tensor];
+  readonly weights: gw.Variable[];
+}
+
+export function trainingStep(model: Model, [examples, classes, ...initial]: HostArray[]): Training {
+  const weights = initial.map(uploadVariable);
+  const optimizer = sgd({ learningRate: LEARNING_RATE });
+  return {
+    step: (x, labels) => optimizer.minimize(() => lossOf(model(x, weights), labels), weights),
+    batch: [upload(examples), upload(classes)],
+    weights,
+  };
+}
+
+function training(model: Model, isJitted: boolean = false): Workload {
+  return (arrays) => {
+    const { step, batch, weights } = trainingStep(model, arrays);
+    const run = isJitted ? gw.jit(step) : step;
     return {
       async step(): Promise<Outputs> {
-        const loss = optimizer.minimize(() => lossOf(model(x, weights), labels), weights);
+        const loss = run(...batch);
         const values = await read([loss, ...weights]);
         loss.dispose();
         return values;
       },
-      dispose: (): void => gw.dispose([x, labels, weights]),
+      dispose: (): void => gw.dispose([batch, weights]),
     };
   };
 }
 
-function chain(link: (y: gw.Tensor, operand: gw.Tensor) => gw.Tensor): Workload {
-  return computing((x, operand) => {
+type Link = (y: gw.Tensor, operand: gw.Tensor) => gw.Tensor;
+
+const chain =
+  (link: Link): Link =>
+  (x, operand) => {
     let y = x;
     for (let i = 0; i < CHAIN_LENGTH; i++) y = link(y, operand);
     return y;
-  });
-}
+  };
 
 const matmul = computing((a, b) => a.matMul(b));
 
 const adds = chain((y, addend) => y.add(addend));
+const products = chain((y, rotation) => y.matMul(rotation));
 
 const gelu = (x: gw.Tensor): gw.Tensor =>
   x.mul(x).mul(x).mul(GELU_CUBIC).add(x).mul(GELU_SCALE).tanh().add(1).mul(x).mul(0.5);
@@ -71,7 +89,7 @@ export const mlp: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
 const convolutionBlock = (x: gw.Tensor, filter: gw.Tensor, bias: gw.Tensor): gw.Tensor =>
   x.conv2d(filter, 1, 'same').add(bias).relu().maxPool(2, 2, 'valid');
 
-const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
+export const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
   convolutionBlock(convolutionBlock(x, w1, b1), w2, b2)
     .reshape([x.shape[0], -1])
     .matMul(w3)
@@ -91,11 +109,14 @@ export const engine: Engine = {
     'layer-norm': computing((x, scale, offset) => gw.layerNorm(x, scale, offset, { epsilon: EPSILON })),
     sum: computing((x) => x.sum()),
     'large-sum': computing((x) => x.sum()),
-    fusing: adds,
-    'eager-adds': adds,
-    unfusing: chain((y, rotation) => y.matMul(rotation)),
+    fusing: computing(gw.jit(adds)),
+    'eager-adds': computing(adds),
+    unfusing: computing(products),
+    'jit-unfusing': computing(gw.jit(products)),
     mlp: training(mlp),
     cnn: training(cnn),
+    'jit-mlp': training(mlp, true),
+    'jit-cnn': training(cnn, true),
     'first-step': training(cnn),
     'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
     'infer-cnn': computing((x, ...weights) => cnn(x, weights)),

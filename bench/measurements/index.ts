@@ -1,3 +1,4 @@
+import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
 import type { Measurement, MeasurementName } from './measurement.js';
 import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
 import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
@@ -10,6 +11,10 @@ export const MEASUREMENTS: Readonly<Record<MeasurementName, Measurement>> = {
   'longest-task': longestTask,
   'read-back': readBack,
   'two-threads': twoThreads,
+  'jit-page': jitPageCost,
+  'jit-time': jitTime,
+  'jit-memory': jitMemory,
+  'jit-tracing': tracingTime,
   'training-memory': trainingMemory,
   'attention-memory': attentionMemory,
   'recompute-memory': recomputeMemory,

@@ -9,6 +9,10 @@ export const MEASUREMENT_NAMES = [
   'longest-task',
   'read-back',
   'two-threads',
+  'jit-page',
+  'jit-time',
+  'jit-memory',
+  'jit-tracing',
   'training-memory',
   'attention-memory',
   'recompute-memory',
@@ -28,7 +32,7 @@ export const appliesTo = (name: MeasurementName, device: Device): boolean =>
 export interface Finding {
   readonly title: string;
   readonly value: number;
-  readonly unit: 'µs' | 'ms' | 'KiB' | 'x';
+  readonly unit: 'µs' | 'ms' | 'KiB' | 'x' | '';
   /** The figures behind a ratio. */
   readonly detail?: string;
   readonly atMost?: number;

@@ -13,7 +13,7 @@ const ATTENTION_LENGTHS = [512, 1280, 2560, 5120];
 const ATTENTION_DEPTH = 32;
 const BLOCKS = 24;
 
-const kibibytes = (bytes: number): string => `${rounded(bytes / 1024)} KiB`;
+export const kibibytes = (bytes: number): string => `${rounded(bytes / 1024)} KiB`;
 
 export async function trainingMemory(): Promise<Finding[]> {
   const random = new RandomData();

@@ -41,9 +41,12 @@ export interface Row {
 
 const overBoth = (speedup: number): Target => ({ tfjs: speedup, jax: speedup });
 const WEBGPU_TRAINING: Target = { tfjs: 3, jax: 1 / 1.25 };
+const WEBGPU_JITTED: Target = { tfjs: 3, jax: 1.25 };
 const CPU_MATMUL: Target = { ...overBoth(1), aim: 1.2 };
 
 const addInputs = (random: RandomData): HostArray[] => [random.uniform([4096]), random.uniform([4096])];
+
+const rotationInputs = (random: RandomData): HostArray[] => [random.uniform([16, 16]), random.orthogonal(16)];
 
 const mlpInputs = (random: RandomData): HostArray[] => [
   random.uniform([128, 784], 0, 1),
@@ -100,20 +103,21 @@ const rows = {
     targets: { webgpu: overBoth(1.5) },
   },
   fusing: {
-    title: '1,000 dependent adds of 4,096 values',
+    title: '1,000 dependent adds of 4,096 values, jitted',
     inputs: addInputs,
     targets: { webgpu: overBoth(3) },
   },
   'eager-adds': {
-    title: 'The same adds, with jax-js eager too',
+    title: 'The same adds, eager in every engine',
     inputs: addInputs,
     targets: { webgpu: overBoth(3) },
   },
   unfusing: {
     title: '1,000 dependent 16 x 16 matmuls',
-    inputs: (random) => [random.uniform([16, 16]), random.orthogonal(16)],
+    inputs: rotationInputs,
     targets: { webgpu: overBoth(1) },
   },
+  'jit-unfusing': { title: 'The same matmuls, jitted', inputs: rotationInputs },
   mlp: {
     title: 'MLP 784-256-128-10 SGD step, batch 128',
     inputs: mlpInputs,
@@ -126,13 +130,25 @@ const rows = {
     targets: { webgpu: WEBGPU_TRAINING, cpu: overBoth(8) },
     trains: true,
   },
-  'first-step': { title: "That CNN's first step", inputs: cnnInputs, trains: true, isCold: true },
+  'jit-mlp': {
+    title: 'The MLP step, jitted',
+    inputs: mlpInputs,
+    targets: { webgpu: WEBGPU_JITTED, cpu: overBoth(1.5) },
+    trains: true,
+  },
+  'jit-cnn': {
+    title: 'The CNN step, jitted',
+    inputs: cnnInputs,
+    targets: { webgpu: WEBGPU_JITTED, cpu: overBoth(8) },
+    trains: true,
+  },
+  'first-step': { title: "The eager CNN's first step", inputs: cnnInputs, trains: true, isCold: true },
   'infer-mlp': {
-    title: "That MLP's inference, batch 128",
+    title: "The MLP's inference, batch 128",
     inputs: (random) => withoutLabels(mlpInputs(random)),
   },
   'infer-cnn': {
-    title: "That CNN's inference, batch 32",
+    title: "The CNN's inference, batch 32",
     inputs: (random) => withoutLabels(cnnInputs(random)),
   },
 } satisfies Record<string, Row>;

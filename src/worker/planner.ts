@@ -15,6 +15,7 @@ import { HandleTable } from './handle-table.js';
 import { assignBlocksInPlace } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
 import type { Plan, Storage } from './plan.js';
+import { reusingMemory } from './reuse.js';
 import { Scheduler } from './scheduler.js';
 import { Value } from './value.js';
 
@@ -102,7 +103,7 @@ export class Planner {
       return storage;
     });
     for (const id of wanted) if (isOwn(id)) table.release(id, 'released');
-    return { plan: { steps: scheduler.steps, freed: table.takeFreed() }, inputs, outputs };
+    return { plan: reusingMemory({ steps: scheduler.steps, freed: table.takeFreed() }), inputs, outputs };
   }
 
   private planNodes(commands: Commands, wanted: readonly number[]): void {

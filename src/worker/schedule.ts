@@ -30,7 +30,7 @@ const NO_TASK: Task = { scratch: [], cost: 0 };
 export const writesOf = (step: Step): readonly Storage[] =>
   step.kind === 'upload' ? [step.storage] : step.writes;
 
-function storagesOf(step: Step): readonly Storage[] {
+export function storagesOf(step: Step): readonly Storage[] {
   if (step.kind === 'upload') return [step.storage];
   return [...step.reads, ...step.writes, ...((step.kind === 'launch' && step.bases?.values()) || [])];
 }
