@@ -19,15 +19,14 @@ fn main(id: Invocation) {
   var partial = nothing();
   var index = (start & ~3) + 4 * (thread % TEAM);
   while (is_needed && index < end) {
-    if (UNROLLED > 0 && index >= start && index + 4 * TEAM * UNROLLED <= end) {
+    let wanted = (index + LANES_OF_QUAD >= vec4i(start)) & (index + LANES_OF_QUAD < vec4i(end));
+    partial = combine(partial, fold_quad(index, row_start, wanted));
+    index += 4 * TEAM;
+    // A loop of its own, because a software adapter runs both sides of an `if`.
+    for (; UNROLLED > 0 && index + 4 * TEAM * UNROLLED <= end; index += 4 * TEAM * UNROLLED) {
       var block = nothing();
       block = combine(block, fold_quad(index + 4 * TEAM * $quad, row_start, vec4(true)));
       partial = combine(partial, block);
-      index += 4 * TEAM * UNROLLED;
-    } else {
-      let wanted = (index + LANES_OF_QUAD >= vec4i(start)) & (index + LANES_OF_QUAD < vec4i(end));
-      partial = combine(partial, fold_quad(index, row_start, wanted));
-      index += 4 * TEAM;
     }
   }
   partial = across_team(partial, i32(id.local));
