@@ -19,7 +19,7 @@ async function find(): Promise<GPU> {
 
 const advice =
   'Turn on hardware acceleration in the browser and update the GPU driver. ' +
-  'On Linux, or with no GPU, start Chromium with --enable-unsafe-webgpu';
+  'On Linux, start Chromium with --enable-unsafe-webgpu';
 
 function spawn(enlistment: Enlistment): PoolThread {
   const worker = new Worker(location.href, { name: POOL_NAME });

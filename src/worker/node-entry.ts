@@ -35,7 +35,7 @@ async function loadDawn(): Promise<GPU> {
 
 const advice =
   'Install a GPU driver (on Linux, a Vulkan driver and libvulkan1). ' +
-  "With no GPU, set VK_DRIVER_FILES to a software driver, such as Chromium's vk_swiftshader_icd.json";
+  "To test the device 'webgpu' with no GPU, set VK_DRIVER_FILES to a software driver, such as Chromium's vk_swiftshader_icd.json";
 
 function spawn(enlistment: Enlistment): PoolThread {
   const worker = new Worker(script, { eval: true, workerData: { enlistment } });
