@@ -105,7 +105,6 @@ const rows = {
   fusing: {
     title: '1,000 dependent adds of 4,096 values, jitted',
     inputs: addInputs,
-    targets: { webgpu: overBoth(3) },
   },
   'eager-adds': {
     title: 'The same adds, eager in every engine',

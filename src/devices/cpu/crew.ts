@@ -5,6 +5,7 @@ import { GradwireError } from '../../protocol/status.js';
 import { KERNEL_NAMES, type KernelName } from './job.js';
 
 export type Exports = Record<KernelName, (first: number, end: number, ...args: number[]) => void> & {
+  countJob(): void;
   setWorkspace(address: number): void;
   takeFailure(): number;
 };

@@ -164,6 +164,7 @@ export class CpuDevice implements Device<Block> {
       Math.floor(work / SHORTEST_SLICE_NS),
       this.info.threads * SLICES_PER_THREAD,
     );
+    exports.countJob();
     if (crew && slices > 1) crew.lead(kernel, units, slices, args, this.destination?.touchSome);
     else exports[kernel](0, units, ...args);
   }

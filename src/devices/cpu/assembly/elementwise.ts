@@ -102,25 +102,50 @@ function compute(op: Opcode, a: v128, b: v128): v128 {
   }
 }
 
+function computeCheap(op: Opcode, a: v128, b: v128): v128 {
+  if (op == Opcode.Add) return add(a, b);
+  if (op == Opcode.Sub) return sub(a, b);
+  if (op == Opcode.Mul) return mul(a, b);
+  if (op == Opcode.Div) return div(a, b);
+  return op == Opcode.Relu ? f32x4.pmax(a, all(0)) : asBool(f32x4.lt(a, b));
+}
+
+/** For a constant `op`. With so little arithmetic the loop itself is much of the cost, so it is unrolled. */
+function applyCheap(op: Opcode, out: usize, a: usize, b: usize, end: usize): void {
+  for (; out + 64 <= end; out += 64, a += 64, b += 64) {
+    v128.store(out, computeCheap(op, v128.load(a), v128.load(b)));
+    v128.store(out, computeCheap(op, v128.load(a, 16), v128.load(b, 16)), 16);
+    v128.store(out, computeCheap(op, v128.load(a, 32), v128.load(b, 32)), 32);
+    v128.store(out, computeCheap(op, v128.load(a, 48), v128.load(b, 48)), 48);
+  }
+  for (; out < end; out += 16, a += 16, b += 16)
+    v128.store(out, computeCheap(op, v128.load(a), v128.load(b)));
+}
+
 /** Writes whole vectors. The commonest ops have a loop of their own, and the rest choose again at each vector. */
 export function apply(op: Opcode, out: usize, a: usize, b: usize, c: usize, count: i32): void {
-  const end = at(0, count);
-  let i: usize = 0;
+  const end = at(out, count);
   // prettier-ignore
   switch (op) {
-    case Opcode.Add: do v128.store(out + i, add(v128.load(a + i), v128.load(b + i))); while ((i += 16) < end); break;
-    case Opcode.Sub: do v128.store(out + i, sub(v128.load(a + i), v128.load(b + i))); while ((i += 16) < end); break;
-    case Opcode.Mul: do v128.store(out + i, mul(v128.load(a + i), v128.load(b + i))); while ((i += 16) < end); break;
-    case Opcode.Div: do v128.store(out + i, div(v128.load(a + i), v128.load(b + i))); while ((i += 16) < end); break;
-    case Opcode.Relu: do v128.store(out + i, f32x4.pmax(v128.load(a + i), all(0))); while ((i += 16) < end); break;
-    case Opcode.Exp: do v128.store(out + i, exponential.exp(v128.load(a + i))); while ((i += 16) < end); break;
-    case Opcode.Tanh: do v128.store(out + i, exponential.tanh(v128.load(a + i))); while ((i += 16) < end); break;
-    case Opcode.Less:
-      do v128.store(out + i, asBool(f32x4.lt(v128.load(a + i), v128.load(b + i)))); while ((i += 16) < end);
-      break;
+    case Opcode.Add: inline.always(applyCheap(Opcode.Add, out, a, b, end)); break;
+    case Opcode.Sub: inline.always(applyCheap(Opcode.Sub, out, a, b, end)); break;
+    case Opcode.Mul: inline.always(applyCheap(Opcode.Mul, out, a, b, end)); break;
+    case Opcode.Div: inline.always(applyCheap(Opcode.Div, out, a, b, end)); break;
+    case Opcode.Relu: inline.always(applyCheap(Opcode.Relu, out, a, b, end)); break;
+    case Opcode.Less: inline.always(applyCheap(Opcode.Less, out, a, b, end)); break;
+    case Opcode.Exp: for (; out < end; out += 16, a += 16) v128.store(out, exponential.exp(v128.load(a))); break;
+    case Opcode.Tanh: applyTanh(out, a, end); break;
     case Opcode.Where:
-      do v128.store(out + i, where(i32x4.neg(v128.load(a + i)), v128.load(b + i), v128.load(c + i))); while ((i += 16) < end);
+      for (; out < end; out += 16, a += 16, b += 16, c += 16) {
+        v128.store(out, where(i32x4.neg(v128.load(a)), v128.load(b), v128.load(c)));
+      }
       break;
-    default: do v128.store(out + i, compute(op, v128.load(a + i), v128.load(b + i))); while ((i += 16) < end);
+    default: for (; out < end; out += 16, a += 16, b += 16) v128.store(out, compute(op, v128.load(a), v128.load(b)));
   }
+}
+
+/** In two loops, since a processor overlaps the turns of a short one better. */
+function applyTanh(out: usize, a: usize, end: usize): void {
+  for (let to = out; to < end; to += 16, a += 16) v128.store(to, exponential.signedShrinkage(v128.load(a)));
+  for (; out < end; out += 16) v128.store(out, exponential.tanhOfShrinkage(v128.load(out)));
 }

@@ -30,7 +30,10 @@ function doublings(x: v128): v128 {
 function growthOfRest(x: v128, biased: v128): v128 {
   const n = sub(biased, entry(NUMBERS, 2));
   const r = mulAdd(n, entry(NUMBERS, 4), mulAdd(n, entry(NUMBERS, 3), x));
-  return mulAdd(polynomial(r, EXP_TAIL, 5), mul(r, r), r);
+  // By halves, which makes a shorter chain than Horner's rule.
+  const square = mul(r, r);
+  const high = mulAdd(entry(EXP_TAIL, 4), square, mulAdd(entry(EXP_TAIL, 3), r, entry(EXP_TAIL, 2)));
+  return mulAdd(mulAdd(high, square, mulAdd(entry(EXP_TAIL, 1), r, entry(EXP_TAIL, 0))), square, r);
 }
 
 /** exp(x) for x up to 88. */
@@ -106,10 +109,16 @@ export function softplus(x: v128): v128 {
   return add(f32x4.pmax(x, all(0)), log1p(decayOfMagnitude(x)));
 }
 
-export function tanh(x: v128): v128 {
-  const magnitude = f32x4.abs(x);
-  const shrunk = growth(f32x4.neg(add(magnitude, magnitude)));
-  return withSignOf(f32x4.abs(div(shrunk, add(shrunk, add(one(), one())))), x);
+const SIGN_AND_TWO = memory.data<f32>([-0.0, 2]);
+
+/** 1 - exp(-2 |x|), with the sign of x. */
+export function signedShrinkage(x: v128): v128 {
+  const shrunk = growth(v128.or(add(x, x), entry(SIGN_AND_TWO, 0)));
+  return v128.bitselect(x, shrunk, entry(SIGN_AND_TWO, 0));
+}
+
+export function tanhOfShrinkage(shrinkage: v128): v128 {
+  return div(shrinkage, sub(entry(SIGN_AND_TWO, 1), v128.andnot(shrinkage, entry(SIGN_AND_TWO, 0))));
 }
 
 /** Half of exp(x), which is still finite a little past the point where exp(x) is not. */

@@ -13,7 +13,7 @@ export { findBest, foldColumns, foldLongRows, foldShortRows } from './reduce';
 export { crossEntropy, normalize, softmax } from './rows';
 export { scan } from './scan';
 export { argSort } from './sort';
-export { setWorkspace, takeFailure } from './thread';
+export { countJob, setWorkspace, takeFailure } from './thread';
 export { maxPool, maxPoolGrad, slide } from './windows';
 
 /** A unit is an element. */

@@ -4,6 +4,7 @@ import { addScaled, copy, dot, fill } from './arrays';
 import { Opcode, TILE } from './codes';
 import { Layout, positionOf, walk } from './layout';
 import { columnTable, multiplyTiles, packLeft, packRight, resultTile, ROW_BYTES, rowTable } from './tiles';
+import { jobNumber } from './thread';
 import { all, at } from './vector';
 
 @unmanaged
@@ -13,6 +14,10 @@ class Matrix {
   rows: Layout;
   columns: Layout;
 }
+
+/** The strip whose right tile this thread has packed, where one tile holds the whole depth. */
+let packedRight = -1;
+let packedInJob: i64 = 0;
 
 function batchOf(matrix: Matrix, batch: i32): usize {
   return at(matrix.array, positionOf(matrix.batches, batch));
@@ -43,7 +48,8 @@ export function multiply(
   const across = (columns - 1) / tileColumns + 1;
   const down = (rows - 1) / tileRows + 1;
   const parts = (depth - 1) / partDepth + 1;
-  let packedRight = -1;
+  if (packedInJob != jobNumber()) packedRight = -1;
+  packedInJob = jobNumber();
   for (let unit = first; unit < end; unit++) {
     const row = (unit % down) * tileRows;
     const strip = unit / down;
@@ -58,12 +64,12 @@ export function multiply(
       if (packedRight != strip) {
         listTile(right, start, length, column, width);
         packRight(batchOf(right, part / parts), length, width);
+        packedRight = to - from <= TILE ? strip : -1;
       }
       listTile(left, row, height, start, length);
       packLeft(batchOf(left, part / parts), height, length);
       multiplyTiles(height, length, width, resultTile(), start > from);
     }
-    if (to - from <= TILE) packedRight = strip;
 
     walk(Opcode.Position, result.rows, 0, rowTable(), row, height);
     const corner = at(batchOf(result, part), column);

@@ -6,6 +6,17 @@ export function setWorkspace(address: usize): void {
   workspace = address;
 }
 
+const jobs = memory.data(8);
+
+/** Comes before every job, so that a thread can tell whether its workspace is still as the same job left it. */
+export function countJob(): void {
+  store<i64>(jobs, jobNumber() + 1);
+}
+
+export function jobNumber(): i64 {
+  return load<i64>(jobs);
+}
+
 /** Whether a check has failed, and the bad value. Where threads race, any of their values will do. */
 const status = memory.data(8);
 

@@ -54,8 +54,16 @@ const THIN_ROWS = 2;
 const pieceOf = (size: number, count: number, step: number): number => Math.ceil(size / count / step) * step;
 
 /** Tiles that are as large as they can be, and as many as keeps every thread busy to the end. */
-function tilesOf(rows: number, columns: number, wanted: number): [rows: number, columns: number] {
+function tilesOf(
+  rows: number,
+  depth: number,
+  columns: number,
+  wanted: number,
+): [rows: number, columns: number] {
   let [down, across] = [Math.ceil(rows / TILE), Math.ceil(columns / TILE)];
+  // A thread packs a shallow right tile only once, so the rows can be cut finely for nothing.
+  while (depth <= TILE && wanted > 1 && down * across < 4 * wanted && rows / down >= 2 * SMALLEST_TILE)
+    down *= 2;
   while (down * across < wanted && Math.max(rows / down, columns / across) >= 2 * SMALLEST_TILE) {
     if (rows / down > columns / across) down *= 2;
     else across *= 2;
@@ -105,7 +113,12 @@ export function multiply(
   const wantedParts = isWhole && hasFewTiles ? Math.min(Math.floor(depth / SHORTEST_PART), MOST_PARTS) : 1;
   const partDepth = pieceOf(depth, Math.max(wantedParts, 1), TILE);
   const parts = Math.ceil(depth / partDepth);
-  const tile = tilesOf(rows, columns, threads > 1 ? (threads * TILES_PER_THREAD) / (batches * parts) : 1);
+  const tile = tilesOf(
+    rows,
+    partDepth,
+    columns,
+    threads > 1 ? (threads * TILES_PER_THREAD) / (batches * parts) : 1,
+  );
   const units = batches * parts * Math.ceil(rows / tile[0]) * Math.ceil(columns / tile[1]);
   const jobOn = (target: Matrices): Job => ({
     kernel: 'multiply',
