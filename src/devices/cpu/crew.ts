@@ -63,9 +63,12 @@ export class Crew {
     Atomics.store(counters, UNCLAIMED, slices);
     Atomics.notify(counters, UNCLAIMED, slices - 1);
     while (Atomics.load(counters, UNCLAIMED) > 0 && chore?.());
+    const start = performance.now();
     this.work();
+    // Another thread's slice may be as long as those that this one did.
+    const patience = LONGEST_WAIT_S + Math.ceil((performance.now() - start) / 100);
     for (let left; (left = Atomics.load(counters, UNFINISHED)) > 0;) {
-      if (!this.awaitChange(UNFINISHED, left, LONGEST_WAIT_S)) throw failure(kernel, 'gave no answer');
+      if (!this.awaitChange(UNFINISHED, left, patience)) throw failure(kernel, 'gave no answer');
     }
     if (Atomics.load(counters, FAILED)) throw failure(kernel, 'failed');
   }
