@@ -6,6 +6,7 @@ import type { TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
+import { outsideTraces } from '../core/tracing.js';
 import { mul } from '../ops/arithmetic.js';
 import { tensor } from '../ops/creation.js';
 import { identity } from '../ops/identity.js';
@@ -59,10 +60,16 @@ function read(make: () => Tensor): Promise<ArrayLike<number> & Iterable<number>>
  * Checks the gradient of `f(...inputs)` for every float element of the inputs, with two calls of `f` each.
  * A result that is not a scalar is checked as a weighted sum. It does not hold at a kink.
  */
-export async function checkGradients(
+export function checkGradients(
   f: (...xs: Tensor[]) => Tensor,
   inputs: readonly TensorLike[],
   options?: GradientCheckOptions | null,
+): Promise<GradientCheck> {
+  return outsideTraces('checkGradients', () => worstElement(f, inputs, options));
+}
+
+async function worstElement(
+  ...[f, inputs, options]: Parameters<typeof checkGradients>
 ): Promise<GradientCheck> {
   const { xs, tolerance } = checking('checkGradients', () => {
     checkFunction(f);

@@ -116,6 +116,7 @@ export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs:
   );
   const outputs = enqueue(op, inputs, attrs, device);
   const results = tensorsOf(outputs);
-  if (context.recorders.length > 0) announce({ op, attrs, label: context.label ?? op, inputs, outputs });
+  if (context.recorders.length > 0 && outputs.length > 0)
+    announce({ op, attrs, label: context.label ?? op, inputs, outputs });
   return results;
 }

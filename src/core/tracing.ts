@@ -1,12 +1,14 @@
 // What the core needs to know of a trace, which takes the place of the command buffer while a function is traced.
 
 import type { Spec } from '../protocol/shape.js';
+import { GradwireError } from '../protocol/status.js';
 import type { Device } from './device.js';
 import type { Handle } from './handle.js';
 import type { Tensor } from './tensor.js';
 import type { Variable } from './variable.js';
 
 export interface Tracer {
+  readonly name: string;
   add(
     op: string,
     inputs: readonly Handle[],
@@ -40,4 +42,11 @@ export function withTracer<T>(tracer: Tracer | undefined, work: () => T): T {
   } finally {
     tracing.current = outer;
   }
+}
+
+/** Starts an async op that reads values. Inside a trace nobody could await its rejection, so there it throws. */
+export function outsideTraces<T>(name: string, work: () => Promise<T>): Promise<T> {
+  if (!tracing.current) return work();
+  const problem = `${name}: values cannot be read while ${tracing.current.name} is traced. Call it on the result`;
+  throw new GradwireError('FAILED_PRECONDITION', problem);
 }

@@ -60,9 +60,11 @@ export class Optimizer {
   }
 
   set learningRate(rate: number) {
+    // An eager step checks the rate itself, but a jitted one is not run on the page.
+    for (const [device, shared] of this.#shared)
+      if (!device.hasEnded)
+        shared.rate?.assign(checking(this.#method.name, () => finiteOf('learningRate', rate)));
     this.#learningRate = rate;
-    if (!Number.isFinite(rate)) return;
-    for (const [device, shared] of this.#shared) if (!device.hasEnded) shared.rate?.assign(rate);
   }
 
   /** Takes one step down the loss that `fn` returns, and gives that loss. It frees what else `fn` makes. */

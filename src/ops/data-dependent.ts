@@ -6,6 +6,7 @@ import { asCondition, asTensor, checkRank, constant, iota, type TensorLike } fro
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose } from '../core/tidy.js';
+import { outsideTraces } from '../core/tracing.js';
 import { sameShape, sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { floorDiv, mod } from './arithmetic.js';
@@ -33,15 +34,17 @@ async function withPositions(
 }
 
 /** The coordinates of the true values, as an int32 matrix with one row each. */
-export async function whereAsync(condition: TensorLike): Promise<Tensor> {
-  const mask = op('whereAsync', asCondition)(condition);
-  const { shape } = mask;
-  return withPositions('whereAsync', [mask], (positions) => {
-    if (shape.length === 0) return constant({ dtype: 'int32', shape: [positions.size, 0] }, 0);
-    return stack(
-      shape.map((size, axis) => mod(floorDiv(positions, sizeOf(shape.slice(axis + 1))), size)),
-      1,
-    );
+export function whereAsync(condition: TensorLike): Promise<Tensor> {
+  return outsideTraces('whereAsync', async () => {
+    const mask = op('whereAsync', asCondition)(condition);
+    const { shape } = mask;
+    return withPositions('whereAsync', [mask], (positions) => {
+      if (shape.length === 0) return constant({ dtype: 'int32', shape: [positions.size, 0] }, 0);
+      return stack(
+        shape.map((size, axis) => mod(floorDiv(positions, sizeOf(shape.slice(axis + 1))), size)),
+        1,
+      );
+    });
   });
 }
 
@@ -55,11 +58,13 @@ const lineUp = op('booleanMaskAsync', (tensor: TensorLike, given: TensorLike, ax
 });
 
 /** The slices of `tensor` where `mask` is true. The mask covers its axes from `axis` on. */
-export async function booleanMaskAsync(
+export function booleanMaskAsync(
   tensor: TensorLike,
   mask: TensorLike,
   axis?: number | null,
 ): Promise<Tensor> {
-  const { mask: kept, first, slices } = lineUp(tensor, mask, axis);
-  return withPositions('booleanMaskAsync', [kept, slices], (positions) => gather(slices, positions, first));
+  return outsideTraces('booleanMaskAsync', async () => {
+    const { mask: kept, first, slices } = lineUp(tensor, mask, axis);
+    return withPositions('booleanMaskAsync', [kept, slices], (positions) => gather(slices, positions, first));
+  });
 }

@@ -3,6 +3,7 @@ import { op } from '../core/op.js';
 import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
+import { outsideTraces } from '../core/tracing.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { tensor } from './creation.js';
@@ -52,26 +53,28 @@ const readCandidates = op(
 );
 
 /** The indices of the best boxes `[y1, x1, y2, x2]`, leaving out each that overlaps a better one too much. */
-export async function nonMaxSuppressionAsync(
+export function nonMaxSuppressionAsync(
   boxes: TensorLike,
   scores: TensorLike,
   maxOutputSize: number,
   iouThreshold?: number | null,
   scoreThreshold?: number | null,
 ): Promise<Tensor> {
-  const [mostOverlap, leastScore] = [iouThreshold ?? 0.5, scoreThreshold ?? -Infinity];
-  const [corners, ratings, order, device] = await readCandidates(
-    boxes,
-    scores,
-    maxOutputSize,
-    mostOverlap,
-    leastScore,
-  );
-  const chosen: number[] = [];
-  for (const box of order) {
-    if (chosen.length === maxOutputSize) break;
-    const isClear = (better: number): boolean => overlap(corners, box, better) <= Math.fround(mostOverlap);
-    if (ratings[box] > Math.fround(leastScore) && chosen.every(isClear)) chosen.push(box);
-  }
-  return onDevice(device, () => tensor(Int32Array.from(chosen)));
+  return outsideTraces('nonMaxSuppressionAsync', async () => {
+    const [mostOverlap, leastScore] = [iouThreshold ?? 0.5, scoreThreshold ?? -Infinity];
+    const [corners, ratings, order, device] = await readCandidates(
+      boxes,
+      scores,
+      maxOutputSize,
+      mostOverlap,
+      leastScore,
+    );
+    const chosen: number[] = [];
+    for (const box of order) {
+      if (chosen.length === maxOutputSize) break;
+      const isClear = (better: number): boolean => overlap(corners, box, better) <= Math.fround(mostOverlap);
+      if (ratings[box] > Math.fround(leastScore) && chosen.every(isClear)) chosen.push(box);
+    }
+    return onDevice(device, () => tensor(Int32Array.from(chosen)));
+  });
 }

@@ -17,15 +17,18 @@ import { passesOf } from './optimizers.js';
 import { optimize } from './passes.js';
 import { tensorOf, Trace, type Capture } from './trace.js';
 
-/** What each routine was lowered from, for its gradient. One that assigns variables has none. */
-const sources = new WeakMap<Routine, Body>();
+/** What each routine was lowered from, for its derivatives, and which of its inputs are variables that it carries. */
+const sources = new WeakMap<Routine, { body: Body; assigned: readonly number[] }>();
 
-export function bodyOf(routine: Routine): Body {
-  const body = sources.get(routine);
-  if (body) return body;
+/** `varies` flags the inputs that a derivative is taken with respect to. */
+export function bodyOf(routine: Routine, varies: readonly boolean[] = []): Body {
+  const source = sources.get(routine);
+  if (source && !source.assigned.some((i) => varies[i])) return source.body;
   throw new GradwireError(
     'UNIMPLEMENTED',
-    'a body that assigns variables, or that was loaded from JSON, has no derivative. Carry the value instead',
+    source
+      ? 'a body has no derivative with respect to a variable that it assigns. Carry the value instead'
+      : 'a body that was loaded from JSON has no derivative',
   );
 }
 
@@ -101,7 +104,7 @@ export class Bodies {
       const body = { inputs, nodes, outputs: results.toSpliced(carried, 0, ...values), draws: trace.draws };
       const consumed = isTest || op === 'Cond' ? [] : indicesUpTo(carried + variables.length);
       const routine = lower(optimize(body, trace.options.passes), consumed, trace.options.passes.fusion);
-      if (variables.length === 0) sources.set(routine, body);
+      sources.set(routine, { body, assigned: variables.map((_, i) => carried + i) });
       return routine;
     });
     const operands = [...leading, ...args.toSpliced(carried, 0, ...variables), ...rest.map(tensorOf)];

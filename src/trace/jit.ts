@@ -31,6 +31,8 @@ export type JitArguments<Args extends unknown[]> = {
 export interface CompileOptions {
   /** Is told how many of the kernels are ready, from the start until all are. */
   readonly onProgress?: (progress: { done: number; total: number }) => void;
+  /** The object that a jitted method will be called on. */
+  readonly thisArg?: unknown;
 }
 
 export interface Jitted<Args extends unknown[], Result> {
@@ -61,6 +63,8 @@ export class TraceCache {
 
   private readonly maxTraces: number;
   private readonly passes: Passes;
+  /** An arrow function cannot see what it is called on, so that is no part of its signature. */
+  private readonly isArrow: boolean;
   /** Least recently used first. */
   private readonly traces = new Map<string, TracedFunction>();
   private calls = 0;
@@ -73,6 +77,7 @@ export class TraceCache {
     options: JitOptions | null | undefined,
   ) {
     checkFunction(f);
+    this.isArrow = /^(\(|[\w$]+\s*=>)/.test(String(f));
     const {
       name = f.name || 'the jitted function',
       maxTraces = 32,
@@ -96,7 +101,7 @@ export class TraceCache {
       );
       return [nested, tensors] as const;
     });
-    const key = `${nesting.text} ${identityOf(self)} ${placement.device ? 'on' : ''} ${identityOf(deviceFor([]))}`;
+    const key = `${nesting.text} ${this.isArrow || identityOf(self)} ${placement.device ? 'on' : ''} ${identityOf(deviceFor([]))}`;
     this.calls++;
     let traced = this.traces.get(key);
     this.traces.delete(key);
@@ -164,10 +169,14 @@ export function jit<Args extends unknown[], Result>(
     });
   }
   async function compile(args: unknown[], given?: CompileOptions | null): Promise<void> {
-    const { onProgress } = checking('compile', () => optionsOf(given, ['onProgress']));
-    const listed = checking('compile', () => listOf('the arguments', args));
+    const { onProgress, thisArg } = checking('compile', () => {
+      listOf('the arguments', args);
+      const checked = optionsOf(given, ['onProgress', 'thisArg']);
+      if (checked.onProgress) checkFunction(checked.onProgress);
+      return checked;
+    });
     let traced!: TracedFunction;
-    tidy(() => void ([traced] = cache.traceFor(undefined, listed)));
+    tidy(() => void ([traced] = cache.traceFor(thisArg, args)));
     await traced.compile(onProgress);
   }
   caches.set(jitted, cache);

@@ -5,11 +5,12 @@ import { pullBack } from '../autodiff/pull-back.js';
 import { deviceFor } from '../core/dispatch.js';
 import { reserveDraws } from '../core/draws.js';
 import { constant } from '../core/operands.js';
-import { register } from '../core/rules.js';
+import { register, registered } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { add } from '../ops/arithmetic.js';
 import type { Attrs } from '../protocol/primitives.js';
 import type { Routine } from '../protocol/routines.js';
+import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 import type { Stream } from '../protocol/stream.js';
 import { Bodies, bodyOf } from './bodies.js';
@@ -17,6 +18,7 @@ import { inline } from './inline.js';
 
 type Flat = (inputs: Tensor[]) => readonly Tensor[];
 type Maybe = readonly (Tensor | null)[];
+type Flags = readonly boolean[];
 
 /** A derivative is given the stream of what it differentiates, so that it draws the same numbers. */
 export function branch(predicate: Tensor, ifTrue: Flat, ifFalse: Flat, stream?: Stream): Tensor[] {
@@ -70,13 +72,13 @@ export function sweep(
   });
 }
 
-const isFloat = ({ dtype }: Tensor): boolean => dtype === 'float32';
+const isFloat = ({ dtype }: Spec): boolean => dtype === 'float32';
 const orZeros = (given: Maybe, like: readonly Tensor[]): Tensor[] =>
   like.map((x, i) => given[i] ?? constant(x, 0));
-const pick = <T>(items: readonly T[], flags: readonly boolean[]): T[] => items.filter((_, i) => flags[i]);
+const pick = <T>(items: readonly T[], flags: Flags): T[] => items.filter((_, i) => flags[i]);
 
 /** The inverse of `pick`, with nulls for the rest. */
-function spread(picked: readonly Tensor[], flags: readonly boolean[]): (Tensor | null)[] {
+function spread(picked: readonly Tensor[], flags: Flags): (Tensor | null)[] {
   let next = 0;
   return flags.map((flag) => (flag ? picked[next++] : null));
 }
@@ -88,25 +90,57 @@ function cut<T>(items: readonly T[], ...lengths: number[]): T[][] {
 }
 
 /** Inside a derivative, a routine draws where it did the first time: from the start of its turn. */
-function again(routine: Routine, inputs: readonly Tensor[]): Tensor[] {
-  const body = bodyOf(routine);
-  return inline(body, inputs, { base: { call: 0 } });
+const again = (routine: Routine, inputs: readonly Tensor[], varies?: Flags): Tensor[] =>
+  inline(bodyOf(routine, varies), inputs, { base: { call: 0 } });
+
+/** Which results of one run have a derivative with respect to the flagged inputs. */
+function reachedFrom(routine: Routine, flags: Flags): boolean[] {
+  const { inputs, nodes, outputs } = bodyOf(routine, flags);
+  const reached = new Set(pick(inputs, flags));
+  for (const { op, inputs, outputs } of nodes) {
+    if (op === 'Assign' || registered(op) === null || !inputs.some((input) => reached.has(input))) continue;
+    for (const output of outputs) if (isFloat(output)) reached.add(output);
+  }
+  return outputs.map((output) => reached.has(output));
 }
 
+/**
+ * Adds the flags that `next` gives until it gives no new one. A loop's derivative leaves out the state that this does not
+ * reach, since zeros in its place would turn into NaN at an infinite slope.
+ */
+function closure(flags: Flags, next: (flags: Flags) => Flags): Flags {
+  const added = next(flags);
+  const more = flags.map((flag, i) => flag || Boolean(added[i]));
+  return more.every((flag, i) => flag === flags[i]) ? flags : closure(more, next);
+}
+
+/** Which inputs of a loop's body vary in some turn, if the flagged ones do in the first. */
+const varying = (body: Routine, flags: Flags, carried: number): Flags =>
+  closure(flags, (now) => reachedFrom(body, now).slice(0, carried));
+
 /** The gradients of the wanted inputs of one run. */
-const gradientsOf = (
+function gradientsOf(routine: Routine, inputs: readonly Tensor[], dys: Maybe, wanted: Flags): Tensor[] {
+  const gradients = pullBack((xs) => again(routine, xs, wanted), inputs, dys, wanted);
+  return pick(orZeros(gradients, inputs), wanted);
+}
+
+/** One run, and the tangents of its wanted results. */
+function withTangents(
   routine: Routine,
   inputs: readonly Tensor[],
-  dys: Maybe,
-  wanted: readonly boolean[],
-): Tensor[] =>
-  pick(
-    orZeros(
-      pullBack((xs) => again(routine, xs), inputs, dys, wanted),
-      inputs,
-    ),
-    wanted,
-  );
+  tangents: Maybe,
+  wanted: Flags,
+): [Tensor[], Tensor[]] {
+  const moves = tangents.map(Boolean);
+  const run = (...moving: Tensor[]): Tensor[] =>
+    again(
+      routine,
+      spread(moving, moves).map((x, i) => x ?? inputs[i]),
+      moves,
+    );
+  const { value, tangent } = jvp(run, pick(inputs, moves), pick(tangents, moves) as Tensor[]);
+  return [value, pick(tangent, wanted)];
+}
 
 register<Attrs<'Cond'>>('Cond', {
   saves: 'inputs',
@@ -114,19 +148,16 @@ register<Attrs<'Cond'>>('Cond', {
     const [ifTrue, ifFalse] = routines.map((routine) => () => gradientsOf(routine, inputs, dys, wanted));
     return [null, ...spread(branch(predicate, ifTrue, ifFalse, stream), wanted)];
   },
-});
-
-/** One run, and the tangents of its float results. */
-function withTangents(routine: Routine, inputs: readonly Tensor[], tangents: Maybe): [Tensor[], Tensor[]] {
-  const moves = tangents.map(Boolean);
-  const run = (...moving: Tensor[]): Tensor[] =>
-    again(
-      routine,
-      spread(moving, moves).map((x, i) => x ?? inputs[i]),
+  // The transpose of the gradient would not do, since a branch may hold a whileLoop.
+  tangent([, ...tangents], [predicate, ...inputs], { routines, stream }) {
+    const [first, second] = routines.map((routine) => reachedFrom(routine, tangents.map(Boolean)));
+    const moves = first.map((flag, i) => flag || second[i]);
+    const [ifTrue, ifFalse] = routines.map(
+      (routine) => () => withTangents(routine, inputs, tangents, moves)[1],
     );
-  const { value, tangent } = jvp(run, pick(inputs, moves), pick(tangents, moves) as Tensor[]);
-  return [value, tangent.filter(isFloat)];
-}
+    return spread(branch(predicate, ifTrue, ifFalse, stream), moves);
+  },
+});
 
 register<Attrs<'While'>>('While', {
   saves: 'nothing',
@@ -137,44 +168,42 @@ register<Attrs<'While'>>('While', {
     );
   },
   tangent(tangents, inputs, { routines: [test, body], carried, stream }) {
-    const [[initial, constants], [initialTangents, constantTangents]] = [
-      cut(inputs, carried),
-      cut(tangents, carried),
-    ];
-    const floats = initial.map(isFloat);
+    const [initial, constants] = cut(inputs, carried);
+    const moves = varying(body, tangents.map(Boolean), carried).slice(0, carried);
     const step = (both: Tensor[]): Tensor[] => {
       const [state, moving] = cut(both, carried);
-      return withTangents(
-        body,
-        [...state, ...constants],
-        [...spread(moving, floats), ...constantTangents],
-      ).flat();
+      const given = [...spread(moving, moves), ...tangents.slice(carried)];
+      return withTangents(body, [...state, ...constants], given, moves).flat();
     };
     const goesOn = (both: Tensor[]): Tensor[] => again(test, [...both.slice(0, carried), ...constants]);
-    const last = repeat(
-      goesOn,
-      step,
-      [...initial, ...pick(orZeros(initialTangents, initial), floats)],
-      stream,
-    );
-    return spread(last.slice(carried), floats);
+    const last = repeat(goesOn, step, [...initial, ...pick(orZeros(tangents, initial), moves)], stream);
+    return spread(last.slice(carried), moves);
   },
 });
 
 register<Attrs<'Scan'>>('Scan', {
   saves: 'inputs',
   // A tape keeps only the inputs. The state of each turn is found again, and then the turns are undone in reverse.
-  gradient(_, inputs, { attrs, dys, outputs, wanted }) {
+  gradient(_, inputs, { attrs, dys, wanted }) {
     const {
       routines: [body],
       carried,
       sliced,
     } = attrs;
     const [initial, xs, constants] = cut(inputs, carried, sliced);
-    const [dLast, dStacks] = cut(dys, carried);
-    const [, wantedXs, wantedConstants] = cut(wanted, carried, sliced);
-    const [floats, hasGradient] = [initial.map(isFloat), dStacks.map(Boolean)];
-    const counts = [floats, wantedXs, wantedConstants].map((flags) => pick(flags, flags).length);
+    const dStacks = dys.slice(carried);
+    const [moves, wantedXs, wantedConstants] = cut(varying(body, wanted, carried), carried, sliced);
+    const effects = moves.map((flag, i) =>
+      flag
+        ? reachedFrom(
+            body,
+            inputs.map((_, j) => i === j),
+          )
+        : [],
+    );
+    const matters = closure(dys.map(Boolean), (now) => effects.map((row) => pick(row, now).includes(true)));
+    const [wantedState, hasGradient] = [moves.map((flag, i) => flag && matters[i]), dStacks.map(Boolean)];
+    const counts = [wantedState, wantedXs, wantedConstants].map((flags) => pick(flags, flags).length);
 
     const remember = (args: Tensor[]): Tensor[] => [
       ...again(body, [...args, ...constants]).slice(0, carried),
@@ -183,9 +212,9 @@ register<Attrs<'Scan'>>('Scan', {
     const states = sweep(remember, initial, xs, attrs).slice(carried);
     const undo = (args: Tensor[]): Tensor[] => {
       const [dState, sums, own, dy] = cut(args, counts[0], counts[2], carried + sliced);
-      const seeds = [...spread(dState, floats), ...spread(dy, hasGradient)];
+      const seeds = [...spread(dState, wantedState), ...spread(dy, hasGradient)];
       const all = gradientsOf(body, [...own, ...constants], seeds, [
-        ...floats,
+        ...wantedState,
         ...wantedXs,
         ...wantedConstants,
       ]);
@@ -193,7 +222,7 @@ register<Attrs<'Scan'>>('Scan', {
       return [...dBefore, ...sums.map((sum, i) => add(sum, dConstants[i])), ...dx];
     };
     const start = [
-      ...pick(orZeros(dLast, outputs.slice(0, carried)), floats),
+      ...pick(orZeros(dys, initial), wantedState),
       ...pick(orZeros([], constants), wantedConstants),
     ];
     const slices = [...states, ...xs, ...(pick(dStacks, hasGradient) as Tensor[])];
@@ -202,7 +231,11 @@ register<Attrs<'Scan'>>('Scan', {
       counts[0],
       counts[2],
     );
-    return [...spread(dInitial, floats), ...spread(dXs, wantedXs), ...spread(dConstants, wantedConstants)];
+    return [
+      ...spread(dInitial, wantedState),
+      ...spread(dXs, wantedXs),
+      ...spread(dConstants, wantedConstants),
+    ];
   },
   tangent(tangents, inputs, attrs) {
     const {
@@ -211,24 +244,23 @@ register<Attrs<'Scan'>>('Scan', {
       sliced,
     } = attrs;
     const [initial, xs, constants] = cut(inputs, carried, sliced);
-    const [initialTangents, xTangents, constantTangents] = cut(tangents, carried, sliced);
-    const [floats, moves] = [initial.map(isFloat), xTangents.map(Boolean)];
-    const start = pick(orZeros(initialTangents, initial), floats);
+    const [, xTangents, constantTangents] = cut(tangents, carried, sliced);
+    const varies = varying(body, tangents.map(Boolean), carried);
+    const [moves, xMoves] = cut(varies, carried, sliced);
+    const wanted = [...moves, ...reachedFrom(body, varies).slice(carried)];
+    const start = pick(orZeros(tangents, initial), moves);
     const step = (args: Tensor[]): Tensor[] => {
       const [state, moving, x, xMoving] = cut(args, carried, start.length, sliced);
-      const given = [...spread(moving, floats), ...spread(xMoving, moves), ...constantTangents];
-      const [values, next] = withTangents(body, [...state, ...x, ...constants], given);
+      const given = [...spread(moving, moves), ...spread(xMoving, xMoves), ...constantTangents];
+      const [values, next] = withTangents(body, [...state, ...x, ...constants], given, wanted);
       return [...values.slice(0, carried), ...next];
     };
     const results = sweep(
       step,
       [...initial, ...start],
-      [...xs, ...(pick(xTangents, moves) as Tensor[])],
+      [...xs, ...(pick(xTangents, xMoves) as Tensor[])],
       attrs,
     );
-    return spread(
-      results.slice(carried),
-      body.results.map(({ dtype }) => dtype === 'float32'),
-    );
+    return spread(results.slice(carried), wanted);
   },
 });

@@ -29,10 +29,12 @@ class TracedValue implements Traced {
   constructor(
     readonly trace: Trace,
     readonly output: Output,
+    private readonly run: number,
   ) {}
 
+  /** The functions of a branch or a loop share a trace, but only its placeholders. */
   get hasEnded(): boolean {
-    return !this.trace.isOpen;
+    return !this.trace.isOpen || (this.run !== this.trace.runs && this.output.node.op !== 'Placeholder');
   }
 
   standIn(): Handle {
@@ -69,6 +71,7 @@ let nextKey = -2;
 export class Trace implements Tracer {
   readonly name: string;
   isOpen = true;
+  runs = 0;
   hasCreatedVariables = false;
   readonly parameters: Output[] = [];
   readonly captures = new Map<Capture, Output>();
@@ -106,6 +109,7 @@ export class Trace implements Tracer {
     const [mark, stream] = [openScope(), draws.stream];
     draws.stream = this.stream;
     this.nodes = [];
+    this.runs++;
     try {
       return [
         withTracer(this, () => withRecorders([this.witness], () => labelled(undefined, work))),
@@ -239,6 +243,11 @@ export class Trace implements Tracer {
   }
 
   private handleOf(output: Output): Handle {
-    return new Handle(output.node.placing.device!, nextKey--, output, new TracedValue(this, output));
+    return new Handle(
+      output.node.placing.device!,
+      nextKey--,
+      output,
+      new TracedValue(this, output, this.runs),
+    );
   }
 }

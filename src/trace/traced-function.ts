@@ -5,7 +5,7 @@ import type { Device } from '../core/device.js';
 import { context, deviceFor, enqueue, handlesOf, tensorsOf } from '../core/dispatch.js';
 import { reserveDraws } from '../core/draws.js';
 import { Handle } from '../core/handle.js';
-import { labelled } from '../core/op.js';
+import { checking, labelled } from '../core/op.js';
 import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
@@ -49,7 +49,8 @@ export class TracedFunction {
     try {
       const [[results, outputs], nodes] = trace.run(() => {
         const parameters = tensorsOf(inputs.map(({ handle }) => trace.parameter(handle, handle.device)));
-        const nesting = new Nesting(checkSynchronous(options.name, f(parameters)));
+        const result = checkSynchronous(options.name, f(parameters));
+        const nesting = checking(options.name, () => new Nesting(result));
         const handles = [...handlesOf(nesting.leaves.filter(isInput)), ...trace.assigned.values()];
         return [nesting, handles.map((handle) => trace.outputOf(handle))] as const;
       });
@@ -71,11 +72,13 @@ export class TracedFunction {
     [this.device = deviceFor([])] = trace.devices;
   }
 
-  /** It goes stale with a device that it ran on, and with an enclosing trace whose tensors it closed over. */
+  /** It goes stale with a device that it ran on, a variable that it used, or a trace whose tensors it closed over. */
   get isStale(): boolean {
     return (
       [this.device, ...this.trace.devices].some(({ hasEnded }) => hasEnded) ||
-      this.captures.some((capture) => capture instanceof Handle && capture.traced?.hasEnded)
+      this.captures.some((capture) =>
+        capture instanceof Handle ? capture.traced?.hasEnded : capture.isDisposed,
+      )
     );
   }
 
