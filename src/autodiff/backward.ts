@@ -2,6 +2,7 @@
 
 import type { Device } from '../core/device.js';
 import { tensorsOf, type Call } from '../core/dispatch.js';
+import { draws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
 import { labelled, named } from '../core/op.js';
 import { constant } from '../core/operands.js';
@@ -9,6 +10,7 @@ import { onDevice } from '../core/placement.js';
 import { rulesOf, type Contribution, type Forward, type Rules } from '../core/rules.js';
 import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
+import { tracing } from '../core/tracing.js';
 import { add } from '../ops/arithmetic.js';
 import { sum } from '../ops/reductions.js';
 import { reshape } from '../ops/shapes.js';
@@ -30,6 +32,7 @@ export class Entry {
   private readonly inputs: readonly Spec[];
   private readonly outputs: readonly Spec[];
   private readonly saved: readonly Handle[];
+  private readonly tracer = tracing.current;
   private held: Handle[] = [];
 
   constructor(
@@ -63,7 +66,13 @@ export class Entry {
       specs.map((spec) => new Tensor(spec)),
     );
     const forward = { attrs: this.attrs, y: outputs[0], outputs, dys, wanted, saved: tensorsOf(this.saved) };
-    return applyRules(this.label, this.rules, inputs, forward);
+    const before = draws.areOutOfReach;
+    draws.areOutOfReach ||= this.tracer && this.tracer !== tracing.current;
+    try {
+      return applyRules(this.label, this.rules, inputs, forward);
+    } finally {
+      draws.areOutOfReach = before;
+    }
   }
 
   release(): void {

@@ -7,6 +7,8 @@ export const draws: {
   stream: { key?: Stream['key']; call: number };
   /** While a gradient rule from a trace runs: where that run of the trace started to draw. */
   base?: Stream;
+  /** While a rule runs in another trace than its op did, where the places of that op's draws mean nothing. */
+  areOutOfReach?: boolean;
 } = { stream: { key: [Math.floor(Math.random() * 2 ** 32), Math.floor(Math.random() * 2 ** 32)], call: 0 } };
 
 /** Moves the stream past `count` calls, and gives the place before the first of them. */

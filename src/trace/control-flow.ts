@@ -7,7 +7,7 @@ import { asCondition, asTensor, checkRank, upload, type TensorLike } from '../co
 import { commonDevice, onDevice, placement } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
-import { flatten, type TypedArray, type Values } from '../core/values.js';
+import { flatten, type TypedArray } from '../core/values.js';
 import { sameShape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { branch, repeat, sweep } from './loops.js';
@@ -81,7 +81,7 @@ function asOp<T>(name: string, tensors: unknown, work: () => unknown): T {
 export function cond<Result>(
   predicate: TensorLike,
   ifTrue: () => Result,
-  ifFalse: () => Result,
+  ifFalse: () => unknown,
 ): AsTensors<Result> {
   return asOp('cond', predicate, () => {
     [ifTrue, ifFalse].forEach(checkFunction);
@@ -123,7 +123,10 @@ export interface ScanOptions {
   readonly reverse?: boolean;
 }
 
-const isNumbers = (value: unknown): value is Values =>
+/** As `xs`, these are one tensor. */
+type Numbers = number | boolean | readonly Numbers[];
+
+const isNumbers = (value: unknown): value is Numbers =>
   Array.isArray(value) && (typeof value[0] !== 'object' || isNumbers(value[0]));
 
 function lengthOf(xs: readonly Tensor[], given: number | undefined): number {
@@ -140,7 +143,7 @@ function lengthOf(xs: readonly Tensor[], given: number | undefined): number {
  * `[lastState, ys]`, with each `y` stacked. The step is traced once, nothing is read back, and it is differentiable.
  */
 export function scan<const State, const Xs = undefined, Y = undefined>(
-  step: (state: AsTensors<State>, x: Xs extends Values ? Tensor : AsTensors<Xs>) => readonly [unknown, Y?],
+  step: (state: AsTensors<State>, x: Xs extends Numbers ? Tensor : AsTensors<Xs>) => readonly [unknown, Y?],
   initial: State,
   xs?: Xs,
   options?: ScanOptions | null,

@@ -156,6 +156,12 @@ export class Trace implements Tracer {
       const problem = `${this.name} runs on ${bodyOn.name}, and cannot place an op on ${device.name}`;
       throw new GradwireError('UNIMPLEMENTED', problem);
     }
+    if (op === 'Random' && draws.areOutOfReach && !(attrs as Attrs<'Random'>).stream.key) {
+      throw new GradwireError(
+        'UNIMPLEMENTED',
+        'a branch or a loop cannot repeat a random op from outside it. Take the gradient first',
+      );
+    }
     if (bodyOn && op === 'Upload') {
       inputs = withTracer(this.parent, () => enqueue('Upload', [], attrs as Attrs<'Upload'>, device));
     }
