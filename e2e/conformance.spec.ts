@@ -1,5 +1,5 @@
 // The conformance cases in Chromium, against the built package. GRADWIRE_KERNELS and GRADWIRE_LIMITS choose a
-// variant of WebGPU's.
+// variant of WebGPU's. The CPU and the whole models repeat each check under jit.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -28,7 +28,7 @@ const onWebGpu = [
   { title: 'the first half of the single ops', tag: ['@slow'], members: ops.slice(0, ops.length / 2) },
   { title: 'the second half of the single ops', tag: ['@slow'], members: ops.slice(ops.length / 2) },
   { title: 'random chains', tag: ['@slow'], members: chains },
-  { title: 'whole models', tag: [], members: models },
+  { title: 'whole models', tag: [], members: models, jits: true },
 ].map((group) => ({
   ...group,
   options: { device: 'webgpu', kernels, limits },
@@ -40,11 +40,12 @@ const onCpu = [1, 3].map((threads) => ({
   title: `with ${threads} thread${threads > 1 ? 's' : ''}, all ops`,
   tag: threads > 1 ? [] : ['@slow'],
   members: [...cases, ...casesIn('more-cases.jsonl')],
+  jits: true,
   options: { device: 'cpu', threads },
   expected: { threads, relaxedSimd: true },
 }));
 
-for (const { title, tag, members, options, expected } of [...onWebGpu, ...onCpu]) {
+for (const { title, tag, members, jits, options, expected } of [...onWebGpu, ...onCpu]) {
   test(
     `on ${options.device}, ${title} pass every check, in ${members.length} cases`,
     { tag },
@@ -59,8 +60,11 @@ for (const { title, tag, members, options, expected } of [...onWebGpu, ...onCpu]
         for (const check of checksOf(testCase)) {
           await checker
             .evaluate(
-              ({ runCheck }, [gw, json, check]) => runCheck(gw, JSON.parse(json), check),
-              [gw, testCase.json, check],
+              async ({ runCheck }, [gw, json, check, jits]) => {
+                await runCheck(gw, JSON.parse(json), check);
+                if (jits) await runCheck(gw, JSON.parse(json), check, gw.jit);
+              },
+              [gw, testCase.json, check, jits],
             )
             .catch(({ message }) => failures.push(`${testCase.name}, ${check}: ${message.split('\n')[0]}`));
         }

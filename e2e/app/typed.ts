@@ -25,6 +25,44 @@ export function sizeOfProduct(): number {
   return product.size;
 }
 
+export const step = gw.jit((x: gw.Tensor, scale: number) => ({ loss: x.mul(weights).mul(scale).sum() }));
+export const stepped: gw.Tensor = step(Float32Array.of(1, 2), 3).loss;
+export const compiled: Promise<void> = step.compile([loss, 3], {
+  onProgress: ({ done, total }) => done / total,
+});
+export const slope = gw.grad(gw.jit(gw.square, { passes: { fusion: false } }));
+export const clipped: gw.Tensor = gw.cond(
+  loss.greater(0),
+  () => loss,
+  () => 0,
+);
+export const turns: gw.Tensor = gw.whileLoop(
+  ({ x }) => x.less(9),
+  ({ x, n }) => ({ x: x.mul(2), n: n.add(1) }),
+  { x: loss, n: 0 },
+).n;
+export const [[position], path] = gw.scan(([x, v]) => [[x.add(v), v], { x }], [0, 1], null, { length: 9 });
+export const ends: gw.Tensor = position.add(path.x);
+export const sums: gw.Tensor = gw.scan((sum, x) => [sum.add(x), sum], 0, [1, 2, 3])[1];
+export const dot: gw.Tensor = gw.scan((sum, [a, b]) => [sum.add(a.mul(b))], 0, [
+  Float32Array.of(1),
+  Float32Array.of(2),
+])[0];
+
+export function traceOnce(): number {
+  using negate = gw.jit(gw.neg);
+  negate(loss);
+  return negate.traceCount;
+}
+
+// @ts-expect-error A jitted function keeps its parameters.
+step(loss, 'three');
+// @ts-expect-error And its result.
+export const lost = step(loss, 3).lost;
+// @ts-expect-error A scan keeps the nesting of its state.
+export const missing = gw.scan((state) => [state], { x: 0 }, [1])[0].y;
+// @ts-expect-error There is no such pass.
+gw.jit(gw.neg, { passes: { magic: false } });
 // @ts-expect-error A method keeps its op's parameters.
 weights.matMul();
 // @ts-expect-error There is no such dtype.

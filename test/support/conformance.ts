@@ -3,10 +3,20 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { checksOf, runCheck } from '../conformance/check.mjs';
-import { useEngine } from './engine.js';
+import { onCpu, useEngine } from './engine.js';
 
-/** GRADWIRE_JIT runs the checks under jit, with the optimizer's passes on or off. */
-const WRAPS = { on: (f) => gw.jit(f), off: (f) => gw.jit(f, { passes: false }) };
+/** Each check is repeated under jit with the optimizer's passes in these states. On WebGPU that compiles more shaders. */
+const JIT_PASSES = (process.env.GRADWIRE_JIT ?? (onCpu ? 'on,off' : '')).split(',').filter(Boolean);
+
+/** Gives what the second call does, which reuses the plan of the first. */
+const replaying =
+  (passes) =>
+  (f) =>
+  (...xs) => {
+    using jitted = gw.jit(f, { passes: passes === 'on' });
+    gw.dispose(jitted(...xs));
+    return jitted(...xs);
+  };
 
 /** Declares a test for each check of a file of cases. */
 export function testCases(file) {
@@ -16,8 +26,13 @@ export function testCases(file) {
     .split('\n');
   for (const testCase of lines.map((line) => JSON.parse(line))) {
     for (const check of checksOf(testCase)) {
-      test(`${testCase.name}: ${check}`, () =>
-        expect(runCheck(gw, testCase, check, WRAPS[process.env.GRADWIRE_JIT])).resolves.toBeUndefined());
+      const declare = (title, wrap) =>
+        test(`${testCase.name}: ${title}`, () =>
+          expect(runCheck(gw, testCase, check, wrap)).resolves.toBeUndefined());
+      declare(check);
+      if (check === 'refusal') continue;
+      for (const passes of JIT_PASSES)
+        declare(`${check}, under jit with passes ${passes}`, replaying(passes));
     }
   }
 }
