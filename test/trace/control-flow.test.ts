@@ -52,7 +52,7 @@ describe.each(MODES)('%s', (_, wrap) => {
   ])('scan runs %s', async (_, xs, options, expected) => {
     const f = wrap((start, xs) => gw.scan(sums, start, xs, options));
     const start = gw.tensor([0]).sum();
-    for (const _ of range(2)) await expectValues([f(start, gw.tensor(xs)), start], [expected, 0]);
+    for (let turn = 0; turn < 2; turn++) await expectValues([f(start, gw.tensor(xs)), start], [expected, 0]);
   });
 
   test('scan takes nested states and slices of any dtype, empty ones, or only a length', async () => {
@@ -345,6 +345,8 @@ const PROGRAMS = {
       null,
       { length: 2 },
     )[0],
+  'a state that moves round': (scan) => (x) =>
+    scan(([a, b, c]) => [[b, c, a.mul(a.cos())]], [x, gw.ones([4]), gw.ones([4])], null, { length: 3 })[0][0],
   'a scan of no turns': (scan) => (x) => scan((h) => [h.mul(x)], x.sin(), null, { length: 0 })[0],
   'a cond beside a branch of NaNs':
     (_, cond = plainCond(false)) =>

@@ -60,7 +60,7 @@ test.each([
   ['a loop', (x) => gw.scan((_, i) => [null, x.gather(i)], null, ints(0, 7)), /^gather/],
 ])('the check of %s is never dead code', async (_, check, message) => {
   const f = gw.jit((x) => void check(x));
-  for (const _ of range(2)) {
+  for (let turn = 0; turn < 2; turn++) {
     f(gw.tensor([1, 2]));
     await expectRejection(gw.sync(), 'INVALID_ARGUMENT', message);
   }
@@ -182,7 +182,7 @@ test('nothing leaks on the page or on the device, after errors either', () =>
     const x = gw.tensor(new Float32Array(1024).fill(1));
     const variable = gw.variable(x);
     const sizes = [];
-    for (const _ of range(6)) {
+    for (let turn = 0; turn < 6; turn++) {
       const before = gw.memory();
       expect([workout(x, variable), gw.memory()]).toEqual([12, before]);
       await expectRejection(gw.sync(), 'INVALID_ARGUMENT', /^gather/);

@@ -81,7 +81,7 @@ test.each([
     return [a, a, b, sum, sum, a.add(b), closed, constant, constant, a.mul(1)];
   });
   const expected = [1, 1, 1, 2, 2, 2, 3, 5, 5, 1].map((n) => [n, n === 2 ? 4 : n + 1]);
-  for (const _ of range(2)) {
+  for (let turn = 0; turn < 2; turn++) {
     for (const [i, result] of around(() => f(x, x)).entries()) {
       await expectValues(result, expected[i]);
       result.dispose();
@@ -92,7 +92,7 @@ test.each([
 
 test('it takes empty tensors, no inputs and no outputs', async () => {
   const f = gw.jit((empty, x) => [empty, empty.exp(), empty.sum(0), gw.concat([empty, x]), x.slice(0, 0)]);
-  for (const _ of range(2))
+  for (let turn = 0; turn < 2; turn++)
     await expectValues(f(gw.zeros([0, 2]), gw.ones([1, 2])), [[], [], [0, 0], [[1, 1]], []]);
   await expectValues(gw.jit(() => [gw.range(0, 2), gw.ones([2]), gw.tensor([])])(), [[0, 1], [1, 1], []]);
   await expectValues([gw.jit(() => {})(), gw.jit((x) => x.size)(gw.ones([3]))], [undefined, 3]);

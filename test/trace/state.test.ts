@@ -56,7 +56,7 @@ test.each(WRAPS)('%s, variables may be swapped, passed twice, or share their byt
       [1, 2],
     ],
   );
-  for (const _ of range(3)) swap(a, c);
+  for (let turn = 0; turn < 3; turn++) swap(a, c);
   swap(b, b);
   grow(b, b, start);
   await expectValues(
