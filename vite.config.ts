@@ -103,15 +103,16 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
     alias: [
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
       { find: /^gradwire\/nn$/, replacement: fromRoot('src/nn/index.ts') },
+      { find: /^gradwire\/graph$/, replacement: fromRoot('src/graph/index.ts') },
     ],
   },
 });
 
-const SUBPATHS = { nn: 'src/nn/index.ts' };
+const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts' };
 
 /** A host brings its own worker script, and a subpath adds nothing to the bundle of those who never import it. */
 const isShared = (id: string): boolean =>
-  !/src[\\/](hosts|nn)[\\/][^\\/]+$|\?script$|node-adapter|cpu-kernels/.test(id);
+  !/src[\\/](hosts|nn|graph([\\/]\w+)?)[\\/][^\\/]+$|\?script$|node-adapter|cpu-kernels/.test(id);
 
 const library: UserConfig = {
   plugins: [

@@ -9,7 +9,9 @@ import { checkingAsync } from './op.js';
 
 export type Host = (worker: InitOptions['worker']) => Thread;
 
-let host: Host;
+let host: Host = () => {
+  throw new GradwireError('FAILED_PRECONDITION', "only a subpath was imported. Add import 'gradwire'");
+};
 let current: Connection | undefined;
 
 /** Each entry of the package says how its platform starts a worker. */

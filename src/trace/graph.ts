@@ -24,11 +24,13 @@ export interface Placing {
 export class GraphNode<S = Shape> {
   readonly outputs: readonly Output<S>[];
 
+  /** @internal */
   constructor(
     readonly op: string,
     readonly attrs: unknown,
     readonly inputs: readonly Output<S>[],
     specs: readonly { readonly dtype: DType; readonly shape: S }[],
+    /** @internal */
     readonly placing: Placing,
   ) {
     this.outputs = specs.map(({ dtype, shape }, index) => ({ node: this, index, dtype, shape }));

@@ -2,4 +2,5 @@
 
 export * from '../../dist/index.js';
 import * as nn from '../../dist/nn.js';
-export { nn };
+import * as graph from '../../dist/graph.js';
+export { graph, nn };

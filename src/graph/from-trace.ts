@@ -1,0 +1,156 @@
+// Gives the nodes of a trace names, as a Graph.
+
+import { checkFunction } from '../core/arguments.js';
+import { reserveDraws } from '../core/draws.js';
+import { checking } from '../core/op.js';
+import { scoped } from '../core/scope.js';
+import { Variable } from '../core/variable.js';
+import type { Attrs } from '../protocol/primitives.js';
+import type { Running } from '../protocol/routines.js';
+import { bodyOf } from '../trace/bodies.js';
+import type { Body, GraphNode, Output as Traced } from '../trace/graph.js';
+import { caches, TraceCache } from '../trace/jit.js';
+import { assignedBy, tensorOf } from '../trace/trace.js';
+import type { TracedFunction } from '../trace/traced-function.js';
+import { frozenCopy } from './attributes.js';
+import { GraphFunction } from './function.js';
+import { Graph } from './graph.js';
+import type { Node, NodeDraft, Output } from './node.js';
+import { Constant } from './ops/constant.js';
+
+/** The attributes that hold the routines of each kind of control flow. */
+const BODIES: Record<string, readonly string[] | undefined> = {
+  Cond: ['ifTrue', 'ifFalse'],
+  While: ['condition', 'body'],
+  Scan: ['body'],
+};
+
+/** A graph holds no devices, and holds functions where a trace holds what the worker runs. */
+function translate(node: GraphNode): { op: string; attrs: unknown } {
+  const { op, attrs = {} } = node;
+  if (op === 'Copy') return { op: 'Identity', attrs: {} };
+  if (op === 'Upload') return { op: 'Const', attrs: { value: new Constant(attrs as Attrs<'Upload'>) } };
+  if (op === 'Custom' || op === 'CustomGradient') return { op, attrs: { source: node } };
+  const names = BODIES[op];
+  if (!names) return { op, attrs };
+  const { routines, ...rest } = attrs as Running;
+  const functions = names.map((name, i) => [name, functionOf(name, bodyOf(routines[i]))]);
+  return { op, attrs: { ...rest, ...Object.fromEntries(functions) } };
+}
+
+/** `matMul` for the primitive of that op, and `mean/Sum` or `gradients/mean/Div` for a part of one. */
+function nameFor({ op, placing: { label } }: GraphNode): string {
+  const scope = label.replace(/^the gradient of /, 'gradients/');
+  return scope.toLowerCase() === op.toLowerCase() ? scope : `${scope}/${op}`;
+}
+
+class Translation {
+  readonly graph = new Graph();
+  readonly values = new Map<Traced, Output>();
+
+  /** `traced` must be the first inputs of the body. */
+  addInputs(traced: readonly Traced[]): Output[] {
+    return traced.map((input, i) => {
+      const placeholder = this.graph.placeholder(input.dtype, input.shape, { name: `input_${i}` });
+      this.values.set(input, placeholder);
+      return placeholder;
+    });
+  }
+
+  add(node: GraphNode, changes?: Partial<NodeDraft>): Node {
+    const { op, attrs } = translate(node);
+    const added = this.graph.add({
+      name: this.graph.uniqueName(nameFor(node)),
+      op,
+      attrs: frozenCopy(attrs),
+      inputs: this.valuesOf(node.inputs),
+      controlInputs: [],
+      stream: 0,
+      label: node.placing.label,
+      isHidden: node.placing.isHidden,
+      ...changes,
+    });
+    node.outputs.forEach((output, i) => this.values.set(output, added.outputs[i]));
+    return added;
+  }
+
+  addOutputs(traced: readonly Traced[], controlInputs: readonly Node[] = []): Output[] {
+    const { graph } = this;
+    return this.valuesOf(traced).map((value, i) =>
+      graph.op('Identity', [value], null, { name: graph.uniqueName(`output_${i}`), controlInputs }),
+    );
+  }
+
+  valuesOf(traced: readonly Traced[]): Output[] {
+    return traced.map((value) => this.values.get(value)!);
+  }
+}
+
+/** A body as it is, with a placeholder for each of its inputs. */
+export function functionOf(name: string, body: Body): GraphFunction {
+  const translation = new Translation();
+  const inputs = translation.addInputs(body.inputs);
+  for (const node of body.nodes) translation.add(node);
+  return new GraphFunction(name, translation.graph, inputs, translation.addOutputs(body.outputs));
+}
+
+/** What the function captured becomes nodes, and its outputs wait for its assignments. */
+function closureOf(name: string, { body, captures, assigned }: TracedFunction): GraphFunction {
+  const translation = new Translation();
+  const { graph, values } = translation;
+  const first = body.inputs.length - captures.length;
+  const inputs = translation.addInputs(body.inputs.slice(0, first));
+  const variables = new Map<Variable, Output>();
+  captures.forEach((capture, i) => {
+    const isVariable = capture instanceof Variable;
+    const options = { name: graph.uniqueName(isVariable ? String(capture.name || 'variable') : 'captured') };
+    const output = isVariable ? graph.variable(capture, options) : graph.constant(tensorOf(capture), options);
+    if (isVariable) variables.set(capture, output);
+    values.set(body.inputs[first + i], output);
+  });
+
+  const latest = new Map<Variable, Node>();
+  const latestOf = (own: readonly Variable[]): Node[] => [
+    ...new Set(own.flatMap((each) => latest.get(each) ?? [])),
+  ];
+  for (const node of body.nodes) {
+    const own = assignedBy.get(node);
+    if (!own) {
+      translation.add(node);
+      continue;
+    }
+    const operands = [
+      ...own.map((each) => variables.get(each)!),
+      ...translation.valuesOf(node.inputs.slice(own.length)),
+    ];
+    const assignment = translation.add(node, {
+      op: 'assign',
+      inputs: operands,
+      controlInputs: latestOf(own),
+      isHidden: false,
+    });
+    for (const variable of own) latest.set(variable, assignment);
+  }
+  const updates = { name: graph.uniqueName('updates'), controlInputs: latestOf(assigned) };
+  const effects = assigned.length > 0 ? [graph.addNode('NoOp', [], null, updates)] : [];
+  const results = body.outputs.slice(0, body.outputs.length - assigned.length);
+  return new GraphFunction(name, graph, inputs, translation.addOutputs(results, effects));
+}
+
+export function traceFunction(f: (...args: never) => unknown, args: readonly unknown[]): GraphFunction {
+  checking('trace', () => checkFunction(f));
+  const jitted = caches.get(f);
+  const cache = jitted ?? new TraceCache(f, { name: f.name || 'function' });
+  let result!: GraphFunction;
+  try {
+    scoped(() => {
+      const [traced] = cache.traceFor(undefined, args);
+      // No run follows to reserve what a new variable has drawn.
+      reserveDraws(traced.body.draws);
+      result = closureOf(cache.name, traced);
+    });
+  } finally {
+    if (!jitted) cache.dispose();
+  }
+  return result;
+}

@@ -1,0 +1,237 @@
+import { dtypeOf, listOf, optionsOf } from '../core/arguments.js';
+import { checking, checkingAsync } from '../core/op.js';
+import type { TensorLike } from '../core/operands.js';
+import type { Variable } from '../core/variable.js';
+import type { DType } from '../protocol/dtype.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { frozenCopy, type Attributes } from './attributes.js';
+import { importGraph, rewrite, type Imported, type ImportOptions, type Rewriter } from './copying.js';
+import { cut, type FunctionOptions } from './cutting.js';
+import { toDot } from './dot.js';
+import { GraphFunction } from './function.js';
+import { addGradients, type GradientsOptions } from './gradients.js';
+import { readGraph } from './json/read.js';
+import { writeGraph } from './json/write.js';
+import { nameOf, Namer, OUTPUT_SUFFIX, quoted } from './names.js';
+import { describe, Node, Output, type NodeDraft, type Reference } from './node.js';
+import { Constant } from './ops/constant.js';
+import { definitionOf } from './ops/index.js';
+import { partialShapeOf } from './partial-shape.js';
+
+export interface NodeOptions {
+  /** It must be unused. The default is the op's name, with `_1`, `_2` and so on where that is taken. */
+  readonly name?: string;
+  /** Nodes that must run first, although it takes no value from them. */
+  readonly controlInputs?: readonly Reference[];
+}
+
+/** Named nodes and the values that flow between them. It only grows, and building it starts no engine. */
+export class Graph {
+  readonly #nodes: Node[] = [];
+  readonly #byName = new Map<string, Node>();
+  readonly #functions = new Map<string, GraphFunction>();
+  readonly #namer = new Namer((name) => this.#byName.has(name) || Boolean(this.reserved?.has(name)));
+  /** @internal The names that it leaves free for nodes that are still to be copied. */
+  reserved?: ReadonlySet<string>;
+  /** @internal How far one run moves the random stream. */
+  draws = 0;
+
+  /** Opens what `serialize` gave. Its variables are new ones, with the stored values. */
+  static parse(json: string): Graph {
+    return checking('Graph.parse', () => readGraph(json));
+  }
+
+  /** A new array of its nodes, each after all that it depends on. */
+  get nodes(): Node[] {
+    return [...this.#nodes];
+  }
+
+  /** What `addFunction` was given, by name. */
+  get functions(): ReadonlyMap<string, GraphFunction> {
+    return this.#functions;
+  }
+
+  /** The node of that name, or of that output. A name that it lacks gives `NOT_FOUND`. */
+  node(reference: Reference): Node {
+    if (typeof reference === 'string') {
+      const node = this.#byName.get(reference.replace(OUTPUT_SUFFIX, ''));
+      if (node) return node;
+      throw new GradwireError('NOT_FOUND', `the graph has no node ${quoted(reference)}`);
+    }
+    const node: unknown = reference instanceof Output ? reference.node : reference;
+    if (!(node instanceof Node)) throw invalid(`expected a node, an output or a name, not ${show(node)}`);
+    if (this.#nodes[node.position] !== node) throw invalid(`${describe(node)} belongs to another graph`);
+    return node;
+  }
+
+  /** The output of that name. An index that the node lacks gives `OUT_OF_RANGE`. */
+  output(reference: Reference): Output {
+    const node = this.node(reference);
+    if (reference instanceof Output) return reference;
+    const index = typeof reference === 'string' ? Number(OUTPUT_SUFFIX.exec(reference)?.[1] ?? 0) : 0;
+    if (index < node.outputs.length) return node.outputs[index];
+    throw new GradwireError(
+      'OUT_OF_RANGE',
+      `${describe(node)} has no output ${index}: it has ${node.outputs.length}`,
+    );
+  }
+
+  /**
+   * Adds a use of an op, such as `'matMul'` or `'image.resizeBilinear'`, or a call of a function, and infers its shapes.
+   * `attrs` gives arguments by name, and `inputs` gives the other tensors in order.
+   */
+  addNode(
+    op: string | GraphFunction,
+    inputs?: readonly (Reference | number)[] | null,
+    attrs?: Attributes | null,
+    options?: NodeOptions | null,
+  ): Node {
+    const isCall = op instanceof GraphFunction;
+    const draft = checking(isCall ? op.name : String(op), () => {
+      const { name, controlInputs = [] } = optionsOf(options, ['name', 'controlInputs']);
+      const given = listOf('the inputs', inputs ?? []).map((x) =>
+        typeof x === 'number' ? x : this.output(x),
+      );
+      const type = isCall ? 'Call' : op;
+      const bound = definitionOf(type).bind(
+        given,
+        frozenCopy(isCall ? { ...attrs, function: op } : (attrs ?? {})),
+      );
+      return {
+        ...bound,
+        name: name ?? this.uniqueName(isCall ? op.name : op),
+        op: type,
+        controlInputs: listOf('the control inputs', controlInputs).map((each) => this.node(each)),
+      };
+    });
+    return this.add(draft);
+  }
+
+  /** As `addNode`, but gives the node's first output. */
+  op(
+    op: string | GraphFunction,
+    inputs?: readonly (Reference | number)[] | null,
+    attrs?: Attributes | null,
+    options?: NodeOptions | null,
+  ): Output {
+    return this.atomically(() => this.output(this.addNode(op, inputs, attrs, options)));
+  }
+
+  /** A value that each run is fed. A size of -1 or `null` is unknown, and without a shape so is the rank. */
+  placeholder(dtype: DType, shape?: readonly (number | null)[] | null, options?: NodeOptions | null): Output {
+    const attrs = checking('placeholder', () => ({ dtype: dtypeOf(dtype), shape: partialShapeOf(shape) }));
+    return this.op('Placeholder', [], attrs, options);
+  }
+
+  /** A copy of plain values, or a share of a tensor, which stays differentiable. */
+  constant(values: TensorLike, options?: (NodeOptions & { readonly dtype?: DType }) | null): Output {
+    const { dtype, ...rest } = checking('constant', () =>
+      optionsOf(options, ['name', 'controlInputs', 'dtype']),
+    );
+    const value = checking('constant', () => Constant.of(values, dtype));
+    try {
+      return this.op('Const', [], { value }, rest);
+    } finally {
+      value.dispose();
+    }
+  }
+
+  /** The value that a variable has before the run assigns it. It is the first input of `'assign'` and its kin. */
+  variable(variable: Variable, options?: NodeOptions | null): Output {
+    return this.op('Variable', [], { variable }, options);
+  }
+
+  /** Keeps a function under its name, so that it is stored with the graph. Adding it again does nothing. */
+  addFunction(f: GraphFunction): void {
+    if (!(f instanceof GraphFunction)) throw invalid(`addFunction: expected a GraphFunction, not ${show(f)}`);
+    if ((this.#functions.get(f.name) ?? f) !== f)
+      throw new GradwireError('ALREADY_EXISTS', `the graph has another function named ${quoted(f.name)}`);
+    this.#functions.set(f.name, f.seal());
+  }
+
+  /** Adds nodes for the gradient of the sum of `ys` with respect to each of `xs`. One with no path to them gets `null`. */
+  gradients(
+    ys: Reference | readonly Reference[],
+    xs: Reference | readonly Reference[],
+    options?: GradientsOptions | null,
+  ): (Output | null)[] {
+    return checking('gradients', () => this.atomically(() => addGradients(this, ys, xs, options)));
+  }
+
+  /** Adds a copy of each node of another graph. The two share their variables. */
+  import(source: Graph, options?: ImportOptions | null): Imported {
+    return checking('import', () => this.atomically(() => importGraph(this, source, options)));
+  }
+
+  /** A new graph with the same names, in which `visit` has had the chance to replace each node. */
+  rewrite(visit: Rewriter): Graph {
+    return rewrite(this, visit);
+  }
+
+  /** Cuts out the function from some values to others. */
+  toFunction(options: FunctionOptions): GraphFunction {
+    return checking('toFunction', () => cut(this, options));
+  }
+
+  /** The graph as JSON, with the values that its constants and variables have now. */
+  serialize(): Promise<string> {
+    return checkingAsync('serialize', () => writeGraph(this));
+  }
+
+  /** Always throws, so that `JSON.stringify` never gives an empty graph. */
+  toJSON(): never {
+    throw new GradwireError(
+      'UNIMPLEMENTED',
+      'toJSON: values may be on another thread. Use await graph.serialize()',
+    );
+  }
+
+  /** A drawing in Graphviz's DOT language. */
+  toDot(): string {
+    return toDot(this.#nodes);
+  }
+
+  /** Frees its shares of the tensors that were made constants. It never frees a variable. */
+  dispose(): void {
+    for (const { kernel } of this.#nodes) kernel.dispose?.();
+  }
+
+  /** @internal The one way in for a node, whose inputs must be of this graph. */
+  add(draft: NodeDraft): Node {
+    const name = nameOf(draft.name);
+    if (this.#byName.has(name))
+      throw new GradwireError('ALREADY_EXISTS', `the graph has a node ${quoted(name)}`);
+    const kernel = checking(describe(draft), () => definitionOf(draft.op).prepare(draft.inputs, draft.attrs));
+    const { stream = kernel.draws ? this.draws : 0 } = draft;
+    if (kernel.draws) this.draws = Math.max(this.draws, stream + kernel.draws);
+    const node = new Node(
+      { ...draft, attrs: kernel.attrs ?? draft.attrs, stream },
+      kernel,
+      this.#nodes.length,
+    );
+    this.#nodes.push(node);
+    this.#byName.set(name, node);
+    return node;
+  }
+
+  /** @internal */
+  uniqueName(wanted: string): string {
+    return this.#namer.unique(wanted);
+  }
+
+  /** @internal If `work` throws, the graph stays as it was. */
+  atomically<T>(work: () => T): T {
+    const [nodes, functions, draws] = [this.#nodes.length, this.#functions.size, this.draws];
+    try {
+      return work();
+    } catch (error) {
+      for (const { name, kernel } of this.#nodes.splice(nodes)) {
+        this.#byName.delete(name);
+        kernel.dispose?.();
+      }
+      for (const name of [...this.#functions.keys()].slice(functions)) this.#functions.delete(name);
+      this.draws = draws;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,42 @@
+// A tensor's values as text. Every platform that has WebGPU or WebAssembly SIMD is little-endian.
+
+import type { Flattened } from '../../core/values.js';
+import type { DType } from '../../protocol/dtype.js';
+import { bytesOf } from '../../protocol/shape.js';
+import { invalid } from '../../protocol/status.js';
+import { showSpec } from '../partial-shape.js';
+import type { StoredTensor } from './format.js';
+
+/** As many as can be the arguments of one call. */
+const BYTES_AT_ONCE = 8192;
+
+const arrayFor = (dtype: DType): Float32ArrayConstructor | Int32ArrayConstructor =>
+  dtype === 'float32' ? Float32Array : Int32Array;
+
+export function encodeValues(dtype: DType, values: ArrayLike<number>): string {
+  const bytes = new Uint8Array(new (arrayFor(dtype))(values).buffer);
+  let text = '';
+  for (let at = 0; at < bytes.length; at += BYTES_AT_ONCE)
+    text += String.fromCharCode(...bytes.subarray(at, at + BYTES_AT_ONCE));
+  return btoa(text);
+}
+
+function decoded(base64: string): string {
+  try {
+    return atob(base64);
+  } catch {
+    throw invalid("a tensor's data is not base64");
+  }
+}
+
+export function decodeValues(stored: StoredTensor): Flattened {
+  const [{ dtype, shape }, text] = [stored, decoded(stored.data)];
+  if (text.length !== bytesOf(stored))
+    throw invalid(`a tensor of ${showSpec(stored)} takes ${bytesOf(stored)} bytes, but has ${text.length}`);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
+  const data = new (arrayFor(dtype))(bytes.buffer);
+  if (dtype === 'bool' && data.some((value) => value !== 0 && value !== 1))
+    throw invalid('a bool tensor holds a value other than 0 and 1');
+  return { dtype, shape, data };
+}

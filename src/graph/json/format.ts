@@ -1,0 +1,81 @@
+// The stored form of a graph, which every later release must open. docs/graphs.md describes it.
+
+import type { DType } from '../../protocol/dtype.js';
+import type { Shape } from '../../protocol/shape.js';
+import { invalid } from '../../protocol/status.js';
+import { DEEPEST, isPlainObject, type Attributes } from '../attributes.js';
+import type { PartialSpec } from '../partial-shape.js';
+
+export const FORMAT = 'gradwire-graph';
+export const VERSION = 1;
+
+export interface StoredNode {
+  readonly name: string;
+  readonly op: string;
+  readonly inputs?: readonly string[];
+  readonly controlInputs?: readonly string[];
+  readonly attrs?: Attributes;
+  readonly outputs?: readonly PartialSpec[];
+  readonly stream?: number;
+  readonly hidden?: boolean;
+}
+
+export interface StoredTensor {
+  readonly dtype: DType;
+  readonly shape: Shape;
+  /** Base64 of four little-endian bytes for each value. */
+  data: string;
+}
+
+export interface StoredVariable {
+  readonly name?: string;
+  readonly trainable: boolean;
+  readonly value: StoredTensor;
+}
+
+/** It refers only to the functions before it. */
+export interface StoredFunction {
+  readonly name: string;
+  readonly inputs: readonly string[];
+  readonly outputs: readonly string[];
+  readonly gradient?: number;
+  readonly nodes: readonly StoredNode[];
+}
+
+export interface StoredGraph {
+  readonly format: string;
+  readonly version: number;
+  readonly nodes: readonly StoredNode[];
+  readonly variables: readonly StoredVariable[];
+  readonly functions: readonly StoredFunction[];
+  /** The functions that the graph has by name. */
+  readonly library: readonly number[];
+}
+
+/** What JSON has no numbers for. */
+export const SPECIAL_NUMBERS: ReadonlyMap<unknown, number> = new Map([
+  ['NaN', NaN],
+  ['Infinity', Infinity],
+  ['-Infinity', -Infinity],
+  ['-0', -0],
+]);
+
+/** JSON with sorted keys, so that a tool may reformat a file. */
+function canonical(value: unknown, depth: number): string {
+  if (depth > 2 * DEEPEST) throw invalid(`the JSON is nested more than ${2 * DEEPEST} deep`);
+  if (Array.isArray(value)) return `[${value.map((entry) => canonical(entry, depth + 1)).join()}]`;
+  if (!isPlainObject(value)) return JSON.stringify(value);
+  const keys = Object.keys(value).filter((key) => value[key] !== undefined);
+  return `{${keys
+    .sort()
+    .map((key) => `${JSON.stringify(key)}:${canonical(value[key], depth + 1)}`)
+    .join()}}`;
+}
+
+/** FNV-1a. Checks cannot tell a changed digit from a value that was meant, but this can. */
+export function checksumOf(contents: unknown): string {
+  const text = canonical(contents, 0);
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 0x01000193);
+  return (hash >>> 0).toString(16).padStart(8, '0');
+}

@@ -1,0 +1,170 @@
+// Opens a stored graph. Its nodes come in as those that are built by hand do, through every check of their ops.
+
+import { finiteOf } from '../../core/arguments.js';
+import { checking } from '../../core/op.js';
+import { upload } from '../../core/operands.js';
+import { tidy } from '../../core/tidy.js';
+import { Variable } from '../../core/variable.js';
+import { GradwireError, invalid, messageOf, show } from '../../protocol/status.js';
+import { fieldsOf, frozenCopy, isPlainObject, recordOf } from '../attributes.js';
+import {
+  count,
+  draw,
+  dtype,
+  flag,
+  list,
+  optional,
+  partialShape,
+  record,
+  shape,
+  text,
+  whole,
+} from '../fields.js';
+import { GraphFunction } from '../function.js';
+import { Graph } from '../graph.js';
+import { nameOf, quoted } from '../names.js';
+import { describe } from '../node.js';
+import { Constant } from '../ops/constant.js';
+import { checkSpecs } from '../partial-shape.js';
+import { decodeValues } from './base64.js';
+import {
+  checksumOf,
+  FORMAT,
+  SPECIAL_NUMBERS,
+  VERSION,
+  type StoredFunction,
+  type StoredGraph,
+  type StoredNode,
+  type StoredTensor,
+  type StoredVariable,
+} from './format.js';
+import { inOrder } from './order.js';
+
+const tensor = record<StoredTensor>({ dtype, shape, data: text });
+
+const nodeFields = record<StoredNode>({
+  name: text,
+  op: text,
+  inputs: optional(list(text)),
+  controlInputs: optional(list(text)),
+  attrs: optional(recordOf),
+  outputs: optional(list(record({ dtype, shape: partialShape }))),
+  stream: optional(draw),
+  hidden: flag,
+});
+
+const nodes = list((name, value: Partial<StoredNode> | null) =>
+  checking(`node ${show(value?.name)}`, () => nodeFields(name, value as never)),
+);
+
+const variable = record<StoredVariable>({ name: optional(text), trainable: flag, value: tensor });
+const func = record<StoredFunction>({
+  name: text,
+  inputs: list(text),
+  outputs: list(text),
+  gradient: optional(count),
+  nodes,
+});
+
+function parsed(json: string): unknown {
+  try {
+    return JSON.parse(text('the JSON', json as never));
+  } catch (error) {
+    throw error instanceof GradwireError ? error : invalid(`the text is not JSON: ${messageOf(error)}`);
+  }
+}
+
+function contentsOf(json: string): StoredGraph {
+  const { checksum, ...contents } = recordOf('the JSON', parsed(json));
+  if (contents.format !== FORMAT)
+    throw invalid(`the format must be "${FORMAT}", not ${show(contents.format)}`);
+  const version = whole(1)('the version', contents.version as never);
+  if (version > VERSION) {
+    const problem = `the graph has version ${version} of the format, and this release opens up to version ${VERSION}`;
+    throw new GradwireError('UNIMPLEMENTED', `${problem}. Update Gradwire`);
+  }
+  const actual = checksumOf(contents);
+  if (checksum !== undefined && checksum !== actual)
+    throw invalid(
+      'the checksum does not match, so the JSON is damaged. If it was edited on purpose, remove the checksum',
+    );
+  const tables = {
+    variables: optional(list(variable), []),
+    functions: optional(list(func), []),
+    library: optional(list(count), []),
+  };
+  return fieldsOf<StoredGraph>(contents, { format: text, version: count, nodes, ...tables }, 'field');
+}
+
+function entryOf<T>(noun: string, table: readonly T[], place: unknown): T {
+  if (count(`the index of a ${noun}`, place as never) < table.length) return table[place as number];
+  throw invalid(`there is no ${noun} ${show(place)} before it`);
+}
+
+class Reader {
+  readonly variables: Variable[] = [];
+  readonly functions: GraphFunction[] = [];
+
+  addVariable({ name, trainable, value }: StoredVariable): void {
+    const values = decodeValues(value);
+    this.variables.push(tidy(() => new Variable(upload(values), trainable, name)));
+  }
+
+  addFunction({ name, inputs, outputs, gradient, nodes }: StoredFunction): void {
+    const graph = this.graph(nodes);
+    const [parameters, results] = [inputs, outputs].map((names) => names.map((each) => graph.output(each)));
+    const f = new GraphFunction(nameOf(name), graph, parameters, results);
+    if (gradient !== undefined) f.setGradient(entryOf('function', this.functions, gradient));
+    this.functions.push(f);
+  }
+
+  graph(nodes: readonly StoredNode[]): Graph {
+    const graph = new Graph();
+    for (const stored of inOrder(nodes)) {
+      const { name, op, inputs = [], controlInputs = [], attrs = {}, outputs, stream, hidden } = stored;
+      const parts = checking(describe(stored), () => ({
+        inputs: inputs.map((input) => graph.output(input)),
+        controlInputs: controlInputs.map((input) => graph.node(input)),
+        attrs: frozenCopy(this.value(attrs)),
+      }));
+      const node = graph.add({ name, op, stream, isHidden: hidden, ...parts });
+      if (!outputs) continue;
+      checking(describe(node), () => checkSpecs('output', outputs, node.outputs));
+      outputs.forEach((output, i) => node.outputs[i].setShape(output.shape));
+    }
+    return graph;
+  }
+
+  private value(stored: unknown): unknown {
+    // The checksum cannot tell a plain -0 from 0.
+    if (typeof stored === 'number') return finiteOf('a number', stored) + 0;
+    if (Array.isArray(stored)) return stored.map((entry) => this.value(entry));
+    if (!isPlainObject(stored)) return stored;
+    const entries = Object.entries(stored);
+    if (entries.length === 1 && entries[0][0].startsWith('$')) return this.tagged(...entries[0]);
+    return Object.fromEntries(entries.map(([key, entry]) => [key, this.value(entry)]));
+  }
+
+  private tagged(tag: string, value: unknown): unknown {
+    if (tag === '$number' && SPECIAL_NUMBERS.has(value)) return SPECIAL_NUMBERS.get(value);
+    if (tag === '$tensor') return new Constant(decodeValues(tensor('a tensor', value as never)));
+    if (tag === '$variable') return entryOf('variable', this.variables, value);
+    if (tag === '$function') return entryOf('function', this.functions, value);
+    throw invalid(`${show(tag)} with ${show(value)} stands for no value`);
+  }
+}
+
+export function readGraph(json: string): Graph {
+  const { nodes, variables, functions, library } = contentsOf(json);
+  const reader = new Reader();
+  try {
+    variables.forEach((each, i) => checking(`variable ${i}`, () => reader.addVariable(each)));
+    for (const each of functions) checking(`function ${quoted(each.name)}`, () => reader.addFunction(each));
+    const graph = reader.graph(nodes);
+    for (const place of library) graph.addFunction(entryOf('function', reader.functions, place));
+    return graph;
+  } catch (error) {
+    for (const each of reader.variables) each.dispose();
+    throw error;
+  }
+}

@@ -1,0 +1,117 @@
+import { Variable } from '../../core/variable.js';
+import type { Spec } from '../../protocol/shape.js';
+import { GradwireError } from '../../protocol/status.js';
+import type { GraphNode } from '../../trace/graph.js';
+import type { CustomGradientAttrs } from '../../trace/inline.js';
+import { mapData, type Attributes } from '../attributes.js';
+import { GraphFunction } from '../function.js';
+import type { Graph } from '../graph.js';
+import { describe, type Node } from '../node.js';
+import { Constant } from '../ops/constant.js';
+import { encodeValues } from './base64.js';
+import {
+  checksumOf,
+  FORMAT,
+  SPECIAL_NUMBERS,
+  VERSION,
+  type StoredFunction,
+  type StoredGraph,
+  type StoredNode,
+  type StoredTensor,
+  type StoredVariable,
+} from './format.js';
+
+const namesOf = (values: readonly { name: string }[]): string[] => values.map(({ name }) => name);
+
+const unlessEmpty = <T extends object>(value: T): T | undefined =>
+  Object.keys(value).length > 0 ? value : undefined;
+
+/** A gradient that JavaScript defines is stored as an error that waits until someone asks for it. */
+function storable(node: Node): Pick<Node, 'op' | 'attrs' | 'inputs'> {
+  const { op, attrs, inputs, outputs } = node;
+  let inner: { op: unknown; attrs: Attributes } = node;
+  while (inner.op === 'Gradient') inner = inner.attrs as typeof inner;
+  if (inner.op !== 'Custom' && inner.op !== 'CustomGradient') return node;
+  if (op !== 'CustomGradient') {
+    const code = inner.op === 'Custom' ? "an op of defineOp's WGSL" : 'a gradient that JavaScript defines';
+    throw new GradwireError('UNIMPLEMENTED', `${describe(node)} runs ${code}, which JSON cannot hold`);
+  }
+  const { attrs: own, placing } = attrs.source as GraphNode;
+  const message = `the gradient of ${placing.label} was a JavaScript function, which the graph's JSON could not hold`;
+  return {
+    op: 'PreventGradient',
+    attrs: { values: outputs.length, message },
+    inputs: inputs.slice(0, outputs.length + (own as CustomGradientAttrs).inputs),
+  };
+}
+
+class Writer {
+  readonly variables: StoredVariable[] = [];
+  readonly functions: StoredFunction[] = [];
+  /** All begin before any is awaited, so the values are those of one moment. */
+  readonly reads: Promise<unknown>[] = [];
+  private readonly places = new Map<Variable | GraphFunction, number>();
+
+  node(node: Node): StoredNode {
+    const { op, attrs, inputs } = storable(node);
+    return {
+      name: node.name,
+      op,
+      inputs: unlessEmpty(namesOf(inputs)),
+      controlInputs: unlessEmpty(namesOf(node.controlInputs)),
+      attrs: unlessEmpty(mapData(attrs, (leaf) => this.leaf(leaf)) as Attributes),
+      outputs: node.outputs.map(({ dtype, shape }) => ({ dtype, shape })),
+      stream: node.kernel.draws ? node.stream : undefined,
+      hidden: node.placing.isHidden || undefined,
+    };
+  }
+
+  function(f: GraphFunction): number {
+    return this.placeOf(f, this.functions, () => ({
+      name: f.name,
+      inputs: namesOf(f.inputs),
+      outputs: namesOf(f.outputs),
+      gradient: f.gradient && this.function(f.gradient),
+      nodes: [...f.inputs.map(({ node }) => node), ...f.program.nodes].map((node) => this.node(node)),
+    }));
+  }
+
+  private variable(variable: Variable): number {
+    const [name, { trainable }] = [variable.name?.toString(), variable];
+    return this.placeOf(variable, this.variables, () => ({ name, trainable, value: this.tensor(variable) }));
+  }
+
+  private leaf(value: unknown): unknown {
+    if (value instanceof Constant) return { $tensor: this.tensor(value) };
+    if (value instanceof Variable) return { $variable: this.variable(value) };
+    if (value instanceof GraphFunction) return { $function: this.function(value) };
+    for (const [text, number] of SPECIAL_NUMBERS) if (Object.is(value, number)) return { $number: text };
+    return value;
+  }
+
+  private tensor(source: Spec & { data(): Promise<ArrayLike<number>> }): StoredTensor {
+    const stored = { dtype: source.dtype, shape: source.shape, data: '' };
+    this.reads.push(source.data().then((values) => (stored.data = encodeValues(source.dtype, values))));
+    return stored;
+  }
+
+  private placeOf<T>(value: Variable | GraphFunction, table: T[], store: () => T): number {
+    if (!this.places.has(value)) this.places.set(value, table.push(store()) - 1);
+    return this.places.get(value)!;
+  }
+}
+
+export async function writeGraph(graph: Graph): Promise<string> {
+  const writer = new Writer();
+  const { variables, functions, reads } = writer;
+  let contents: StoredGraph;
+  try {
+    const nodes = graph.nodes.map((node) => writer.node(node));
+    const library = [...graph.functions.values()].map((f) => writer.function(f));
+    contents = { format: FORMAT, version: VERSION, nodes, variables, functions, library };
+  } finally {
+    // Even after a refusal, so that no read is left to reject unheard.
+    await Promise.all(reads);
+  }
+  return JSON.stringify({ ...contents, checksum: checksumOf(contents) });
+}

@@ -1,0 +1,127 @@
+// The nodes that run functions: calls, branches and loops.
+
+import type { Tensor } from '../../core/tensor.js';
+import { checkLimits, sizeOf, type Spec } from '../../protocol/shape.js';
+import { invalid } from '../../protocol/status.js';
+import { startingAt } from '../../protocol/stream.js';
+import { branch, repeat, sweep } from '../../trace/loops.js';
+import { fieldsOf, type Field } from '../attributes.js';
+import { count, draw, flag, instance, stream, whole } from '../fields.js';
+import { depthAround, GraphFunction } from '../function.js';
+import { checkSpecs, isKnown, showSpec, type PartialSpec } from '../partial-shape.js';
+import type { Effects, Prepare } from './definition.js';
+import { drawsOf } from './primitive.js';
+
+const callee: Field<GraphFunction> = (name, value) =>
+  instance(GraphFunction, 'a GraphFunction')(name, value).seal();
+
+const effectsOf = (...functions: GraphFunction[]): Required<Effects> => ({
+  draws: Math.max(...functions.map(({ effects }) => effects.draws)),
+  usesVariables: functions.some(({ effects }) => effects.usesVariables),
+  depth: depthAround(...functions),
+});
+
+/** The worker runs a body at the sizes that it was traced for. */
+function known(noun: string, specs: readonly PartialSpec[]): readonly Spec[] {
+  if (specs.every(isKnown)) return specs;
+  throw invalid(`the ${noun} must have known sizes, not ${specs.map(showSpec).join(', ')}`);
+}
+
+function checkPredicate(specs: readonly PartialSpec[]): void {
+  const [predicate] = known('condition', specs);
+  if (specs.length === 1 && predicate.dtype === 'bool' && sizeOf(predicate.shape) === 1) return;
+  throw invalid(`the condition must be one bool, not ${specs.map(showSpec).join(', ') || 'nothing'}`);
+}
+
+/** A body draws from the start of its turn, wherever the worker puts that. */
+const turn = (body: GraphFunction, inputs: readonly Tensor[]): Tensor[] => body.run(inputs, { call: 0 });
+
+export const callOps: Record<string, Prepare> = {
+  Call(inputs, attrs) {
+    const f = fieldsOf(attrs, { function: callee }).function;
+    checkSpecs('input', inputs, f.inputs);
+    return { ...effectsOf(f), outputs: f.outputs, run: (tensors, base) => f.run(tensors, base) };
+  },
+
+  /** Takes a predicate, then the inputs of both branches. */
+  Cond(inputs, attrs) {
+    const { ifTrue, ifFalse, stream: start } = fieldsOf(attrs, { ifTrue: callee, ifFalse: callee, stream });
+    checkPredicate(inputs.slice(0, 1));
+    for (const body of [ifTrue, ifFalse]) checkSpecs('input', inputs.slice(1), body.inputs);
+    checkSpecs('result', known('results', ifFalse.outputs), known('results', ifTrue.outputs));
+    const effects = effectsOf(ifTrue, ifFalse);
+    return {
+      ...effects,
+      draws: drawsOf(start, effects.draws),
+      outputs: ifTrue.outputs,
+      run: ([predicate, ...rest], base) =>
+        branch(
+          predicate,
+          () => turn(ifTrue, rest),
+          () => turn(ifFalse, rest),
+          startingAt(base, start),
+        ),
+    };
+  },
+
+  /** Takes the `carried` state, then what is the same in every turn. */
+  While(inputs, attrs) {
+    const fields = { condition: callee, body: callee, carried: whole(0, inputs.length), stream };
+    const { condition, body, carried, stream: start } = fieldsOf(attrs, fields);
+    for (const f of [condition, body]) checkSpecs('input', known('inputs', inputs), f.inputs);
+    checkPredicate(condition.outputs);
+    checkSpecs('result', known('results', body.outputs), inputs.slice(0, carried));
+    const effects = effectsOf(condition, body);
+    return {
+      ...effects,
+      draws: drawsOf(start, effects.draws),
+      outputs: body.outputs,
+      run(tensors, base) {
+        const [test, step] = [condition, body].map(
+          (f) => (state: Tensor[]) => turn(f, [...state, ...tensors.slice(carried)]),
+        );
+        return repeat(test, step, tensors.slice(0, carried), startingAt(base, start));
+      },
+    };
+  },
+
+  /** Takes the `carried` state, then the `sliced` inputs, then what is the same in every turn. */
+  Scan(inputs, attrs) {
+    const fields = {
+      body: callee,
+      carried: count,
+      sliced: count,
+      length: count,
+      reverse: flag,
+      draws: draw,
+      stream,
+    };
+    const { body, carried, sliced, ...course } = fieldsOf(attrs, fields);
+    const [{ length, draws }, end] = [course, carried + sliced];
+    if (end > inputs.length)
+      throw invalid(`it has ${inputs.length} inputs, so ${end} cannot be carried or sliced`);
+    const stacked = ({ dtype, shape }: Spec): Spec => ({ dtype, shape: [length, ...shape] });
+    const wanted = known('inputs', body.inputs).map((spec, i) =>
+      i >= carried && i < end ? stacked(spec) : spec,
+    );
+    const outputs = known('results', body.outputs).map((spec, i) => (i < carried ? spec : stacked(spec)));
+    checkSpecs('input', inputs, wanted);
+    checkSpecs('carried result', outputs.slice(0, carried), wanted.slice(0, carried));
+    for (const { shape } of outputs) checkLimits(shape);
+    return {
+      ...effectsOf(body),
+      draws: draw('the number of draws', drawsOf(course.stream, draws * length) as never),
+      outputs,
+      run: (tensors, base) =>
+        sweep(
+          (own) => turn(body, [...own, ...tensors.slice(end)]),
+          tensors.slice(0, carried),
+          tensors.slice(carried, end),
+          {
+            ...course,
+            stream: startingAt(base, course.stream),
+          },
+        ),
+    };
+  },
+};

@@ -1,0 +1,35 @@
+// Every op that a node can name.
+
+import { GradwireError, show } from '../../protocol/status.js';
+import { callOps } from './calls.js';
+import { outputsOnly, type Definition, type Prepare } from './definition.js';
+import { gradientOps } from './gradient.js';
+import { primitiveOps } from './primitive.js';
+import { publicOp } from './public.js';
+import { SIGNATURES } from './signatures.js';
+import { sourceOps } from './sources.js';
+import { variableOps } from './variables.js';
+
+let definitions: ReadonlyMap<string, Definition> | undefined;
+
+function allDefinitions(): Map<string, Definition> {
+  const own: Record<string, Prepare> = {
+    ...primitiveOps,
+    ...sourceOps,
+    ...variableOps,
+    ...callOps,
+    ...gradientOps,
+  };
+  const bind: Definition['bind'] = (inputs, attrs) => ({ inputs: outputsOnly(inputs), attrs });
+  return new Map([
+    ...[...SIGNATURES].map(([op, signature]) => [op, publicOp(op, signature)] as const),
+    ...Object.entries(own).map(([op, prepare]) => [op, { bind, prepare }] as const),
+  ]);
+}
+
+export function definitionOf(op: string): Definition {
+  // Some of these ops look up others, so the table waits until every module has loaded.
+  const definition = (definitions ??= allDefinitions()).get(op);
+  if (definition) return definition;
+  throw new GradwireError('NOT_FOUND', `a graph has no op ${show(op)}`);
+}

@@ -1,0 +1,37 @@
+// The nodes that take no value.
+
+import { invalid } from '../../protocol/status.js';
+import { fieldsOf } from '../attributes.js';
+import { dtype, instance, partialShape } from '../fields.js';
+import { showSpec } from '../partial-shape.js';
+import { Constant } from './constant.js';
+import { checkCount, type Prepare } from './definition.js';
+
+export const sourceOps: Record<string, Prepare> = {
+  Placeholder(inputs, attrs) {
+    checkCount(inputs, 0);
+    const spec = fieldsOf(attrs, { dtype, shape: partialShape });
+    const run = (): never => {
+      throw invalid(`it must be fed, with ${showSpec(spec)}`);
+    };
+    return { outputs: [spec], run };
+  },
+
+  Const(inputs, attrs) {
+    checkCount(inputs, 0);
+    const value = fieldsOf(attrs, { value: instance(Constant, 'made by graph.constant') }).value.share();
+    return {
+      outputs: [value],
+      attrs: Object.freeze({ value }),
+      run: () => [value.toTensor()],
+      dispose: () => value.dispose(),
+    };
+  },
+
+  /** It only gathers control inputs. */
+  NoOp(inputs, attrs) {
+    checkCount(inputs, 0);
+    fieldsOf(attrs, {});
+    return { outputs: [], run: () => [] };
+  },
+};
