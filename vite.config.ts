@@ -104,6 +104,7 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
       { find: /^gradwire\/nn$/, replacement: fromRoot('src/nn/index.ts') },
       { find: /^gradwire\/graph$/, replacement: fromRoot('src/graph/index.ts') },
+      { find: /^gradwire\/io$/, replacement: fromRoot(`src/io/${host === 'node' ? 'node' : 'index'}.ts`) },
     ],
   },
 });

@@ -9,7 +9,10 @@ export type StatusCode =
   | 'OUT_OF_RANGE'
   | 'UNIMPLEMENTED'
   | 'INTERNAL'
-  | 'UNAVAILABLE';
+  | 'UNAVAILABLE'
+  | 'DATA_LOSS'
+  | 'PERMISSION_DENIED'
+  | 'UNAUTHENTICATED';
 
 /** An error as plain data. An `Error` loses its class and its fields when it crosses threads. */
 export interface Status {

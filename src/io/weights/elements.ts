@@ -1,0 +1,158 @@
+// The kinds of element that files hold, and how each becomes float32, int32 or bool.
+
+import { getFloat16 } from '@petamoriken/float16';
+import type { DeviceArray, DType } from '../../protocol/dtype.js';
+import { GradwireError } from '../../protocol/status.js';
+
+/** Writes the values of `bytes`, which are aligned and little-endian, to the start of `into`. */
+type Convert = (bytes: Uint8Array, into: DeviceArray) => void;
+
+interface Kind {
+  readonly dtype: DType;
+  readonly width: number;
+  readonly convert: Convert;
+}
+
+interface ViewClass<View> {
+  new (buffer: ArrayBufferLike, offset: number, length: number): View;
+  readonly BYTES_PER_ELEMENT: number;
+}
+
+const viewOf = <View>(View: ViewClass<View>, { buffer, byteOffset, length }: Uint8Array): View =>
+  new View(buffer, byteOffset, length / View.BYTES_PER_ELEMENT);
+
+const doesNotFit = (value: number | bigint, dtype: DType): GradwireError =>
+  new GradwireError('OUT_OF_RANGE', `the value ${value} does not fit in ${dtype}`);
+
+const exact = (dtype: DType, View: ViewClass<ArrayLike<number>>): Kind => ({
+  dtype,
+  width: View.BYTES_PER_ELEMENT,
+  convert: (bytes, into) => into.set(viewOf(View, bytes)),
+});
+
+/** A float of one or two bytes has so few values that a table holds them all. */
+function tabled(width: 1 | 2, valueOf: (bits: number) => number): Kind {
+  let table: Float32Array | undefined;
+  const convert: Convert = (bytes, into) => {
+    const values = (table ??= Float32Array.from({ length: 256 ** width }, (_, bits) => valueOf(bits)));
+    const codes = width === 1 ? bytes : viewOf(Uint16Array, bytes);
+    for (let i = 0; i < codes.length; i++) into[i] = values[codes[i]];
+  };
+  return { dtype: 'float32', width, convert };
+}
+
+const halfOf = (bits: number): number => getFloat16(new DataView(Uint16Array.of(bits).buffer), 0, true);
+
+/** It has no Infinity, and one NaN of each sign. */
+function e4m3Of(bits: number): number {
+  const [exponent, fraction] = [(bits >> 3) & 15, (bits & 7) / 8];
+  const size = exponent === 0 ? fraction * 2 ** -6 : (1 + fraction) * 2 ** (exponent - 7);
+  return (bits & 127) === 127 ? NaN : bits & 128 ? -size : size;
+}
+
+const fromDoubles: Convert = (bytes, into) => {
+  const values = viewOf(Float64Array, bytes);
+  into.set(values);
+  for (let i = 0; i < values.length; i++)
+    if (Math.abs(into[i]) === Infinity && into[i] !== values[i]) throw doesNotFit(values[i], 'float32');
+};
+
+const fromUnsigned: Convert = (bytes, into) => {
+  const values = viewOf(Int32Array, bytes);
+  for (let i = 0; i < values.length; i++) if (values[i] < 0) throw doesNotFit(values[i] >>> 0, 'int32');
+  into.set(values);
+};
+
+const fromLongs =
+  (View: ViewClass<ArrayLike<bigint>>, isSigned: boolean): Convert =>
+  (bytes, into) => {
+    const halves = viewOf(Int32Array, bytes);
+    for (let i = 0; i < halves.length / 2; i++) {
+      const low = (into[i] = halves[2 * i]);
+      if (halves[2 * i + 1] !== low >> 31 || (low < 0 && !isSigned))
+        throw doesNotFit(viewOf(View, bytes)[i], 'int32');
+    }
+  };
+
+const fromBools: Convert = (bytes, into) => {
+  for (let i = 0; i < bytes.length; i++) into[i] = bytes[i] === 0 ? 0 : 1;
+};
+
+/** By their names in safetensors. */
+export const KINDS = {
+  F32: exact('float32', Float32Array),
+  F64: { dtype: 'float32', width: 8, convert: fromDoubles },
+  F16: tabled(2, halfOf),
+  BF16: tabled(2, (bits) => new Float32Array(Uint32Array.of(bits << 16).buffer)[0]),
+  F8_E5M2: tabled(1, (bits) => halfOf(bits << 8)),
+  F8_E4M3: tabled(1, e4m3Of),
+  I8: exact('int32', Int8Array),
+  U8: exact('int32', Uint8Array),
+  I16: exact('int32', Int16Array),
+  U16: exact('int32', Uint16Array),
+  I32: exact('int32', Int32Array),
+  U32: { dtype: 'int32', width: 4, convert: fromUnsigned },
+  I64: { dtype: 'int32', width: 8, convert: fromLongs(BigInt64Array, true) },
+  U64: { dtype: 'int32', width: 8, convert: fromLongs(BigUint64Array, false) },
+  BOOL: { dtype: 'bool', width: 1, convert: fromBools },
+} as const satisfies Record<string, Kind>;
+
+export type Element = keyof typeof KINDS;
+
+export const isElement = (name: unknown): name is Element =>
+  typeof name === 'string' && Object.hasOwn(KINDS, name);
+
+export const arrayFor = (dtype: DType, length: number): DeviceArray =>
+  dtype === 'float32' ? new Float32Array(length) : new Int32Array(length);
+
+/** Takes the bytes of an array in chunks that may be cut and aligned anyhow. */
+export class Decoder {
+  readonly #kind: Kind;
+  #rest = new Uint8Array(0);
+  #count = 0;
+
+  constructor(
+    element: Element,
+    private readonly into: DeviceArray,
+    private readonly isBigEndian = false,
+  ) {
+    this.#kind = KINDS[element];
+  }
+
+  push(chunk: Uint8Array): void {
+    const { width, convert } = this.#kind;
+    if (!this.isBigEndian && (this.#kind === KINDS.F32 || this.#kind === KINDS.I32)) {
+      new Uint8Array(this.into.buffer, this.into.byteOffset + this.#count).set(chunk);
+      this.#count += chunk.length;
+      return;
+    }
+    let bytes = chunk;
+    if (this.#rest.length > 0 || chunk.byteOffset % width !== 0 || this.isBigEndian) {
+      bytes = new Uint8Array(this.#rest.length + chunk.length);
+      bytes.set(this.#rest);
+      bytes.set(chunk, this.#rest.length);
+    }
+    const whole = bytes.length - (bytes.length % width);
+    this.#rest = new Uint8Array(bytes.subarray(whole));
+    if (this.isBigEndian) swapBytes(bytes.subarray(0, whole), width);
+    convert(bytes.subarray(0, whole), this.into.subarray(this.#count / width));
+    this.#count += whole;
+  }
+}
+
+function swapBytes(bytes: Uint8Array, width: number): void {
+  for (let start = 0; start < bytes.length; start += width)
+    for (let low = start, high = start + width - 1; low < high; low++, high--) {
+      const byte = bytes[low];
+      bytes[low] = bytes[high];
+      bytes[high] = byte;
+    }
+}
+
+/** The values of bytes that are all in memory. */
+export function decode(element: Element, bytes: Uint8Array): DeviceArray {
+  const { dtype, width } = KINDS[element];
+  const values = arrayFor(dtype, Math.floor(bytes.length / width));
+  new Decoder(element, values).push(bytes.subarray(0, values.length * width));
+  return values;
+}
