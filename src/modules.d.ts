@@ -19,3 +19,8 @@ declare module 'gradwire:cpu-kernels' {
 declare module 'comlink/dist/esm/node-adapter.mjs' {
   export { default } from 'comlink/dist/umd/node-adapter.js';
 }
+
+declare module 'crc-32/crc32c.js' {
+  const library: { buf(bytes: Uint8Array, seed: number): number };
+  export default library;
+}

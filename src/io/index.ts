@@ -1,3 +1,27 @@
 // The public API of `gradwire/io`.
 
-export {};
+export type { LoadOptions, Source } from './loading.js';
+export type { SaveOptions } from './saving.js';
+
+export {
+  loadWeights,
+  openWeights,
+  type LoadWeightsOptions,
+  type WeightInfo,
+  type WeightsReader,
+} from './weights/load.js';
+export {
+  saveWeights,
+  serializeWeights,
+  type SaveWeightsOptions,
+  type WeightsFormat,
+} from './weights/save.js';
+export type { NamedTensors } from './weights/snapshot.js';
+
+export { restoreCheckpoint } from './training/restore.js';
+export { saveCheckpoint, type TrainingPosition } from './training/save.js';
+export type { TrainingState } from './training/state.js';
+
+export type { FileInfo, OpenOptions, StorageBackend, StoredFile } from './storage/backend.js';
+export * as files from './storage/files.js';
+export { registerStorage } from './storage/schemes.js';

@@ -37,6 +37,13 @@ interface Shared {
   rate?: Variable;
 }
 
+export interface OptimizerState {
+  readonly method: Method;
+  readonly slots: ReadonlyMap<Variable, readonly Variable[]>;
+  /** The count of steps on each device. */
+  readonly counters: readonly Variable[];
+}
+
 /** Each is made only once, so any trace may make it. */
 const stateVariable = (spec: Spec, value = 0): Variable =>
   withTracer(undefined, () => new Variable(constant(spec, value), false, undefined));
@@ -110,6 +117,39 @@ export class Optimizer {
     this.dispose();
   }
 
+  /** @internal What a checkpoint holds. */
+  get state(): OptimizerState {
+    const counters = [...this.#shared].filter(([device]) => !device.hasEnded);
+    return {
+      method: this.#method,
+      slots: new Map([...this.#slots].filter(([variable]) => !variable.isDisposed)),
+      counters: counters.flatMap(([, { steps }]) => steps ?? []),
+    };
+  }
+
+  /** @internal Makes them if need be. */
+  slotsOf(variable: Variable): Variable[] {
+    const slots =
+      this.#slots.get(variable) ??
+      onDevice(variable.handle.device, () =>
+        Array.from({ length: this.#method.slots }, () => stateVariable(variable)),
+      );
+    if (slots.length > 0) this.#slots.set(variable, slots);
+    return slots;
+  }
+
+  /** @internal Makes it if need be. */
+  counterOn(device: Device): Variable {
+    const spec: Spec = { dtype: 'int32', shape: [] };
+    return (this.#sharedOn(device).steps ??= onDevice(device, () => stateVariable(spec)));
+  }
+
+  #sharedOn(device: Device): Shared {
+    const shared = [...this.#shared].find(([other]) => other.is(device) && !other.hasEnded)?.[1] ?? {};
+    this.#shared.set(device, shared);
+    return shared;
+  }
+
   #step(gradients: ReadonlyMap<Variable, Tensor>): void {
     const pairs = [...gradients];
     for (const name of new Set(pairs.map(([variable]) => variable.device))) {
@@ -120,23 +160,19 @@ export class Optimizer {
   }
 
   #stepOn(device: Device, gradients: readonly (readonly [Variable, Tensor])[]): void {
-    const shared = [...this.#shared].find(([other]) => other.is(device) && !other.hasEnded)?.[1] ?? {};
-    this.#shared.set(device, shared);
+    const shared = this.#sharedOn(device);
     const given = finiteOf('learningRate', this.learningRate);
     const rate = tracing.current
       ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given))
       : given;
     const counting: [Variable, Tensor][] = [];
     const update = this.#method.begin(rate, () => {
-      shared.steps ??= stateVariable({ dtype: 'int32', shape: [] });
-      counting[0] ??= [shared.steps, add(shared.steps, 1)];
+      const steps = this.counterOn(device);
+      counting[0] ??= [steps, add(steps, 1)];
       return counting[0][1];
     });
     const updates = gradients.flatMap(([variable, gradient]) => {
-      const slots =
-        this.#slots.get(variable) ??
-        Array.from({ length: this.#method.slots }, () => stateVariable(variable));
-      if (slots.length > 0) this.#slots.set(variable, slots);
+      const slots = this.slotsOf(variable);
       const next = update(variable, gradient, slots);
       return [variable, ...slots].map((each, i) => [each, next[i]] as const);
     });

@@ -105,54 +105,10 @@ export const isElement = (name: unknown): name is Element =>
 export const arrayFor = (dtype: DType, length: number): DeviceArray =>
   dtype === 'float32' ? new Float32Array(length) : new Int32Array(length);
 
-/** Takes the bytes of an array in chunks that may be cut and aligned anyhow. */
-export class Decoder {
-  readonly #kind: Kind;
-  #rest = new Uint8Array(0);
-  #count = 0;
-
-  constructor(
-    element: Element,
-    private readonly into: DeviceArray,
-    private readonly isBigEndian = false,
-  ) {
-    this.#kind = KINDS[element];
-  }
-
-  push(chunk: Uint8Array): void {
-    const { width, convert } = this.#kind;
-    if (!this.isBigEndian && (this.#kind === KINDS.F32 || this.#kind === KINDS.I32)) {
-      new Uint8Array(this.into.buffer, this.into.byteOffset + this.#count).set(chunk);
-      this.#count += chunk.length;
-      return;
-    }
-    let bytes = chunk;
-    if (this.#rest.length > 0 || chunk.byteOffset % width !== 0 || this.isBigEndian) {
-      bytes = new Uint8Array(this.#rest.length + chunk.length);
-      bytes.set(this.#rest);
-      bytes.set(chunk, this.#rest.length);
-    }
-    const whole = bytes.length - (bytes.length % width);
-    this.#rest = new Uint8Array(bytes.subarray(whole));
-    if (this.isBigEndian) swapBytes(bytes.subarray(0, whole), width);
-    convert(bytes.subarray(0, whole), this.into.subarray(this.#count / width));
-    this.#count += whole;
-  }
-}
-
-function swapBytes(bytes: Uint8Array, width: number): void {
-  for (let start = 0; start < bytes.length; start += width)
-    for (let low = start, high = start + width - 1; low < high; low++, high--) {
-      const byte = bytes[low];
-      bytes[low] = bytes[high];
-      bytes[high] = byte;
-    }
-}
-
-/** The values of bytes that are all in memory. */
+/** The values of little-endian bytes that are all in memory. */
 export function decode(element: Element, bytes: Uint8Array): DeviceArray {
-  const { dtype, width } = KINDS[element];
+  const { dtype, width, convert } = KINDS[element];
   const values = arrayFor(dtype, Math.floor(bytes.length / width));
-  new Decoder(element, values).push(bytes.subarray(0, values.length * width));
+  convert(new Uint8Array(bytes.subarray(0, values.length * width)), values);
   return values;
 }

@@ -1,0 +1,87 @@
+// Goes from what a user named, which may be a folder or a prefix, to the files to start from.
+
+import { GradwireError, invalid } from '../protocol/status.js';
+import { aboutFile, hasCode, quoted } from './errors.js';
+import type { InputFile } from './input-file.js';
+import { list, stat } from './storage/operations.js';
+import type { Place } from './storage/place.js';
+
+/** How to find the file to start from. */
+export interface Wanted {
+  /** Such as "weights", for messages. */
+  readonly what: string;
+  /** Paths in a folder, in order of preference. They are all that can be tried where folders cannot be listed. */
+  readonly usualNames: readonly string[];
+  /** Failing those, the names that match the first of these that any does. */
+  readonly patterns?: readonly RegExp[];
+  /** What a name may lack, as the prefix of a checkpoint does. */
+  readonly suffix?: string;
+  /** Whether several files that match belong together. */
+  readonly areParts?: (names: readonly string[]) => boolean;
+}
+
+type Open = (place: Place) => Promise<InputFile>;
+
+/** A name with one of these is a file, so nothing else is tried in its place. */
+const EXTENSION =
+  /\.(safetensors|np[yz]|index|json|pb|pbtxt|bin|pth?|pkl|h5|keras|onnx|tflite|gguf|zip|gz)$/i;
+
+/** A server may answer for what it lacks with any error, or with a page. The first failure is the one reported. */
+async function firstOf(places: readonly Place[], open: Open): Promise<InputFile> {
+  const failures = [];
+  for (const place of places) {
+    try {
+      return await open(place);
+    } catch (error) {
+      if (hasCode(error, 'CANCELLED') || hasCode(error, 'RESOURCE_EXHAUSTED')) throw error;
+      failures.push(error);
+    }
+  }
+  throw failures[0];
+}
+
+async function inFolder(
+  folder: Place,
+  listed: readonly string[],
+  wanted: Wanted,
+  open: Open,
+): Promise<InputFile[]> {
+  // macOS leaves a `._name` beside each file that it copies to another kind of disk.
+  const names = listed.filter((name) => !name.startsWith('.'));
+  for (const usual of wanted.usualNames) {
+    if (!names.includes(usual.split('/')[0])) continue;
+    const file = await open(folder.inside(usual)).catch((error) => {
+      if (!hasCode(error, 'NOT_FOUND') && !hasCode(error, 'FAILED_PRECONDITION')) throw error;
+    });
+    if (file) return [file];
+  }
+  const name = folder.name || 'the files';
+  const some = (all: readonly string[]): string =>
+    all.slice(0, 8).map(quoted).join(', ') + (all.length > 8 ? ', ...' : '');
+  for (const pattern of wanted.patterns ?? []) {
+    const matches = names.filter((each) => pattern.test(each));
+    if (matches.length > 1 && !wanted.areParts?.(matches))
+      throw aboutFile(name, invalid(`there are several to choose from: ${some(matches)}. Name one`));
+    if (matches.length > 0) return Promise.all(matches.map((match) => open(folder.child(match))));
+  }
+  const cause = `found no ${wanted.what}${names.length > 0 ? ` among ${some(names)}` : ' in the empty folder'}`;
+  throw aboutFile(name, new GradwireError('NOT_FOUND', cause));
+}
+
+export async function find(place: Place, wanted: Wanted, open: Open): Promise<InputFile[]> {
+  const { backend } = place;
+  const completed = wanted.suffix && place.path ? [place.withSuffix(wanted.suffix)] : [];
+  if (backend.stat) {
+    const info = await stat(place);
+    // A TensorFlow 1 prefix often has a folder's name, and the index beside the folder is then what was meant.
+    if (info?.kind !== 'file' && completed[0] && (await stat(completed[0]))?.kind === 'file')
+      return [await open(completed[0])];
+    if (info?.kind !== 'folder') return [await open(place)];
+  }
+  const names = backend.list
+    ? await list(place).catch((error) => (backend.stat ? Promise.reject(error) : []))
+    : [];
+  if (names.length > 0 || (backend.stat && backend.list)) return inFolder(place, names, wanted, open);
+  const others = [...completed, ...wanted.usualNames.map((name) => place.inside(name))];
+  return [await firstOf(EXTENSION.test(place.path) ? [place] : [place, ...others], open)];
+}

@@ -1,0 +1,56 @@
+// Recognises what users get or pick in the place of the file that they meant.
+
+import { invalid, type GradwireError } from '../protocol/status.js';
+import { unsupported } from './errors.js';
+
+/** One character for each byte. */
+export const textOf = (head: Uint8Array): string => String.fromCharCode(...head);
+
+type Signs = readonly (readonly [RegExp, () => GradwireError])[];
+
+/** These are unmistakable, so that even a shard of raw bytes can be tested for them. */
+const STAND_INS: Signs = [
+  [
+    /^(\xef\xbb\xbf)?version https:\/\/(git-lfs|hawser)\.github\.com\/spec\//,
+    () =>
+      invalid(
+        'it is a Git LFS pointer, not the file itself. Run git lfs pull, or use the link that downloads it',
+      ),
+  ],
+  [
+    /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body|title|meta|script)[\s>]/i,
+    () => invalid('it is an HTML page, not the file itself. The URL may be wrong, or need a login'),
+  ],
+];
+
+export const pickled = (): GradwireError =>
+  unsupported(
+    'it is a Python pickle, as PyTorch writes, which is code and is never run. Save it as safetensors',
+  );
+
+export const kerasFile = (): GradwireError =>
+  unsupported('it is a Keras or HDF5 file. In Python, use model.export(folder), or save the weights as .npz');
+
+/** Tested only once no known format has matched. */
+const OTHER_FORMATS: Signs = [
+  // eslint-disable-next-line no-control-regex
+  [/^(\x80[\x02-\x05]|\(dp0\n|\(lp0\n|cnumpy|ccopy_reg|ccollections)/, pickled],
+  [/^\x89HDF\r\n/, kerasFile],
+  [/^GGUF/, () => unsupported('it is a GGUF file. Use the safetensors form of the model')],
+  // eslint-disable-next-line no-control-regex
+  [
+    /^\x1f\x8b\x08/,
+    () => unsupported('it is compressed with gzip. Unpack it, or serve it with Content-Encoding'),
+  ],
+  [/^(\xef\xbb\xbf)?\s*<[?!a-z][ -~]{3}/i, () => invalid('it is an HTML or XML page, not the file itself')],
+];
+
+const recognised = (signs: Signs, head: Uint8Array): GradwireError | undefined => {
+  const text = textOf(head);
+  return signs.find(([pattern]) => pattern.test(text))?.[1]();
+};
+
+export const standInError = (head: Uint8Array): GradwireError | undefined => recognised(STAND_INS, head);
+
+export const otherFormatError = (head: Uint8Array): GradwireError | undefined =>
+  recognised(OTHER_FORMATS, head);

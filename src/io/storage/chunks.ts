@@ -1,0 +1,97 @@
+// Bytes in chunks: from a Blob or a stream, and back.
+
+import type { StoredFile } from './backend.js';
+
+export type Chunks = AsyncIterable<Uint8Array>;
+
+/** Large enough to hide the cost of a read, and small enough to stay in the processor's cache. */
+export const CHUNK_BYTES = 2 ** 21;
+
+/** Reads one chunk ahead of the consumer. */
+export async function* readingAhead(
+  start: number,
+  end: number,
+  readRange: (start: number, end: number) => Promise<Uint8Array>,
+): Chunks {
+  const request = (at: number): Promise<Uint8Array> | undefined =>
+    at < end ? readRange(at, Math.min(at + CHUNK_BYTES, end)) : undefined;
+  let next = request(start);
+  for (let at = start + CHUNK_BYTES; next; at += CHUNK_BYTES) {
+    const chunk = await next;
+    next = request(at);
+    // Nobody awaits it if the consumer stops here.
+    next?.catch(() => {});
+    yield chunk;
+  }
+}
+
+export const blobFile = (blob: Blob): StoredFile => ({
+  size: blob.size,
+  read: (start, end) =>
+    readingAhead(start, end, async (from, to) => new Uint8Array(await blob.slice(from, to).arrayBuffer())),
+});
+
+export async function* chunksOf(bytes: Uint8Array): Chunks {
+  for (let at = 0; at < bytes.length; at += CHUNK_BYTES) yield bytes.subarray(at, at + CHUNK_BYTES);
+}
+
+export const bytesFile = (bytes: Uint8Array): StoredFile => ({
+  size: bytes.length,
+  read: (start, end) => chunksOf(bytes.subarray(start, end)),
+});
+
+// Not `instanceof`, which fails for an object from another frame.
+export const isBlob = (value: unknown): value is Blob =>
+  typeof (value as Blob | undefined)?.arrayBuffer === 'function' && 'slice' in (value as Blob);
+
+export const isBytes = (value: unknown): value is ArrayBufferLike | ArrayBufferView =>
+  ArrayBuffer.isView(value) || /ArrayBuffer]$/.test(Object.prototype.toString.call(value));
+
+export const bytesOf = (data: ArrayBufferLike | ArrayBufferView): Uint8Array =>
+  ArrayBuffer.isView(data)
+    ? new Uint8Array(data.buffer, data.byteOffset, data.byteLength)
+    : new Uint8Array(data);
+
+/** Safari's streams are not iterable. */
+export async function* streamChunks(stream: ReadableStream<Uint8Array> | null): Chunks {
+  const reader = stream?.getReader();
+  if (!reader) return;
+  try {
+    for (let next = await reader.read(); !next.done; next = await reader.read()) yield next.value;
+  } finally {
+    reader.cancel().catch(() => {});
+  }
+}
+
+/** A stream may queue its chunks, so it gets copies. */
+export function chunkStream(chunks: Chunks): ReadableStream<Uint8Array> {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const source: UnderlyingDefaultSource<Uint8Array> = {
+    async pull(controller) {
+      const next = await iterator.next();
+      if (next.done) controller.close();
+      else controller.enqueue(new Uint8Array(next.value));
+    },
+    cancel: async () => void (await iterator.return?.()),
+  };
+  return new ReadableStream(source, { highWaterMark: 0 });
+}
+
+/** A browser keeps a Blob outside the page's memory, and on disk if it is large. */
+export async function blobFrom(chunks: Chunks): Promise<Blob> {
+  const parts = [];
+  for await (const chunk of chunks) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
+  return new Blob(parts);
+}
+
+export async function bytesFrom(chunks: Chunks): Promise<Uint8Array<ArrayBuffer>> {
+  return new Uint8Array(await (await blobFrom(chunks)).arrayBuffer());
+}
+
+export async function* between(chunks: Chunks, start: number, end: number): Chunks {
+  let at = 0;
+  for await (const chunk of chunks) {
+    if (at + chunk.length > start) yield chunk.subarray(Math.max(start - at, 0), end - at);
+    if ((at += chunk.length) >= end) return;
+  }
+}

@@ -1,0 +1,95 @@
+// Where a tensor's bytes lie. Each format is parsed into entries, and one reader serves them all.
+
+import { checkLimits, sizeOf, type Shape, type Spec } from '../../protocol/shape.js';
+import { GradwireError, messageOf, show } from '../../protocol/status.js';
+import { aboutFile, damaged, quoted } from '../errors.js';
+import type { InputFile } from '../input-file.js';
+import { KINDS, type Element } from './elements.js';
+
+/** Where the values of a piece go, in the order in which they are stored. */
+export interface Layout {
+  readonly offset: number;
+  readonly shape: Shape;
+  readonly strides: readonly number[];
+}
+
+/** A run of bytes that holds a tensor, or a slice of one. */
+export interface Piece {
+  /** A shard is opened only if it is needed. */
+  readonly file: () => Promise<InputFile> | InputFile;
+  readonly start: number;
+  readonly end: number;
+  readonly element: Element;
+  readonly isBigEndian?: boolean;
+  /** The masked CRC-32C of the bytes. */
+  readonly checksum?: number;
+  readonly layout?: Layout;
+  /** A quantised value stands for `value * scale + min`. */
+  readonly quantisation?: { readonly scale: number; readonly min: number };
+}
+
+export interface Entry extends Spec {
+  readonly name: string;
+  readonly pieces: readonly Piece[];
+  /** Why it cannot be loaded. That is an error only once it is asked for. */
+  readonly refusal?: GradwireError;
+}
+
+/** What a file, or a set of them, holds. */
+export interface Contents {
+  readonly entries: readonly Entry[];
+  readonly metadata?: Readonly<Record<string, string>>;
+}
+
+/** Says which tensors are wanted, so that a shard without any need not be opened. */
+export type Select = (name: string) => boolean;
+
+export const aboutTensor = (name: string, error: unknown): GradwireError =>
+  new GradwireError(
+    error instanceof GradwireError ? error.code : 'INTERNAL',
+    `the tensor ${quoted(name)}: ${messageOf(error)}`,
+  );
+
+export const refusedEntry = (file: InputFile, name: string, error: unknown): Entry => ({
+  name,
+  dtype: 'float32',
+  shape: [],
+  pieces: [],
+  refusal: aboutFile(file.name, aboutTensor(name, error)),
+});
+
+export function entryOf(file: InputFile, name: string, spec: Spec, pieces: readonly Piece[]): Entry {
+  try {
+    checkLimits(spec.shape);
+    // An empty tensor may have any sizes beside its zero, but no kernel could index them.
+    checkLimits(spec.shape.map((size) => size || 1));
+  } catch (error) {
+    return refusedEntry(file, name, error);
+  }
+  return { name, ...spec, pieces };
+}
+
+export const isCount = (value: unknown): value is number =>
+  Number.isSafeInteger(value) && (value as number) >= 0;
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+export function shapeIn(name: string, shape: unknown): Shape {
+  if (Array.isArray(shape) && shape.every(isCount)) return shape;
+  throw aboutTensor(name, damaged(`its shape ${show(shape)} is corrupted`));
+}
+
+export function checkByteCount(name: string, element: Element, shape: Shape, bytes: number): void {
+  const needed = sizeOf(shape) * KINDS[element].width;
+  if (needed !== bytes)
+    throw aboutTensor(name, damaged(`${element} ${show(shape)} takes ${needed} bytes, but it has ${bytes}`));
+}
+
+export const stridesOf = (shape: Shape): number[] => shape.map((_, axis) => sizeOf(shape.slice(axis + 1)));
+
+export function checkDistinct(entries: readonly Entry[]): void {
+  const names = new Set<string>();
+  for (const { name } of entries)
+    if (names.size === names.add(name).size) throw damaged(`the tensor ${quoted(name)} is there twice`);
+}

@@ -1,0 +1,149 @@
+// `loadWeights`, and the lazy reader.
+
+import { optionsOf } from '../../core/arguments.js';
+import { DISPOSE } from '../../core/disposal.js';
+import { checkingAsync } from '../../core/op.js';
+import { placement } from '../../core/placement.js';
+import type { Tensor } from '../../core/tensor.js';
+import type { DType } from '../../protocol/dtype.js';
+import type { Shape } from '../../protocol/shape.js';
+import { GradwireError, invalid, show } from '../../protocol/status.js';
+import { aboutFile, inFile, quoted } from '../errors.js';
+import { LOAD_OPTIONS, Loading, type LoadOptions, type Source } from '../loading.js';
+import type { Contents, Entry, Select } from './entry.js';
+import { openContents } from './formats.js';
+import { uploadEntries } from './upload.js';
+
+export interface LoadWeightsOptions extends LoadOptions {
+  /** Which tensors to load, by a test, a pattern or a list of names. The others are not read. */
+  readonly filter?: ((name: string) => boolean) | RegExp | readonly string[];
+}
+
+function selectorOf(filter: LoadWeightsOptions['filter']): Select {
+  if (filter === undefined) return () => true;
+  if (typeof filter === 'function') return (name) => filter(name);
+  // Unlike `test`, `search` keeps no state in a global pattern.
+  if (filter instanceof RegExp) return (name) => name.search(filter) >= 0;
+  if (!Array.isArray(filter))
+    throw invalid(`filter must be a function, a RegExp or a list of names, not ${show(filter)}`);
+  const names = new Set(filter);
+  return (name) => names.has(name);
+}
+
+const noSuchTensors = (file: string, names: readonly string[]): GradwireError =>
+  aboutFile(
+    file,
+    new GradwireError(
+      'NOT_FOUND',
+      `it has no tensor ${names.map((name) => quoted(String(name))).join(', ')}`,
+    ),
+  );
+
+/** Lists the source. The caller must close the loading, unless this fails. */
+async function listed(
+  source: Source,
+  options: LoadWeightsOptions | null | undefined,
+  willReadAll: boolean,
+): Promise<[Loading, Contents & { name: string }]> {
+  const { filter, ...rest } = optionsOf(options, [...LOAD_OPTIONS, 'filter']);
+  const select = selectorOf(filter);
+  const loading = new Loading(rest);
+  loading.wantsAll = willReadAll && filter === undefined;
+  try {
+    const contents = await loading.attempt(() => openContents(source, loading, select));
+    const found = new Set(contents.entries.map(({ name }) => name));
+    const missing = Array.isArray(filter) ? filter.filter((name: string) => !found.has(name)) : [];
+    if (missing.length > 0) throw noSuchTensors(contents.name, missing);
+    return [loading, contents];
+  } catch (error) {
+    await loading.close();
+    throw error;
+  }
+}
+
+/**
+ * Loads safetensors, .npy, .npz, a TensorFlow checkpoint or TensorFlow.js weights, whichever the content is.
+ * The tensors belong to the caller.
+ */
+export function loadWeights(
+  source: Source,
+  options?: LoadWeightsOptions | null,
+): Promise<Record<string, Tensor>> {
+  const { device } = placement;
+  return checkingAsync('loadWeights', async () => {
+    const [loading, { name, entries }] = await listed(source, options, true);
+    try {
+      const tensors = await loading.attempt(() =>
+        inFile(name, () => uploadEntries(entries, loading, device)),
+      );
+      await loading.keepDownloads();
+      return Object.fromEntries(entries.map((entry, i) => [entry.name, tensors[i]]));
+    } finally {
+      await loading.close();
+    }
+  });
+}
+
+/** A tensor as it would load. */
+export interface WeightInfo {
+  readonly name: string;
+  readonly dtype: DType;
+  readonly shape: Shape;
+}
+
+/** Weights that are listed but not loaded. */
+export class WeightsReader {
+  /** Every tensor that can be read. */
+  readonly entries: readonly WeightInfo[];
+  /** What a safetensors file says of itself. */
+  readonly metadata: Readonly<Record<string, string>>;
+  readonly #name: string;
+  readonly #byName: ReadonlyMap<string, Entry>;
+  #loading: Loading | undefined;
+
+  /** @internal */
+  constructor(loading: Loading, { name, entries, metadata = {} }: Contents & { name: string }) {
+    this.entries = entries
+      .filter(({ refusal }) => !refusal)
+      .map(({ name, dtype, shape }) => ({ name, dtype, shape: [...shape] }));
+    this.metadata = metadata;
+    this.#name = name;
+    this.#byName = new Map(entries.map((entry) => [entry.name, entry]));
+    this.#loading = loading;
+  }
+
+  /** Reads one tensor, which belongs to the caller. */
+  read(name: string): Promise<Tensor> {
+    const { device } = placement;
+    return checkingAsync('read', async () => {
+      const [loading, entry] = [this.#loading, this.#byName.get(name)];
+      if (!loading) throw new GradwireError('FAILED_PRECONDITION', 'the reader is closed');
+      if (!entry) throw noSuchTensors(this.#name, [name]);
+      const [tensor] = await loading.attempt(() =>
+        inFile(this.#name, () => uploadEntries([entry], loading, device)),
+      );
+      await loading.keepDownloads();
+      return tensor;
+    });
+  }
+
+  /** Closes the files, and cancels the reads that are under way. */
+  async close(): Promise<void> {
+    const loading = this.#loading;
+    this.#loading = undefined;
+    await loading?.close();
+  }
+
+  [DISPOSE](): void {
+    void this.close();
+  }
+}
+
+/** Lists weights by reading only what describes them. Close the reader when you are done. */
+export function openWeights(source: Source, options?: LoadWeightsOptions | null): Promise<WeightsReader> {
+  return checkingAsync('openWeights', async () => {
+    const [loading, contents] = await listed(source, options, false);
+    await loading.keepDownloads();
+    return new WeightsReader(loading, contents);
+  });
+}

@@ -1,0 +1,54 @@
+// Takes tensors from a file to the device, no faster than the worker stores them.
+
+import type { Device } from '../../core/device.js';
+import { withRecorders } from '../../core/dispatch.js';
+import { stats } from '../../core/engine.js';
+import { asFloat, upload } from '../../core/operands.js';
+import { onDevice } from '../../core/placement.js';
+import type { Tensor } from '../../core/tensor.js';
+import { dispose, tidy } from '../../core/tidy.js';
+import { add } from '../../ops/arithmetic.js';
+import type { Loading } from '../loading.js';
+import type { Entry } from './entry.js';
+import { readEntries } from './read-entries.js';
+
+const BYTES_BETWEEN_WAITS = 2 ** 22;
+
+/** An upload that found no memory fails only what reads it, so this reads a value that depends on them all. */
+async function checkStored(tensors: readonly Tensor[]): Promise<void> {
+  const stored = tensors.filter(({ size }) => size > 1);
+  if (stored.length === 0) return;
+  const corner = (x: Tensor): Tensor => asFloat(x.flatten().slice(0, 1));
+  const probe = withRecorders([], () => tidy(() => stored.map(corner).reduce((sum, x) => add(sum, x))));
+  await probe.data().finally(() => probe.dispose());
+}
+
+/** The tensors, in the order of their entries. A failure frees them all. */
+export async function uploadEntries(
+  entries: readonly Entry[],
+  loading: Loading,
+  device: Device | undefined,
+): Promise<Tensor[]> {
+  const tensors = new Map<Entry, Tensor>();
+  let unstoredBytes = 0;
+  try {
+    await readEntries(entries, loading, async (entry, values) => {
+      unstoredBytes += values.data.byteLength;
+      tensors.set(
+        entry,
+        onDevice(device, () => upload(values)),
+      );
+      if (unstoredBytes < BYTES_BETWEEN_WAITS) return;
+      unstoredBytes = 0;
+      // The worker answers in turn, so by then it has let go of what came before.
+      await stats();
+    });
+    await checkStored([...tensors.values()]);
+    await loading.breathe();
+    loading.finish();
+    return entries.map((entry) => tensors.get(entry)!);
+  } catch (error) {
+    dispose(tensors);
+    throw error;
+  }
+}
