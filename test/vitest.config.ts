@@ -3,7 +3,7 @@ import { fromSource } from '../vite.config.js';
 
 const onDevice = (name, exclude) => ({
   extends: true,
-  test: { name, exclude, env: { GRADWIRE_DEVICE: name } },
+  test: { name, exclude: ['interop/**', ...exclude], env: { GRADWIRE_DEVICE: name } },
 });
 
 export default defineConfig({

@@ -1,0 +1,17 @@
+import { defineConfig } from 'vitest/config';
+import { fromSource } from '../../vite.config.js';
+
+export default defineConfig({
+  ...fromSource('node'),
+  root: import.meta.dirname,
+  cacheDir: '../../node_modules/.vite',
+  test: {
+    include: ['*.test.ts'],
+    globalSetup: 'setup.js',
+    // The files are the same from every device.
+    env: { GRADWIRE_DEVICE: 'cpu' },
+    maxWorkers: 2,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+  },
+});
