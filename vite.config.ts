@@ -109,11 +109,11 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
   },
 });
 
-const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts' };
+const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts', io: 'src/io/index.ts' };
 
 /** A host brings its own worker script, and a subpath adds nothing to the bundle of those who never import it. */
 const isShared = (id: string): boolean =>
-  !/src[\\/](hosts|nn|graph([\\/]\w+)?)[\\/][^\\/]+$|\?script$|node-adapter|cpu-kernels/.test(id);
+  /(src[\\/](protocol|core|ops|autodiff|trace)([\\/][^\\/]+)|src[\\/]index\.ts|comlink\.mjs)$/.test(id);
 
 const library: UserConfig = {
   plugins: [
@@ -128,7 +128,12 @@ const library: UserConfig = {
     minify: false,
     license: { fileName: 'THIRD-PARTY-LICENSES.md' },
     lib: {
-      entry: { index: 'src/hosts/browser.ts', node: 'src/hosts/node.ts', ...SUBPATHS },
+      entry: {
+        index: 'src/hosts/browser.ts',
+        node: 'src/hosts/node.ts',
+        'io-node': 'src/io/node.ts',
+        ...SUBPATHS,
+      },
       formats: ['es'],
     },
     rolldownOptions: {

@@ -63,7 +63,11 @@ test('a page that imports the package from another origin trains on each device'
   serve,
 }) => {
   const cdn = (await serve(app, { 'Access-Control-Allow-Origin': '*' })) + DIST;
-  const imports = { gradwire: `${cdn}/index.js`, 'gradwire/nn': `${cdn}/nn.js` };
+  const imports = {
+    gradwire: `${cdn}/index.js`,
+    'gradwire/nn': `${cdn}/nn.js`,
+    'gradwire/io': `${cdn}/io.js`,
+  };
   writeFileSync(
     join(app, 'cdn.html'),
     `<script type="importmap">${JSON.stringify({ imports })}</script>

@@ -1,6 +1,7 @@
 // Compiles only if the declarations are found, and are not `any`.
 
 import * as gw from 'gradwire';
+import { loadWeights, openWeights, saveCheckpoint } from 'gradwire/io';
 import { adam, type AdamOptions } from 'gradwire/nn';
 
 const options: AdamOptions = { learningRate: 0.1 };
@@ -14,6 +15,14 @@ const loss: gw.Tensor = adam(options).minimize(
   [weights],
 );
 
+export const loaded: Promise<Record<string, gw.Tensor>> = loadWeights('w.npz', { filter: /kernel/ });
+export const listed: Promise<gw.Shape> = openWeights(new Uint8Array()).then(
+  ({ entries }) => entries[0].shape,
+);
+export const saved: Promise<void> = saveCheckpoint('mem://run', {
+  variables: { weights },
+  optimizer: adam(),
+});
 export const value: Promise<number> = loss.item();
 export const started: Promise<gw.EngineInfo> = gw.init({ worker: '/worker.js' });
 export const threads: Promise<number> = gw.createDevice('cpu').then((info) => info.threads);

@@ -1,5 +1,17 @@
 // The public API of `gradwire/io`.
 
+// The declarations name these. They merge with the DOM's own, and stand in for them in a project without it.
+declare global {
+  /* eslint-disable @typescript-eslint/no-empty-object-type */
+  interface AbortSignal {}
+  interface Blob {}
+  interface DataTransfer {}
+  interface FileList {}
+  interface FileSystemHandle {}
+  interface Headers {}
+  interface URL {}
+}
+
 export type { LoadOptions, Source } from './loading.js';
 export type { SaveOptions } from './saving.js';
 

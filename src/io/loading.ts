@@ -153,7 +153,8 @@ export class Loading extends Task {
     let size = 0;
     for await (const chunk of chunks) {
       this.checkSize('the download has over', (size += chunk.length));
-      this.advance(chunk.length);
+      // More files may follow, so the end of one must not look like the end of all.
+      this.advance(chunk.length, size === statedLength);
       yield chunk;
       await this.breathe();
     }

@@ -29,6 +29,7 @@ export class Task {
   readonly #onProgress: TaskOptions['onProgress'];
   #done = 0;
   #total = 0;
+  #reported = 0;
   #turnStart = performance.now();
 
   constructor({ signal, onProgress }: TaskOptions) {
@@ -48,13 +49,15 @@ export class Task {
     this.#total = Math.max(this.#total, total);
   }
 
-  advance(bytes: number): void {
+  advance(bytes: number, isQuiet = false): void {
     this.expect((this.#done += bytes));
+    if (isQuiet) return;
+    this.#reported = this.#done;
     this.#onProgress?.({ done: this.#done, total: this.#total });
   }
 
   finish(): void {
-    if (this.#done < this.#total) this.advance(this.#total - this.#done);
+    if (this.#reported < this.#total) this.advance(this.#total - this.#done);
   }
 
   /** Ends the page's task if it has gone on for long, and throws if the work was cancelled. */

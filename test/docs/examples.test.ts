@@ -2,6 +2,7 @@
 
 import * as gw from 'gradwire';
 import * as graph from 'gradwire/graph';
+import * as io from 'gradwire/io';
 import * as nn from 'gradwire/nn';
 import { readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -33,7 +34,7 @@ test.each(examples)('%s, example %i', async (_, __, code) => {
   const body = code.replace(/^import (?:\* as )?(.+) from ('.+');$/gm, 'const $1 = modules[$2];');
   const printed = [];
   await new AsyncFunction('modules', 'console', body)(
-    { gradwire: gw, 'gradwire/graph': graph, 'gradwire/nn': nn },
+    { gradwire: gw, 'gradwire/graph': graph, 'gradwire/io': io, 'gradwire/nn': nn },
     { log: (value) => printed.push(value) },
   );
   const promised = [...code.matchAll(/\); \/\/ (.+)$/gm)].map(([, json]) => JSON.parse(json));

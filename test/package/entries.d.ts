@@ -3,4 +3,5 @@
 export * from '../../dist/index.js';
 import * as nn from '../../dist/nn.js';
 import * as graph from '../../dist/graph.js';
-export { graph, nn };
+import * as io from '../../dist/io.js';
+export { graph, io, nn };

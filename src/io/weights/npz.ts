@@ -1,129 +1,105 @@
-// NumPy's .npz: a zip of .npy files. It is a chunk of its own, because of the zip library's size.
+// Reads NumPy's .npz, a zip of .npy files. It is loaded only when needed, because of the zip library's size.
 
 import { ZipReader, type FileEntry } from '@zip.js/zip.js/lib/zip-core-reader.js';
-import { ZipWriter } from '@zip.js/zip.js/lib/zip-core-writer.js';
+import crc32 from 'crc-32';
 import { GradwireError, invalid, messageOf } from '../../protocol/status.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
 import { kerasFile, pickled } from '../foreign.js';
 import { InputFile } from '../input-file.js';
 import type { Loading } from '../loading.js';
-import type { OutputFile } from '../saving.js';
-import { between, chunksOf, chunkStream, streamChunks, type Chunks } from '../storage/chunks.js';
+import { between, chunkStream, streamChunks, type Chunks } from '../storage/chunks.js';
 import { checkDistinct, type Contents, type Select } from './entry.js';
-import { npyHeader, readNpy } from './npy.js';
-import { sizeOfAll, valuesOf, type Snapshot } from './snapshot.js';
+import { readNpy } from './npy.js';
+
+const [STORED, DEFLATED] = [0, 8];
 
 /** Holds the header of any plain array. */
 const HEAD_BYTES = 512;
-
+/** More than deflate needs for those, with its tables. */
+const DEFLATED_HEAD_BYTES = 2048;
 /** Deflate can do no better. */
 const BEST_RATIO = 1032;
 
-const NO_WORKERS = { useWebWorkers: false };
+/** Names are keys here, never paths. The directory has no checksum, so only strictness finds damage to it. */
+const OPTIONS = { filenameValidation: 'tolerant', strictness: 'strict' } as const;
 
 const zipError = (error: unknown): GradwireError =>
   error instanceof GradwireError
     ? error
     : damaged(`the zip archive is truncated or corrupted: ${messageOf(error)}`);
 
-/** What a library writes to a stream, as chunks. Its failure becomes theirs. */
-async function* written(write: (writable: WritableStream<Uint8Array>) => Promise<unknown>): Chunks {
-  let fail!: (error: unknown) => void;
-  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>({
-    start: (controller) => void (fail = (error) => controller.error(error)),
-  });
-  const writing = write(writable);
-  writing.catch(fail);
-  yield* streamChunks(readable);
-  await writing;
-}
+/** The library finds a member's bytes. It would read far ahead of a header, so they are unpacked here. */
+async function memberFile(archive: InputFile, member: FileEntry): Promise<InputFile> {
+  const { filename, compressionMethod, compressedSize, uncompressedSize: size } = member;
+  const isStored = compressionMethod === STORED;
+  if (member.encrypted || !(isStored || compressionMethod === DEFLATED))
+    throw unsupported(`${quoted(filename)} is encrypted, or compressed with another method than deflate`);
+  if (isStored ? size !== compressedSize : size > compressedSize * BEST_RATIO)
+    throw damaged(`the size of ${quoted(filename)} is corrupted`);
+  await member
+    .getData(new WritableStream(), { checkOverlappingEntryOnly: true })
+    .catch((error) => Promise.reject(zipError(error)));
+  const offset = member.localDirectory!.dataOffset!;
+  archive.checkHolds(offset + compressedSize, quoted(filename));
 
-function memberFile(archive: InputFile, member: FileEntry): InputFile {
-  const size = member.uncompressedSize;
-  async function* read(start: number, end: number): Chunks {
+  async function* upTo(end: number): Chunks {
+    if (isStored) return yield* archive.stream(offset, offset + end);
+    const needed = end <= HEAD_BYTES ? Math.min(compressedSize, DEFLATED_HEAD_BYTES) : compressedSize;
+    const inflate = new DecompressionStream('deflate-raw') as TransformStream<Uint8Array, Uint8Array>;
     try {
-      const chunks = written((writable) => member.getData(writable, { ...NO_WORKERS, checkCrc32: true }));
-      // The checksum is tested after the last byte, so a read of that must not stop at it.
-      yield* between(chunks, start, end === size ? Infinity : end);
+      yield* streamChunks(chunkStream(archive.stream(offset, offset + needed)).pipeThrough(inflate));
     } catch (error) {
       throw zipError(error);
     }
   }
-  return new InputFile(`${archive.name}, member ${quoted(member.filename)}`, { size, read });
+  async function* whole(): Chunks {
+    let crc = 0;
+    for await (const chunk of upTo(size)) {
+      crc = crc32.buf(chunk, crc);
+      yield chunk;
+    }
+    if (crc >>> 0 !== member.crc32) throw damaged('its checksum does not match, so the archive is corrupted');
+  }
+  const read = (start: number, end: number): Chunks =>
+    end === size ? between(whole(), start, Infinity) : between(upTo(end), start, end);
+  const file = new InputFile(`${archive.name}, member ${quoted(filename)}`, { size, read });
+  file.isCounted = archive.isCounted;
+  file.head = await file.bytes(0, Math.min(size, HEAD_BYTES));
+  return file;
 }
 
-export async function readNpz(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
-  let isListing = true;
-  async function* inSmallSteps(start: number, end: number): Chunks {
-    for (let at = start; at < end; at += HEAD_BYTES) yield file.bytes(at, Math.min(at + HEAD_BYTES, end));
-  }
-  const zip = new ZipReader({
-    size: file.size,
-    readUint8Array: (start: number, length: number) =>
-      file.header(Math.min(start, file.size), Math.min(start + length, file.size)),
-    createReadable: ({ offset, size }: { offset: number; size: number }) =>
-      chunkStream(isListing ? inSmallSteps(offset, offset + size) : file.stream(offset, offset + size)),
-  } as never);
-  const all = await zip.getEntries().catch((error) => Promise.reject(zipError(error)));
-  const holds = (pattern: RegExp): boolean => all.some(({ filename }) => pattern.test(filename));
-  if (holds(/\.pkl$/)) throw pickled();
-  if (holds(/\.h5$/)) throw kerasFile();
+async function arraysIn(archive: InputFile): Promise<FileEntry[]> {
+  const { size } = archive;
+  const readUint8Array = (start: number, length: number): Promise<Uint8Array> =>
+    archive.header(Math.min(start, size), Math.min(start + length, size));
+  const all = await new ZipReader({ size, readUint8Array } as never, OPTIONS)
+    .getEntries()
+    .catch((error) => Promise.reject(zipError(error)));
+  if (all.some(({ filename }) => filename.endsWith('.pkl'))) throw pickled();
+  if (all.some(({ filename }) => filename.endsWith('.h5'))) throw kerasFile();
   // An archive that was packed again in Finder has a shadow of each file.
   const members = all.filter(
-    (each): each is FileEntry => !each.directory && !/(^|\/)(__MACOSX\/|\.DS_Store$)/.test(each.filename),
+    ({ filename, uncompressedSize }) =>
+      (uncompressedSize > 0 || !filename.endsWith('/')) && !/^__MACOSX\/|(^|\/)\.DS_Store$/.test(filename),
   );
-  const stranger = members.find(({ filename }) => !filename.endsWith('.npy'));
+  const stranger = members.find(({ filename, directory }) => directory || !filename.endsWith('.npy'));
   if (stranger)
     throw invalid(`it is a zip archive with ${quoted(stranger.filename)} in it, not an .npz. Unpack it`);
-  if (members.some(({ encrypted }) => encrypted)) throw unsupported('the archive is encrypted');
-
-  const nameOf = ({ filename }: FileEntry): string => filename.slice(0, -'.npy'.length);
-  const wanted = members.filter((member) => select(nameOf(member)));
-  const packed = wanted.filter(({ compressionMethod }) => compressionMethod !== 0);
-  const unpacked = packed.reduce((total, { uncompressedSize }) => total + uncompressedSize, 0);
-  loading.checkSize('the archive unpacks to', unpacked, loading.maxUnpackedBytes);
-
-  const entries = [];
-  for (const member of wanted) {
-    if (
-      member.uncompressedSize > member.compressedSize * (member.compressionMethod === 0 ? 1 : BEST_RATIO) ||
-      member.compressedSize > file.size
-    )
-      throw damaged(`the size of ${quoted(member.filename)} is corrupted`);
-    const array = memberFile(file, member);
-    array.isCounted = file.isCounted;
-    array.head = await array.bytes(0, Math.min(array.size, HEAD_BYTES));
-    entries.push(await inFile(array.name, () => readNpy(array, nameOf(member))));
-    await loading.breathe();
-  }
-  isListing = false;
-  checkDistinct(entries);
-  return { entries };
+  return members as FileEntry[];
 }
 
-/** The zip format's first day, so that the same tensors give the same bytes. */
-const EPOCH = new Date(1980, 0, 1);
-
-export function npzFile(tensors: Snapshot): OutputFile {
-  const write = async (writable: WritableStream<Uint8Array>): Promise<void> => {
-    const zip = new ZipWriter(writable, {
-      ...NO_WORKERS,
-      level: 0,
-      lastModDate: EPOCH,
-      extendedTimestamp: false,
-    });
-    for await (const [name, bytes] of valuesOf(tensors)) {
-      const header = npyHeader(tensors.get(name)!);
-      const contents = async function* (): Chunks {
-        yield header;
-        yield* chunksOf(bytes);
-      };
-      await zip.add(`${name}.npy`, {
-        readable: chunkStream(contents()),
-        size: header.length + bytes.length,
-      } as never);
-    }
-    await zip.close();
-  };
-  return { suffix: '', size: sizeOfAll(tensors), contents: () => written(write) };
+export async function readNpz(archive: InputFile, loading: Loading, select: Select): Promise<Contents> {
+  const nameOf = ({ filename }: FileEntry): string => filename.slice(0, -'.npy'.length);
+  const wanted = (await arraysIn(archive)).filter((member) => select(nameOf(member)));
+  const packed = wanted.filter(({ compressionMethod }) => compressionMethod !== STORED);
+  const unpacked = packed.reduce((total, { uncompressedSize }) => total + uncompressedSize, 0);
+  loading.checkSize('the archive unpacks to', unpacked, loading.maxUnpackedBytes);
+  const entries = [];
+  for (const member of wanted) {
+    const file = await memberFile(archive, member);
+    entries.push(await inFile(file.name, () => readNpy(file, nameOf(member))));
+    await loading.breathe();
+  }
+  checkDistinct(entries);
+  return { entries };
 }

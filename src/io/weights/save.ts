@@ -55,7 +55,7 @@ async function filesOf(
   if (format === 'safetensors') return [safetensorsFile(tensors, metadata)];
   if (metadata) throw invalid('only safetensors holds metadata');
   if (format === 'tensorflow') return checkpointFiles(tensors);
-  return [format === 'npy' ? npyFile(tensors) : (await import('./npz.js')).npzFile(tensors)];
+  return [format === 'npy' ? npyFile(tensors) : (await import('./npz-writer.js')).npzFile(tensors)];
 }
 
 /** Takes the values at once, so that the caller may go on training or dispose the tensors. */
