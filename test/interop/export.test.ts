@@ -169,6 +169,17 @@ describe('variables', () => {
     await expectSame(await python('gradients', await exported(predict, [x]), [x]), expected);
   });
 
+  test('get them through a scan too', async () => {
+    const w = gw.variable(floats(3, 3));
+    const run = (xs) => gw.scan((h, x) => [h.matMul(w).add(x).tanh(), h], gw.ones([2, 3]), xs)[1];
+    const [xs, tape] = [floats(4, 2, 3), new gw.GradientTape()];
+    const expected = tape.gradient(
+      tape.record(() => run(xs)),
+      [w],
+    );
+    await expectSame(await python('gradients', await exported(run, [xs]), [xs]), expected);
+  });
+
   test('are updated by an exported training step, unless it fails', async () => {
     const { predict, variables, batchOf } = mlp();
     const optimizer = adam({ learningRate: 0.05 });
@@ -187,11 +198,11 @@ describe('variables', () => {
   });
 });
 
-test.each([mlp, cnn, attentionBlock])(
-  'a trained $name gives its results and gradients at any batch size',
-  async (make) => {
+test.each([mlp, cnn, attentionBlock].map((make) => [make.name, make]))(
+  'a trained %s gives its results and gradients at any batch size',
+  async (_, make) => {
     const { predict, variables, batchOf } = await trained(make());
-    const path = await expectExportsAnyBatch(predict, (size) => batchOf(size).slice(0, 1));
+    const path = await expectExportsAnyBatch(predict, (size) => batchOf(size).slice(0, 1), [0, 1, 2, 12]);
     expect((await python('describe', path)).outputs.output_0).toEqual(['float32', [null, 3]]);
     const gradients = (x, labels) => {
       const tape = new gw.GradientTape();
@@ -438,6 +449,54 @@ describe("where TensorFlow's own op differs", () => {
       floats(2, 8, 7, 3),
     ),
   );
+
+  test.each(['bool', 'int32'])('%s values are moved as floats are', (dtype) =>
+    expectExports(
+      (x, i) => [
+        x.pad(
+          [
+            [1, 0],
+            [0, 2],
+          ],
+          1,
+        ),
+        gw.sliceUpdate(x, x.slice([0, 1], [1, 2]), [i, 0]),
+        x.tile([2, 1]).reverse().transpose(),
+        x.reshape([2, 1, 1, 1, 1, 3]).broadcastTo([2, 2, 1, 2, 1, 3]),
+        gw.concat(x.split([1, 2], 1).reverse(), 1).gather(i),
+        gw.where(x.toBool(), x, x.reverse()),
+      ],
+      gw.tensor(
+        [
+          [1, 0, 0],
+          [1, 1, 0],
+        ],
+        undefined,
+        dtype,
+      ),
+      ints(1),
+    ),
+  );
+
+  test('empty inputs of results that are not empty', () =>
+    expectExports(
+      (none, x, filter) => [
+        each('sum prod max min', (op) => [op(none, 0), op(none.toInt(), 0)]),
+        each('any all', (op) => op(none.toBool(), 0)),
+        none.matMul(none, true),
+        gw.concat([none, x]),
+        none.pad([
+          [1, 1],
+          [0, 0],
+        ]),
+        gw.grad((y) => y.gather(gw.zeros([0], 'int32')))(x),
+        gw.grad((w) => none.reshape([0, 2, 2, 3]).conv2d(w, 1, 'same'))(filter),
+        gw.attention(x.reshape([1, 1, 2, 3]), ...[none, none].map((y) => y.reshape([1, 1, 0, 3]))),
+      ],
+      gw.zeros([0, 3]),
+      floats(2, 3),
+      floats(1, 1, 3, 2),
+    ));
 
   test('rank 8', () =>
     expectExports(

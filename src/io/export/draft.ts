@@ -2,7 +2,9 @@
 
 import type { Tensor } from '../../core/tensor.js';
 import { tooLarge } from '../errors.js';
+import type { Task } from '../task.js';
 import { fitConstants, openBatch } from './batch.js';
+import type { Block } from './block.js';
 import { checkpointKeyOf } from './objects.js';
 import { encodeSavedModel } from './saved-model.js';
 import { Snapshot } from './snapshot.js';
@@ -20,38 +22,51 @@ export interface Draft {
   readonly trackables: Uint8Array;
 }
 
-/** Drafts end in the order of their calls, so that the last save to a destination is the one that stays. */
-let reads = Promise.resolve();
+async function draftOf(
+  { functions, sizes, inputs, outputs }: Traces,
+  snapshot: Snapshot,
+  task: Task,
+): Promise<Draft> {
+  const { variables, stored, values, constantBytes } = snapshot;
+  if (constantBytes > MOST_CONSTANT_BYTES) {
+    const problem = `the function closes over ${constantBytes} bytes of tensors, more than a graph can hold`;
+    throw tooLarge(`${problem}. Make them variables`);
+  }
+  const contents = await snapshot.read();
+  const blocks: Block[] = [];
+  for (const traced of functions) {
+    blocks.push(blockOf(traced, variables, contents));
+    await task.breathe();
+  }
+  const [block] = blocks;
+  if (sizes.length > 0) {
+    const batched = block.parameters[inputs.ports.findIndex(({ shape }) => shape[0] === -1)];
+    openBatch(block, batched, fitConstants(blocks, sizes));
+    await task.breathe();
+  }
+  return {
+    ...encodeSavedModel(block, { inputs, outputs, variables: stored }),
+    variables: new Map(values.map((value, i) => [checkpointKeyOf(i), value])),
+  };
+}
+
+/** Drafts take turns, so that the last save to a destination is the one that stays. */
+let lastDraft: Promise<unknown> = Promise.resolve();
 
 /** It traces the function, and takes its share of every value, before it first waits. */
 export async function withDraft(
   fn: Exported,
   args: readonly unknown[] | null | undefined,
+  task: Task,
   write: (draft: Draft) => Promise<void>,
 ): Promise<void> {
   const traces = new Traces(fn, args);
-  const { functions, sizes, inputs, outputs } = traces;
-  let snapshot: Snapshot | undefined;
   try {
-    snapshot = new Snapshot(functions.flatMap(({ captures }) => captures));
-    const { variables, stored, values, constantBytes } = snapshot;
-    if (constantBytes > MOST_CONSTANT_BYTES)
-      throw tooLarge(
-        `the function closes over ${constantBytes} bytes of tensors, more than a graph can hold. Make them variables`,
-      );
-    const reading = snapshot.read();
-    await (reads = Promise.allSettled([reads, reading]).then(() => {}));
-    const contents = await reading;
-    const blocks = functions.map((traced) => blockOf(traced, variables, contents));
-    const [block] = blocks;
-    if (sizes.length > 0) {
-      const batched = block.parameters[inputs.ports.findIndex(({ shape }) => shape[0] === -1)];
-      openBatch(block, batched, fitConstants(blocks, sizes));
-    }
-    const keyed = new Map(values.map((value, i) => [checkpointKeyOf(i), value]));
-    await write({ ...encodeSavedModel(block, { inputs, outputs, variables: stored }), variables: keyed });
+    const snapshot = new Snapshot(traces.functions.flatMap(({ captures }) => captures));
+    const draft = lastDraft.then(() => draftOf(traces, snapshot, task));
+    lastDraft = Promise.allSettled([draft]).then(() => {});
+    await draft.then(write).finally(() => snapshot.dispose());
   } finally {
-    snapshot?.dispose();
     traces.dispose();
   }
 }

@@ -132,7 +132,17 @@ const SIGNATURES = {
 
 export type OpName = keyof typeof SIGNATURES;
 
-export function signatureOf(name: OpName): { inputs: string[]; outputs: [name: string, type: string][] } {
-  const [inputs, outputs] = SIGNATURES[name].split('->').map((side) => side.split(' ').filter(Boolean));
-  return { inputs, outputs: outputs.map((output) => output.split(':') as [string, string]) };
+interface Signature {
+  readonly inputs: readonly string[];
+  readonly outputs: readonly (readonly [name: string, type: string])[];
+}
+
+const parsed = new Map<OpName, Signature>();
+
+export function signatureOf(name: OpName): Signature {
+  if (!parsed.has(name)) {
+    const [inputs, outputs] = SIGNATURES[name].split('->').map((side) => side.split(' ').filter(Boolean));
+    parsed.set(name, { inputs, outputs: outputs.map((output) => output.split(':') as [string, string]) });
+  }
+  return parsed.get(name)!;
 }

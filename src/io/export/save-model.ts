@@ -32,7 +32,7 @@ export function saveModel(
       const graph = { suffix: '/saved_model.pb', size: model.length, contents: () => chunksOf(model) };
       return writeFiles(place, [...checkpoint, graph], task);
     };
-    return withDraft(fn, args, write);
+    return withDraft(fn, args, task, write);
   };
   return outsideTraces('saveModel', () => checkingAsync('saveModel', save));
 }

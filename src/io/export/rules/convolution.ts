@@ -71,14 +71,16 @@ const convolving =
     if (shapes.some((shape) => shape.includes(0))) return filled(block, output, 0);
     const [images, filter] = ways.shapes([...shapes, output.shape]);
     const sliding = slidingAttrs(window);
-    if (groups === 1 && (ways.takesDilations || !isDilated(window)))
-      return ways.dense(block, inputs, output.shape, { ...sliding, dilations: [1, ...window.dilations, 1] });
-    if (filter[2] === 1 && !isDilated(window) && window.strides[0] === window.strides[1])
-      return ways.depthwise(block, inputs, output.shape, sliding, [
-        ...window.size,
-        groups,
-        filter[3] / groups,
-      ]);
+    // With oneDNN, the result for an empty batch has the shape of the input.
+    const shaped = (y: Value): Value => block.op('Reshape', [y, output.shape]);
+    if (groups === 1 && (ways.takesDilations || !isDilated(window))) {
+      const dilations = [1, ...window.dilations, 1];
+      return shaped(ways.dense(block, inputs, output.shape, { ...sliding, dilations }));
+    }
+    if (filter[2] === 1 && !isDilated(window) && window.strides[0] === window.strides[1]) {
+      const perChannel = [...window.size, groups, filter[3] / groups];
+      return shaped(ways.depthwise(block, inputs, output.shape, sliding, perChannel));
+    }
     return ways.general(new Matrices(block, attrs, images, filter), inputs, context);
   };
 
@@ -112,8 +114,8 @@ export const convolutionRules: Rules<Form> = {
   Conv2DFilterGrad: convolving({
     shapes: ([images, , filter]) => [images, filter],
     dense: (block, [x, dy], filter, attrs) => block.op('Conv2DBackpropFilter', [x, filter, dy], attrs),
-    depthwise: (block, [x, dy], filter, attrs, shape) =>
-      block.op('Reshape', [block.op('DepthwiseConv2dNativeBackpropFilter', [x, shape, dy], attrs), filter]),
+    depthwise: (block, [x, dy], _, attrs, shape) =>
+      block.op('DepthwiseConv2dNativeBackpropFilter', [x, shape, dy], attrs),
     general: (matrices, [x, dy], { block, shapes, outputs }) =>
       matrices.to(
         product(block, matrices.fromImages(x), matrices.from(dy, shapes[1]), true),
