@@ -12,10 +12,10 @@ import { checkSpecs, isKnown, showSpec, type PartialSpec } from '../partial-shap
 import type { Effects, Prepare } from './definition.js';
 import { drawsOf } from './primitive.js';
 
-const callee: Field<GraphFunction> = (name, value) =>
+export const callee: Field<GraphFunction> = (name, value) =>
   instance(GraphFunction, 'a GraphFunction')(name, value).seal();
 
-const effectsOf = (...functions: GraphFunction[]): Required<Effects> => ({
+export const effectsOf = (...functions: GraphFunction[]): Required<Effects> => ({
   draws: Math.max(...functions.map(({ effects }) => effects.draws)),
   usesVariables: functions.some(({ effects }) => effects.usesVariables),
   depth: depthAround(...functions),

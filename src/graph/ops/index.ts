@@ -1,6 +1,7 @@
 // Every op that a node can name.
 
 import { GradwireError, show } from '../../protocol/status.js';
+import { tensorFlowOps } from '../tensorflow/index.js';
 import { callOps } from './calls.js';
 import { outputsOnly, type Definition, type Prepare } from './definition.js';
 import { gradientOps } from './gradient.js';
@@ -19,6 +20,7 @@ function allDefinitions(): Map<string, Definition> {
     ...variableOps,
     ...callOps,
     ...gradientOps,
+    ...tensorFlowOps(),
   };
   const bind: Definition['bind'] = (inputs, attrs) => ({ inputs: outputsOnly(inputs), attrs });
   return new Map([
@@ -27,9 +29,12 @@ function allDefinitions(): Map<string, Definition> {
   ]);
 }
 
+// Some of these ops look up others, so the table waits until every module has loaded.
+export const findDefinition = (op: string): Definition | undefined =>
+  (definitions ??= allDefinitions()).get(op);
+
 export function definitionOf(op: string): Definition {
-  // Some of these ops look up others, so the table waits until every module has loaded.
-  const definition = (definitions ??= allDefinitions()).get(op);
+  const definition = findDefinition(op);
   if (definition) return definition;
   throw new GradwireError('NOT_FOUND', `a graph has no op ${show(op)}`);
 }

@@ -1,0 +1,2 @@
+export { loadModel, type LoadModelOptions } from './load.js';
+export type { Model, ModelRunOptions } from './model.js';
