@@ -34,6 +34,9 @@ export { restoreCheckpoint } from './training/restore.js';
 export { saveCheckpoint, type TrainingPosition } from './training/save.js';
 export type { TrainingState } from './training/state.js';
 
+export { loadModel, type LoadModelOptions, type Model, type ModelRunOptions } from './model/index.js';
+export { saveModel } from './export/save-model.js';
+
 export type { FileInfo, OpenOptions, StorageBackend, StoredFile } from './storage/backend.js';
 export * as files from './storage/files.js';
 export { registerStorage } from './storage/schemes.js';

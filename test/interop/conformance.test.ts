@@ -1,8 +1,7 @@
 // The conformance cases, exported and run by TensorFlow. Loading takes most of the time, so many share a model.
 
 import * as gw from 'gradwire';
-import 'gradwire/io';
-import { saveModel } from '../../src/io/export/index.js';
+import { saveModel } from 'gradwire/io';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { checksOf, runCheck } from '../conformance/check.mjs';

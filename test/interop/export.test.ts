@@ -1,9 +1,8 @@
 // What TensorFlow makes of an exported model: its names, its variables, and whole programs.
 
 import * as gw from 'gradwire';
+import { saveModel } from 'gradwire/io';
 import { Graph } from 'gradwire/graph';
-import 'gradwire/io';
-import { saveModel } from '../../src/io/export/index.js';
 import { adam } from 'gradwire/nn';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';

@@ -38,6 +38,24 @@ def restore_by_name(prefix, like):
     return variables
 
 
+def nested_objects(value):
+    layers = [tf.train.Checkpoint(kernel=tf.Variable([value + i, 1.0])) for i in range(2)]
+    optimizer = tf.compat.v1.train.MomentumOptimizer(0.0, 0.9)
+    optimizer.apply_gradients([(tf.fill([2], value), layers[0].kernel)])
+    return tf.train.Checkpoint(layers=layers, optimizer=optimizer, table={"a/b.c": tf.Variable(value)})
+
+
+def write_objects(prefix):
+    nested_objects(1.0).write(prefix)
+
+
+def restore_objects(prefix):
+    root = nested_objects(0.0)
+    root.read(prefix).assert_consumed()
+    momentum = root.optimizer.get_slot(root.layers[0].kernel, "momentum")
+    return [root.layers[1].kernel.numpy().tolist(), momentum.numpy().tolist(), float(root.table["a/b.c"])]
+
+
 def write_samples(folder, seed):
     files = generate.Files(folder, seed)
     for family in (generate.safetensors, generate.numpy, generate.checkpoints):

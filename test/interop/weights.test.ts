@@ -86,6 +86,13 @@ test('tf.train.Checkpoint restores variables by their names', async () => {
   expect(restored).toEqual(Object.fromEntries(await plainly(Object.entries(tensors))));
 });
 
+test('an object-based checkpoint goes back into its objects after a change', async () => {
+  await python('write_objects', join(folder, 'objects'));
+  const loaded = Object.entries(await loadWeights(join(folder, 'objects')));
+  await saveWeights(join(folder, 'changed.ckpt'), new Map(loaded.map(([name, x]) => [name, x.mul(3)])));
+  expect(await python('restore_objects', join(folder, 'changed.ckpt'))).toEqual([[6, 3], [3, 3], 3]);
+});
+
 test('safetensors opens a training checkpoint', async () => {
   const variables = { 'dense.kernel': gw.variable(noise([3, 2]).tensor) };
   const optimizer = adam({ learningRate: 0.1 });

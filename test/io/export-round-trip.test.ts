@@ -1,10 +1,8 @@
 // loadModel opens what saveModel writes. The expected values of the conformance cases are TensorFlow's.
 
 import * as gw from 'gradwire';
-import { files } from 'gradwire/io';
+import { files, loadModel, saveModel } from 'gradwire/io';
 import { afterEach, expect, test } from 'vitest';
-import { saveModel } from '../../src/io/export/index.js';
-import { loadModel } from '../../src/io/model/index.js';
 import { runCheck } from '../conformance/check.mjs';
 import { allCases } from '../graph/cases.js';
 import { onCpu, useEngine } from '../support/engine.js';

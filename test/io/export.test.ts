@@ -2,9 +2,8 @@
 
 import * as gw from 'gradwire';
 import { Graph } from 'gradwire/graph';
-import { files, loadWeights } from 'gradwire/io';
+import { files, loadWeights, saveModel } from 'gradwire/io';
 import { describe, expect, test } from 'vitest';
-import { saveModel } from '../../src/io/export/index.js';
 import { onCpu, useEngine } from '../support/engine.js';
 import { arraysOf, expectRejection, expectThrow, range } from '../support/values.js';
 

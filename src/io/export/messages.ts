@@ -1,6 +1,7 @@
 // The messages of a SavedModel that only a writer needs: all of a function, and the objects that Python rebuilds.
 
 import { AttrValue, NodeDef, SignatureDef } from '../tensorflow/graph-def.js';
+import { Child } from '../tensorflow/object-graph.js';
 import {
   bool,
   int32,
@@ -103,11 +104,6 @@ const Structured: Message<Structured> = message(() => ({
   namedTuple: [54, optional(NamedTuple)],
 }));
 
-const Child = message<{ id: number; name: string }>(() => ({
-  id: [1, plain(int32, 0)],
-  name: [2, plain(string, '')],
-}));
-
 export interface FunctionSpec {
   argSpec?: Structured;
   inputSignature?: Structured;
@@ -147,7 +143,7 @@ const BareTrace = message<{ name: string; keywords: string[]; positional: number
 );
 
 export interface SavedObject {
-  children: Of<typeof Child>[];
+  children: Child[];
   userObject?: Of<typeof UserObject>;
   function?: Of<typeof SavedFunction>;
   variable?: Of<typeof SavedVariable>;
@@ -176,22 +172,6 @@ export interface ObjectGraph {
 const ObjectGraph = message<ObjectGraph>(() => ({
   objects: [1, repeated(SavedObject)],
   traces: [2, map(SavedTrace)],
-}));
-
-const StoredTensor = message<{ name: string; fullName: string; key: string }>(() => ({
-  name: [1, plain(string, '')],
-  fullName: [2, plain(string, '')],
-  key: [3, plain(string, '')],
-}));
-
-const Trackable = message<{ children: Of<typeof Child>[]; tensors: Of<typeof StoredTensor>[] }>(() => ({
-  children: [1, repeated(Child)],
-  tensors: [2, repeated(StoredTensor)],
-}));
-
-/** The checkpoint's own copy of the objects, which ties each variable to its key. */
-export const TrackableGraph = message<{ objects: Of<typeof Trackable>[] }>(() => ({
-  objects: [1, repeated(Trackable)],
 }));
 
 const Saver = message<{ filename: string; save: string; restore: string; version: number }>(() => ({

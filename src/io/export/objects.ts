@@ -1,14 +1,9 @@
 // The objects that `tf.saved_model.load` rebuilds: a callable root with its signatures and its lists of variables.
 
+import { TrackableGraph } from '../tensorflow/object-graph.js';
 import type { Draft } from '../tensorflow/protobuf.js';
 import { shapeMessage } from '../tensorflow/tensors.js';
-import {
-  TrackableGraph,
-  type FunctionSpec,
-  type ObjectGraph,
-  type SavedObject,
-  type Structured,
-} from './messages.js';
+import { type FunctionSpec, type ObjectGraph, type SavedObject, type Structured } from './messages.js';
 import { asPythonName, Names } from './names.js';
 import { TYPES } from './operations.js';
 import { byName, type Port, type Side, type Tree } from './signature.js';
@@ -25,8 +20,6 @@ export interface Outline {
 }
 
 export const SIGNATURE = 'serving_default';
-
-export const OBJECT_GRAPH_KEY = '_CHECKPOINTABLE_OBJECT_GRAPH';
 
 /** The path from the root to the variable, as TensorFlow writes it. */
 export const checkpointKeyOf = (index: number): string => `variables/${index}/.ATTRIBUTES/VARIABLE_VALUE`;

@@ -4,9 +4,9 @@ import type { GraphFunction } from '../../graph/function.js';
 import { savingTask, writeFiles, type SaveOptions } from '../saving.js';
 import { chunksOf } from '../storage/chunks.js';
 import { placeOf } from '../storage/schemes.js';
+import { OBJECT_GRAPH_KEY } from '../tensorflow/object-graph.js';
 import { checkpointFiles } from '../weights/checkpoint-writer.js';
 import { withDraft, type Draft } from './draft.js';
-import { OBJECT_GRAPH_KEY } from './objects.js';
 
 /**
  * Writes a function as a SavedModel folder that TensorFlow loads, with the values that its variables have now.

@@ -5,7 +5,7 @@ import { crc32c } from '../checksums.js';
 import { checkNotCancelled } from '../errors.js';
 import { parseJson } from '../input-file.js';
 import type { StoredFile } from './backend.js';
-import { blobFile } from './chunks.js';
+import { blobChunks, blobFile } from './chunks.js';
 import { download, request, versionOf, type FetchOptions } from './http.js';
 import { mkdirWithParents, open, write } from './operations.js';
 import type { Place } from './place.js';
@@ -47,8 +47,7 @@ export class Cache {
     try {
       for (const [entry, label, blob] of this.#downloads.splice(0)) {
         if (this.folder.backend.mkdir) await mkdirWithParents(this.folder);
-        const labelled = blobFile(new Blob([`${JSON.stringify(label)}\n`, blob]));
-        await write(entry, labelled.read(0, labelled.size));
+        await write(entry, blobChunks(new Blob([`${JSON.stringify(label)}\n`, blob])));
         this.#used.push(entry);
       }
     } catch (error) {

@@ -1,5 +1,6 @@
 // Bytes in chunks: from a Blob or a stream, and back.
 
+import { free } from '../../protocol/free.js';
 import type { StoredFile } from './backend.js';
 
 export type Chunks = AsyncIterable<Uint8Array>;
@@ -25,10 +26,21 @@ export async function* readingAhead(
   }
 }
 
+/** Frees each chunk once it has been used, where it has its buffer to itself. */
+export async function* freeing(chunks: Chunks): Chunks {
+  for await (const chunk of chunks) {
+    yield chunk;
+    if (chunk.length === chunk.buffer.byteLength) free(chunk.buffer as ArrayBuffer);
+  }
+}
+
+/** Its chunks may be kept. */
+export const blobChunks = (blob: Blob, start = 0, end = blob.size): Chunks =>
+  readingAhead(start, end, async (from, to) => new Uint8Array(await blob.slice(from, to).arrayBuffer()));
+
 export const blobFile = (blob: Blob): StoredFile => ({
   size: blob.size,
-  read: (start, end) =>
-    readingAhead(start, end, async (from, to) => new Uint8Array(await blob.slice(from, to).arrayBuffer())),
+  read: (start, end) => freeing(blobChunks(blob, start, end)),
 });
 
 export async function* chunksOf(bytes: Uint8Array): Chunks {

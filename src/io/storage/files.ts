@@ -4,7 +4,7 @@ import { optionsOf } from '../../core/arguments.js';
 import { checkingAsync } from '../../core/op.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { FileInfo, OpenOptions } from './backend.js';
-import { bytesOf, blobFile, chunksOf, isBlob, isBytes, type Chunks } from './chunks.js';
+import { blobChunks, bytesOf, chunksOf, isBlob, isBytes, type Chunks } from './chunks.js';
 import { glob as matching } from './glob.js';
 import * as operations from './operations.js';
 import type { FileData } from './picked.js';
@@ -22,7 +22,7 @@ const openOptionsOf = (options?: OpenOptions | null): OpenOptions =>
 
 function contentsOf(data: FileData | string): Chunks {
   if (typeof data === 'string') return chunksOf(new TextEncoder().encode(data));
-  if (isBlob(data)) return blobFile(data).read(0, data.size);
+  if (isBlob(data)) return blobChunks(data);
   if (isBytes(data)) return chunksOf(new Uint8Array(bytesOf(data)));
   throw invalid(`expected text, bytes or a Blob, not ${show(data)}`);
 }

@@ -3,7 +3,7 @@
 import { GradwireError, invalid, messageOf, type StatusCode } from '../../protocol/status.js';
 import { checkNotCancelled, damaged } from '../errors.js';
 import type { OpenOptions, StorageBackend, StoredFile } from './backend.js';
-import { between, blobFrom, bytesFrom, streamChunks, type Chunks } from './chunks.js';
+import { between, blobFrom, bytesFrom, freeing, streamChunks, type Chunks } from './chunks.js';
 import { Place } from './place.js';
 
 /** Enough to tell a file's format, and all of many a small one. */
@@ -48,7 +48,7 @@ const discard = (response: Response): void => void response.body?.cancel().catch
 
 async function* bodyOf(response: Response, { signal }: OpenOptions): Chunks {
   try {
-    yield* streamChunks(response.body);
+    yield* freeing(streamChunks(response.body));
   } catch (error) {
     checkNotCancelled(signal);
     throw new GradwireError('UNAVAILABLE', `the download broke off, and is incomplete: ${messageOf(error)}`);

@@ -10,6 +10,7 @@ import { bytesFrom } from '../storage/chunks.js';
 import { Place } from '../storage/place.js';
 import { placeOf } from '../storage/schemes.js';
 import { TASK_OPTIONS, type Task } from '../task.js';
+import { OBJECT_GRAPH_KEY, objectGraphOf } from '../tensorflow/object-graph.js';
 import { checkpointFiles } from './checkpoint-writer.js';
 import { npyHeader } from './npy.js';
 import { metadataOf, safetensorsFile } from './safetensors.js';
@@ -54,7 +55,10 @@ async function filesOf(
 ): Promise<OutputFile[]> {
   if (format === 'safetensors') return [safetensorsFile(tensors, metadata)];
   if (metadata) throw invalid('only safetensors holds metadata');
-  if (format === 'tensorflow') return checkpointFiles(tensors);
+  if (format === 'tensorflow') {
+    const objects = objectGraphOf(tensors.keys());
+    return checkpointFiles(tensors, objects && new Map([[OBJECT_GRAPH_KEY, objects]]));
+  }
   return [format === 'npy' ? npyFile(tensors) : (await import('./npz-writer.js')).npzFile(tensors)];
 }
 

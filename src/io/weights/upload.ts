@@ -12,6 +12,7 @@ import type { Loading } from '../loading.js';
 import type { Entry } from './entry.js';
 import { readEntries } from './read-entries.js';
 
+const SMALLEST_BULK_BYTES = 2 ** 20;
 const BYTES_BETWEEN_WAITS = 2 ** 22;
 
 /** An upload that found no memory fails only what reads it, so this reads a value that depends on them all. */
@@ -36,7 +37,7 @@ export async function uploadEntries(
       unstoredBytes += values.data.byteLength;
       tensors.set(
         entry,
-        onDevice(device, () => upload(values)),
+        onDevice(device, () => upload(values, values.data.byteLength >= SMALLEST_BULK_BYTES)),
       );
       if (unstoredBytes < BYTES_BETWEEN_WAITS) return;
       unstoredBytes = 0;

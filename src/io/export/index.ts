@@ -1,1 +1,0 @@
-export { saveModel } from './save-model.js';
