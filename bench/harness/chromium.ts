@@ -27,6 +27,7 @@ async function openSuite(url: string): Promise<Host> {
       const { processInfo } = await session.send('SystemInfo.getProcessInfo');
       return 1000 * sum(processInfo.map(({ cpuTime }) => cpuTime));
     },
+    processes: async () => (await session.send('SystemInfo.getProcessInfo')).processInfo.map(({ id }) => id),
     close: () => browser.close(),
   };
 }

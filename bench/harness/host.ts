@@ -7,6 +7,8 @@ export interface Host {
   send(call: Call): Promise<Answer>;
   /** The milliseconds of processor time that all of its threads have used. */
   processorTime(): Promise<number>;
+  /** The ids of its processes. */
+  processes(): Promise<number[]>;
   close(): Promise<void>;
 }
 

@@ -12,6 +12,7 @@ import { call, withHost, type Host, type Launch } from './host.js';
 import { inNode } from './node.js';
 import { parseOptions, USAGE, type Options } from './options.js';
 import { markdownOf, type Report } from './report.js';
+import { weightsFile } from './weights-file.js';
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
@@ -45,7 +46,11 @@ async function runRows(options: Options, asked: Setup, launch: Launch, host: Hos
   };
   const comparisons = await runEach(options.rows, (row) => compare(bench, row));
   const measurements = options.measurements.filter((name) => appliesTo(name, setup.device));
-  const findings = await runEach(measurements, (name) => call(host, 'measure', name, options.samples, setup));
+  const findings = await runEach(measurements, (name) =>
+    name === 'weights-file'
+      ? weightsFile(launch, setup, options.node)
+      : call(host, 'measure', name, options.samples, setup),
+  );
   const versions = manifest.devDependencies;
   return {
     date: new Date().toISOString(),

@@ -26,6 +26,7 @@ function forkSuite(folder: string): Host {
     version: `Node ${process.versions.node}`,
     send,
     processorTime: async () => valueOf(await send('processor-time')),
+    processes: async () => [child.pid!],
     async close(): Promise<void> {
       if (child.connected) child.disconnect();
       await ended;

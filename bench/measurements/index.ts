@@ -1,12 +1,12 @@
 import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
-import type { Measurement, MeasurementName } from './measurement.js';
+import type { InOneHost, Measurement } from './measurement.js';
 import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
 import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
 import { longestTask, opCost } from './page-thread.js';
 import { readBack } from './read-back.js';
 import { twoThreads } from './threads.js';
 
-export const MEASUREMENTS: Readonly<Record<MeasurementName, Measurement>> = {
+export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
   'op-cost': opCost,
   'longest-task': longestTask,
   'read-back': readBack,

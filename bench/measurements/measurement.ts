@@ -22,9 +22,13 @@ export const MEASUREMENT_NAMES = [
   'odd-cross-entropy',
   'odd-layer-norm',
   'odd-sum',
+  'weights-file',
 ] as const;
 
 export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
+
+/** The others need new processes, so the harness runs them. */
+export type InOneHost = Exclude<MeasurementName, 'weights-file'>;
 
 export const appliesTo = (name: MeasurementName, device: Device): boolean =>
   name !== 'two-threads' || device === 'cpu';

@@ -57,8 +57,7 @@ export async function opCost({ samples }: Setting): Promise<Finding[]> {
 }
 
 /** No task outlasts the gap between two ticks. The Long Tasks API sees nothing under 50 ms, and Node lacks it. */
-export async function longestTask(): Promise<Finding[]> {
-  const trial = engine.workloads.cnn(ROWS.cnn.inputs(new RandomData()));
+export async function longestTaskDuring(work: () => Promise<void>): Promise<number> {
   let [lastTick, longest] = [performance.now(), 0];
   const tick = (): void => {
     const now = performance.now();
@@ -66,11 +65,19 @@ export async function longestTask(): Promise<Finding[]> {
   };
   const timer = setInterval(tick, TICK_MS);
   try {
-    for (let step = 0; step < TRAINING_STEPS; step++) await trial.step();
+    await work();
     tick();
   } finally {
     clearInterval(timer);
   }
+  return longest;
+}
+
+export async function longestTask(): Promise<Finding[]> {
+  const trial = engine.workloads.cnn(ROWS.cnn.inputs(new RandomData()));
+  const longest = await longestTaskDuring(async () => {
+    for (let step = 0; step < TRAINING_STEPS; step++) await trial.step();
+  });
   const title = `Longest page task in the CNN's first ${TRAINING_STEPS} steps`;
   return [{ title, value: longest, unit: 'ms', detail: `longest gap of a ${TICK_MS} ms timer`, atMost: 50 }];
 }

@@ -5,7 +5,8 @@ import type { Outputs, Placement, Setup, Trial } from '../engines/engine.js';
 import { engine as gradwire } from '../engines/gradwire.js';
 import { ENGINES, type AnyEngine } from '../engines/index.js';
 import { MEASUREMENTS } from '../measurements/index.js';
-import type { Finding, MeasurementName, Setting } from '../measurements/measurement.js';
+import type { Finding, InOneHost, Setting } from '../measurements/measurement.js';
+import { loading } from '../measurements/weights.js';
 import { RandomData, type HostArray } from '../workloads/data.js';
 import { ROWS, type EngineName, type RowName } from '../workloads/rows.js';
 import { median } from '../workloads/statistics.js';
@@ -29,6 +30,8 @@ interface Prepared {
 const prepared = new Map<EngineName, Prepared>();
 
 const suite = {
+  ...loading,
+
   describe: (setup: Setup): Promise<gw.EngineInfo> => gw.init(setup),
 
   /** Uploads a row's inputs in place of the engine's last ones. */
@@ -76,7 +79,7 @@ const suite = {
     );
   },
 
-  async measure(name: MeasurementName, samples: number, setup: Setup): Promise<Finding[]> {
+  async measure(name: InOneHost, samples: number, setup: Setup): Promise<Finding[]> {
     const restart: Setting['restart'] = async (changes) => {
       await gw.shutdown();
       return gradwire.start({ ...setup, ...changes });

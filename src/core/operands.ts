@@ -29,8 +29,8 @@ export const constantLike = (handle: Handle, value: number): Tensor =>
 
 export const iota = (length: number): Tensor => Iota([], { length });
 
-export function upload({ dtype, shape, data }: Flattened): Tensor {
-  return data.length === 1 ? constant({ dtype, shape }, data[0]) : Upload([], { dtype, shape, data });
+export function upload({ dtype, shape, data }: Flattened, isBulk?: boolean): Tensor {
+  return data.length === 1 ? constant({ dtype, shape }, data[0]) : Upload([], { dtype, shape, data, isBulk });
 }
 
 /** With a dtype, converts to it. */

@@ -11,8 +11,14 @@ import { checkRegion, viewRules, type Region } from './views.js';
 
 /** The primitives that make or place values. The planner builds each from fused elementwise kernels. */
 const storageRules = {
-  /** A copy from another device arrives as one too, and may bring a failure in place of its data. */
-  Upload: (_: readonly Spec[], { dtype, shape }: Spec & { data: DeviceArray; failure?: Status }): Spec => ({
+  /**
+   * A copy from another device arrives as one too, and may bring a failure in place of its data.
+   * One that `isBulk` is part of a file: it may wait for the device, so as to need little memory on its way.
+   */
+  Upload: (
+    _: readonly Spec[],
+    { dtype, shape }: Spec & { data: DeviceArray; failure?: Status; isBulk?: boolean },
+  ): Spec => ({
     dtype,
     shape,
   }),

@@ -54,6 +54,8 @@ export interface Device<Memory extends Fallible = Fallible> {
 
   /** Takes effect before all work that has not been submitted. */
   write(memory: Memory, data: DeviceArray): void;
+  /** The same with little staging memory, for a device that needs any. It may flush. */
+  writeInSteps?(memory: Memory, data: DeviceArray): Promise<void>;
   copy(from: Memory, to: Memory, bytes: number, fromOffset?: number, toOffset?: number): void;
   /** Queues a task. It writes nothing if any of `guards` fails. */
   launch(task: Task, memoryOf: (storage: Storage) => Memory, guards: readonly Check[]): Check | undefined;

@@ -101,6 +101,7 @@ export interface Upload {
   readonly storage: Storage;
   readonly data: DeviceArray;
   readonly failure?: Status;
+  readonly isBulk?: boolean;
 }
 
 /** A primitive that runs routines. Each storage is one whole value. */

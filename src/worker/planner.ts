@@ -155,13 +155,7 @@ export class Planner {
     switch (node.op) {
       case 'Upload': {
         const { storage } = this.scheduler.settleNew(output);
-        return void scheduler.steps.push({
-          kind: 'upload',
-          label: node.label,
-          storage,
-          data: node.attrs.data,
-          failure: node.attrs.failure,
-        });
+        return void scheduler.steps.push({ ...node.attrs, kind: 'upload', label: node.label, storage });
       }
       case 'Fill':
         return table.defer(output, { kind: 'constant', value: node.attrs.value });

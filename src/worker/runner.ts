@@ -1,5 +1,6 @@
 // Runs plans on a device: gives storages their memory, sends the steps in submits, and spreads failures.
 
+import { free } from '../protocol/free.js';
 import { bytesOf } from '../protocol/shape.js';
 import { errorOf } from '../protocol/status.js';
 import { rebased } from '../protocol/stream.js';
@@ -49,7 +50,11 @@ export class Runner {
       await this.device.ready(segment.tasks);
       for (const { step, task } of segment.entries as Scheduled<Launch | Upload>[]) {
         if (step.kind === 'upload') {
-          if (this.canRun(step, task, frame)) this.device.write(frame.memoryOf(step.storage), step.data);
+          if (!this.canRun(step, task, frame)) continue;
+          const memory = frame.memoryOf(step.storage);
+          if (step.isBulk && this.device.writeInSteps) await this.device.writeInSteps(memory, step.data);
+          else this.device.write(memory, step.data);
+          if (step.isBulk) free(step.data.buffer);
         } else if (step.guards) await this.update(step, task, frame);
         else this.launch(step, task, frame);
       }

@@ -57,6 +57,12 @@ export class CommandQueue {
     this.open().copyBufferToBuffer(from, fromOffset, to, toOffset, bytes);
   }
 
+  /** Opens a submit, at whose end the bytes have left their staging memory. */
+  write(to: GPUBuffer, offset: number, bytes: Uint8Array<ArrayBuffer>): void {
+    this.open();
+    this.device.queue.writeBuffer(to, offset, bytes);
+  }
+
   /** Starts `followUp` after the next submit, which counts as in flight until that is done. */
   afterSubmit<T>(followUp: () => Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => this.followUps.push(() => followUp().then(resolve, reject)));

@@ -41,6 +41,8 @@ class GpuTask implements Task {
   }
 }
 
+const WRITE_STEP_BYTES = 2 ** 21;
+
 export class WebGpuDevice implements Device<PooledBuffer> {
   readonly maxStorages: number;
   readonly maxGuards = MAX_GUARDS;
@@ -119,6 +121,18 @@ export class WebGpuDevice implements Device<PooledBuffer> {
 
   write({ buffer }: PooledBuffer, data: DeviceArray): void {
     this.device.queue.writeBuffer(buffer!, 0, data.buffer, data.byteOffset, data.byteLength);
+  }
+
+  async writeInSteps({ buffer }: PooledBuffer, data: DeviceArray): Promise<void> {
+    for (let at = 0; at < data.byteLength; at += WRITE_STEP_BYTES) {
+      this.queue.write(
+        buffer!,
+        at,
+        new Uint8Array(data.buffer, at, Math.min(WRITE_STEP_BYTES, data.byteLength - at)),
+      );
+      this.flush();
+      await this.queue.drainTo(1);
+    }
   }
 
   copy(from: PooledBuffer, to: PooledBuffer, bytes: number, fromOffset?: number, toOffset?: number): void {

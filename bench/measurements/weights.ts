@@ -1,0 +1,33 @@
+// The host's side of harness/weights-file.ts.
+
+import * as gw from 'gradwire';
+import { loadWeights, serializeWeights } from 'gradwire/io';
+import type { Setup } from '../engines/engine.js';
+import { longestTaskDuring } from './page-thread.js';
+
+const FILE_SYSTEM = 'node:fs/promises';
+
+export const loading = {
+  /** Starts the engine, so that neither its start nor its own memory counts. */
+  async warmUpLoading(setup: Setup): Promise<void> {
+    await gw.init(setup);
+    gw.dispose(await loadWeights(await serializeWeights([gw.ones([2]), gw.ones([2])])));
+  },
+
+  /** The milliseconds to have the whole file in one buffer. */
+  async readFile(source: string): Promise<number> {
+    const start = performance.now();
+    if (source.startsWith('http')) await (await fetch(source)).arrayBuffer();
+    else await (await import(/* @vite-ignore */ FILE_SYSTEM)).readFile(source);
+    return performance.now() - start;
+  },
+
+  async loadFile(source: string): Promise<{ milliseconds: number; longestTask: number }> {
+    const start = performance.now();
+    const longestTask = await longestTaskDuring(async () => {
+      await loadWeights(source);
+      await gw.sync();
+    });
+    return { milliseconds: performance.now() - start, longestTask };
+  },
+};
