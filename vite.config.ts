@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { build, defineConfig, type Plugin, type Rolldown, type UserConfig } from 'vite';
+import { build, defineConfig, normalizePath, type Plugin, type Rolldown, type UserConfig } from 'vite';
 import { compileKernels } from './src/devices/cpu/compile.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
@@ -111,9 +111,18 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
 
 const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts', io: 'src/io/index.ts' };
 
-/** A host brings its own worker script, and a subpath adds nothing to the bundle of those who never import it. */
-const isShared = (id: string): boolean =>
-  /(src[\\/](protocol|core|ops|autodiff|trace)([\\/][^\\/]+)|src[\\/]index\.ts|comlink\.mjs)$/.test(id);
+/**
+ * A module goes to the first chunk that takes it or imports it. A subpath thus adds nothing to the core, and a
+ * bundler can leave out the chunks that a program does not use.
+ */
+const CHUNKS = Object.entries({
+  core: /src\/(protocol|core|ops|autodiff|trace)\/|src\/index\.ts/,
+  optimizers: /src\/nn\/(?!index)/,
+  graphs: /src\/graph\/(?!index)/,
+  weights: /src\/io\/(weights\/(?!npz)|training\/|storage\/files|tensorflow\/)/,
+  'load-model': /src\/io\/model\//,
+  'save-model': /src\/io\/export\//,
+}).map(([name, pattern]) => ({ name, test: (id: string) => pattern.test(normalizePath(id)) }));
 
 const library: UserConfig = {
   plugins: [
@@ -140,7 +149,7 @@ const library: UserConfig = {
       external: /^node:/,
       checks: { bundlerTimings: false },
       output: {
-        codeSplitting: { groups: [{ name: 'core', test: isShared }] },
+        codeSplitting: { groups: CHUNKS },
         chunkFileNames: ({ name }) => `${name.replace(/^_/, '')}.js`,
         comments: { jsdoc: false, legal: true },
       },
