@@ -95,6 +95,7 @@ test.each([
   ['dilated and odd', [2, 19, 21, 5], [3, 3, 5, 7], 1, 2],
   ['grouped', [2, 12, 12, 16], [3, 3, 4, 24], 2, 1],
   ['depthwise', [3, 33, 31, 12], [3, 3, 1, 12], 2, 1],
+  ['depthwise, wide and dilated', [2, 5, 3, 37], [3, 3, 1, 37], 1, 4],
   ['depthwise with a multiplier', [2, 20, 20, 3], [3, 3, 1, 6], 1, 2],
 ])('conv2d and both its gradients, %s', async (_, shape, filterShape, stride, dilation) => {
   const [x, filter] = [noise(shape, 1), noise(filterShape, 2)];

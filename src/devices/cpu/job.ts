@@ -6,9 +6,9 @@ import { Storage } from '../../worker/plan.js';
 /** The exports of assembly/index.ts. Pool threads know a kernel by its place here. */
 // prettier-ignore
 export const KERNEL_NAMES = [
-  'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkRange', 'copyArray', 'crossEntropy', 'findBest',
-  'foldColumns', 'foldLongRows', 'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply',
-  'multiplyThin', 'normalize', 'place', 'random', 'scan', 'scatterAdd', 'slide', 'softmax',
+  'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkRange', 'convolveDepthwise', 'copyArray', 'crossEntropy',
+  'findBest', 'foldColumns', 'foldLongRows', 'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad',
+  'multiply', 'multiplyThin', 'normalize', 'place', 'random', 'scan', 'scatterAdd', 'slide', 'softmax',
 ] as const;
 
 export type KernelName = (typeof KERNEL_NAMES)[number];

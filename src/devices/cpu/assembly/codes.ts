@@ -21,7 +21,7 @@ export enum Distribution { uniform, normal, truncatedNormal, integer }
 export enum Scan { CumSum, CumProd, Recurrence }
 
 // prettier-ignore
-export enum Sliding { AvgPool, AvgPoolGrad, Conv2D, Conv2DInputGrad, Conv2DFilterGrad }
+export enum Sliding { AvgPool, AvgPoolGrad, Conv2DInputGrad, Conv2DFilterGrad }
 
 // prettier-ignore
 export enum Mask { none, bool, float32 }

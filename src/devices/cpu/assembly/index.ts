@@ -14,7 +14,7 @@ export { crossEntropy, normalize, softmax } from './rows';
 export { scan } from './scan';
 export { argSort } from './sort';
 export { countJob, setWorkspace, takeFailure } from './thread';
-export { maxPool, maxPoolGrad, slide } from './windows';
+export { convolveDepthwise, maxPool, maxPoolGrad, slide } from './windows';
 
 /** A unit is an element. */
 export function copyArray(first: i32, end: i32, to: usize, from: usize): void {

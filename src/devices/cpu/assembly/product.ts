@@ -1,10 +1,12 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
-import { addScaled, copy, dot, fill } from './arrays';
+import { addScaled, dot, fill } from './arrays';
 import { Opcode, TILE } from './codes';
+import { Finish, finishRun } from './finish';
 import { Layout, positionOf, walk } from './layout';
 import { columnTable, multiplyTiles, packLeft, packRight, resultTile, ROW_BYTES, rowTable } from './tiles';
 import { jobNumber } from './thread';
+import { multiplyUnpacked } from './unpacked';
 import { all, at } from './vector';
 
 @unmanaged
@@ -14,6 +16,9 @@ class Matrix {
   rows: Layout;
   columns: Layout;
 }
+
+/** A right tile of this size stays in the first-level cache, so the left one can be read unpacked, row by row. */
+const CACHED_ELEMENTS = 6144;
 
 /** The strip whose right tile this thread has packed, where one tile holds the whole depth. */
 let packedRight = -1;
@@ -41,6 +46,7 @@ export function multiply(
   rows: i32,
   depth: i32,
   columns: i32,
+  finish: Finish,
   tileRows: i32,
   tileColumns: i32,
   partDepth: i32,
@@ -48,6 +54,8 @@ export function multiply(
   const across = (columns - 1) / tileColumns + 1;
   const down = (rows - 1) / tileRows + 1;
   const parts = (depth - 1) / partDepth + 1;
+  const hasRuns = left.columns.step == 1 && left.columns.length * left.columns.rows == depth;
+  const isShallow = hasRuns && depth <= TILE && depth * tileColumns <= CACHED_ELEMENTS;
   if (packedInJob != jobNumber()) packedRight = -1;
   packedInJob = jobNumber();
   for (let unit = first; unit < end; unit++) {
@@ -66,15 +74,36 @@ export function multiply(
         packRight(batchOf(right, part / parts), length, width);
         packedRight = to - from <= TILE ? strip : -1;
       }
+      if (isShallow) break;
       listTile(left, row, height, start, length);
       packLeft(batchOf(left, part / parts), height, length);
       multiplyTiles(height, length, width, resultTile(), start > from);
+    }
+    if (isShallow) {
+      walk(Opcode.Position, left.rows, 0, rowTable(), row, height);
+      walk(Opcode.Position, result.rows, 0, columnTable(), row, height);
+      multiplyUnpacked(
+        batchOf(left, part),
+        left.columns,
+        batchOf(result, part),
+        height,
+        column,
+        width,
+        finish,
+      );
+      continue;
     }
 
     walk(Opcode.Position, result.rows, 0, rowTable(), row, height);
     const corner = at(batchOf(result, part), column);
     for (let i = 0; i < height; i++) {
-      copy(at(corner, load<i32>(at(rowTable(), i))), resultTile() + i * ROW_BYTES, width);
+      finishRun(
+        finish,
+        at(corner, load<i32>(at(rowTable(), i))),
+        resultTile() + i * ROW_BYTES,
+        column,
+        width,
+      );
     }
   }
 }

@@ -29,6 +29,11 @@ export function resultTile(): usize {
   return workspace + RESULT;
 }
 
+/** The packed right tile's eight columns from this one on. */
+export function panelOf(column: i32): usize {
+  return workspace + RIGHT + (column >> 3) * PANEL_BYTES;
+}
+
 function isRun(table: usize, index: i32): bool {
   const positions = at(table, index);
   return i32x4.all_true(
@@ -172,7 +177,7 @@ function storeSums(to: usize, low: v128, high: v128, accumulates: bool): void {
 /** Writes the product of the packed tiles, or adds it, to rows of ROW_BYTES. */
 export function multiplyTiles(rows: i32, depth: i32, columns: i32, to: usize, accumulates: bool): void {
   for (let column = 0; column < columns; column += 8) {
-    const right = workspace + RIGHT + (column >> 3) * PANEL_BYTES;
+    const right = panelOf(column);
     for (let row = 0; row < rows; row += 4) {
       multiplyPanel(
         workspace + LEFT + row * ROW_BYTES,

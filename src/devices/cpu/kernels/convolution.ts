@@ -7,9 +7,9 @@ import type { Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js'
 import { denseOperand } from '../../../worker/value.js';
 import { inOrder, type Lowered } from '../job.js';
 import { place, withEpilogue, zeros } from './elementwise.js';
-import { axes, line, multiply, transposed, type Matrices } from './product.js';
+import { axes, line, multiply, product, transposed, type Matrices } from './product.js';
 import { loaded } from './reduce.js';
-import { depthwise } from './windows.js';
+import { depthwise, depthwiseGradient } from './windows.js';
 
 export type ConvolutionKernel = PrimitiveKernel<'Conv2D' | 'Conv2DInputGrad' | 'Conv2DFilterGrad'>;
 
@@ -63,7 +63,6 @@ function groupedRows(storage: Storage, size: number, channels: number, groups: n
 
 function overPatches(
   { op, inputs: [x, other], attrs, epilogue }: ConvolutionKernel,
-  output: Storage,
   threads: number,
 ): Lowered {
   const { window, groups } = attrs;
@@ -74,10 +73,18 @@ function overPatches(
   );
   const patches = patchesOf(images, window, groups);
   const right = groupedRows(other.storage, sizeOf(other.shape), other.shape[3], groups);
-  const result = groupedRows(output, sizeOf(epilogue!.shape), other.shape[3], groups);
+  const left = op === 'Conv2D' ? patches : transposed(patches);
+  const inGroups = (output: Storage): Lowered =>
+    multiply(
+      left,
+      right,
+      groupedRows(output, sizeOf(epilogue!.shape), other.shape[3], groups),
+      threads,
+      false,
+    );
   return inOrder(
     padding,
-    multiply(op === 'Conv2D' ? patches : transposed(patches), right, result, threads, groups === 1),
+    groups === 1 ? product(left, right, epilogue!, threads) : withEpilogue(epilogue!, inGroups),
   );
 }
 
@@ -184,6 +191,8 @@ export function convolution(kernel: ConvolutionKernel, threads: number): Lowered
     groups > 1 &&
     inputs.every(({ shape }) => shape[3] === groups) &&
     (op !== 'Conv2DInputGrad' || inputs[1].shape[2] === 1);
-  const write = isDepthwise ? depthwise : op === 'Conv2DInputGrad' ? inputGradient : overPatches;
+  if (isDepthwise && op === 'Conv2D') return depthwise(kernel);
+  if (!isDepthwise && op !== 'Conv2DInputGrad') return overPatches(kernel, threads);
+  const write = isDepthwise ? depthwiseGradient : inputGradient;
   return withEpilogue(epilogue!, (output) => write(kernel, output, threads));
 }

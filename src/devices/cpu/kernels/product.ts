@@ -2,10 +2,11 @@
 
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import { broadcastLayout, collapse, denseLayout, type Layout } from '../../../worker/layout.js';
-import type { Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
+import type { Expression, Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
 import { TILE } from '../assembly/codes.js';
 import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
 import { withEpilogue } from './elementwise.js';
+import { NO_FINISH, withFinish } from './finish.js';
 import { sumParts } from './reduce.js';
 
 /** An element's position is `offset` plus those that its batch, its row and its column have. */
@@ -84,6 +85,26 @@ function isThin(left: Matrices, right: Matrices, result: Matrices): boolean {
   return strideOf(right.columns) === 1 || (strideOf(right.rows) === 1 && strideOf(left.columns) === 1);
 }
 
+const countsOf = (left: Matrices, right: Matrices): number[] =>
+  [left.batches, left.rows, left.columns, right.columns].map(({ shape }) => sizeOf(shape));
+
+/** The depth of each part, for a result that the sum of several can be written to. */
+function partDepthOf(left: Matrices, right: Matrices): number {
+  const [batches, rows, depth, columns] = countsOf(left, right);
+  const hasFewTiles = batches * Math.ceil(rows / (TILE / 2)) * Math.ceil(columns / (TILE / 2)) < FEW_TILES;
+  const parts = hasFewTiles ? Math.min(Math.floor(depth / SHORTEST_PART), MOST_PARTS) : 1;
+  return pieceOf(depth, Math.max(parts, 1), TILE);
+}
+
+/** Writes the product as dense matrices, and then runs its epilogue. Tiles that hold whole sums start on that themselves. */
+export function product(left: Matrices, right: Matrices, epilogue: Expression, threads: number): Lowered {
+  const [batches, rows, depth, columns] = countsOf(left, right);
+  const write = (output: Storage, finish?: Word): Lowered =>
+    multiply(left, right, denseMatrices(output, batches, rows, columns), threads, true, finish);
+  const canFinish = rows > THIN_ROWS && partDepthOf(left, right) >= depth;
+  return canFinish ? withFinish(epilogue, columns, write) : withEpilogue(epilogue, write);
+}
+
 /** The result's columns must be neighbours. If it fills its storage in row-major order, it `isWhole`. */
 export function multiply(
   left: Matrices,
@@ -91,9 +112,9 @@ export function multiply(
   result: Matrices,
   threads: number,
   isWhole: boolean,
+  finish: Word = NO_FINISH,
 ): Lowered {
-  const layouts = [left.batches, left.rows, left.columns, right.columns];
-  const [batches, rows, depth, columns] = layouts.map(({ shape }) => sizeOf(shape));
+  const [batches, rows, depth, columns] = countsOf(left, right);
   const packed = batches * ((rows + columns) * depth + rows * columns);
   const work = batches * rows * depth * columns * NS_PER_MULTIPLY_ADD + packed * NS_PER_PACKED_ELEMENT;
   const argsWith = (target: Matrices): Word[] => [
@@ -109,9 +130,7 @@ export function multiply(
     return { jobs: [{ kernel: 'multiplyThin', units, work: work / 2, args: [...argsWith(result), width] }] };
   }
 
-  const hasFewTiles = batches * Math.ceil(rows / (TILE / 2)) * Math.ceil(columns / (TILE / 2)) < FEW_TILES;
-  const wantedParts = isWhole && hasFewTiles ? Math.min(Math.floor(depth / SHORTEST_PART), MOST_PARTS) : 1;
-  const partDepth = pieceOf(depth, Math.max(wantedParts, 1), TILE);
+  const partDepth = isWhole ? partDepthOf(left, right) : pieceOf(depth, 1, TILE);
   const parts = Math.ceil(depth / partDepth);
   const tile = tilesOf(
     rows,
@@ -124,7 +143,7 @@ export function multiply(
     kernel: 'multiply',
     units,
     work,
-    args: [...argsWith(target), ...tile, partDepth],
+    args: [...argsWith(target), finish, ...tile, partDepth],
   });
   if (parts === 1) return { jobs: [jobOn(result)] };
 
@@ -156,8 +175,5 @@ export function matMul(
   let [left, right] = [matricesOf(a, attrs.transposeA), matricesOf(b, attrs.transposeB)];
   // One column lies in memory as one row does.
   if (right.columns.shape[0] === 1) [left, right] = [transposed(right), transposed(left)];
-  return withEpilogue(epilogue!, (output) => {
-    const result = denseMatrices(output, sizeOf(batchShape), left.rows.shape[0], right.columns.shape[0]);
-    return multiply(left, right, result, threads, true);
-  });
+  return product(left, right, epilogue!, threads);
 }

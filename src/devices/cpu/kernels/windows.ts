@@ -7,6 +7,7 @@ import { Sliding } from '../assembly/codes.js';
 import { floats, inOrder, type Job, type Lowered, type Word } from '../job.js';
 import type { ConvolutionKernel } from './convolution.js';
 import { withEpilogue } from './elementwise.js';
+import { withFinish } from './finish.js';
 import { sumParts } from './reduce.js';
 
 /** How many pixels one part of a filter's gradient adds up. */
@@ -70,16 +71,26 @@ export function avgPool({
 }
 
 /** For a convolution in which each group has one input channel and one output channel. */
-export function depthwise({ op, inputs, attrs: { window } }: ConvolutionKernel, output: Storage): Lowered {
+export function depthwise({ inputs: [x, filter], attrs: { window }, epilogue }: ConvolutionKernel): Lowered {
+  const [[batch, , , channels], work] = [x.shape, workOf(window, x.shape) / 2];
+  return withFinish(epilogue!, channels, (output, finish) => {
+    const args = [...axesOf(window), channels, x.storage, output, filter.storage, finish];
+    return { jobs: [{ kernel: 'convolveDepthwise', units: batch * window.output[0], work, args }] };
+  });
+}
+
+export function depthwiseGradient(
+  { op, inputs, attrs: { window } }: ConvolutionKernel,
+  output: Storage,
+): Lowered {
   const [{ shape, storage: first }, { storage: second }] = inputs;
-  if (op === 'Conv2D') return { jobs: [slide(op, window, shape, [first, output, second], 1)] };
   if (op === 'Conv2DInputGrad')
     return { jobs: [slide(op, window, shape, [output, first, second], window.output[0])] };
   const rowsPerUnit = Math.ceil(PART_PIXELS / window.output[1]);
   const [parts, weights] = [Math.ceil((shape[0] * window.output[0]) / rowsPerUnit), output.bytes / 4];
   const partials = floats(parts * weights);
   return inOrder(
-    { jobs: [slide(op, window, shape, [first, second, partials], rowsPerUnit)] },
+    { jobs: [slide('Conv2DFilterGrad', window, shape, [first, second, partials], rowsPerUnit)] },
     sumParts(partials, 1, parts, weights, output),
   );
 }
