@@ -1,8 +1,10 @@
 // The workloads in Gradwire: eager, apart from the rows whose titles say jitted.
 
 import * as gw from 'gradwire';
+import { loadModel } from 'gradwire/io';
 import { sgd } from 'gradwire/nn';
 import type { HostArray } from '../workloads/data.js';
+import { mobileNetFiles } from '../workloads/mobilenet.js';
 import { CHAIN_LENGTH, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
 import type { Engine, Outputs, Placement, Workload } from './engine.js';
 
@@ -95,6 +97,25 @@ export const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
     .matMul(w3)
     .add(b3);
 
+const mobilenet: Workload = ([image, ...arrays]) => {
+  const { modelTopology, weightSpecs, weightData } = mobileNetFiles(arrays);
+  const json = JSON.stringify({
+    modelTopology,
+    weightsManifest: [{ paths: ['weights.bin'], weights: weightSpecs }],
+  });
+  const [x, loading] = [
+    upload(image),
+    loadModel({ 'model.json': new Blob([json]), 'weights.bin': weightData }),
+  ];
+  return {
+    async step(): Promise<Outputs> {
+      const logits = (await loading).predict(x);
+      return read([logits]).finally(() => logits.dispose());
+    },
+    dispose: (): void => void loading.then((model) => [x, model].forEach((each) => each.dispose())),
+  };
+};
+
 export const engine: Engine = {
   async start(setup): Promise<Placement> {
     const info = await gw.init(setup);
@@ -120,5 +141,6 @@ export const engine: Engine = {
     'first-step': training(cnn),
     'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
     'infer-cnn': computing((x, ...weights) => cnn(x, weights)),
+    mobilenet,
   },
 };

@@ -4,7 +4,15 @@ import * as jax from '@jax-js/jax';
 import { lax, nn, numpy as np } from '@jax-js/jax';
 import { channelsFirst, channelsLast } from '../workloads/channels-first.js';
 import { oneHot, type HostArray } from '../workloads/data.js';
-import { CHAIN_LENGTH, CLASSES, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
+import {
+  CHAIN_LENGTH,
+  CLASSES,
+  EPSILON,
+  GELU_CUBIC,
+  GELU_SCALE,
+  LEARNING_RATE,
+  type JaxRow,
+} from '../workloads/rows.js';
 import {
   placementOf,
   type Engine,
@@ -127,7 +135,7 @@ const inference = (model: Model): Workload => jitted((x, ...weights) => model(x,
 
 const matmul = jitted((a, b) => np.matmul(a, b));
 
-export const engine: Engine = {
+export const engine: Engine<JaxRow> = {
   async start({ device, threads }): Promise<Placement> {
     const backend = device === 'cpu' ? 'wasm' : device;
     if (!(await jax.init(backend)).includes(backend)) throw new Error(`jax-js did not start on ${backend}`);

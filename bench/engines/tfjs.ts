@@ -4,8 +4,10 @@ import '@tensorflow/tfjs-core/dist/public/chained_ops/register_all_chained_ops';
 import '@tensorflow/tfjs-core/dist/register_all_gradients';
 import '@tensorflow/tfjs-backend-webgpu';
 import type { WebGPUBackend } from '@tensorflow/tfjs-backend-webgpu';
+import { loadGraphModelSync } from '@tensorflow/tfjs-converter';
 import * as tf from '@tensorflow/tfjs-core';
 import { oneHot, type HostArray } from '../workloads/data.js';
+import { mobileNetFiles } from '../workloads/mobilenet.js';
 import { CHAIN_LENGTH, CLASSES, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
 import { placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
 
@@ -87,6 +89,18 @@ function convolutionBlock(x: tf.Tensor, filter: tf.Tensor, bias: tf.Tensor): tf.
 const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
   dense(convolutionBlock(convolutionBlock(x, w1, b1), w2, b2).reshape([x.shape[0], -1]), w3, b3, 'linear');
 
+const mobilenet: Workload = ([image, ...arrays]) => {
+  const model = loadGraphModelSync(tf.io.fromMemorySync(mobileNetFiles(arrays) as tf.io.ModelArtifacts));
+  const { step, dispose } = computing((x) => model.predict(x) as tf.Tensor)([image]);
+  return {
+    step,
+    dispose(): void {
+      dispose();
+      model.dispose();
+    },
+  };
+};
+
 export const engine: Engine = {
   async start({ device, threads }): Promise<Placement> {
     tf.enableProdMode();
@@ -114,5 +128,6 @@ export const engine: Engine = {
     'first-step': training(cnn),
     'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
     'infer-cnn': computing((x, ...weights) => cnn(x, weights)),
+    mobilenet,
   },
 };

@@ -35,8 +35,8 @@ function speedupOver(peer: Peer, { timings }: Comparison): number | undefined {
 
 function targetText(target: Target | undefined): string {
   if (!target) return '';
-  const [tfjs, jax] = RIVALS.map((rival) => `≥ ${rounded(target[rival])}x`);
-  const least = tfjs === jax ? `${tfjs} both` : `${tfjs}, ${jax}`;
+  const [tfjs, jax] = RIVALS.map((rival) => target[rival] && `≥ ${rounded(target[rival])}x`);
+  const least = tfjs === jax ? `${tfjs} both` : [tfjs, jax].filter(Boolean).join(', ');
   return target.aim ? `${least}, aiming at ${rounded(target.aim)}x` : least;
 }
 
@@ -44,8 +44,8 @@ function targetText(target: Target | undefined): string {
 function targetVerdict(target: Target | undefined, comparison: Comparison): string {
   if (!target) return '';
   const { timings, withoutKernel } = comparison;
-  const rivals = RIVALS.filter((rival) => !withoutKernel.includes(rival));
-  const margins = rivals.map((rival) => (speedupOver(rival, comparison) ?? NaN) / target[rival]);
+  const rivals = RIVALS.filter((rival) => target[rival] && !withoutKernel.includes(rival));
+  const margins = rivals.map((rival) => (speedupOver(rival, comparison) ?? NaN) / target[rival]!);
   if (margins.some((margin) => margin < 1)) return verdict(false);
   const isLevel = rivals.every((rival) => timings[rival]?.threads === timings.gradwire?.threads);
   return isLevel && !margins.some(Number.isNaN) ? verdict(true) : '';

@@ -1,6 +1,7 @@
 // The work that the engines are compared on: its inputs and its targets. Each engine writes it in engines/.
 
 import type { HostArray, RandomData } from './data.js';
+import { mobileNetInputs } from './mobilenet.js';
 
 export const CHAIN_LENGTH = 1000;
 export const CLASSES = 10;
@@ -27,7 +28,7 @@ export const PEERS = [...RIVALS, 'onnx'] as const;
 export type Peer = (typeof PEERS)[number];
 
 /** The least that each rival's time over Gradwire's should be, and what is hoped for beyond that. */
-export type Target = Readonly<Record<(typeof RIVALS)[number], number> & { aim?: number }>;
+export type Target = Readonly<{ tfjs: number; jax?: number; aim?: number }>;
 
 export interface Row {
   readonly title: string;
@@ -150,6 +151,11 @@ const rows = {
     title: "The CNN's inference, batch 32",
     inputs: (random) => withoutLabels(cnnInputs(random)),
   },
+  mobilenet: {
+    title: 'MobileNetV2 graph model, one 224 x 224 image',
+    inputs: mobileNetInputs,
+    targets: { webgpu: { tfjs: 1 }, cpu: { tfjs: 1 } },
+  },
 } satisfies Record<string, Row>;
 
 export type RowName = keyof typeof rows;
@@ -158,5 +164,10 @@ export const ROWS: Readonly<Record<RowName, Row>> = rows;
 const ONNX_ROWS = ['small-matmul', 'matmul', 'gelu', 'softmax', 'infer-mlp', 'infer-cnn'] as const;
 export type OnnxRow = (typeof ONNX_ROWS)[number];
 
+/** jax-js opens no graph model. */
+export type JaxRow = Exclude<RowName, 'mobilenet'>;
+
 export const takesPart = (engine: EngineName, row: RowName, device: Device): boolean =>
-  engine !== 'onnx' || (device === 'cpu' && ONNX_ROWS.some((each) => each === row));
+  engine === 'onnx'
+    ? device === 'cpu' && ONNX_ROWS.some((each) => each === row)
+    : engine !== 'jax' || row !== 'mobilenet';
