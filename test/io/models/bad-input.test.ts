@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import * as gw from 'gradwire';
-import 'gradwire/io';
-import { loadModel } from '../../../src/io/model/index.js';
+import { loadModel } from 'gradwire/io';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { onCpu, useEngine } from '../../support/engine.js';
 import { expectClose, expectRejection, expectThrow, range } from '../../support/values.js';

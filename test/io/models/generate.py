@@ -53,9 +53,9 @@ def perturb(model):
             weight.assign(weight + rng.uniform(0.05, 0.3, weight.shape))
 
 
-def keras_case(name, inputs, outputs, batches, formats=("saved",), gradients=False):
+def keras_case(name, inputs, outputs, batches, formats=("saved",), gradients=False, prepare=perturb):
     model = keras.Model(inputs, outputs)
-    perturb(model)
+    prepare(model)
     specs = [tf.TensorSpec(x.shape, x.dtype) for x in tf.nest.flatten(inputs)]
     variables = {weight.path: weight.value for weight in model.trainable_weights} if gradients else None
 
@@ -309,15 +309,21 @@ def version1():
 
 
 def application(name):
-    side = {"InceptionV3": 75, "InceptionResNetV2": 75, "Xception": 71}.get(name, 32)
+    side = 75 if "ception" in name else 64
     model = getattr(keras.applications, name)(weights=None, input_shape=(side, side, 3), classes=5, classifier_activation=None)
-    x = floats(2, side, side, 3)
-    # Without statistics that fit the weights, the activations of a deep network fade or explode.
-    for layer in model.layers:
-        if isinstance(layer, L.BatchNormalization):
-            layer.momentum = 0.5
-    model(floats(8, side, side, 3), training=True)
-    keras_case(name, model.input, {"logits": model.output}, [[x[:1]], [x]])
+    x = rng.uniform(0, 255, (8, side, side, 3)).astype(np.float32)
+
+    def calibrate(model):
+        """Without statistics that fit the weights, the input fades away before it reaches the output."""
+        perturb(model)
+        for layer in model.layers:
+            if isinstance(layer, L.BatchNormalization):
+                layer.momentum = 0.0
+        model(x, training=True)
+        logits = model(x[:2])["logits"].numpy()
+        assert np.abs(logits[0] - logits[1]).max() > 0.02 * np.abs(logits).max(), f"{name} ignores its input"
+
+    keras_case(name, model.input, {"logits": model.output}, [[x[:1]], [x[:2]]], prepare=calibrate)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,7 @@
 import { join } from 'node:path';
 import * as gw from 'gradwire';
 import { Graph, Session } from 'gradwire/graph';
-import 'gradwire/io';
-import { loadModel } from '../../../src/io/model/index.js';
+import { loadModel } from 'gradwire/io';
 import { sgd } from 'gradwire/nn';
 import { expect, test } from 'vitest';
 import { costOf, useEngine } from '../../support/engine.js';

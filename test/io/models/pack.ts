@@ -3,8 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import * as gw from 'gradwire';
-import 'gradwire/io';
-import { loadModel } from '../../../src/io/model/index.js';
+import { loadModel } from 'gradwire/io';
 import { expect } from 'vitest';
 
 const mapValues = (object, change) =>
