@@ -11,6 +11,9 @@ const MAX_UPLOAD_BYTES = 16 * 2 ** 20;
 /** Copying a small array into a message is quicker than transferring it. */
 const SMALLEST_TRANSFER_BYTES = 16 * 2 ** 10;
 
+/** Releases wait this long for a message that would be sent anyway, as the next step of a loop is. */
+const LONGEST_HOLD_MS = 10;
+
 export interface Batch {
   readonly program: Program;
   readonly transfers: ArrayBuffer[];
@@ -26,20 +29,22 @@ export class CommandBuffer {
   /** The routines that the worker has. */
   private readonly sent = new Set<number>();
   private readonly unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
+  /** Each stays a program of its own, so that no plan depends on the timer. */
+  private held: Program[] = [];
+  private timer?: ReturnType<typeof setTimeout>;
   private uploadBytes = 0;
   private isScheduled = false;
 
-  /** `flush` is called at the end of each microtask that adds something, and when the buffer is full. */
+  /** `flush` is called at the end of each microtask that adds a node, and when the buffer is full. */
   constructor(private readonly flush: () => void) {}
 
   /** Whether it holds more than what the garbage collector found. */
   get hasWork(): boolean {
-    const { nodes, released } = this.commands;
-    return nodes.length + released.length > 0;
+    return [this.commands, ...this.held].some(({ nodes, released }) => nodes.length + released.length > 0);
   }
 
   get isEmpty(): boolean {
-    return !this.hasWork && this.commands.collected.length + this.forgotten.length === 0;
+    return !this.hasWork && this.commands.collected.length + this.forgotten.length + this.held.length === 0;
   }
 
   /** A program runs on one device, so a change of device starts another. */
@@ -84,13 +89,25 @@ export class CommandBuffer {
   }
 
   take(): Batch {
-    const batch = {
-      program: { ...this.commands, device: this.device, forgotten: this.forgotten },
-      transfers: this.transfers,
-    };
-    [this.commands, this.transfers, this.forgotten] = [noCommands(), [], []];
-    this.uploadBytes = 0;
+    const batch = { program: { ...this.endProgram(), earlier: this.held }, transfers: this.transfers };
+    [this.held, this.transfers, this.uploadBytes] = [[], [], 0];
     return batch;
+  }
+
+  private endProgram(): Program {
+    const program = { ...this.commands, device: this.device, forgotten: this.forgotten };
+    [this.commands, this.forgotten] = [noCommands(), []];
+    return program;
+  }
+
+  private hold(): void {
+    const { released, collected } = this.commands;
+    if (released.length + collected.length + this.forgotten.length === 0) return;
+    this.held.push(this.endProgram());
+    this.timer ??= setTimeout(() => {
+      this.timer = undefined;
+      this.flush();
+    }, LONGEST_HOLD_MS);
   }
 
   private schedule(): void {
@@ -98,7 +115,8 @@ export class CommandBuffer {
     this.isScheduled = true;
     queueMicrotask(() => {
       this.isScheduled = false;
-      this.flush();
+      if (this.commands.nodes.length > 0) this.flush();
+      else this.hold();
     });
   }
 }

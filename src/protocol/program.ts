@@ -39,6 +39,8 @@ export interface Program extends Commands {
   readonly device: DeviceChoice;
   /** The ids of the routines that will not be called after this program. */
   readonly forgotten: number[];
+  /** Programs of releases alone, which waited for this one's message. They run first. */
+  readonly earlier?: Program[];
 }
 
 /** The engine's own figures, since it started. */

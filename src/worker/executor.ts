@@ -166,6 +166,7 @@ export class Executor implements Engine {
   }
 
   private execute(program: Program, goal: Goal): Promise<{ data?: Promise<ArrayBuffer> }> {
+    for (const releases of program.earlier ?? []) void this.execute(releases, {});
     return this.inTurn(() => {
       const nodes = program.nodes.map((node) =>
         node.op === 'Call'

@@ -31,8 +31,11 @@ const [UNCLAIMED, UNFINISHED, FAILED] = [0, 16, 32];
 const JOB_AT = 256;
 export const BOARD_BYTES = 512;
 
-/** Waking a thread takes tens of microseconds, so it first looks for about as long as the gap between two kernels. */
-const LOOKS_BEFORE_SLEEP = 20_000;
+/**
+ * Waking a thread takes tens of microseconds, so it first looks: for a job as long as a round trip through the page
+ * takes, about a millisecond, and for another thread's slice a fifth of that.
+ */
+const LOOKS_BEFORE_SLEEP = { [UNCLAIMED]: 100_000, [UNFINISHED]: 20_000 };
 
 /** A thread that was killed never finishes its slice. Seconds are counted, since a clock would run on while a laptop sleeps. */
 const LONGEST_WAIT_S = 60;
@@ -103,7 +106,7 @@ export class Crew {
   }
 
   private awaitChange(counter: number, value: number, seconds: number): boolean {
-    for (let looks = 0; looks < LOOKS_BEFORE_SLEEP; looks++) {
+    for (let looks = LOOKS_BEFORE_SLEEP[counter]; looks > 0; looks--) {
       if (Atomics.load(this.counters, counter) !== value) return true;
     }
     const timeout = seconds === Infinity ? Infinity : 1000;
