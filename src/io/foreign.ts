@@ -1,5 +1,7 @@
 // Recognises what users get or pick in the place of the file that they meant.
 
+/* eslint-disable no-control-regex -- These patterns match bytes. */
+
 import { invalid, type GradwireError } from '../protocol/status.js';
 import { unsupported } from './errors.js';
 
@@ -33,11 +35,9 @@ export const kerasFile = (): GradwireError =>
 
 /** Tested only once no known format has matched. */
 const OTHER_FORMATS: Signs = [
-  // eslint-disable-next-line no-control-regex
   [/^(\x80[\x02-\x05]|\(dp0\n|\(lp0\n|cnumpy|ccopy_reg|ccollections)/, pickled],
   [/^\x89HDF\r\n/, kerasFile],
   [/^GGUF/, () => unsupported('it is a GGUF file. Use the safetensors form of the model')],
-  // eslint-disable-next-line no-control-regex
   [
     /^\x1f\x8b\x08/,
     () => unsupported('it is compressed with gzip. Unpack it, or serve it with Content-Encoding'),

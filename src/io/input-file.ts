@@ -1,5 +1,6 @@
 // A file that is being read. It never gives fewer bytes than were asked for.
 
+import { GradwireError, type StatusCode } from '../protocol/status.js';
 import { aboutFile, damaged, parsing, storageError, tooLarge, unsupported } from './errors.js';
 import type { StoredFile } from './storage/backend.js';
 import type { Chunks } from './storage/chunks.js';
@@ -16,6 +17,7 @@ export class InputFile {
   head: Uint8Array = new Uint8Array(0);
   /** Whether its bytes counted as progress when it was downloaded. */
   isCounted = false;
+  codeIfShort: StatusCode = 'DATA_LOSS';
   /** Opens a file in the same folder, or below it. */
   sibling = (relativePath: string): Promise<InputFile> =>
     Promise.reject(unsupported(`it needs ${relativePath}, but lies in no folder`));
@@ -34,7 +36,7 @@ export class InputFile {
   checkHolds(end: number, what: string): void {
     if (end <= this.size) return;
     const cause = `it is truncated: ${what} ends at byte ${end}, but the file has ${this.size}`;
-    throw aboutFile(this.name, damaged(cause));
+    throw aboutFile(this.name, new GradwireError(this.codeIfShort, cause));
   }
 
   /** Each chunk is valid until the next is asked for. */

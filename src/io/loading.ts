@@ -84,7 +84,7 @@ export class Loading extends Task {
       return await work();
     } catch (error) {
       checkNotCancelled(this.#requests.signal);
-      if (hasCode(error, 'DATA_LOSS')) await this.#cache?.evict();
+      if (hasCode(error, 'DATA_LOSS') || hasCode(error, 'OUT_OF_RANGE')) await this.#cache?.evict();
       throw error;
     }
   }

@@ -303,7 +303,7 @@ describe('refusals', () => {
     await expectRejection(loadWeights(rest), 'NOT_FOUND', /sharded.data-00001-of-00002/);
     await expectRejection(
       loadWeights({ ...rest, 'sharded.data-00001-of-00002': second.slice(1) }),
-      'DATA_LOSS',
+      'OUT_OF_RANGE',
       /00001-of-00002: it is truncated/,
     );
     await expectRejection(loadWeights(samples('model.safetensors')), 'NOT_FOUND', /model-0000.-of-00002/);

@@ -69,8 +69,9 @@ export class Place {
     ...args: After<Parameters<Required<StorageBackend>[M]>>
   ): Promise<Awaited<ReturnType<Required<StorageBackend>[M]>>> {
     try {
-      const implementation = this.backend[method] as ((...args: unknown[]) => never) | undefined;
-      if (!implementation) throw unsupported(`this storage cannot ${method}`);
+      const implementation = this.backend[method] as ((...args: unknown[]) => Promise<never>) | undefined;
+      const hint = method === 'write' ? '. Use opfs://, indexeddb://, download://, or a path in Node' : '';
+      if (!implementation) throw unsupported(`this storage cannot ${method}${hint}`);
       return await implementation.call(this.backend, this.path, ...args);
     } catch (error) {
       throw aboutFile(this.name, storageError(error));

@@ -91,6 +91,13 @@ function headerIn([first]: readonly Row[]): BundleHeader {
   return header;
 }
 
+async function dataFile(index: InputFile, name: string): Promise<InputFile> {
+  const file = await index.sibling(`./${name}`);
+  // As in TensorFlow.
+  file.codeIfShort = 'OUT_OF_RANGE';
+  return file;
+}
+
 export async function openCheckpoint(index: InputFile): Promise<Checkpoint> {
   return inFile(index.name, async () => checkpointOf(index, readTable(await index.header())));
 }
@@ -107,7 +114,7 @@ function checkpointOf(index: InputFile, rows: readonly Row[]): Checkpoint {
     if (!isCount(shard) || shard >= shardCount || !isCount(offset) || !isCount(size))
       throw damaged('the place of a tensor is corrupted');
     const path = index.baseName.replace(/\.index$/, '') + shardSuffix(shard, shardCount);
-    if (!shards.has(shard)) shards.set(shard, () => index.sibling(`./${path}`));
+    if (!shards.has(shard)) shards.set(shard, () => dataFile(index, path));
     return { file: shards.get(shard)!, start: offset, end: offset + size };
   };
   const pieceOf = (name: string, stored: BundleEntry, element: Element): Piece => {

@@ -91,6 +91,9 @@ export interface WeightInfo {
   readonly shape: Shape;
 }
 
+/** Node complains of a file that the collector has to close. */
+const forgotten = new FinalizationRegistry<Loading>((loading) => void loading.close());
+
 /** Weights that are listed but not loaded. */
 export class WeightsReader {
   /** Every tensor that can be read. */
@@ -110,6 +113,7 @@ export class WeightsReader {
     this.#name = name;
     this.#byName = new Map(entries.map((entry) => [entry.name, entry]));
     this.#loading = loading;
+    forgotten.register(this, loading, this);
   }
 
   /** Reads one tensor, which belongs to the caller. */
@@ -131,6 +135,7 @@ export class WeightsReader {
   async close(): Promise<void> {
     const loading = this.#loading;
     this.#loading = undefined;
+    forgotten.unregister(this);
     await loading?.close();
   }
 
