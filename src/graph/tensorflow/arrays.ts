@@ -256,7 +256,14 @@ export const arrayOps: TfOps = {
   ),
 
   Pack: define([1, Infinity], (inputs, { axis }) => stack(inputs, axis)),
-  Unpack: define(1, ([x], { axis }) => ops.unstack(x, axis), parts('num', 0)),
+  Unpack: define(
+    1,
+    ([x], { axis = 0, num }) => {
+      if (x.shape[axisOf(axis, x.rank)] === num) return ops.unstack(x, axis);
+      throw invalid(`shape ${show(x.shape)} does not have ${show(num)} slices along axis ${axis}`);
+    },
+    parts('num', 0),
+  ),
   Concat: define([2, Infinity], ([axis, ...rest]) => concat(rest, numberOf('the axis', axis)), likeInput(1)),
   ConcatV2: define([2, Infinity], (inputs) =>
     concat(inputs.slice(0, -1), numberOf('the axis', inputs.at(-1)!)),
@@ -290,6 +297,15 @@ export const arrayOps: TfOps = {
     3,
     ([indices, updates, shape]) => ops.scatterND(indices, updates, numbersOf('the shape', shape)),
     likeInput(1),
+  ),
+  SparseToDense: define(
+    4,
+    ([indices, shape, values, rest]) => {
+      const places = indices.rank < 2 ? ops.reshape(indices, [-1, 1]) : indices;
+      const dense = ops.broadcastTo(rest, numbersOf('the shape', shape));
+      return ops.tensorScatterUpdate(dense, places, ops.broadcastTo(values, [places.shape[0]]));
+    },
+    likeInput(2),
   ),
   TensorScatterUpdate: define(3, ([x, indices, updates]) => ops.tensorScatterUpdate(x, indices, updates)),
   TensorScatterAdd: define(3, ([x, indices, updates]) => ops.tensorScatterAdd(x, indices, updates)),

@@ -1,12 +1,12 @@
 // TensorFlow's ways to resize an image.
 
-import { integersOf } from '../../core/arguments.js';
 import { asFloat, checkRank } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { gather, mul, reshape, sum } from '../../ops/chainable.js';
 import { cropAndResize, resizeBilinear, resizeNearestNeighbor } from '../../ops/image.js';
 import { indicesUpTo } from '../../protocol/shape.js';
 import { show } from '../../protocol/status.js';
+import { pair, whole } from '../fields.js';
 import { always, define, unsupported, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 import { numbersOf } from './known.js';
 
@@ -20,7 +20,11 @@ type Blender = (
 const { abs, ceil, floor, fround, max, min, PI, sin } = Math;
 const float32 = always('float32');
 
-const sizeOf = (size: Tensor): readonly number[] => integersOf('the size', numbersOf('the size', size), 1, 2);
+/** The page works out where each new pixel lies. */
+const LONGEST_SIDE = 2 ** 16;
+
+const sizeOf = (size: Tensor): readonly number[] =>
+  pair(whole(1, LONGEST_SIDE))('the size', numbersOf('the size', size) as never);
 
 function resample(images: Tensor, size: Tensor, blender: Blender): Tensor {
   return sizeOf(size).reduce(

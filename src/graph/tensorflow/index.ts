@@ -9,6 +9,7 @@ import { layerOps } from './layers.js';
 import { listOps } from './lists.js';
 import { mathOps } from './math.js';
 import { randomOps } from './random.js';
+import { spectrumOps } from './spectra.js';
 import { warpingOps } from './warping.js';
 
 export function tensorFlowOps(): Record<string, Prepare> {
@@ -18,6 +19,7 @@ export function tensorFlowOps(): Record<string, Prepare> {
     ...layerOps,
     ...imageOps,
     ...warpingOps,
+    ...spectrumOps,
     ...listOps,
     ...randomOps,
   });

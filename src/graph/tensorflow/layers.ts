@@ -10,6 +10,7 @@ import { sliceAlong } from '../../ops/regions.js';
 import { linesOf, withChannelsLast, type Padding } from '../../ops/windows.js';
 import { indicesUpTo, sameShape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
+import { whole } from '../fields.js';
 import { define, likeInput, unsupported, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 import { numbersOf } from './known.js';
 
@@ -153,11 +154,14 @@ const fused = (layer: Layer): TfOp =>
     },
   );
 
+const MOST_TAPS = 2 ** 16;
+
 /** A view of the images for each place of the window. */
 function taps(x: Tensor, size: number[] | 1, attrs: TfAttributes, outside: number): Tensor[] {
   const [strides, dilations] = [spatial(attrs.strides, attrs), spatial(attrs.rates as number[], attrs)];
   const images = checkRank('the images', x, 4);
   const lines = linesOf(images.shape.slice(1, 3), { size, strides, dilations, pad: paddingOf(attrs) });
+  whole(1, MOST_TAPS)('the size of the window', (lines[0].size * lines[1].size) as never);
   const margins = lines.map(({ input, output, size, strides, dilations, before }) => [
     before,
     Math.max((output - 1) * strides + (size - 1) * dilations + 1 - before - input, 0),

@@ -17,6 +17,8 @@ import { knownValues, numberOf, numbersOf, partlyKnown } from './known.js';
 
 const LONGEST = 2 ** 20;
 
+const checkedCount = (name: string, count: number): number => whole(0, LONGEST)(name, count as never);
+
 const lists = new WeakMap<Handle, TensorList>();
 
 /** It is immutable. It holds its items one by one while their places are known, and otherwise stacked. */
@@ -28,14 +30,12 @@ export class TensorList {
   ) {}
 
   static empty(dtype: DType, shape: PartialShape, length: number): TensorList {
-    return new TensorList(
-      { dtype, shape },
-      Array.from({ length: whole(0, LONGEST)('the length', length as never) }),
-    );
+    return new TensorList({ dtype, shape }, Array.from({ length: checkedCount('the length', length) }));
   }
 
   static of(joined: Tensor): TensorList {
-    const shape = checkRank('the items', joined, 1, Infinity).shape.slice(1);
+    const [length, ...shape] = checkRank('the items', joined, 1, Infinity).shape;
+    checkedCount('the length', length);
     return new TensorList({ dtype: joined.dtype, shape }, undefined, joined);
   }
 
@@ -84,14 +84,14 @@ export class TensorList {
   /** It grows to hold them. */
   with(places: readonly number[], items: readonly Tensor[]): TensorList {
     const all = [...this.items];
-    places.forEach((place, i) => (all[whole(0, LONGEST)('the index', place as never)] = items[i]));
+    places.forEach((place, i) => (all[checkedCount('the index', place)] = items[i]));
     return new TensorList({ dtype: this.element.dtype, shape: items[0]?.shape ?? this.element.shape }, [
       ...all,
     ]);
   }
 
   resized(length: number): TensorList {
-    const places = indicesUpTo(whole(0, LONGEST)('the length', length as never));
+    const places = indicesUpTo(checkedCount('the length', length));
     return new TensorList(
       this.element,
       places.map((place) => this.items[place]),

@@ -36,10 +36,12 @@ const SAVED_MODEL = /^(\x08\x01)?\x12/;
 export async function openModelFile(file: InputFile, loading: Loading): Promise<ModelFile> {
   const head = textOf(file.head);
   if (file.size === 0) throw damaged('it is empty');
-  // A GraphDef starts with a newline too, and the length of its first node may read as a brace.
-  if (/^(\xef\xbb\xbf)?\s*\{\s*["}]/.test(head)) return webModel(await file.json(), file, loading);
+  // The lengths at the start of a GraphDef may read as any text, but no text has the tag of its first node's op.
+  const isGraph = head.startsWith('\n') && head.includes('\x12');
+  if (!isGraph && /^(\xef\xbb\xbf)?\s*\{\s*["}]/.test(head))
+    return webModel(await file.json(), file, loading);
   const other = OTHERS.find(([pattern]) => pattern.test(head))?.[1]() ?? otherFormatError(file.head);
-  if (other && !/^\n[^]{1,5}\n[^]{1,2}[\w.]/.test(head)) throw other;
+  if (other && !isGraph) throw other;
   loading.checkSize('it has', file.size);
   const bytes = await file.bytes();
   if (head.startsWith('\x08') || (SAVED_MODEL.test(head) && file.baseName === 'saved_model.pb'))

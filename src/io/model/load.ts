@@ -1,5 +1,7 @@
 import { listOf, optionsOf } from '../../core/arguments.js';
+import type { Device } from '../../core/device.js';
 import { checkingAsync } from '../../core/op.js';
+import { onDevice, placement } from '../../core/placement.js';
 import type { PartialShape } from '../../graph/partial-shape.js';
 import { dtypeNamed } from '../../graph/tensorflow/definition.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
@@ -75,7 +77,12 @@ function planOf(file: ModelFile, { inputs: stated, outputs }: Signature): [Sched
   return [scheduled(inputs), inputs];
 }
 
-async function modelOf(file: ModelFile, options: LoadModelOptions, loading: Loading): Promise<Model> {
+async function modelOf(
+  file: ModelFile,
+  options: LoadModelOptions,
+  loading: Loading,
+  device?: Device,
+): Promise<Model> {
   const signature = chosenEnds(file, options);
   const [schedule, infos] = planOf(file, signature);
   checkSupport(
@@ -85,7 +92,7 @@ async function modelOf(file: ModelFile, options: LoadModelOptions, loading: Load
   const shapeOf = ({ shape }: TensorInfo): PartialShape =>
     shape?.dim.length === 0 && file.version < FIRST_VERSION_WITH_SCALARS ? null : partialShape(shape);
 
-  const weights = new Weights();
+  const weights = new Weights(device);
   const translation = new Translation(weights, file.hasShapes);
   try {
     await weights.read(file, schedule, loading);
@@ -96,7 +103,7 @@ async function modelOf(file: ModelFile, options: LoadModelOptions, loading: Load
       ];
       return [name, translation.parameter(values, values[0].operation.name, spec)] as const;
     });
-    const results = translation.run(schedule);
+    const results = onDevice(device, () => translation.run(schedule));
     loading.finish();
     return new Model(translation.graph, Object.freeze([...file.signatures.keys()]), {
       inputs: new Map(inputs),
@@ -112,13 +119,19 @@ async function modelOf(file: ModelFile, options: LoadModelOptions, loading: Load
 
 /** Opens a TensorFlow SavedModel, a frozen GraphDef or a TensorFlow.js graph model. The content tells which it is. */
 export async function loadModel(source: Source, options?: LoadModelOptions | null): Promise<Model> {
+  const { device } = placement;
   const { signature, outputs, ...rest } = await checkingAsync('loadModel', async () =>
     optionsOf(options, [...LOAD_OPTIONS, 'signature', 'outputs']),
   );
   let model: Model | undefined;
   try {
     return await load('loadModel', source, rest, WANTED, async (file, loading) => {
-      return (model = await modelOf(await openModelFile(file, loading), { signature, outputs }, loading));
+      return (model = await modelOf(
+        await openModelFile(file, loading),
+        { signature, outputs },
+        loading,
+        device,
+      ));
     });
   } catch (error) {
     model?.dispose();

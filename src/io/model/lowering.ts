@@ -105,7 +105,10 @@ export function lower(operation: Operation): Operation {
     });
   else if (op === 'Exit') raiseLoop(operation);
   else if (op === 'Merge') raiseBranch(operation);
-  else if (op === 'LookupTableFindV2' && operation.inputs.length === 3) {
+  else if (/^(Real|Imag|ComplexAbs)$/.test(op) && operation.inputs.length === 1) {
+    const source = operation.inputs[0].operation;
+    if (source.op === 'RFFT') [operation.op, operation.inputs] = [`${op}OfRFFT`, source.inputs];
+  } else if (op === 'LookupTableFindV2' && operation.inputs.length === 3) {
     const table = scope.library.tables.get(origin(operation.inputs[0]).operation);
     if (table) [operation.op, operation.inputs] = ['Lookup', [...table, ...operation.inputs.slice(1)]];
   }

@@ -33,7 +33,7 @@ export function scheduleOf(body: Body, targets: readonly Operation[] = [], depth
     begun.add(lower(operation));
     const inputs = resolved(operation.inputs);
     operation.scope.library.spend(1 + inputs.length + operation.controls.length);
-    path.push({ operation, inputs, left: [...operation.controls, ...needs(inputs)].reverse() });
+    path.push({ operation, inputs, left: [...needs(inputs), ...operation.controls].reverse() });
   };
   const results = resolved(body.results);
   for (const root of [...needs(results), ...targets]) {

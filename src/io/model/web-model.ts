@@ -45,7 +45,9 @@ const restorer =
     const takers = new Map<Entry, Operation[]>();
     for (const source of sources.filter(({ op }) => op === 'Const')) {
       const [entry, tensor] = [byName.get(source.name), source.attrs.get('value')?.tensor];
-      if (hasValues(tensor) || (!entry && tensor?.shape?.dim.some(({ size }) => size === 0))) continue;
+      // A constant that lists no value is zeros, and a function may keep its constants to itself.
+      const isOwn = source.scope.depth > 0 || tensor?.shape?.dim.some(({ size }) => size === 0);
+      if (hasValues(tensor) || (!entry && isOwn)) continue;
       if (!entry) throw damaged(`its manifest has no weight ${quoted(source.name)}`);
       if (!takers.has(entry)) takers.set(entry, []);
       takers.get(entry)!.push(source);

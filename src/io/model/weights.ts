@@ -1,7 +1,9 @@
 // The values that a model starts with: its variables, and its constants.
 
+import type { Device } from '../../core/device.js';
 import { upload } from '../../core/operands.js';
 import { checking } from '../../core/op.js';
+import { onDevice } from '../../core/placement.js';
 import { tidy } from '../../core/tidy.js';
 import type { Flattened } from '../../core/values.js';
 import { Variable } from '../../core/variable.js';
@@ -45,6 +47,8 @@ export class Weights {
   readonly #sources = new Map<Operation, Variable | Flattened>();
   readonly #namer = new Namer((name) => this.variables.has(name));
 
+  constructor(private readonly device: Device | undefined) {}
+
   of(source: Operation): Variable | Flattened {
     return this.#sources.get(source)!;
   }
@@ -67,7 +71,7 @@ export class Weights {
       const free = this.#namer.unique(
         name ?? source.name.replace(/\/ReadVariableOp(_\d+)?\/resource$/, '$1'),
       );
-      const variable = tidy(() => new Variable(upload(values), trainable, free));
+      const variable = onDevice(this.device, () => tidy(() => new Variable(upload(values), trainable, free)));
       this.variables.set(free, variable);
       this.#sources.set(source, variable);
     };
@@ -88,6 +92,10 @@ export class Weights {
       });
       await loading.breathe();
     }
+    // They came in the order of the file. That of the graph goes from the first layer to the last.
+    this.variables.clear();
+    for (const source of sources.map((each) => this.of(each)))
+      if (source instanceof Variable) this.variables.set(source.name!, source);
   }
 
   dispose(): void {

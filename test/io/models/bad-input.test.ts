@@ -166,6 +166,16 @@ test('__proto__ and its kin are ordinary names', async () => {
   );
 });
 
+test('a GraphDef whose first bytes read as JSON is still a GraphDef', async () => {
+  const name = 'n'.repeat(34);
+  const padded = range(100).map((count) =>
+    graphDef([node(name, 'Neg', ['x'], { _note: { s: new Uint8Array(count) } }), x]),
+  );
+  const files = padded.find((each) => new TextDecoder().decode(each['model.pb']).startsWith('\n{\n"'));
+  using model = await loadModel(files);
+  expect(Object.keys(model.outputs)).toEqual([name]);
+});
+
 test('an abort during the load leaves nothing behind', async () => {
   const controller = new AbortController();
   const onProgress = () => controller.abort();

@@ -119,6 +119,11 @@ def layers():
     grey = np.full((2, 7, 6, 3), 0.5, np.float32)
     keras_case("random augmentation of a plain image", augmentation.inputs[0], {"image": augmentation.outputs[0]}, [[grey]], formats=())
 
+    side_by_side("spectrograms", (70,), [(2, 70)], [
+        L.MelSpectrogram(32, 8, num_mel_bins=4, power_to_db=False), L.Lambda(lambda x: tf.abs(tf.signal.stft(x, 12, 8))),
+        L.Lambda(lambda x: tf.math.imag(tf.signal.rfft(x, [15]))),
+    ])
+
     ids = L.Input((3,), dtype="int64")
     outputs = {mode: L.CategoryEncoding(5, mode)(ids) for mode in ("one_hot", "multi_hot", "count")}
     outputs["lookup"] = L.IntegerLookup(vocabulary=[4, 1, 2])(ids)
@@ -137,7 +142,7 @@ def layers():
         L.LSTM(2, return_sequences=True), L.GRU(2, go_backwards=True), L.GRU(2, reset_after=False), L.SimpleRNN(2),
         L.RNN([L.LSTMCell(2), L.GRUCell(2)]),
     ], gradients=True)
-    side_by_side("an LSTM", (None, 3), [(1, 4, 3), (2, 3, 3)], [L.LSTM(2, return_sequences=True)], formats=ALL)
+    side_by_side("an LSTM", (None, 3), [(1, 4, 3), (2, 3, 3)], [L.LSTM(2, return_sequences=True), L.SimpleRNN(2)], formats=ALL)
     side_by_side("layers over time", (3, 4, 4, 2), [(1, 3, 4, 4, 2), (2, 3, 4, 4, 2)], [
         L.ConvLSTM2D(2, 2, padding="same", return_sequences=True), L.TimeDistributed(L.Conv2D(2, 3)),
     ], gradients=True)
@@ -212,6 +217,7 @@ def functions():
         tf.linalg.set_diag(x[:, :3], x[:, 0, :3]), tf.meshgrid(x[0, 0], x[0, :, 0]), tf.sequence_mask(at, 3), tf.stop_gradient(x),
         tf.ensure_shape(x, [None, None, 4]), tf.debugging.check_numerics(x, "x"), tf.reshape(x, tf.concat([[-1], tf.reverse(tf.shape(x), [0])[:2]], 0)),
         tf.zeros([300, 300])[:2, :2] + x[0, 0, 0], tf.signal.frame(x, 2, 1, axis=1),
+        raw.SparseToDense(sparse_indices=at[:1], output_shape=[2, 3], sparse_values=x[0, 0, 0], default_value=7.0),
     ]), [spec(None, None, 4), spec(None, 2, dtype="int32")], [[floats(2, 3, 4), ints(2, 2, 2)], [floats(3, 5, 4), ints(2, 3, 2)]])
 
     filters, gains = floats(2, 2, 4, 2), floats(4, 4) ** 2
@@ -279,7 +285,7 @@ def functions():
 
     module.accumulate = accumulate
     module.rows = tf.function(lambda b, a: {"rows": tf.gather(module.table, b) - a}, input_signature=[spec(None, dtype="int64", name="b"), spec(dtype="float64", name="a")])
-    module.other = tf.function(lambda x: {"unique": tf.unique(x)[0], "text": tf.strings.as_string(x), "spectrum": tf.abs(tf.signal.rfft(x)), "twice": x * 2}, input_signature=[spec(None)])
+    module.other = tf.function(lambda x: {"unique": tf.unique(x)[0], "text": tf.strings.as_string(x), "spectrum": tf.abs(tf.signal.fft(tf.cast(x, tf.complex64))), "twice": x * 2}, input_signature=[spec(None)])
     module.noise = tf.function(lambda x: {"fresh": tf.random.normal(tf.shape(x)), "seeded": tf.random.stateless_uniform(tf.shape(x), [1, 2])}, input_signature=[spec(None)])
     signatures = {name: getattr(module, name) for name in ("accumulate", "rows", "other", "noise")}
     files = files_of(lambda path: tf.saved_model.save(module, path, signatures))

@@ -27,6 +27,9 @@ test('a model lists its inputs, outputs, signatures and variables', async () => 
   expect(model.inputs.image).toMatchObject({ dtype: 'float32', shape: [-1, 8, 8, 3] });
   expect(model.outputs.scores.shape).toEqual([-1, 3]);
   expect(model.signatures).toEqual(['serve', 'serving_default']);
+  expect(Object.keys(model.variables).filter((name) => name.endsWith('kernel'))).toEqual(
+    ['stem', 'depthwise', 'features', 'head'].map((layer) => `${layer}/kernel`),
+  );
   expect(model.variables['stem/kernel']).toMatchObject({ shape: [3, 3, 3, 4], trainable: true });
   expect(model.variables['norm/moving_mean'].trainable).toBe(false);
   expect(model.graph.nodes.filter(({ op }) => /Call|Restore/.test(op))).toEqual([]);
@@ -85,7 +88,7 @@ test('every unsupported op is listed at once, before any weight is opened', asyn
   await expectRejection(
     loadModel(files, { signature: 'other' }),
     'UNIMPLEMENTED',
-    /AsString, ComplexAbs, RFFT, Unique$/,
+    /AsString, Cast of dtype complex64, ComplexAbs, FFT, Unique$/,
   );
 });
 
