@@ -35,6 +35,9 @@ export const REGISTER_BYTES = BLOCK * 4 + 64;
 /** The most rows, columns and depth of one tile of a matrix product. */
 export const TILE = 256;
 
+/** A right tile of this size stays in the first-level cache, so the left one can be read unpacked, row by row. */
+export const CACHED_ELEMENTS = 6144;
+
 /** How many queries attention takes at a time. */
 export const ATTENDING_QUERIES = TILE / 4;
 

@@ -1,7 +1,7 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
 import { addScaled, dot, fill } from './arrays';
-import { Opcode, TILE } from './codes';
+import { CACHED_ELEMENTS, Opcode, TILE } from './codes';
 import { Finish, finishRun } from './finish';
 import { Layout, positionOf, walk } from './layout';
 import { columnTable, multiplyTiles, packLeft, packRight, resultTile, ROW_BYTES, rowTable } from './tiles';
@@ -16,9 +16,6 @@ class Matrix {
   rows: Layout;
   columns: Layout;
 }
-
-/** A right tile of this size stays in the first-level cache, so the left one can be read unpacked, row by row. */
-const CACHED_ELEMENTS = 6144;
 
 /** The strip whose right tile this thread has packed, where one tile holds the whole depth. */
 let packedRight = -1;

@@ -3,7 +3,7 @@
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import { broadcastLayout, collapse, denseLayout, type Layout } from '../../../worker/layout.js';
 import type { Expression, Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
-import { TILE } from '../assembly/codes.js';
+import { CACHED_ELEMENTS, TILE } from '../assembly/codes.js';
 import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
 import { withEpilogue } from './elementwise.js';
 import { NO_FINISH, withFinish } from './finish.js';
@@ -78,6 +78,12 @@ function strideOf(layout: Layout): number | undefined {
   return strides.length > 1 ? undefined : strides[0];
 }
 
+/** A left matrix of one tile is read where it lies, once for each strip of this many columns. No thread then packs what another does. */
+function stripOf(left: Matrices, depth: number): number | undefined {
+  if (sizeOf(left.rows.shape) > TILE || depth > TILE || strideOf(left.columns) !== 1) return undefined;
+  return Math.min(Math.floor(CACHED_ELEMENTS / depth / 8) * 8, TILE);
+}
+
 function isThin(left: Matrices, right: Matrices, result: Matrices): boolean {
   const layouts = [left.rows, left.columns, right.rows, right.columns, result.rows];
   if (sizeOf(left.rows.shape) > THIN_ROWS || layouts.some((layout) => collapse(layout).shape.length > 1))
@@ -132,12 +138,9 @@ export function multiply(
 
   const partDepth = isWhole ? partDepthOf(left, right) : pieceOf(depth, 1, TILE);
   const parts = Math.ceil(depth / partDepth);
-  const tile = tilesOf(
-    rows,
-    partDepth,
-    columns,
-    threads > 1 ? (threads * TILES_PER_THREAD) / (batches * parts) : 1,
-  );
+  const wanted = threads > 1 ? (threads * TILES_PER_THREAD) / (batches * parts) : 1;
+  const strip = stripOf(left, depth);
+  const tile = strip && columns >= strip * wanted ? [rows, strip] : tilesOf(rows, partDepth, columns, wanted);
   const units = batches * parts * Math.ceil(rows / tile[0]) * Math.ceil(columns / tile[1]);
   const jobOn = (target: Matrices): Job => ({
     kernel: 'multiply',
