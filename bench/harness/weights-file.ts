@@ -16,8 +16,8 @@ import { median, rounded, sum } from '../workloads/statistics.js';
 import { call, withHost, type Host, type Launch } from './host.js';
 
 const MIB = 2 ** 20;
-/** An embedding and the matrices of some blocks. */
-const TENSOR_MIB = [64, ...new Array<number>(26).fill(16)];
+/** The matrices of some blocks, and an embedding. That comes last, when the rest already takes its memory. */
+const TENSOR_MIB = [...new Array<number>(26).fill(16), 64];
 const NAME = 'model.safetensors';
 const ROUNDS = 3;
 const SAMPLING_MS = 10;

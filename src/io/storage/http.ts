@@ -9,6 +9,9 @@ import { Place } from './place.js';
 /** Enough to tell a file's format, and all of many a small one. */
 export const HEAD_BYTES = 1024;
 
+/** A browser buffers all of a response that is not read fast enough, so only asking for less holds it back. */
+const LONGEST_RANGE_BYTES = 2 ** 25;
+
 /** What a load may ask of HTTP beyond what it asks of any storage. */
 export interface FetchOptions extends OpenOptions {
   /** Sees a whole download pass, and may refuse it. Its stated length is 0 if unknown. */
@@ -93,7 +96,7 @@ async function open(url: string, options: FetchOptions): Promise<Blob | StoredFi
     if (start < head.length) yield head.subarray(start, end);
     // A server may give less than it was asked for.
     for (let at = Math.max(start, head.length); at < end;) {
-      const response = await request(url, options, { range: [at, end] });
+      const response = await request(url, options, { range: [at, Math.min(at + LONGEST_RANGE_BYTES, end)] });
       const given = response.status === 200 ? { start: 0, end: size, size } : rangeOf(response);
       if (given?.size !== size || (version && (versionOf(response) ?? version) !== version)) {
         discard(response);
