@@ -1,14 +1,17 @@
 // jit: traces a function once for each signature, and keeps the traces.
 
 import { checkFunction, integerOf, listOf, optionsOf } from '../core/arguments.js';
+import type { Device } from '../core/device.js';
 import { brought, deviceFor } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
+import type { Handle } from '../core/handle.js';
 import { checking, labelled } from '../core/op.js';
 import { asTensor } from '../core/operands.js';
 import { placement } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { isTyped, type TypedArray } from '../core/values.js';
+import { sameShape } from '../protocol/shape.js';
 import { identityOf, Nesting } from './nesting.js';
 import { passesOf, type PassOptions } from './optimizers.js';
 import type { Passes } from './passes.js';
@@ -67,6 +70,13 @@ export class TraceCache {
   private readonly isArrow: boolean;
   /** Least recently used first. */
   private readonly traces = new Map<string, TracedFunction>();
+  /** The last call, if it had only tensors. A loop repeats it, and then needs no signature. */
+  private last?: {
+    traced: TracedFunction;
+    self: unknown;
+    device: Device;
+    specs: Pick<Handle, 'dtype' | 'shape' | 'device'>[];
+  };
   private calls = 0;
   private tracedAt: number[] = [];
   private lastSignature = '';
@@ -92,6 +102,9 @@ export class TraceCache {
 
   /** The trace for these arguments, and their tensors. Those are left to the caller's scope. */
   traceFor(self: unknown, args: readonly unknown[]): [TracedFunction, Tensor[]] {
+    this.calls++;
+    const repeated = checking(this.name, () => this.repeated(self, args));
+    if (repeated) return [repeated, args as Tensor[]];
     const [nesting, inputs] = checking(this.name, () => {
       const nested = new Nesting(args, describe);
       const given = nested.leaves.filter((leaf) => isInput(leaf) || isTyped(leaf));
@@ -102,9 +115,9 @@ export class TraceCache {
       return [nested, tensors] as const;
     });
     const key = `${nesting.text} ${this.isArrow || identityOf(self)} ${placement.device ? 'on' : ''} ${identityOf(deviceFor([]))}`;
-    this.calls++;
     let traced = this.traces.get(key);
     this.traces.delete(key);
+    this.last = undefined;
     if (traced?.isStale) traced = void traced.dispose();
     if (!traced) {
       const call = (parameters: Tensor[]): unknown => {
@@ -127,12 +140,33 @@ export class TraceCache {
       this.traces.delete(oldest);
       unused.dispose();
     }
+    const isPlain = !placement.device && args.every(isInput);
+    const specs = inputs.map(({ handle: { dtype, shape, device } }) => ({ dtype, shape, device }));
+    this.last = isPlain ? { traced, self, device: deviceFor([]), specs } : undefined;
     return [traced, inputs];
   }
 
   dispose(): void {
+    this.last = undefined;
     for (const traced of this.traces.values()) traced.dispose();
     this.traces.clear();
+  }
+
+  private repeated(self: unknown, args: readonly unknown[]): TracedFunction | undefined {
+    const { last } = this;
+    if (!last || last.self !== self || last.specs.length !== args.length || placement.device)
+      return undefined;
+    for (const [i, { dtype, shape, device }] of last.specs.entries()) {
+      const arg = args[i];
+      if (
+        !isInput(arg) ||
+        arg.dtype !== dtype ||
+        !sameShape(arg.shape, shape) ||
+        arg.handle.device !== device
+      )
+        return undefined;
+    }
+    return last.device === deviceFor([]) && !last.traced.isStale ? last.traced : undefined;
   }
 
   private count(text: string): void {
