@@ -117,7 +117,7 @@ const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts', io: 'src/
  */
 const CHUNKS = Object.entries({
   core: /src\/(protocol|core|ops|autodiff|trace)\/|src\/index\.ts/,
-  optimizers: /src\/nn\/(?!index)/,
+  optimizer: /src\/nn\/optimizer\.ts/,
   graphs: /src\/graph\/(?!index)/,
   weights: /src\/io\/(weights\/(?!npz)|training\/|storage\/files|tensorflow\/)/,
   'load-model': /src\/io\/model\//,

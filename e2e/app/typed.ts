@@ -2,6 +2,7 @@
 
 import * as gw from 'gradwire';
 import { loadWeights, openWeights, saveCheckpoint } from 'gradwire/io';
+import * as nn from 'gradwire/nn';
 import { adam, type AdamOptions } from 'gradwire/nn';
 
 const options: AdamOptions = { learningRate: 0.1 };
@@ -23,6 +24,27 @@ export const saved: Promise<void> = saveCheckpoint('mem://run', {
   variables: { weights },
   optimizer: adam(),
 });
+
+class Residual extends nn.Module {
+  readonly inner = nn.sequential([nn.dense(2, 2), gw.relu, nn.dropout(0.1)]);
+
+  protected forward(x: gw.Tensor, options: nn.CallOptions): gw.Tensor {
+    return x.add(this.inner.call(x, options));
+  }
+}
+
+export const accuracy: Promise<number> = nn
+  .fit(
+    nn.sequential({ block: new Residual(), logits: nn.dense(2, 3) }),
+    { x: [[1, 2]], y: [0] },
+    {
+      loss: nn.losses.crossEntropy,
+      metrics: { accuracy: nn.metrics.accuracy },
+      optimizer: nn.adamW({ learningRate: nn.schedules.cosine(0.1, 10) }),
+    },
+  )
+  .then(([{ training }]) => training.accuracy);
+
 export const value: Promise<number> = loss.item();
 export const started: Promise<gw.EngineInfo> = gw.init({ worker: '/worker.js' });
 export const threads: Promise<number> = gw.createDevice('cpu').then((info) => info.threads);

@@ -7,7 +7,7 @@ import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import { mapLeaves, type Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
-import { asFloat, constant, type TensorLike } from '../core/operands.js';
+import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
@@ -17,9 +17,11 @@ import { assignAll, Variable } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
 import { sameShape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import { clipByGlobalNorm, normLimitOf } from './clipping.js';
+import type { Schedule } from './schedules.js';
 
 /** The next value of a variable, and of each of its slots. */
-export type Update = (value: Tensor, gradient: Tensor, slots: readonly Tensor[]) => Tensor[];
+export type Update = (value: Variable, gradient: Tensor, slots: readonly Tensor[]) => Tensor[];
 
 export interface Method {
   readonly name: string;
@@ -37,6 +39,16 @@ interface Shared {
   rate?: Variable;
 }
 
+export interface OptimizerOptions {
+  /** The default is 0.01 for `sgd`, and 0.001 for the others. */
+  readonly learningRate?: number | Schedule;
+  /** Scales the gradients of a step down, if need be, until their joint norm is this. */
+  readonly globalClipNorm?: number;
+}
+
+const rateOf = (rate: unknown): number | Schedule =>
+  typeof rate === 'function' ? (rate as Schedule) : finiteOf('learningRate', rate);
+
 export interface OptimizerState {
   readonly method: Method;
   readonly slots: ReadonlyMap<Variable, readonly Variable[]>;
@@ -50,27 +62,31 @@ const stateVariable = (spec: Spec, value = 0): Variable =>
 
 /** Updates variables from their gradients. If a gradient fails on the device, the whole step is left out. */
 export class Optimizer {
-  #learningRate: number;
+  #learningRate: number | Schedule;
+  readonly #clipNorm: number | undefined;
   readonly #method: Method;
   readonly #slots = new Map<Variable, Variable[]>();
   readonly #shared = new Map<Device, Shared>();
 
   /** @internal */
-  constructor(method: Method, learningRate: number) {
+  constructor(method: Method, { learningRate, globalClipNorm }: OptimizerOptions) {
     this.#method = method;
-    this.#learningRate = learningRate;
+    this.#learningRate = rateOf(learningRate);
+    this.#clipNorm = globalClipNorm === undefined ? undefined : normLimitOf('globalClipNorm', globalClipNorm);
   }
 
-  /** It may be changed between steps, jitted ones too. */
+  /** A number may be changed between steps, jitted ones too. With a schedule it is NaN, and cannot be set. */
   get learningRate(): number {
-    return this.#learningRate;
+    return typeof this.#learningRate === 'number' ? this.#learningRate : NaN;
   }
 
   set learningRate(rate: number) {
-    // An eager step checks the rate itself, but a jitted one is not run on the page.
-    for (const [device, shared] of this.#shared)
-      if (!device.hasEnded)
-        shared.rate?.assign(checking(this.#method.name, () => finiteOf('learningRate', rate)));
+    checking(this.#method.name, () => {
+      if (typeof this.#learningRate !== 'number')
+        throw new GradwireError('FAILED_PRECONDITION', 'a schedule sets its learning rate');
+      finiteOf('learningRate', rate);
+    });
+    for (const [device, shared] of this.#shared) if (!device.hasEnded) shared.rate?.assign(rate);
     this.#learningRate = rate;
   }
 
@@ -151,7 +167,7 @@ export class Optimizer {
   }
 
   #step(gradients: ReadonlyMap<Variable, Tensor>): void {
-    const pairs = [...gradients];
+    const pairs = [...(this.#clipNorm ? clipByGlobalNorm(gradients, this.#clipNorm) : gradients)];
     for (const name of new Set(pairs.map(([variable]) => variable.device))) {
       const own = pairs.filter(([variable]) => variable.device === name);
       const { device } = own[0][0].handle;
@@ -159,18 +175,22 @@ export class Optimizer {
     }
   }
 
+  #rateOn(shared: Shared, count: () => Tensor): Tensor | number {
+    const given = this.#learningRate;
+    if (typeof given === 'function')
+      return checkRank("the schedule's rate", asFloat(given(count().sub(1))), 0);
+    return tracing.current ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given)) : given;
+  }
+
   #stepOn(device: Device, gradients: readonly (readonly [Variable, Tensor])[]): void {
     const shared = this.#sharedOn(device);
-    const given = finiteOf('learningRate', this.learningRate);
-    const rate = tracing.current
-      ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given))
-      : given;
     const counting: [Variable, Tensor][] = [];
-    const update = this.#method.begin(rate, () => {
+    const count = (): Tensor => {
       const steps = this.counterOn(device);
       counting[0] ??= [steps, add(steps, 1)];
       return counting[0][1];
-    });
+    };
+    const update = this.#method.begin(this.#rateOn(shared, count), count);
     const updates = gradients.flatMap(([variable, gradient]) => {
       const slots = this.slotsOf(variable);
       const next = update(variable, gradient, slots);

@@ -1,21 +1,22 @@
 // The update rules, as Keras has them. They are plain ops, which the planner fuses into one kernel a variable.
 
-import { finiteOf, optionsOf } from '../core/arguments.js';
+import { checkFunction, finiteOf, optionsOf } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import type { Tensor } from '../core/tensor.js';
+import type { Variable } from '../core/variable.js';
 import { add, div, mul, sub } from '../ops/arithmetic.js';
 import { expm1, neg, sqrt, square } from '../ops/math.js';
 import { invalid } from '../protocol/status.js';
-import { Optimizer, type Method } from './optimizer.js';
+import { Optimizer, type Method, type OptimizerOptions } from './optimizer.js';
+
+const COMMON = ['learningRate', 'globalClipNorm'] as const;
 
 function decayOf(name: string, value: number): number {
   if (finiteOf(name, value) < 0 || value >= 1) throw invalid(`${name} must be from 0 up to 1, not ${value}`);
   return value;
 }
 
-export interface SgdOptions {
-  /** The default is 0.01. */
-  readonly learningRate?: number;
+export interface SgdOptions extends OptimizerOptions {
   /** The default is 0. */
   readonly momentum?: number;
   readonly nesterov?: boolean;
@@ -24,11 +25,7 @@ export interface SgdOptions {
 /** Stochastic gradient descent, with momentum if asked. */
 export function sgd(options?: SgdOptions | null): Optimizer {
   return checking('sgd', () => {
-    const {
-      learningRate = 0.01,
-      momentum = 0,
-      nesterov,
-    } = optionsOf(options, ['learningRate', 'momentum', 'nesterov']);
+    const { momentum = 0, nesterov, ...common } = optionsOf(options, [...COMMON, 'momentum', 'nesterov']);
     const begin: Method['begin'] =
       (rate) =>
       (value, gradient, [velocity]) => {
@@ -38,13 +35,11 @@ export function sgd(options?: SgdOptions | null): Optimizer {
         return [add(value, nesterov ? sub(mul(next, momentum), step) : next), next];
       };
     const slots = decayOf('momentum', momentum) > 0 ? 1 : 0;
-    return new Optimizer({ name: 'sgd', slots, begin }, finiteOf('learningRate', learningRate));
+    return new Optimizer({ name: 'sgd', slots, begin }, { learningRate: 0.01, ...common });
   });
 }
 
-export interface AdamOptions {
-  /** The default is 0.001. */
-  readonly learningRate?: number;
+export interface AdamOptions extends OptimizerOptions {
   /** The default is 0.9. */
   readonly beta1?: number;
   /** The default is 0.999. */
@@ -53,29 +48,98 @@ export interface AdamOptions {
   readonly epsilon?: number;
 }
 
+const ADAM = [...COMMON, 'beta1', 'beta2', 'epsilon'] as const;
+
 /** `1 - decay ** count`. As a difference, float32 would keep few of its digits in the first steps. */
 const weightSoFar = (decay: number, count: Tensor): Tensor => neg(expm1(mul(count, Math.log(decay))));
 
 const movingAverage = (average: Tensor, sample: Tensor, decay: number): Tensor =>
   add(average, mul(sub(sample, average), 1 - decay));
 
-/** Adam (Kingma and Ba, 2015). */
-export function adam(options?: AdamOptions | null): Optimizer {
-  return checking('adam', () => {
-    const given = optionsOf(options, ['learningRate', 'beta1', 'beta2', 'epsilon']);
-    const [beta1, beta2] = [decayOf('beta1', given.beta1 ?? 0.9), decayOf('beta2', given.beta2 ?? 0.999)];
-    const epsilon = finiteOf('epsilon', given.epsilon ?? 1e-7);
-    const begin: Method['begin'] = (rate, count) => {
-      const stepSize = mul(div(sqrt(weightSoFar(beta2, count())), weightSoFar(beta1, count())), rate);
-      return (value, gradient, slots) => {
-        const mean = movingAverage(slots[0], gradient, beta1);
-        const meanSquare = movingAverage(slots[1], square(gradient), beta2);
-        return [sub(value, div(mul(mean, stepSize), add(sqrt(meanSquare), epsilon))), mean, meanSquare];
-      };
+function adamWith(
+  name: string,
+  given: AdamOptions,
+  weightDecayOf: (variable: Variable) => number,
+): Optimizer {
+  const [beta1, beta2] = [decayOf('beta1', given.beta1 ?? 0.9), decayOf('beta2', given.beta2 ?? 0.999)];
+  const epsilon = finiteOf('epsilon', given.epsilon ?? 1e-7);
+  const begin: Method['begin'] = (rate, count) => {
+    const stepSize = mul(div(sqrt(weightSoFar(beta2, count())), weightSoFar(beta1, count())), rate);
+    return (value, gradient, slots) => {
+      const weightDecay = weightDecayOf(value);
+      const shrunk = weightDecay === 0 ? value : sub(value, mul(mul(value, weightDecay), rate));
+      const mean = movingAverage(slots[0], gradient, beta1);
+      const meanSquare = movingAverage(slots[1], square(gradient), beta2);
+      return [sub(shrunk, div(mul(mean, stepSize), add(sqrt(meanSquare), epsilon))), mean, meanSquare];
     };
+  };
+  return new Optimizer({ name, slots: 2, begin }, { learningRate: 0.001, ...given });
+}
+
+/** Adam (Kingma and Ba, 2015). */
+export const adam = (options?: AdamOptions | null): Optimizer =>
+  checking('adam', () => adamWith('adam', optionsOf(options, ADAM), () => 0));
+
+export interface AdamWOptions extends AdamOptions {
+  /** The default is 0.004. */
+  readonly weightDecay?: number;
+  /** Which variables decay, such as `({ rank }) => rank > 1`. By default all do. */
+  readonly decays?: (variable: Variable) => boolean;
+}
+
+/** Adam with a decay of the weights that is apart from their gradients (Loshchilov and Hutter, 2019). */
+export function adamW(options?: AdamWOptions | null): Optimizer {
+  return checking('adamW', () => {
+    const {
+      weightDecay = 0.004,
+      decays = () => true,
+      ...rest
+    } = optionsOf(options, [...ADAM, 'weightDecay', 'decays']);
+    finiteOf('weightDecay', weightDecay);
+    checkFunction(decays);
+    return adamWith('adamW', rest, (variable) => (decays(variable) ? weightDecay : 0));
+  });
+}
+
+export interface RmspropOptions extends OptimizerOptions {
+  /** The default is 0.9. */
+  readonly rho?: number;
+  /** The default is 0. */
+  readonly momentum?: number;
+  /** The default is 1e-7. */
+  readonly epsilon?: number;
+  /** Divides by the gradients' deviation, and not by their root mean square. */
+  readonly centered?: boolean;
+}
+
+/** Divides each gradient by the root of a moving mean of its squares. */
+export function rmsprop(options?: RmspropOptions | null): Optimizer {
+  return checking('rmsprop', () => {
+    const {
+      rho = 0.9,
+      momentum = 0,
+      epsilon = 1e-7,
+      centered,
+      ...common
+    } = optionsOf(options, [...COMMON, 'rho', 'momentum', 'epsilon', 'centered']);
+    decayOf('rho', rho);
+    finiteOf('epsilon', epsilon);
+    const hasMomentum = decayOf('momentum', momentum) > 0;
+    const begin: Method['begin'] = (rate) => (value, gradient, slots) => {
+      const averages = [square(gradient), ...(centered ? [gradient] : [])].map((sample, i) =>
+        movingAverage(slots[i], sample, rho),
+      );
+      // Rounding can take a variance below 0.
+      const spread = centered ? sub(averages[0], square(averages[1])).maximum(0) : averages[0];
+      const step = div(mul(gradient, rate), sqrt(add(spread, epsilon)));
+      if (!hasMomentum) return [sub(value, step), ...averages];
+      const velocity = add(mul(slots[averages.length], momentum), step);
+      return [sub(value, velocity), ...averages, velocity];
+    };
+    const [name, averageCount] = centered ? ['centered rmsprop', 2] : ['rmsprop', 1];
     return new Optimizer(
-      { name: 'adam', slots: 2, begin },
-      finiteOf('learningRate', given.learningRate ?? 0.001),
+      { name, slots: averageCount + Number(hasMomentum), begin },
+      { learningRate: 0.001, ...common },
     );
   });
 }

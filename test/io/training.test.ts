@@ -1,6 +1,6 @@
 import * as gw from 'gradwire';
 import { files, loadWeights, restoreCheckpoint, saveCheckpoint, saveWeights } from 'gradwire/io';
-import { adam, sgd } from 'gradwire/nn';
+import { adam, rmsprop, schedules, sgd } from 'gradwire/nn';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { useEngine } from '../support/engine.js';
@@ -48,6 +48,17 @@ test.each([
     });
     expect(await run.train(4)).toEqual(unbroken);
   }
+});
+
+test('a schedule goes on from where it was saved', async () => {
+  const [first, second] = [1, 2].map((seed) =>
+    newRun(seed, rmsprop({ learningRate: schedules.linear(0.1, 6) })),
+  );
+  await first.train(3);
+  await saveCheckpoint('mem://scheduled', first.state);
+  const unbroken = await first.train(4);
+  await restoreCheckpoint('mem://scheduled', second.state);
+  expect(await second.train(4)).toEqual(unbroken);
 });
 
 test('a checkpoint from before the first step resets an optimizer that has gone on', async () => {

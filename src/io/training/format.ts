@@ -27,7 +27,8 @@ export interface SavedOptimizer {
   readonly name: string;
   readonly method: string;
   readonly slots: number;
-  readonly learningRate: number;
+  /** A schedule has none, since it follows from the count of steps. */
+  readonly learningRate?: number;
 }
 
 /** All of a run's state that is no tensor. */
@@ -74,7 +75,7 @@ function isProgress({ step, random, optimizers, metadata }: Record<string, unkno
     isRecord(each) &&
     typeof each.name === 'string' &&
     isCount(each.slots) &&
-    Number.isFinite(each.learningRate);
+    Number.isFinite(each.learningRate ?? 0);
   const isStream =
     isRecord(random) &&
     isCount(random.call) &&

@@ -162,7 +162,8 @@ export async function restoreCheckpoint(
     await assign([...ofVariables, ...ofOptimizers], loading);
     for (const { name, learningRate } of saved) {
       const optimizer = optimizers.get(name);
-      if (optimizer) optimizer.learningRate = learningRate;
+      if (optimizer && learningRate !== undefined && !Number.isNaN(optimizer.learningRate))
+        optimizer.learningRate = learningRate;
     }
     draws.stream = { key: random.key, call: random.call };
     return { step, metadata };

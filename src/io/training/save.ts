@@ -1,4 +1,4 @@
-import { finiteOf, integerOf, optionsOf } from '../../core/arguments.js';
+import { integerOf, optionsOf } from '../../core/arguments.js';
 import { draws } from '../../core/draws.js';
 import { checkingAsync } from '../../core/op.js';
 import type { Tensor } from '../../core/tensor.js';
@@ -47,7 +47,7 @@ export function saveCheckpoint(
         name,
         method: method.name,
         slots: method.slots,
-        learningRate: finiteOf('learningRate', optimizer.learningRate),
+        learningRate: Number.isNaN(optimizer.learningRate) ? undefined : optimizer.learningRate,
       };
     });
     const progress: Progress = {

@@ -1,0 +1,185 @@
+// Multi-head attention, and the cache of keys and values that lets it decode one token at a time.
+
+import { optionsOf } from '../../core/arguments.js';
+import { DISPOSE } from '../../core/disposal.js';
+import { checking } from '../../core/op.js';
+import { onDevice } from '../../core/placement.js';
+import type { TensorLike } from '../../core/operands.js';
+import type { Tensor } from '../../core/tensor.js';
+import { dispose, tidy } from '../../core/tidy.js';
+import { assignAll, type Variable } from '../../core/variable.js';
+import { checkedIndices } from '../../ops/checks.js';
+import { variable, zeros } from '../../ops/creation.js';
+import { sameShape, type Shape } from '../../protocol/shape.js';
+import { invalid, show } from '../../protocol/status.js';
+import type { Initializer } from '../initializers.js';
+import { Layer, type CallOptions } from '../module.js';
+import { Dense } from './basic.js';
+import { inputOf, sizeNamed } from './parts.js';
+import { rotate, type RotaryOptions } from './rotary.js';
+
+/** The keys and values of the tokens so far. Its length lies on the device, so a jitted call is traced only once. */
+export class KeyValueCache {
+  /** [batch, heads, capacity, depth]. */
+  readonly keys: Variable;
+  readonly values: Variable;
+  /** How many tokens it holds, as an int32 scalar. */
+  readonly length: Variable;
+
+  /** @internal */
+  constructor(shape: Shape) {
+    [this.keys, this.values, this.length] = tidy(() =>
+      [zeros(shape), zeros(shape), zeros([], 'int32')].map((value) => variable(value, false)),
+    );
+  }
+
+  /** @internal Gives the new length. Past the capacity that fails on the device, and nothing changes. */
+  append(keys: Tensor, values: Tensor): Tensor {
+    const [count, capacity] = [keys.shape[2], this.keys.shape[2]];
+    if (!sameShape(keys.shape.with(2, capacity), this.keys.shape) || count > capacity)
+      throw invalid(`keys of shape ${show(keys.shape)} do not fit a cache of shape ${show(this.keys.shape)}`);
+    const length = checkedIndices(
+      this.length.add(count),
+      capacity + 1,
+      'the length',
+      `a cache of ${capacity} tokens`,
+    );
+    const begin = [0, 0, length.sub(count)];
+    assignAll([
+      [this.keys, this.keys.sliceUpdate(keys.stopGradient(), begin)],
+      [this.values, this.values.sliceUpdate(values.stopGradient(), begin)],
+      [this.length, length],
+    ]);
+    return length;
+  }
+
+  /** Forgets every token. */
+  reset(): void {
+    this.length.assign(0);
+  }
+
+  dispose(): void {
+    dispose([this.keys, this.values, this.length]);
+  }
+
+  [DISPOSE](): void {
+    this.dispose();
+  }
+}
+
+export interface MultiHeadAttentionOptions {
+  /** The heads of the keys and values, which groups of the queries' heads share. The default is `heads`. */
+  readonly keyHeads?: number;
+  /** The default is `width / heads`. */
+  readonly headSize?: number;
+  /** The features of a `context`. The default is `width`. */
+  readonly contextWidth?: number;
+  /** Hides later tokens. */
+  readonly causal?: boolean;
+  /** Turns queries and keys by their positions. */
+  readonly rotary?: boolean | RotaryOptions;
+  /** The default is true. */
+  readonly useBias?: boolean;
+  readonly kernelInitializer?: Initializer;
+}
+
+export interface AttentionCallOptions extends CallOptions {
+  /** [batch, length, contextWidth], to attend to in the place of the input. */
+  readonly context?: TensorLike;
+  /** Broadcasts to [batch, heads, queries, keys]. A bool is true for what may be seen; a float is added. */
+  readonly mask?: TensorLike;
+  /** The input follows the tokens in it, and is added to them. It is for inference. */
+  readonly cache?: KeyValueCache;
+}
+
+export class MultiHeadAttention extends Layer<AttentionCallOptions> {
+  readonly query: Dense;
+  readonly key: Dense;
+  readonly value: Dense;
+  readonly output: Dense;
+  readonly #headSize: number;
+  readonly #causal: boolean;
+  readonly #rotary: RotaryOptions | undefined;
+
+  /** @internal */
+  constructor(width: number, heads: number, options?: MultiHeadAttentionOptions | null) {
+    super('multiHeadAttention');
+    const names = [
+      'keyHeads',
+      'headSize',
+      'contextWidth',
+      'causal',
+      'rotary',
+      'useBias',
+      'kernelInitializer',
+    ] as const;
+    const {
+      keyHeads = heads,
+      headSize = width / heads,
+      contextWidth = width,
+      causal,
+      rotary,
+      ...linear
+    } = optionsOf(options, names);
+    if (sizeNamed('heads', heads) % sizeNamed('keyHeads', keyHeads) !== 0)
+      throw invalid(`${heads} heads cannot share ${keyHeads} key heads evenly`);
+    if (sizeNamed('width', width) % heads !== 0 && options?.headSize == null)
+      throw invalid(`a width of ${width} cannot be split into ${heads} heads. Give a headSize`);
+    if (sizeNamed('headSize', headSize) % 2 !== 0 && rotary)
+      throw invalid(`rotary positions need an even headSize, not ${headSize}`);
+    [this.#headSize, this.#causal] = [headSize, Boolean(causal)];
+    this.#rotary = rotary ? optionsOf(rotary === true ? {} : rotary, ['base', 'interleaved']) : undefined;
+    this.query = new Dense(width, heads * headSize, linear);
+    this.key = new Dense(contextWidth, keyHeads * headSize, linear);
+    this.value = new Dense(contextWidth, keyHeads * headSize, linear);
+    this.output = new Dense(heads * headSize, width, linear);
+  }
+
+  /** An empty cache for `batch` sequences of up to `capacity` tokens. It belongs to the caller. */
+  newCache(batch: number, capacity: number): KeyValueCache {
+    const { kernel } = this.key;
+    return checking('newCache', () => {
+      const shape = [
+        sizeNamed('batch', batch),
+        kernel.shape[1] / this.#headSize,
+        sizeNamed('capacity', capacity),
+        this.#headSize,
+      ];
+      return onDevice(kernel.handle.device, () => new KeyValueCache(shape));
+    });
+  }
+
+  protected forward(x: TensorLike, { context, mask, cache }: AttentionCallOptions): Tensor {
+    if (cache != null && !(cache instanceof KeyValueCache))
+      throw invalid(`the cache must come from newCache, not be ${show(cache)}`);
+    if (cache && context != null)
+      throw invalid('a cache holds the input itself, so it cannot go with a context');
+    const input = inputOf(x, this.query.kernel.shape[0], 3);
+    const source = inputOf(context ?? input, this.key.kernel.shape[0], 3);
+    const [queries, keys] = [this.#heads(this.query, input), this.#heads(this.key, source)].map((each) =>
+      this.#rotary ? rotate(each, cache?.length, this.#rotary) : each,
+    );
+    const values = this.#heads(this.value, source);
+    const keyLength = cache?.append(keys, values);
+    const mixed = queries.attention(cache?.keys ?? keys, cache?.values ?? values, {
+      causal: this.#causal,
+      mask,
+      keyLength,
+    });
+    return this.output.call(
+      mixed.transpose([0, 2, 1, 3]).reshape(input.shape.with(2, this.output.kernel.shape[0])),
+    );
+  }
+
+  #heads(projection: Dense, x: Tensor): Tensor {
+    const shape = [...x.shape.slice(0, 2), projection.kernel.shape[1] / this.#headSize, this.#headSize];
+    return projection.call(x).reshape(shape).transpose([0, 2, 1, 3]);
+  }
+}
+
+/** Attention over [batch, length, width], which never stores its scores. */
+export const multiHeadAttention = (
+  width: number,
+  heads: number,
+  options?: MultiHeadAttentionOptions | null,
+): MultiHeadAttention => checking('multiHeadAttention', () => new MultiHeadAttention(width, heads, options));

@@ -1,0 +1,97 @@
+// Batch, layer and RMS normalisation, each with a scale for every feature of the last axis.
+
+import { finiteOf, optionsOf } from '../../core/arguments.js';
+import { withRecorders } from '../../core/dispatch.js';
+import { checking } from '../../core/op.js';
+import { checkRank, type TensorLike } from '../../core/operands.js';
+import type { Tensor } from '../../core/tensor.js';
+import type { Variable } from '../../core/variable.js';
+import type { NormalizationOptions } from '../../ops/normalization.js';
+import { where } from '../../ops/selection.js';
+import { indicesUpTo } from '../../protocol/shape.js';
+import { invalid } from '../../protocol/status.js';
+import { ones, zeros } from '../initializers.js';
+import { isFrozen, Layer, type CallOptions } from '../module.js';
+import { inputOf, parameter, sizeNamed } from './parts.js';
+
+export interface BatchNormOptions {
+  /** How much of the moving statistics a training call keeps. The default is 0.99. */
+  readonly momentum?: number;
+  /** The default is 0.001. */
+  readonly epsilon?: number;
+}
+
+export class BatchNorm extends Layer {
+  readonly gamma: Variable;
+  readonly beta: Variable;
+  readonly movingMean: Variable;
+  readonly movingVariance: Variable;
+  readonly #momentum: number;
+  readonly #epsilon: number;
+
+  /** @internal */
+  constructor(features: number, options?: BatchNormOptions | null) {
+    super('batchNorm');
+    const { momentum = 0.99, epsilon = 0.001 } = optionsOf(options, ['momentum', 'epsilon']);
+    if (finiteOf('momentum', momentum) < 0 || momentum > 1)
+      throw invalid(`momentum must be from 0 to 1, not ${momentum}`);
+    [this.#momentum, this.#epsilon] = [momentum, finiteOf('epsilon', epsilon)];
+    const shape = [sizeNamed('features', features)];
+    this.gamma = parameter('gamma', shape, ones);
+    this.beta = parameter('beta', shape, zeros);
+    this.movingMean = parameter('movingMean', shape, zeros, false);
+    this.movingVariance = parameter('movingVariance', shape, ones, false);
+  }
+
+  protected forward(x: TensorLike, { training }: CallOptions): Tensor {
+    const input = checkRank('the input', inputOf(x, this.gamma.size), 2, Infinity);
+    if (!training || isFrozen(this.gamma))
+      return input.batchNorm(this.movingMean, this.movingVariance, this.beta, this.gamma, this.#epsilon);
+    const { mean, variance } = input.moments(indicesUpTo(input.rank - 1));
+    withRecorders([], () => {
+      // One bad batch must not spoil them for good.
+      const isUsable = variance.isFinite();
+      for (const [moving, latest] of [
+        [this.movingMean, mean],
+        [this.movingVariance, variance],
+      ] as const)
+        moving.assignAdd(where(isUsable, latest.sub(moving).mul(1 - this.#momentum), 0));
+    });
+    return input.batchNorm(mean, variance, this.beta, this.gamma, this.#epsilon);
+  }
+}
+
+/** Standardises each feature: in training by the batch, and otherwise, or when frozen, by moving statistics. */
+export const batchNorm = (features: number, options?: BatchNormOptions | null): BatchNorm =>
+  checking('batchNorm', () => new BatchNorm(features, options));
+
+export class RowNorm extends Layer {
+  readonly gamma: Variable;
+  /** An RMS norm has none. */
+  readonly beta: Variable | undefined;
+  readonly #options: NormalizationOptions;
+
+  /** @internal */
+  constructor(name: 'layerNorm' | 'rmsNorm', features: number, options?: NormalizationOptions | null) {
+    super(name);
+    this.#options = optionsOf(options, ['epsilon']);
+    finiteOf('epsilon', this.#options.epsilon ?? 0);
+    this.gamma = parameter('gamma', [sizeNamed('features', features)], ones);
+    this.beta = name === 'layerNorm' ? parameter('beta', [features], zeros) : undefined;
+  }
+
+  protected forward(x: TensorLike): Tensor {
+    const input = inputOf(x, this.gamma.size);
+    return this.beta
+      ? input.layerNorm(this.gamma, this.beta, this.#options)
+      : input.rmsNorm(this.gamma, this.#options);
+  }
+}
+
+/** Gives each row along the last axis mean 0 and variance 1, then scales and shifts it. */
+export const layerNorm = (features: number, options?: NormalizationOptions | null): RowNorm =>
+  checking('layerNorm', () => new RowNorm('layerNorm', features, options));
+
+/** Gives each row along the last axis a mean square of 1, then scales it. */
+export const rmsNorm = (features: number, options?: NormalizationOptions | null): RowNorm =>
+  checking('rmsNorm', () => new RowNorm('rmsNorm', features, options));

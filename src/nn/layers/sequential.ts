@@ -1,0 +1,52 @@
+import { checking } from '../../core/op.js';
+import { asTensor, type TensorLike } from '../../core/operands.js';
+import type { Tensor } from '../../core/tensor.js';
+import { GradwireError, invalid, show } from '../../protocol/status.js';
+import { Module, type CallOptions } from '../module.js';
+
+/** A module, or a function that is given the tensor alone. */
+export type Step =
+  { call(x: Tensor, options?: CallOptions): Tensor; parameters(): unknown } | ((x: Tensor) => Tensor);
+
+export type Steps = readonly Step[] | { readonly [name: string]: Step };
+
+export class Sequential<Layers extends Steps = Steps> extends Module<TensorLike> {
+  /** @internal */
+  constructor(readonly layers: Layers) {
+    super();
+  }
+
+  /** @internal */
+  override parts(): [string, Step][] {
+    return Object.entries(this.layers);
+  }
+
+  protected forward(x: TensorLike, options: CallOptions): Tensor {
+    const run = (value: Tensor, [name, step]: [string, Step]): Tensor => {
+      try {
+        return typeof step === 'function' ? step(value) : step.call(value, options);
+      } catch (error) {
+        throw error instanceof GradwireError
+          ? new GradwireError(error.code, `layer ${name}: ${error.message}`)
+          : error;
+      }
+    };
+    const input = asTensor(x);
+    const output = this.parts().reduce(run, input);
+    return output === x ? output.clone() : output;
+  }
+}
+
+/** Calls each on the result of the one before. Their places in an array, or their keys, start their parameters' paths. */
+export function sequential<const Layers extends Steps>(layers: Layers): Sequential<Layers> {
+  return checking('sequential', () => {
+    if (typeof layers !== 'object' || layers === null || layers instanceof Module)
+      throw invalid(
+        `expected an array or an object of layers, not ${layers instanceof Module ? 'one layer' : show(layers)}`,
+      );
+    for (const [name, step] of Object.entries(layers))
+      if (typeof step !== 'function' && !(step instanceof Module))
+        throw invalid(`layer ${name} must be a module or a function, not ${show(step)}`);
+    return new Sequential((Array.isArray(layers) ? [...layers] : { ...layers }) as Layers);
+  });
+}

@@ -1,0 +1,79 @@
+// The `losses` namespace. Each gives the mean over a batch, and never broadcasts its targets.
+
+import { finiteOf, integerOf, optionsOf } from '../core/arguments.js';
+import { op } from '../core/op.js';
+import { asFloat, asTensor, checkRank, type TensorLike } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import {
+  absoluteDifference,
+  huberLoss,
+  meanSquaredError as squaredError,
+  sigmoidCrossEntropy,
+  softmaxCrossEntropy,
+} from '../ops/losses.js';
+import { sparseSoftmaxCrossEntropyWithLogits } from '../ops/softmax.js';
+import { sameShape } from '../protocol/shape.js';
+import { invalid, show } from '../protocol/status.js';
+import { wholeNumbers } from './whole-numbers.js';
+
+export const meanSquaredError = op(
+  'meanSquaredError',
+  (targets: TensorLike, predictions: TensorLike): Tensor => squaredError(targets, predictions),
+);
+
+export const meanAbsoluteError = op(
+  'meanAbsoluteError',
+  (targets: TensorLike, predictions: TensorLike): Tensor => absoluteDifference(targets, predictions),
+);
+
+/** Half the squared error up to `delta`, which is 1 by default, and a straight line beyond. */
+export const huber = op(
+  'huber',
+  (targets: TensorLike, predictions: TensorLike, options?: { readonly delta?: number }): Tensor =>
+    huberLoss(targets, predictions, undefined, optionsOf(options, ['delta']).delta),
+);
+
+export interface SmoothingOptions {
+  /** The share of each target that is spread over all classes. */
+  readonly labelSmoothing?: number;
+}
+
+/** For classes that do not exclude each other. It takes logits, so the model must not end in a sigmoid. */
+export const binaryCrossEntropy = op(
+  'binaryCrossEntropy',
+  (targets: TensorLike, logits: TensorLike, options?: SmoothingOptions): Tensor =>
+    sigmoidCrossEntropy(targets, logits, undefined, optionsOf(options, ['labelSmoothing']).labelSmoothing),
+);
+
+export interface LabelOptions extends SmoothingOptions {
+  /** A label, such as that of padding, that counts neither in the sum nor in the mean's divisor. */
+  readonly ignoreLabel?: number;
+}
+
+/**
+ * The targets are a label for each row of the logits, or probabilities of the logits' shape.
+ * It takes logits, so the model must not end in a softmax.
+ */
+export const crossEntropy = op(
+  'crossEntropy',
+  (targets: TensorLike, logits: TensorLike, options?: LabelOptions): Tensor => {
+    const { labelSmoothing = 0, ignoreLabel } = optionsOf(options, ['labelSmoothing', 'ignoreLabel']);
+    const [wanted, scores] = [asTensor(targets), checkRank('the logits', asFloat(logits), 1, Infinity)];
+    if (scores.shape.at(-1) === 1)
+      throw invalid('with one logit in a row, the loss is always 0. Use binaryCrossEntropy');
+    if (sameShape(wanted.shape, scores.shape) && ignoreLabel === undefined)
+      return softmaxCrossEntropy(wanted, scores, undefined, labelSmoothing);
+    if (!sameShape(wanted.shape, scores.shape.slice(0, -1)))
+      throw invalid(
+        `logits of shape ${show(scores.shape)} need labels of shape ${show(scores.shape.slice(0, -1))}, not ${show(wanted.shape)}`,
+      );
+
+    const labels = wholeNumbers(wanted);
+    let each = sparseSoftmaxCrossEntropyWithLogits(labels, scores, { ignoreLabel });
+    if (finiteOf('labelSmoothing', labelSmoothing) > 0)
+      each = each.mul(1 - labelSmoothing).sub(scores.logSoftmax().mean(-1).mul(labelSmoothing));
+    if (ignoreLabel === undefined) return each.mean();
+    const counts = labels.notEqual(integerOf('ignoreLabel', ignoreLabel));
+    return each.mul(counts).sum().divNoNan(counts.sum());
+  },
+);

@@ -1,0 +1,54 @@
+// Pausing and aborting a run.
+
+import { GradwireError, invalid, messageOf, show } from '../../protocol/status.js';
+
+export class Control {
+  #paused?: { readonly ended: Promise<void>; readonly end: () => void };
+
+  constructor(private readonly signal: AbortSignal | undefined) {
+    if (signal && typeof signal.addEventListener !== 'function')
+      throw invalid(`signal must be an AbortSignal, not ${show(signal)}`);
+  }
+
+  get isPaused(): boolean {
+    return this.#paused !== undefined;
+  }
+
+  pause(): void {
+    let end!: () => void;
+    const ended = new Promise<void>((resolve) => (end = resolve));
+    this.#paused ??= { ended, end };
+  }
+
+  resume(): void {
+    this.#paused?.end();
+    this.#paused = undefined;
+  }
+
+  async whilePaused(): Promise<void> {
+    while (this.#paused) await this.unlessAborted(this.#paused.ended);
+  }
+
+  checkNotAborted(): void {
+    if (this.signal?.aborted)
+      throw new GradwireError('CANCELLED', `cancelled: ${messageOf(this.signal.reason)}`);
+  }
+
+  /** Rejects at an abort, even if what it waits for never comes. */
+  async unlessAborted<T>(awaited: T): Promise<Awaited<T>> {
+    const { signal } = this;
+    if (!signal || typeof (awaited as PromiseLike<unknown> | undefined)?.then !== 'function')
+      return await awaited;
+    let stop!: () => void;
+    const aborted = new Promise<void>((resolve) => (stop = resolve));
+    if (signal.aborted) stop();
+    signal.addEventListener('abort', stop);
+    try {
+      const result = await Promise.race([awaited, aborted]);
+      this.checkNotAborted();
+      return result as Awaited<T>;
+    } finally {
+      signal.removeEventListener('abort', stop);
+    }
+  }
+}

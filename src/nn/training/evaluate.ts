@@ -1,0 +1,58 @@
+import { optionsOf } from '../../core/arguments.js';
+import { checking } from '../../core/op.js';
+import type { Tensor } from '../../core/tensor.js';
+import { Control } from './control.js';
+import { feedOf, type Data } from './data.js';
+import {
+  checkTrainable,
+  objectivesOf,
+  runPass,
+  scoreOf,
+  stepOf,
+  type Objective,
+  type Objectives,
+  type Scores,
+  type Step,
+  type Trainable,
+} from './pass.js';
+
+export interface EvaluateOptions<Output = Tensor, Targets = Tensor, Metric extends string = never> {
+  readonly loss: Objective<Output, Targets>;
+  readonly metrics?: { readonly [Name in Metric]: Objective<Output, Targets> };
+  /** For examples that are given all at once. The default is 32, and the last batch may be shorter. */
+  readonly batchSize?: number;
+  /** Aborting rejects with `CANCELLED`. */
+  readonly signal?: AbortSignal;
+}
+
+export const EVALUATE_OPTIONS = ['loss', 'metrics', 'batchSize', 'signal'] as const;
+
+export const evaluationStep = (
+  name: string,
+  model: Trainable<never, unknown>,
+  objectives: Objectives,
+): Step =>
+  stepOf(name, ({ x, y }) => {
+    const outputs = model.call(x as never, { training: false });
+    return [...objectives].map((objective) => scoreOf(objective, y, outputs));
+  });
+
+/** The loss and the metrics of a model on some data, which change nothing. */
+export async function evaluate<Output = Tensor, Targets = Tensor, Metric extends string = never>(
+  model: Trainable<never, Output>,
+  data: Data,
+  options: EvaluateOptions<Output, Targets, Metric>,
+): Promise<Scores<Metric>> {
+  const [objectives, control, feed] = checking('evaluate', () => {
+    const { loss, metrics, batchSize, signal } = optionsOf(options, EVALUATE_OPTIONS);
+    checkTrainable(model);
+    return [objectivesOf(loss, metrics), new Control(signal), feedOf('data', data, batchSize)] as const;
+  });
+  const step = evaluationStep('evaluate', model, objectives);
+  try {
+    return (await runPass({ batches: feed.batches(0), step, objectives, control })) as Scores<Metric>;
+  } finally {
+    step.dispose();
+    feed.dispose();
+  }
+}

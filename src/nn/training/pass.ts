@@ -1,0 +1,118 @@
+// One pass over the data: a jitted step for each batch, with a few in flight, and the means of their scores.
+
+import { checkFunction } from '../../core/arguments.js';
+import { mapLeaves } from '../../core/nested.js';
+import { checking } from '../../core/op.js';
+import { Tensor } from '../../core/tensor.js';
+import { tidy } from '../../core/tidy.js';
+import type { Variable } from '../../core/variable.js';
+import { stack } from '../../ops/joining.js';
+import { invalid, show } from '../../protocol/status.js';
+import { jit, type Jitted } from '../../trace/jit.js';
+import type { CallOptions } from '../module.js';
+import type { Control } from './control.js';
+import type { Batch, Tensors } from './data.js';
+
+/** A `Module`, or anything with these two of its methods. */
+export interface Trainable<Input = never, Output = Tensor> {
+  call(x: Input, options: CallOptions): Output;
+  parameters(): Readonly<Record<string, Variable>>;
+}
+
+/** A loss or a metric. If it gives more than one value, their mean counts. */
+export type Objective<Output = Tensor, Targets = Tensor> = (targets: Targets, outputs: Output) => Tensor;
+
+/** The loss and each metric, as means over the examples. */
+export type Scores<Metric extends string = never> = Record<'loss' | Metric, number>;
+
+export type Objectives = ReadonlyMap<string, Objective<unknown, unknown>>;
+
+export function objectivesOf(loss: unknown, metrics: object = {}): Objectives {
+  if (typeof metrics !== 'object' || Array.isArray(metrics) || 'loss' in metrics)
+    throw invalid('metrics must be an object of functions by name, and "loss" is taken');
+  const objectives = new Map([['loss', loss], ...Object.entries(metrics)]);
+  for (const [name, objective] of objectives) checking(name, () => checkFunction(objective));
+  return objectives as Objectives;
+}
+
+export function checkTrainable(model: unknown): void {
+  const { call, parameters } = Object(model) as Partial<Trainable>;
+  if (typeof call !== 'function' || typeof parameters !== 'function')
+    throw invalid(`the model must be a module, or have call and parameters, but is ${show(model)}`);
+}
+
+export function scoreOf(
+  [name, objective]: readonly [string, Objective<unknown, unknown>],
+  y: unknown,
+  outputs: unknown,
+): Tensor {
+  const score = objective(y, outputs);
+  if (!(score instanceof Tensor)) throw invalid(`${name} must give a tensor, not ${show(score)}`);
+  return score.rank === 0 && score.dtype === 'float32' ? score : score.mean();
+}
+
+export type Step = Jitted<[tensors: Tensors, rows: Tensor | undefined], Tensor>;
+
+/** `score` gives a scalar for each objective. They come back as one vector, so a step is one message. */
+export const stepOf = (name: string, score: (batch: Tensors) => Tensor[]): Step =>
+  jit(
+    (tensors, rows) =>
+      stack(score(rows ? (mapLeaves(tensors, (all) => (all as Tensor).gather(rows)) as Tensors) : tensors)),
+    { name },
+  );
+
+/** Enough to keep the device busy while the page reads, and few enough that a pause or an abort is prompt. */
+const STEPS_IN_FLIGHT = 3;
+
+export interface Pass {
+  readonly batches: AsyncIterable<Batch> | Iterable<Batch>;
+  readonly step: Step;
+  readonly objectives: Objectives;
+  readonly control: Control;
+  /** Is given each step's scores in turn, or its failure. */
+  readonly watch?: (scores: Promise<Scores>) => Promise<unknown>;
+}
+
+export async function runPass({ batches, step, objectives, control, watch }: Pass): Promise<Scores> {
+  const names = [...objectives.keys()];
+  const named = (values: ArrayLike<number>): Scores =>
+    Object.fromEntries(names.map((name, i) => [name, values[i]])) as Scores;
+  const inFlight: { size: number; values: Promise<ArrayLike<number>> }[] = [];
+  let [totals, examples] = [names.map(() => 0), 0];
+
+  const settleDownTo = async (count: number): Promise<void> => {
+    while (inFlight.length > count) {
+      const { size, values } = inFlight.shift()!;
+      if (watch) await control.unlessAborted(watch(values.then(named)));
+      const read = await values;
+      [totals, examples] = [totals.map((total, i) => total + size * read[i]), examples + size];
+    }
+  };
+
+  const iterator =
+    Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]();
+  try {
+    for (;;) {
+      const next = await control.unlessAborted(iterator.next());
+      if (next.done) break;
+      await settleDownTo(STEPS_IN_FLIGHT - 1);
+      if (control.isPaused) await settleDownTo(0).then(() => control.whilePaused());
+      control.checkNotAborted();
+      const scores = tidy(() => {
+        const { tensors, rows } = next.value.take();
+        return step(tensors, rows);
+      });
+      const values = scores.data();
+      scores.dispose();
+      // It is awaited in its turn.
+      values.catch(() => {});
+      inFlight.push({ size: next.value.size, values });
+    }
+    await settleDownTo(0);
+    return named(totals.map((total) => total / examples));
+  } finally {
+    // An iterator that is stuck must not hold up an abort.
+    Promise.resolve(iterator.return?.()).catch(() => {});
+    await Promise.allSettled(inFlight.map(({ values }) => values));
+  }
+}
