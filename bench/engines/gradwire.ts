@@ -7,6 +7,7 @@ import type { HostArray } from '../workloads/data.js';
 import { mobileNetFiles } from '../workloads/mobilenet.js';
 import { CHAIN_LENGTH, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
 import type { Engine, Outputs, Placement, Workload } from './engine.js';
+import { gptDecoding, gptTraining } from './gradwire-gpt.js';
 
 export type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
 
@@ -138,6 +139,8 @@ export const engine: Engine = {
     cnn: training(cnn),
     'jit-mlp': training(mlp, true),
     'jit-cnn': training(cnn, true),
+    'gpt-step': gptTraining,
+    'gpt-decoding': gptDecoding,
     'first-step': training(cnn),
     'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
     'infer-cnn': computing((x, ...weights) => cnn(x, weights)),

@@ -4,6 +4,7 @@ import * as jax from '@jax-js/jax';
 import { lax, nn, numpy as np } from '@jax-js/jax';
 import { channelsFirst, channelsLast } from '../workloads/channels-first.js';
 import { oneHot, type HostArray } from '../workloads/data.js';
+import { GPT } from '../workloads/gpt.js';
 import {
   CHAIN_LENGTH,
   CLASSES,
@@ -21,6 +22,7 @@ import {
   type Trial,
   type Workload,
 } from './engine.js';
+import { CACHE_SHAPE, gpt, nextToken } from './jax-gpt.js';
 
 type Computation = (...inputs: np.Array[]) => np.Array;
 type Link = (y: np.Array, operand: np.Array) => np.Array;
@@ -60,7 +62,7 @@ function jitted(f: Computation): Workload {
   };
 }
 
-function training(model: Model): Workload {
+function training(model: Model, classCount: number = CLASSES): Workload {
   const lossOf = (weights: np.Array[], x: np.Array, labels: np.Array): np.Array =>
     nn
       .logSoftmax(model(x, weights))
@@ -69,7 +71,7 @@ function training(model: Model): Workload {
       .mul(-1 / labels.shape[0]);
 
   return ([examples, classes, ...initial]) => {
-    const batch = [upload(examples), upload(oneHot(classes, CLASSES))];
+    const batch = [upload(examples), upload(oneHot(classes, classCount))];
     let weights = initial.map(upload);
     const update = jax.jit((current: np.Array[], x: np.Array, labels: np.Array): np.Array[] => {
       const [loss, gradients] = jax.valueAndGrad(lossOf)(jax.tree.ref(current), x, labels);
@@ -131,6 +133,29 @@ function cnnTraining([examples, labels, ...initial]: HostArray[]): Trial {
   };
 }
 
+const gptDecoding: Workload = (arrays) => {
+  const [first, ...weights] = arrays.map(upload);
+  const next = jax.jit(nextToken);
+  const decode = (): np.Array[] => {
+    let [token, position] = [first.ref, np.zeros([1], { dtype: np.int32 })];
+    let caches = Array.from({ length: 2 * GPT.layers }, () => np.zeros(CACHE_SHAPE));
+    const decoded = [];
+    while (decoded.length < GPT.decoded) {
+      [token, position, ...caches] = next(token, position, caches, jax.tree.ref(weights));
+      decoded.push(token.ref);
+    }
+    jax.tree.dispose([token, position, caches]);
+    return [np.concatenate(decoded, 1)];
+  };
+  return {
+    ...stepsOf(decode),
+    dispose(): void {
+      jax.tree.dispose([first, weights]);
+      next.dispose();
+    },
+  };
+};
+
 const inference = (model: Model): Workload => jitted((x, ...weights) => model(x, weights));
 
 const matmul = jitted((a, b) => np.matmul(a, b));
@@ -162,6 +187,8 @@ export const engine: Engine<JaxRow> = {
     'jit-mlp': training(mlp),
     cnn: cnnTraining,
     'jit-cnn': cnnTraining,
+    'gpt-step': training(gpt, GPT.vocabulary),
+    'gpt-decoding': gptDecoding,
     'first-step': cnnTraining,
     'infer-mlp': inference(mlp),
     'infer-cnn': ([images, ...weights]) => inference(cnn)(channelsFirst(images, weights)),

@@ -8,7 +8,15 @@ import { loadGraphModelSync } from '@tensorflow/tfjs-converter';
 import * as tf from '@tensorflow/tfjs-core';
 import { oneHot, type HostArray } from '../workloads/data.js';
 import { mobileNetFiles } from '../workloads/mobilenet.js';
-import { CHAIN_LENGTH, CLASSES, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
+import {
+  CHAIN_LENGTH,
+  CLASSES,
+  EPSILON,
+  GELU_CUBIC,
+  GELU_SCALE,
+  LEARNING_RATE,
+  type TfjsRow,
+} from '../workloads/rows.js';
 import { placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
 
 type Model = (x: tf.Tensor, weights: tf.Tensor[]) => tf.Tensor;
@@ -101,7 +109,7 @@ const mobilenet: Workload = ([image, ...arrays]) => {
   };
 };
 
-export const engine: Engine = {
+export const engine: Engine<TfjsRow> = {
   async start({ device, threads }): Promise<Placement> {
     tf.enableProdMode();
     if (device === 'cpu') return (await import('./tfjs-wasm.js')).startWasm(threads!);

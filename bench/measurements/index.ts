@@ -1,4 +1,5 @@
 import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
+import { decodingShaders, fitOverhead } from './layers.js';
 import type { InOneHost, Measurement } from './measurement.js';
 import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
 import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
@@ -15,6 +16,8 @@ export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
   'jit-time': jitTime,
   'jit-memory': jitMemory,
   'jit-tracing': tracingTime,
+  fit: fitOverhead,
+  'decoding-shaders': decodingShaders,
   'training-memory': trainingMemory,
   'attention-memory': attentionMemory,
   'recompute-memory': recomputeMemory,

@@ -13,6 +13,8 @@ export const MEASUREMENT_NAMES = [
   'jit-time',
   'jit-memory',
   'jit-tracing',
+  'fit',
+  'decoding-shaders',
   'training-memory',
   'attention-memory',
   'recompute-memory',
@@ -31,7 +33,7 @@ export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
 export type InOneHost = Exclude<MeasurementName, 'weights-file'>;
 
 export const appliesTo = (name: MeasurementName, device: Device): boolean =>
-  name !== 'two-threads' || device === 'cpu';
+  name !== (device === 'cpu' ? 'decoding-shaders' : 'two-threads');
 
 export interface Finding {
   readonly title: string;

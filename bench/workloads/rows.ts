@@ -1,6 +1,7 @@
 // The work that the engines are compared on: its inputs and its targets. Each engine writes it in engines/.
 
 import type { HostArray, RandomData } from './data.js';
+import { GPT, gptDecodingInputs, gptTrainingInputs } from './gpt.js';
 import { mobileNetInputs } from './mobilenet.js';
 
 export const CHAIN_LENGTH = 1000;
@@ -28,7 +29,7 @@ export const PEERS = [...RIVALS, 'onnx'] as const;
 export type Peer = (typeof PEERS)[number];
 
 /** The least that each rival's time over Gradwire's should be, and what is hoped for beyond that. */
-export type Target = Readonly<{ tfjs: number; jax?: number; aim?: number }>;
+export type Target = Readonly<{ tfjs?: number; jax?: number; aim?: number }>;
 
 export interface Row {
   readonly title: string;
@@ -43,6 +44,7 @@ export interface Row {
 const overBoth = (speedup: number): Target => ({ tfjs: speedup, jax: speedup });
 const WEBGPU_TRAINING: Target = { tfjs: 3, jax: 1 / 1.25 };
 const WEBGPU_JITTED: Target = { tfjs: 3, jax: 1.25 };
+const OVER_JAX = { webgpu: { jax: 1.25 }, cpu: { jax: 1.25 } };
 const CPU_MATMUL: Target = { ...overBoth(1), aim: 1.2 };
 
 const addInputs = (random: RandomData): HostArray[] => [random.uniform([4096]), random.uniform([4096])];
@@ -156,6 +158,17 @@ const rows = {
     inputs: mobileNetInputs,
     targets: { webgpu: { tfjs: 1 }, cpu: { tfjs: 1 } },
   },
+  'gpt-step': {
+    title: `GPT (${GPT.layers} layers, width ${GPT.width}) SGD step, ${GPT.batch} x ${GPT.tokens} tokens, jitted`,
+    inputs: gptTrainingInputs,
+    targets: OVER_JAX,
+    trains: true,
+  },
+  'gpt-decoding': {
+    title: `That GPT decoding ${GPT.decoded} tokens, jitted`,
+    inputs: gptDecodingInputs,
+    targets: OVER_JAX,
+  },
 } satisfies Record<string, Row>;
 
 export type RowName = keyof typeof rows;
@@ -167,7 +180,9 @@ export type OnnxRow = (typeof ONNX_ROWS)[number];
 /** jax-js opens no graph model. */
 export type JaxRow = Exclude<RowName, 'mobilenet'>;
 
-export const takesPart = (engine: EngineName, row: RowName, device: Device): boolean =>
-  engine === 'onnx'
-    ? device === 'cpu' && ONNX_ROWS.some((each) => each === row)
-    : engine !== 'jax' || row !== 'mobilenet';
+export type TfjsRow = Exclude<RowName, `gpt-${string}`>;
+
+export function takesPart(engine: EngineName, row: RowName, device: Device): boolean {
+  if (engine === 'onnx') return device === 'cpu' && ONNX_ROWS.some((each) => each === row);
+  return engine === 'tfjs' ? !row.startsWith('gpt-') : engine !== 'jax' || row !== 'mobilenet';
+}
