@@ -20,10 +20,8 @@ function pool(kind: 'maxPool' | 'avgPool', axes: 1 | 2 | 3): Make {
       return (x) => {
         checkRank('the input', x, axes + 2);
         if (axes > 1) return x[axes === 2 ? kind : (`${kind}3d` as const)](size, strides, padding);
-        return x
-          .expandDims(1)
-          [kind]([1, ...size], [1, ...strides], padding)
-          .squeeze([1]);
+        const rows = x.expandDims(1);
+        return rows[kind]([1, ...size], [1, ...strides], padding).squeeze([1]);
       };
     });
 }
