@@ -91,3 +91,14 @@ test('pow', async () => {
   ];
   await expectEach('pow', exactOf, ...[0, 1].map((side) => Float32Array.from(pairs, (pair) => pair[side])));
 });
+
+test.each(['sin', 'cos', 'expm1', 'log'])(
+  "the bits of %s do not depend on a value's neighbours",
+  async (name) => {
+    const values = range(400).map((i) => (i + 1) / 37);
+    const [amongSmall, amongHuge] = [1, 1e30].map((other) =>
+      gw[name](values.map((value) => [value, other, -other])).slice([0, 0], [-1, 1]),
+    );
+    expect(await amongHuge.data()).toEqual(await amongSmall.data());
+  },
+);

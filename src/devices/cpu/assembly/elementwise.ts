@@ -28,6 +28,13 @@ function pow(base: v128, exponent: v128): v128 {
   return i32x4.all_true(isSmall) ? result : where(isSmall, result, lanewise(Opcode.Pow, base, exponent));
 }
 
+/** Each lane chooses its own method, or its last bit would depend on its neighbours, and on what lies past the end. */
+function sineOrCosine(op: Opcode, x: v128): v128 {
+  const isModerate = isModerateAngle(x);
+  const result = sineAfterQuarters(x, allInts(<i32>(op == Opcode.Cos)));
+  return i32x4.all_true(isModerate) ? result : where(isModerate, result, lanewise(op, x, x));
+}
+
 /** The ops that reductions fold with. */
 export function combine(op: Opcode, a: v128, b: v128): v128 {
   // prettier-ignore
@@ -73,7 +80,7 @@ function compute(op: Opcode, a: v128, b: v128): v128 {
     case Opcode.Softplus: return exponential.softplus(a);
     case Opcode.Sqrt: return f32x4.sqrt(a);
     case Opcode.Sin:
-    case Opcode.Cos: return isModerateAngle(a) ? sineAfterQuarters(a, allInts(<i32>(op == Opcode.Cos))) : lanewise(op, a, b);
+    case Opcode.Cos: return sineOrCosine(op, a);
 
     case Opcode.DivNoNan: return v128.andnot(div(a, b), f32x4.eq(b, all(0)));
     case Opcode.FloorDiv: return floorDiv(a, b);

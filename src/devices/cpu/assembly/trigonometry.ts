@@ -4,8 +4,8 @@ const SINE = memory.data<f32>([1, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 
 const COSINE = memory.data<f32>([1, -0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40320.0]);
 
 /** Up to this, doubles are precise enough to take the whole quarter turns off an angle. */
-export function isModerateAngle(x: v128): bool {
-  return i32x4.all_true(f32x4.le(f32x4.abs(x), all(32768)));
+export function isModerateAngle(x: v128): v128 {
+  return f32x4.le(f32x4.abs(x), all(32768));
 }
 
 /** x - quarters * pi / 2, for the two low lanes. Pi is in two parts, so that the first product is exact. */
