@@ -12,7 +12,11 @@ export const options = {
 export const onCpu = options.device === 'cpu';
 
 export function useEngine() {
-  beforeEach(() => gw.init(options), 60_000);
+  beforeEach(async () => {
+    await gw.init(options);
+    // Tests share the engine, and one that fails on purpose may leave a failure for the next `sync`.
+    await gw.sync().catch(() => {});
+  }, 60_000);
 }
 
 /** Runs `body` on an engine of its own, whose figures start at zero. */
