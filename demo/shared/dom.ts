@@ -7,6 +7,9 @@ export function setText(id: string, text: string): void {
 export function createElement<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   properties?: Partial<HTMLElementTagNameMap[Tag]>,
+  ...children: (Node | string)[]
 ): HTMLElementTagNameMap[Tag] {
-  return Object.assign(document.createElement(tag), properties);
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
 }

@@ -3,12 +3,13 @@
 import * as gw from 'gradwire';
 import { byId, setText } from '../../shared/dom.js';
 import { formatCount } from '../../shared/format.js';
+import { describeUnavailable, mountShell, startChosenDevice } from '../../shared/shell.js';
+import modelSource from '../model.ts?raw';
 import licenceUrl from '../data/LICENSE.txt?url&no-inline';
 import type { Dataset } from '../dataset.js';
 import { loadSubset } from '../files/subset.js';
 import { resetButton, showFailure, showPhase, trainButton, type Failure, type Phase } from './controls.js';
 import { clearProgress, showMemory } from './dashboard.js';
-import { describeUnavailable, onDeviceChoice, startChosenDevice } from './device.js';
 import { showImages } from './gallery.js';
 import { onOwnDataset } from './own-files.js';
 import { Run } from './run.js';
@@ -119,6 +120,6 @@ resetButton.addEventListener('click', () => {
 
 byId<HTMLAnchorElement>('data-licence').href = licenceUrl;
 onOwnDataset((dataset) => useData(dataset, 'Your files'));
-onDeviceChoice(useChosenDevice);
+mountShell({ example: 'classifier', sources: { 'model.ts': modelSource }, onDeviceChoice: useChosenDevice });
 useChosenDevice();
 void loadEmbeddedData();

@@ -1,20 +1,31 @@
 // The visitor's choice of device, which the address keeps, and the words on the one that runs.
 
 import * as gw from 'gradwire';
-import { describeDevice, describeReason } from '../../shared/describe-device.js';
-import { byId, setText } from '../../shared/dom.js';
+import { describeDevice, describeReason } from './describe-device.js';
+import { createElement } from './dom.js';
 
 type Choice = gw.DeviceName | 'auto';
 
-const select = byId<HTMLSelectElement>('device-choice');
+const CHOICES: Record<Choice, string> = { auto: 'Automatic', webgpu: 'WebGPU', cpu: 'CPU' };
+
+const deviceText = createElement('strong', { id: 'device' }, 'Looking for the device…');
+const reasonText = createElement('span', { id: 'device-reason' });
+
+export const deviceLine = createElement(
+  'p',
+  { className: 'device', ariaLive: 'polite' },
+  deviceText,
+  ' ',
+  reasonText,
+);
 
 /** The address may hold anything. `init` refuses a name that it does not know, and lists those that it does. */
 let chosen = (new URLSearchParams(location.search).get('device')?.toLowerCase() || 'auto') as Choice;
 let started: Choice | undefined;
 
 function show(device: string, reason = ''): void {
-  setText('device', device);
-  setText('device-reason', reason);
+  deviceText.textContent = device;
+  reasonText.textContent = reason;
 }
 
 function showRunning(info: gw.EngineInfo): void {
@@ -41,13 +52,16 @@ export async function startChosenDevice(): Promise<void> {
   }
 }
 
+/** A title for the failure of `startChosenDevice`. */
 export function describeUnavailable(): string {
-  if (chosen === 'auto') return 'This browser has no device that can train the network';
+  if (chosen === 'auto') return 'This browser has no device that can run this example';
   const name = { webgpu: 'WebGPU', cpu: 'The CPU device' }[chosen] ?? `The device “${chosen}”`;
   return `${name} is not available here. Choose another device`;
 }
 
-export function onDeviceChoice(listener: () => void): void {
+export function createDeviceMenu(onChoice: () => void): HTMLElement {
+  const options = Object.entries(CHOICES).map(([value, text]) => new Option(text, value));
+  const select = createElement('select', { id: 'device-choice', autocomplete: 'off' }, ...options);
   select.value = chosen;
   select.addEventListener('change', () => {
     chosen = select.value as Choice;
@@ -55,6 +69,7 @@ export function onDeviceChoice(listener: () => void): void {
     if (chosen === 'auto') url.searchParams.delete('device');
     else url.searchParams.set('device', chosen);
     history.replaceState(null, '', url);
-    listener();
+    onChoice();
   });
+  return createElement('label', { className: 'choice' }, 'Device', select);
 }
