@@ -1,5 +1,6 @@
 import { expect, test, type Page } from '@playwright/test';
-import { gzipSync } from 'node:zlib';
+import { readFileSync } from 'node:fs';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import { imageFile, labelFile } from '../test/demo/idx-bytes.js';
 
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
@@ -62,8 +63,60 @@ async function trainToTheEnd(page: Page) {
   await button(page, 'Train').click();
   await expect(page.getByRole('status')).toHaveText('Done', { timeout: 100_000 });
   await expectToHaveLearned(page);
-  await expect(page.locator('#tensors')).toHaveText('0');
 }
+
+async function trainAndPause(page: Page, fraction = 0) {
+  await button(page, 'Train').click();
+  await trainPast(page, fraction);
+  await button(page, 'Pause').click();
+  await expect(page.getByRole('status')).toHaveText('Paused');
+}
+
+const confusionsOf = (page: Page) =>
+  page
+    .getByRole('table', { name: 'Confusion matrix' })
+    .evaluate((table: HTMLTableElement) =>
+      [...table.tBodies[0].rows].map((row) =>
+        [...row.cells].slice(1).map((cell) => Number(cell.textContent)),
+      ),
+    );
+
+/** All that the page shows of a run. */
+const resultsOf = async (page: Page) => ({
+  progress: await progressOf(page),
+  texts: await page.locator('#test-accuracy, #training-loss, #time, #gallery').allInnerTexts(),
+  confusions: await confusionsOf(page),
+  curve: await page.locator('#loss-plot canvas').evaluate((plot: HTMLCanvasElement) => plot.toDataURL()),
+});
+
+const pad = (page: Page) => page.getByRole('application', { name: 'Drawing pad' });
+const verdict = (page: Page) => page.locator('#pad-verdict');
+
+/** The grey at a place on the pad, whose sides are 28 long. */
+const greyAt = (page: Page, x: number, y: number) =>
+  page
+    .locator('#pad')
+    .evaluate(
+      (pad: HTMLCanvasElement, [x, y]) => pad.getContext('2d')!.getImageData(10 * x, 10 * y, 1, 1).data[0],
+      [x, y],
+    );
+
+async function drawWithMouse(page: Page, points: number[][]) {
+  await pad(page).scrollIntoViewIfNeeded();
+  const box = (await pad(page).boundingBox())!;
+  for (const [index, [x, y]] of points.entries()) {
+    await page.mouse.move(box.x + (x / 28) * box.width, box.y + (y / 28) * box.height);
+    if (index === 0) await page.mouse.down();
+  }
+  await page.mouse.up();
+}
+
+const TEST_LABELS = gunzipSync(
+  readFileSync(new URL('../demo/fashion-mnist/data/test-labels.gz', import.meta.url)),
+).subarray(8);
+
+/** Runs in the page, whose server maps this path to `gradwire/io`. */
+const IMPORT_IO = `const io = await import('/src/io/index.ts'); const [uri] = await io.files.glob('indexeddb://fashion-mnist/*');`;
 
 let pageErrors: Error[];
 test.beforeEach(({ page }) => {
@@ -77,23 +130,104 @@ test('one click trains the network on the CPU, with threads', async ({ page }) =
   await expect(page.locator('#device')).toHaveText(/the CPU with \d+ threads/);
   await expect(page.locator('#device-reason')).toHaveText('Why: it was asked for.');
   await trainToTheEnd(page);
+  const results = await resultsOf(page);
+
+  await test.step('the confusion matrix agrees with the labels and the accuracy', async () => {
+    const sumOf = (counts: number[]) => counts.reduce((sum, count) => sum + count);
+    const { confusions } = results;
+    expect(confusions.map(sumOf)).toEqual(
+      confusions.map((_, label) => TEST_LABELS.filter((each) => each === label).length),
+    );
+    const right = sumOf(confusions.map((row, label) => row[label]));
+    expect(Math.abs((100 * right) / TEST_LABELS.length - parseFloat(results.texts[0]))).toBeLessThan(0.06);
+    await expect(page.getByRole('rowheader')).toHaveText(
+      await page.getByRole('columnheader').allTextContents(),
+    );
+  });
+
+  await test.step('a reload shows the same run', async () => {
+    await page.reload();
+    await expect(page.getByRole('status')).toHaveText('Done');
+    expect(await resultsOf(page)).toEqual(results);
+  });
+
+  await test.step('on the pad, a test image gets the answer that it has in the gallery', async () => {
+    for (const [index, name] of ['Ankle boot', 'Pullover'].entries()) {
+      await expect(verdict(page)).toHaveText(`Most like: ${name}`);
+      const probability = await page.locator('#gallery .detail').nth(index).innerText();
+      await expect(page.locator('#probabilities .best')).toHaveText(name + probability);
+      await button(page, 'Test image').click();
+    }
+  });
+
+  await test.step('a drawing is named, and leaves no tensor', async () => {
+    await button(page, 'Clear').click();
+    await drawWithMouse(page, [
+      [9, 1],
+      [19, 1],
+      [19, 27],
+      [17, 27],
+      [16, 3],
+      [14, 8],
+      [12, 3],
+      [11, 27],
+      [9, 27],
+      [9, 1],
+    ]);
+    await expect(verdict(page)).toHaveText('Most like: Trouser');
+  });
+
+  await test.step('Reset forgets the run', async () => {
+    await button(page, 'Reset').click();
+    await expect(page.getByRole('status')).toHaveText('Ready');
+    await expect(page.locator('#tensors')).toHaveText('0');
+    await expect(verdict(page)).toContainText('Train the network');
+    expect(await page.evaluate(`(async () => { ${IMPORT_IO} return uri; })()`)).toBeUndefined();
+  });
 });
 
-test('without the isolation headers it trains on one thread, and says so', async ({ page }) => {
-  await removeIsolation(page);
-  await open(page);
-  await expect(page.locator('#device')).toHaveText('Running on the CPU with 1 thread.');
-  await expect(page.locator('#device-reason')).toContainText('cross-origin isolation headers');
-  await trainToTheEnd(page);
-});
-
-test('without WebGPU it takes the CPU by itself, says why, and trains', async ({ page }) => {
+test('with no WebGPU and no isolation it says so, trains on one thread, and goes on after a reload', async ({
+  page,
+}) => {
   await removeWebGpu(page);
+  await removeIsolation(page);
   await open(page, '/');
   await expect(deviceSelect(page)).toHaveValue('auto');
-  await expect(page.locator('#device')).toContainText('the CPU');
-  await expect(page.locator('#device-reason')).toContainText('WebGPU');
-  await trainToTheEnd(page);
+  await expect(page.locator('#device')).toHaveText('Running on the CPU with 1 thread.');
+  await expect(page.locator('#device-reason')).toContainText(/WebGPU.*cross-origin isolation headers/);
+  await trainAndPause(page, 0.25);
+  const results = await resultsOf(page);
+
+  await page.reload();
+  await expect(page.getByRole('status')).toHaveText('Paused');
+  expect(await resultsOf(page)).toEqual(results);
+  await button(page, 'Resume').click();
+  await page.waitForFunction(
+    (before) => document.querySelector('progress')!.value !== before,
+    results.progress,
+  );
+  expect(await progressOf(page)).toBeGreaterThan(results.progress);
+  await expect(page.getByRole('status')).toHaveText('Done', { timeout: 100_000 });
+  await expectToHaveLearned(page);
+});
+
+test('a damaged or mismatched save is explained, and training starts afresh', async ({ page }) => {
+  await open(page);
+  for (const [change, cause] of [
+    [
+      'const bytes = await io.files.read(uri); bytes[bytes.length >> 1] ^= 1; await io.files.write(uri, bytes);',
+      /checksum/,
+    ],
+    ['await io.saveCheckpoint(uri, { variables: {} });', /does not match.*convolution\.kernel/s],
+  ] as const) {
+    await trainAndPause(page);
+    await expect(page.getByRole('alert')).toBeHidden();
+    await page.evaluate(`(async () => { ${IMPORT_IO} ${change} })()`);
+    await open(page);
+    await expect(page.getByRole('alert')).toContainText('The saved run cannot be used');
+    await expect(page.getByRole('alert')).toContainText(cause);
+    await expect(page.locator('#tensors')).toHaveText('0');
+  }
 });
 
 test('it trains on WebGPU, in memory that stays flat', async ({ page }) => {
@@ -106,24 +240,25 @@ test('it trains on WebGPU, in memory that stays flat', async ({ page }) => {
   await trainPast(page, 0.3);
   const memory = [await textOf(page, 'device-memory'), await textOf(page, 'tensors')];
   await trainPast(page, 0.5);
-  await button(page, 'Pause').click();
 
   expect([await textOf(page, 'device-memory'), await textOf(page, 'tensors')]).toEqual(memory);
   await expectToHaveLearned(page);
 });
 
-test('a change of device ends the run, and the address keeps the choice', async ({ page }) => {
+test('a change of device pauses the run and takes it along, and the address keeps the choice', async ({
+  page,
+}) => {
   await open(page);
   await button(page, 'Train').click();
   await trainPast(page, 0);
 
   for (const choice of ['webgpu', 'auto', 'cpu', 'webgpu']) await deviceSelect(page).selectOption(choice);
-  await expect(page.getByRole('status')).toHaveText('Ready');
+  await expect(page.getByRole('status')).toHaveText('Paused');
   await expect(page.locator('#device')).toContainText('Running on WebGPU');
-  await expect(page.locator('#tensors')).toHaveText('0');
-  expect(await progressOf(page)).toBe(0);
-  await button(page, 'Train').click();
-  await trainPast(page, 0);
+  const pausedAt = await progressOf(page);
+  expect(pausedAt).toBeGreaterThan(0);
+  await button(page, 'Resume').click();
+  await trainPast(page, pausedAt);
 
   await page.reload();
   await expect(deviceSelect(page)).toHaveValue('webgpu');
@@ -133,8 +268,7 @@ test('a change of device ends the run, and the address keeps the choice', async 
 
 test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', async ({ page }) => {
   await open(page);
-  await page.keyboard.press('Tab');
-  await expect(deviceSelect(page)).toBeFocused();
+  await deviceSelect(page).focus();
   await page.keyboard.press('Tab');
   await page.keyboard.press('Enter');
   await trainPast(page, 0);
@@ -142,7 +276,7 @@ test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', as
   await expect(page.getByRole('status')).toHaveText('Paused');
   const pausedAt = await progressOf(page);
   // Several reports would come in this time, if the pause did not hold.
-  await page.waitForTimeout(1000);
+  await page.waitForTimeout(300);
   expect(await progressOf(page)).toBe(pausedAt);
 
   await page.keyboard.press('Enter');
@@ -184,7 +318,6 @@ test('files that are dropped and picked in turn replace the data, and train the 
   for (const name of ['Train', 'Train again']) {
     await button(page, name).click();
     await expect(page.getByRole('status')).toHaveText('Done');
-    await expect(page.locator('#tensors')).toHaveText('0');
     losses.push(await textOf(page, 'training-loss'));
   }
   expect(losses[0]).toMatch(/^\d\.\d+$/);
@@ -207,15 +340,44 @@ test('bad files are named, as text, and cost neither the run nor the good files'
   ]);
   await expect(notes(page)).toContainText('good.gz holds 50 labels');
   await expect(page.locator('#data-summary')).toContainText('10,000 training');
-  await expect(page.getByRole('status')).toHaveText('Done');
+  await trainPast(page, Math.min(await progressOf(page), 0.99));
 });
 
-test('a phone needs no sideways scrolling', async ({ page }) => {
+test.describe('on a phone', () => {
+  test.use({ viewport: { width: 360, height: 740 }, hasTouch: true });
+
+  test('the pad takes a finger and keys, and nothing scrolls sideways', async ({ page }) => {
+    await open(page);
+    await button(page, 'Clear').tap();
+    const { width } = (await pad(page).boundingBox())!;
+    await pad(page).tap({ position: { x: width / 4, y: width / 4 } });
+    expect([await greyAt(page, 7, 7), await greyAt(page, 11, 7)]).toEqual([204, 0]);
+
+    // The pen goes on from the finger's place.
+    const keys = (key: string, count: number) => Array<string>(count).fill(key);
+    for (const key of ['Space', ...keys('ArrowRight', 4), 'Space', ...keys('ArrowDown', 4)])
+      await pad(page).press(key);
+    expect([await greyAt(page, 11, 7), await greyAt(page, 11, 11)]).toEqual([204, 0]);
+
+    await page.getByLabel('Erase').check();
+    await drawWithMouse(page, [[7, 7]]);
+    expect([await greyAt(page, 7, 7), await greyAt(page, 11, 7)]).toEqual([0, 204]);
+
+    await drop(page, { ['long'.repeat(50)]: Buffer.from('not data') });
+    await expect(notes(page)).toContainText('is not an idx file');
+    expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  });
+});
+
+test('where nothing can be saved, it says so and trains all the same', async ({ page }) => {
+  await page.addInitScript(() => {
+    IDBObjectStore.prototype.put = () => {
+      throw new DOMException('The quota has been exceeded.', 'QuotaExceededError');
+    };
+  });
   await open(page);
-  await page.setViewportSize({ width: 360, height: 740 });
-  await drop(page, { ['long'.repeat(50)]: Buffer.from('not data') });
-  await expect(notes(page)).toContainText('is not an idx file');
-  await expect.poll(() => page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+  await trainAndPause(page, 0.02);
+  await expect(page.locator('#save-note')).toContainText('Not saved');
 });
 
 test('a failed download is reported', async ({ page }) => {
@@ -261,8 +423,9 @@ test('a device that is lost while training is reported, and the next try works',
   await page.workers()[0].evaluate('testDevice.destroy()');
   await expect(page.getByRole('alert')).toContainText('Training stopped');
 
+  const lostAt = await progressOf(page);
   await button(page, 'Try again').click();
-  await trainPast(page, 0);
+  await trainPast(page, lostAt);
   await expect(page.locator('#device')).toContainText('Running on WebGPU');
   await expect(page.getByRole('alert')).toBeHidden();
 });

@@ -1,7 +1,6 @@
 // Fashion-MNIST as the page holds it. The pixels stay bytes, and only a batch at a time becomes a tensor.
 
 import * as gw from 'gradwire';
-import { compute } from '../shared/compute.js';
 
 export const SIDE = 28;
 export const PIXELS = SIDE * SIDE;
@@ -30,28 +29,29 @@ export interface Dataset {
 }
 
 export interface Batch {
-  /** [count, 28, 28, 1], from 0 to 255. */
-  readonly images: gw.Tensor;
-  readonly labels: gw.Tensor;
+  /** [count, 784], from 0 to 255. */
+  readonly x: Uint8Array[];
+  readonly y: Int32Array;
 }
 
 export const imageAt = ({ pixels }: Examples, index: number): Uint8Array =>
   pixels.subarray(index * PIXELS, (index + 1) * PIXELS);
 
-export function batchOf(examples: Examples, indices: Int32Array): Batch {
-  const pixels = Array.from(indices, (index) => imageAt(examples, index));
-  return {
-    images: gw.tensor(pixels, [indices.length, SIDE, SIDE, 1], 'float32'),
-    labels: gw.tensor(indices.map((index) => examples.labels[index])),
-  };
-}
+export const batchOf = (examples: Examples, indices: Int32Array): Batch => ({
+  x: Array.from(indices, (index) => imageAt(examples, index)),
+  y: indices.map((index) => examples.labels[index]),
+});
 
 export const firstIndices = (count: number): Int32Array => new Int32Array(count).map((_, index) => index);
 
-export const shuffledIndices = (count: number, seed: number): Promise<Int32Array> =>
-  compute<'int32'>(() => gw.argSort(gw.randomUniform([count], 0, 1, 'float32', seed)));
+export const shuffledIndices = ({ labels }: Examples, seed: number): Promise<Int32Array> =>
+  gw.read(() => gw.argSort(gw.randomUniform([labels.length], 0, 1, 'float32', seed))) as Promise<Int32Array>;
 
-export const runsOf = (size: number, indices: Int32Array): Int32Array[] =>
-  Array.from({ length: Math.ceil(indices.length / size) }, (_, run) =>
-    indices.subarray(run * size, (run + 1) * size),
-  );
+export function* batchesOf(
+  examples: Examples,
+  size: number,
+  order = firstIndices(examples.labels.length),
+): Generator<Batch> {
+  for (let start = 0; start < order.length; start += size)
+    yield batchOf(examples, order.subarray(start, start + size));
+}

@@ -1,58 +1,95 @@
-// The training loop. It is a generator, so its caller pauses it by not asking and ends it by leaving.
+// Training that can stop, and later go on from the same step.
 
 import * as gw from 'gradwire';
-import { adam } from 'gradwire/nn';
-import { runsOf, shuffledIndices, type Batch, type Dataset } from './dataset.js';
-import { evaluate, scoreBatches, type Score } from './evaluation.js';
-import type { Model, Schedule } from './model.js';
+import * as nn from 'gradwire/nn';
+import { batchesOf, shuffledIndices, type Batch, type Dataset } from './dataset.js';
+import { evaluate, OBJECTIVES, type Score } from './evaluation.js';
 
 const STEPS_PER_REPORT = 5;
+
+export interface Recipe {
+  createModel(): nn.Sequential;
+  readonly epochs: number;
+  readonly batchSize: number;
+  readonly peakLearningRate: number;
+  readonly testsPerEpoch: number;
+}
 
 export interface Progress {
   /** How many epochs are done, with a fraction. */
   readonly epochs: number;
-  /** The examples that were trained on since the last report, how long they took, and how they scored. */
-  readonly examples: number;
-  readonly seconds: number;
+  /** Over the steps since the last report. */
   readonly train: Score;
-  /** The score on the whole test set, now and then and at the end. */
+  /** On the whole test set, now and then. */
   readonly test?: Score;
 }
 
-/** The share of the peak learning rate. It rises for the first tenth of the run, then falls to zero. */
-const rampAt = (fraction: number): number => Math.min(fraction / 0.1, (1 - fraction) / 0.9);
+function meanOf(scores: Score[]): Score {
+  const mean = (name: keyof Score): number =>
+    scores.reduce((sum, score) => sum + score[name], 0) / scores.length;
+  return { loss: mean('loss'), accuracy: mean('accuracy') };
+}
 
-export async function* train(model: Model, data: Dataset, schedule: Schedule): AsyncGenerator<Progress> {
-  const { epochs, batchSize, peakLearningRate, testsPerEpoch } = schedule;
-  const optimizer = adam();
-  const count = data.train.labels.length;
-  let [steps, seen, testsDone] = [0, 0, 0];
+export class Trainer {
+  readonly model: nn.Sequential;
+  readonly optimizer: nn.Optimizer;
+  readonly stepsPerEpoch: number;
+  readonly steps: number;
+  /** The steps that the weights have taken. Reports lag by up to two. */
+  step = 0;
 
-  function step({ images, labels }: Batch): gw.Tensor {
-    const tape = new gw.GradientTape();
-    const logits = tape.record(() => model.logitsOf(images, steps++));
-    const loss = tape.record(() => gw.sparseSoftmaxCrossEntropyWithLogits(labels, logits).mean());
-    optimizer.learningRate = peakLearningRate * rampAt((seen + labels.size / 2) / (count * epochs));
-    optimizer.applyGradients(tape.gradient(loss, model.layers), model.layers);
-    seen += labels.size;
-    return logits;
+  constructor(
+    readonly recipe: Recipe,
+    readonly data: Dataset,
+  ) {
+    this.stepsPerEpoch = Math.ceil(data.train.labels.length / recipe.batchSize);
+    this.steps = recipe.epochs * this.stepsPerEpoch;
+    const warmupSteps = Math.floor(this.steps / 10);
+    const learningRate = nn.schedules.linear(recipe.peakLearningRate, this.steps - warmupSteps, {
+      warmupSteps,
+    });
+    this.optimizer = nn.adam({ learningRate });
+    gw.setSeed(1);
+    this.model = recipe.createModel();
   }
 
-  try {
-    for (let epoch = 0; epoch < epochs; epoch++) {
-      const order = await shuffledIndices(count, 100 + epoch);
-      for (const group of runsOf(STEPS_PER_REPORT * batchSize, order)) {
-        const start = performance.now();
-        const score = await scoreBatches(data.train, runsOf(batchSize, group), step);
-        const seconds = (performance.now() - start) / 1000;
+  /** Goes on from `step`, and waits for each `report`. */
+  async train(report: (progress: Progress) => unknown, signal?: AbortSignal): Promise<void> {
+    const { model, optimizer, recipe, data, steps, stepsPerEpoch } = this;
+    const testsBy = (step: number): number => Math.floor((step * recipe.testsPerEpoch) / stepsPerEpoch);
+    const recent: Score[] = [];
+    let done = this.step;
 
-        const testsDue = Math.floor((seen * testsPerEpoch) / count);
-        const test = testsDue > testsDone ? await evaluate(model, data.test) : undefined;
-        testsDone = testsDue;
-        yield { epochs: seen / count, examples: group.length, seconds, train: score, test };
-      }
+    await nn.fit(model, (epoch) => this.#batches(epoch), {
+      ...OBJECTIVES,
+      optimizer,
+      signal,
+      initialEpoch: Math.floor(this.step / stepsPerEpoch),
+      epochs: recipe.epochs,
+      async onStep({ scores }) {
+        recent.push(scores);
+        // Counting from the end gives the last step a report.
+        if ((steps - ++done) % STEPS_PER_REPORT > 0) return;
+        const isTestDue = testsBy(done) > testsBy(Math.max(0, done - STEPS_PER_REPORT));
+        const test = isTestDue ? await evaluate(model, data.test) : undefined;
+        await report({ epochs: done / stepsPerEpoch, train: meanOf(recent.splice(0)), test });
+      },
+    });
+  }
+
+  dispose(): void {
+    this.model.dispose();
+    this.optimizer.dispose();
+  }
+
+  /** What is left of an epoch. Its seed gives the same order after a reload. */
+  async *#batches(epoch: number): AsyncGenerator<Batch> {
+    const { batchSize } = this.recipe;
+    const order = await shuffledIndices(this.data.train, 100 + epoch);
+    const left = order.subarray((this.step % this.stepsPerEpoch) * batchSize);
+    for (const batch of batchesOf(this.data.train, batchSize, left)) {
+      yield batch;
+      this.step++;
     }
-  } finally {
-    optimizer.dispose();
   }
 }

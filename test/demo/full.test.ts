@@ -1,13 +1,14 @@
 import * as gw from 'gradwire';
+import { restoreCheckpoint, saveCheckpoint } from 'gradwire/io';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createFullModel } from '../../demo/fashion-mnist/full-model.js';
+import { FULL_RECIPE } from '../../demo/fashion-mnist/full-model.js';
 import { loadFullDataset } from '../../demo/fashion-mnist/scripts/full-dataset.js';
 import { reportTraining } from '../../demo/fashion-mnist/scripts/report.js';
-import { compute } from '../../demo/shared/compute.js';
+import { Trainer } from '../../demo/fashion-mnist/training.js';
 import { idxBytes, labelFile, labelsOf, pixelsOf } from './idx-bytes.js';
 
 function folderOf(files: Record<string, Buffer>) {
@@ -56,27 +57,42 @@ test.each([
 ])('the last of the accuracies $accuracies gives exit code $exitCode', async ({ accuracies, exitCode }) => {
   const spies = (['log', 'error'] as const).map((name) => vi.spyOn(console, name).mockReturnValue());
   onTestFinished(() => spies.forEach((spy) => spy.mockRestore()));
-  async function* run() {
+  async function train(report) {
     for (const accuracy of accuracies) {
       const score = { loss: 0, accuracy };
-      yield { epochs: 1, examples: 1, seconds: 1, train: score, test: score };
+      await report({ epochs: 1, train: score, test: score });
     }
   }
-  expect(await reportTraining(run(), 0.916)).toBe(exitCode);
+  expect(await reportTraining({ train }, 0.916)).toBe(exitCode);
 });
 
-test('the full network repeats, and its dropout changes with the step and is off in a test', async () => {
-  const logitsAt = (step?: number) =>
-    compute(() =>
-      gw.withDevice('cpu', () => {
-        const model = createFullModel();
-        const logits = model.logitsOf(gw.tensor(pixelsOf(1), [1, 28, 28, 1], 'float32'), step);
-        gw.dispose(model.layers);
-        return logits;
-      }),
+test('the full network, stopped inside an epoch and restored, ends as an unbroken run does', async () => {
+  const examples = (count) => ({ pixels: pixelsOf(count), labels: labelsOf(count) });
+  const newTrainer = () => {
+    const recipe = { ...FULL_RECIPE, epochs: 2, batchSize: 2 };
+    const trainer = gw.withDevice(
+      'cpu',
+      () => new Trainer(recipe, { train: examples(11), test: examples(3) }),
     );
-  expect(await logitsAt()).toEqual(await logitsAt());
-  expect(await logitsAt(0)).toEqual(await logitsAt(0));
-  expect(await logitsAt(0)).not.toEqual(await logitsAt(1));
-  expect(await logitsAt(0)).not.toEqual(await logitsAt());
+    onTestFinished(() => trainer.dispose());
+    return trainer;
+  };
+  const stateOf = ({ model, optimizer }) => ({ variables: model.parameters(), optimizer });
+  const lastTestOf = async (trainer) => {
+    let last;
+    await trainer.train((progress) => (last = progress));
+    expect(last.epochs).toBe(2);
+    return last.test;
+  };
+  const unbroken = await lastTestOf(newTrainer());
+
+  const [stopped, stop] = [newTrainer(), new AbortController()];
+  await expect(stopped.train(() => stop.abort(), stop.signal)).rejects.toThrow('cancelled');
+  expect(stopped.step % stopped.stepsPerEpoch).toBeGreaterThan(0);
+  await saveCheckpoint('mem://full', { ...stateOf(stopped), step: stopped.step });
+
+  const resumed = newTrainer();
+  resumed.step = (await restoreCheckpoint('mem://full', stateOf(resumed))).step;
+  expect(await lastTestOf(resumed)).toEqual(unbroken);
+  expect(unbroken.loss).toBeGreaterThan(0);
 });

@@ -2,22 +2,19 @@
 
 import { byId, setText } from '../../shared/dom.js';
 
-export type Phase = 'loading' | 'unavailable' | 'ready' | 'training' | 'paused' | 'done' | 'failed';
-
-export interface Failure {
-  readonly title: string;
-  readonly error: unknown;
-}
-
-const WORDING: Record<Phase, { action: string; status: string }> = {
+const WORDING = {
   loading: { action: 'Train', status: 'Loading…' },
   unavailable: { action: 'Train', status: 'Not available' },
   ready: { action: 'Train', status: 'Ready' },
   training: { action: 'Pause', status: 'Training…' },
+  pausing: { action: 'Resume', status: 'Pausing…' },
   paused: { action: 'Resume', status: 'Paused' },
+  resetting: { action: 'Train', status: 'Resetting…' },
   done: { action: 'Train again', status: 'Done' },
   failed: { action: 'Try again', status: 'Stopped' },
 };
+
+export type Phase = keyof typeof WORDING;
 
 export const trainButton = byId<HTMLButtonElement>('train');
 export const resetButton = byId<HTMLButtonElement>('reset');
@@ -25,13 +22,13 @@ export const resetButton = byId<HTMLButtonElement>('reset');
 export function showPhase(phase: Phase): void {
   trainButton.textContent = WORDING[phase].action;
   trainButton.disabled = phase === 'loading' || phase === 'unavailable';
-  resetButton.disabled = trainButton.disabled || phase === 'ready';
+  resetButton.disabled = trainButton.disabled || phase === 'ready' || phase === 'resetting';
   setText('status', WORDING[phase].status);
-  if (phase !== 'unavailable' && phase !== 'failed') byId('failure').hidden = true;
 }
 
-export function showFailure({ title, error }: Failure): void {
-  setText('failure-title', title);
-  setText('failure-message', (error as Error).message);
-  byId('failure').hidden = false;
+export function showSaveNote(
+  text = 'A run is saved in this browser as it goes.',
+  tone: '' | 'bad' = '',
+): void {
+  Object.assign(byId('save-note'), { textContent: text, className: `hint ${tone}` });
 }

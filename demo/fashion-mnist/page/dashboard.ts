@@ -4,42 +4,48 @@ import * as gw from 'gradwire';
 import { byId, setText } from '../../shared/dom.js';
 import { formatCount, formatDuration, formatMegabytes, formatPercent } from '../../shared/format.js';
 import { LearningCurve } from '../../shared/learning-curve.js';
-import { SCHEDULE } from '../model.js';
-import type { Progress } from '../training.js';
+import { RECIPE } from '../model.js';
+import type { Report } from '../saving.js';
 
 /** The speed and the loss are means over this many reports, so that they hold still enough to read. */
 const REPORTS_AVERAGED = 8;
 
 const lossCurve = new LearningCurve(byId('loss-plot'), {
-  epochs: SCHEDULE.epochs,
+  epochs: RECIPE.epochs,
   top: 2.5,
   formatTick: (loss) => loss.toFixed(1),
 });
 const accuracyCurve = new LearningCurve(byId('accuracy-plot'), {
-  epochs: SCHEDULE.epochs,
+  epochs: RECIPE.epochs,
   top: 1,
   formatTick: (accuracy) => formatPercent(accuracy, 0),
 });
 const bar = byId<HTMLProgressElement>('progress');
 
-let recent: Progress[] = [];
+let recent: Report[] = [];
 
-const recentTotal = (measure: (report: Progress) => number): number =>
-  recent.reduce((total, report) => total + measure(report), 0);
+/** A report with a test is left out, since the test took most of its time. */
+function epochsPerSecond(): number {
+  let [epochs, seconds] = [0, 0];
+  recent.forEach((report, i) => {
+    if (report.test || i === 0) return;
+    epochs += report.epochs - recent[i - 1].epochs;
+    seconds += report.seconds - recent[i - 1].seconds;
+  });
+  return epochs / seconds;
+}
 
-export function showProgress(progress: Progress, elapsedSeconds: number): void {
-  const { epochs, train, test } = progress;
-  recent = [...recent, progress].slice(-REPORTS_AVERAGED);
-  const examples = recentTotal((report) => report.examples);
+export function showProgress(report: Report, examplesPerEpoch: number): void {
+  const { epochs, seconds, train, test } = report;
+  recent = [...recent, report].slice(-REPORTS_AVERAGED);
+  const loss = recent.reduce((sum, each) => sum + each.train.loss, 0) / recent.length;
+  const speed = epochsPerSecond() * examplesPerEpoch;
 
-  bar.value = epochs / SCHEDULE.epochs;
-  setText('position', `Epoch ${Math.ceil(epochs)} of ${SCHEDULE.epochs}`);
-  setText(
-    'training-loss',
-    (recentTotal((report) => report.train.loss * report.examples) / examples).toFixed(3),
-  );
-  setText('speed', formatCount(examples / recentTotal((report) => report.seconds)));
-  setText('time', formatDuration(elapsedSeconds));
+  bar.value = epochs / RECIPE.epochs;
+  setText('position', `Epoch ${Math.ceil(epochs)} of ${RECIPE.epochs}`);
+  setText('training-loss', loss.toFixed(3));
+  setText('speed', Number.isFinite(speed) ? formatCount(speed) : '–');
+  setText('time', formatDuration(seconds));
   if (test) setText('test-accuracy', formatPercent(test.accuracy));
   lossCurve.add(epochs, train.loss, test?.loss);
   accuracyCurve.add(epochs, train.accuracy, test?.accuracy);

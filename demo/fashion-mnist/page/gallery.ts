@@ -2,21 +2,16 @@
 
 import { byId, createElement, setText } from '../../shared/dom.js';
 import { formatPercent } from '../../shared/format.js';
-import { CLASSES, firstIndices, imageAt, SIDE, type Examples } from '../dataset.js';
-import type { Prediction } from '../evaluation.js';
+import { CLASSES, imageAt, SIDE, type Examples } from '../dataset.js';
+import type { Predictions } from '../evaluation.js';
 
 const MOST_IMAGES = 24;
 
-export const galleryIndices = ({ labels }: Examples): Int32Array =>
-  firstIndices(Math.min(labels.length, MOST_IMAGES));
+export const galleryImages = (examples: Examples): Uint8Array[] =>
+  Array.from(examples.labels.subarray(0, MOST_IMAGES), (_, index) => imageAt(examples, index));
 
-function draw(pixels: Uint8Array, label: number): HTMLCanvasElement {
-  const canvas = createElement('canvas', {
-    width: SIDE,
-    height: SIDE,
-    role: 'img',
-    ariaLabel: CLASSES[label],
-  });
+export function canvasOf(pixels: Uint8Array): HTMLCanvasElement {
+  const canvas = createElement('canvas', { width: SIDE, height: SIDE });
   const image = new ImageData(SIDE, SIDE);
   pixels.forEach((grey, i) => image.data.set([grey, grey, grey, 255], 4 * i));
   canvas.getContext('2d')!.putImageData(image, 0, 0);
@@ -30,11 +25,11 @@ function caption(tile: Element, verdict: '' | 'right' | 'wrong', answer: string,
 }
 
 export function showImages(examples: Examples): void {
-  const tiles = Array.from(galleryIndices(examples), (index) => {
+  const tiles = galleryImages(examples).map((pixels, index) => {
     const label = examples.labels[index];
     const tile = createElement('li');
     tile.append(
-      draw(imageAt(examples, index), label),
+      Object.assign(canvasOf(pixels), { role: 'img', ariaLabel: CLASSES[label] }),
       createElement('span', { className: 'answer' }),
       createElement('span', { className: 'detail' }),
     );
@@ -45,12 +40,13 @@ export function showImages(examples: Examples): void {
   setText('gallery-summary', 'Test images, which the network never trains on');
 }
 
-export function showPredictions({ labels }: Examples, predictions: readonly Prediction[]): void {
-  predictions.forEach(({ label, probability }, index) => {
+export function showPredictions({ labels }: Examples, predictions: Predictions): void {
+  const answers = Array.from(predictions.labels);
+  answers.forEach((answer, index) => {
     const tile = byId('gallery').children[index];
-    if (label === labels[index]) caption(tile, 'right', `✓ ${CLASSES[label]}`, formatPercent(probability, 0));
-    else caption(tile, 'wrong', `✗ ${CLASSES[label]}`, CLASSES[labels[index]]);
+    if (answer !== labels[index]) caption(tile, 'wrong', `✗ ${CLASSES[answer]}`, CLASSES[labels[index]]);
+    else caption(tile, 'right', `✓ ${CLASSES[answer]}`, formatPercent(predictions.probabilities[index], 0));
   });
-  const right = predictions.filter(({ label }, index) => label === labels[index]).length;
-  setText('gallery-summary', `${right} of ${predictions.length} right. Under a miss is the true class`);
+  const right = answers.filter((answer, index) => answer === labels[index]).length;
+  setText('gallery-summary', `${right} of ${answers.length} right. Under a miss is the true class`);
 }

@@ -53,7 +53,7 @@ export function onOwnDataset(use: (data: Dataset) => void): void {
     if (dataset) {
       collection = new Collection();
       use(dataset);
-      notes.push(note('Loaded. Press Train to learn from these files.', 'good'));
+      notes.push(note('Loaded. After a reload, give the same files again to go on with their run.', 'good'));
     } else if (collection.files.length > 0) {
       notes.push(
         note('Add the rest: images and labels for training, and a smaller set of each for testing.'),

@@ -1,56 +1,100 @@
-// One run of training, shown on the page as it goes.
+// A network and its training, shown on the page and saved as it goes.
 
 import * as gw from 'gradwire';
+import { showFailure } from '../../shared/shell.js';
 import type { Dataset } from '../dataset.js';
-import { predict } from '../evaluation.js';
-import { createModel, SCHEDULE } from '../model.js';
-import { train } from '../training.js';
+import { classify, countConfusions, predict } from '../evaluation.js';
+import { RECIPE } from '../model.js';
+import { restore, save, type Report } from '../saving.js';
+import { Trainer, type Progress } from '../training.js';
+import { showConfusions } from './confusion-table.js';
+import { showSaveNote } from './controls.js';
 import { showMemory, showProgress } from './dashboard.js';
-import { galleryIndices, showPredictions } from './gallery.js';
+import { galleryImages, showPredictions } from './gallery.js';
+import { setClassifier } from './probabilities.js';
 
-/** A fast GPU reports far more often than anyone can read the answers. */
-const GALLERY_INTERVAL_MS = 750;
+/** A fast GPU reports far more often than anyone can read the answers, or than is worth a save. */
+const SAVE_INTERVAL_SECONDS = 0.75;
 
 export class Run {
-  #isStopped = false;
-  #pause: Promise<void> | undefined;
-  #endPause = (): void => {};
+  readonly #trainer: Trainer;
+  #reports: Report[] = [];
 
-  pause(): void {
-    this.#pause = new Promise((resolve) => (this.#endPause = resolve));
+  constructor(data: Dataset) {
+    this.#trainer = new Trainer(RECIPE, data);
   }
 
-  resume(): void {
-    this.#endPause();
+  get isDone(): boolean {
+    return this.#trainer.step >= this.#trainer.steps;
   }
 
-  stop(): void {
-    this.#isStopped = true;
-    this.resume();
+  /** Takes up the saved run and shows it. Gives false if there is none, or says why it is of no use. */
+  async restore(): Promise<boolean> {
+    const reports = await restore(this.#trainer).catch((error) =>
+      showFailure('The saved run cannot be used, so training will start afresh', error),
+    );
+    if (!reports) return false;
+    this.#reports = reports;
+    for (const report of reports) showProgress(report, this.#examplesPerEpoch);
+    showSaveNote('Restored from this browser. Reset forgets it.');
+    await this.#showAnswers();
+    await this.#showConfusions();
+    return true;
   }
 
-  /** Settles when the run has finished, failed or been stopped, and has freed its tensors. */
-  async trainAndShow(data: Dataset): Promise<void> {
-    const model = createModel();
-    let [elapsedMs, workingSince, galleryDueMs] = [0, performance.now(), 0];
+  /** Trains to the end, or until the first report after `pause` is aborted. Either way, the run is then saved. */
+  async train(pause: AbortSignal): Promise<void> {
+    const stop = new AbortController();
+    const startedAt = performance.now() / 1000 - (this.#reports.at(-1)?.seconds ?? 0);
+    let saveDueAt = 0;
+
+    const onProgress = async (progress: Progress): Promise<void> => {
+      const report = { ...progress, seconds: performance.now() / 1000 - startedAt };
+      this.#reports.push(report);
+      showProgress(report, this.#examplesPerEpoch);
+      if (pause.aborted) return stop.abort();
+      if (report.seconds < saveDueAt) return;
+      await this.#showAnswers();
+      await this.#save();
+      saveDueAt = performance.now() / 1000 - startedAt + SAVE_INTERVAL_SECONDS;
+    };
+
+    await this.#trainer.train(onProgress, stop.signal).catch((error) => {
+      if (!stop.signal.aborted) throw error;
+    });
+    await this.#save();
+    await this.#showAnswers();
+    await this.#showConfusions();
+  }
+
+  dispose(): void {
+    setClassifier(undefined);
+    this.#trainer.dispose();
+  }
+
+  get #examplesPerEpoch(): number {
+    return this.#trainer.data.train.labels.length;
+  }
+
+  /** Training is worth going on with even where the storage is full or forbidden. */
+  async #save(): Promise<void> {
     try {
-      for await (const progress of train(model, data, SCHEDULE)) {
-        const isGalleryDue = progress.test !== undefined || elapsedMs >= galleryDueMs;
-        if (isGalleryDue) galleryDueMs = elapsedMs + GALLERY_INTERVAL_MS;
-        const predictions = isGalleryDue && (await predict(model, data.test, galleryIndices(data.test)));
-        const stats = await gw.stats();
-        elapsedMs += performance.now() - workingSince;
-
-        // Waiting before showing makes a pause or a reset take hold at the click.
-        await this.#pause;
-        if (this.#isStopped) return;
-        workingSince = performance.now();
-        showProgress(progress, elapsedMs / 1000);
-        showMemory(stats);
-        if (predictions) showPredictions(data.test, predictions);
-      }
-    } finally {
-      gw.dispose(model.layers);
+      await save(this.#trainer, this.#reports);
+      showSaveNote('Saved in this browser, so a reload keeps it. Reset forgets it.');
+    } catch (error) {
+      showSaveNote(`Not saved: ${(error as Error).message}`, 'bad');
     }
+  }
+
+  async #showAnswers(): Promise<void> {
+    const { model, data } = this.#trainer;
+    setClassifier((canvas) => classify(model, canvas));
+    showPredictions(data.test, await predict(model, galleryImages(data.test)));
+    showMemory(await gw.stats());
+  }
+
+  async #showConfusions(): Promise<void> {
+    const { model, data, step, stepsPerEpoch } = this.#trainer;
+    showConfusions(await countConfusions(model, data.test), step / stepsPerEpoch);
   }
 }

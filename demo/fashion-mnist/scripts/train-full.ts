@@ -2,8 +2,8 @@
 
 import { resolve } from 'node:path';
 import * as gw from 'gradwire';
-import { createFullModel, FULL_SCHEDULE } from '../full-model.js';
-import { train } from '../training.js';
+import { FULL_RECIPE } from '../full-model.js';
+import { Trainer } from '../training.js';
 import { DEBIAN_FOLDER, loadFullDataset } from './full-dataset.js';
 import { reportDevice, reportTraining } from './report.js';
 
@@ -18,5 +18,5 @@ const data = await loadFullDataset(folder).catch((error: Error) => {
 });
 
 reportDevice(await gw.init({ device: 'cpu' }));
-console.log(`Training for ${FULL_SCHEDULE.epochs} epochs, with a line after each.`);
-process.exitCode = await reportTraining(train(createFullModel(), data, FULL_SCHEDULE), LEAST_ACCURACY);
+console.log(`Training for ${FULL_RECIPE.epochs} epochs, with a line after each.`);
+process.exitCode = await reportTraining(new Trainer(FULL_RECIPE, data), LEAST_ACCURACY);
