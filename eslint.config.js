@@ -45,14 +45,14 @@ export default defineConfig(
   { files: ['test/conformance/**'], rules: { 'preserve-caught-error': 'off' } },
   boundary(
     ['src/**'],
-    WORKER_SIDE,
+    [...WORKER_SIDE, 'src/exchange/in-thread.ts'],
     /\/(worker|devices)\/(?!.*\?script$)/,
     'The page reaches the worker only by messages. What both need belongs in protocol/.',
   ),
   boundary(
     WORKER_SIDE,
     [],
-    /^gradwire|\.\.\/(index\.js|(core|ops|autodiff|trace|hosts|nn|io|graph|debug|cluster)\/)/,
+    /^gradwire|\.\.\/(index\.js|(core|ops|autodiff|trace|hosts|nn|io|exchange|graph|debug|cluster)\/)/,
     'The worker never imports the page. What both need belongs in protocol/.',
   ),
   boundary(['src/protocol/**'], [], /^gradwire|^\.\.\//, 'protocol/ imports neither side.'),

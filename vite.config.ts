@@ -5,7 +5,7 @@ import { compileKernels } from './src/devices/cpu/compile.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
 
-/** Imports a `.wgsl` file as its text, less comments and indentation. */
+/** Imports a `.wgsl` file as its text, less comments and needless spaces. */
 function wgsl(): Plugin {
   return {
     name: 'gradwire:wgsl',
@@ -13,6 +13,9 @@ function wgsl(): Plugin {
       if (!id.endsWith('.wgsl')) return null;
       const lines = readFileSync(id, 'utf8')
         .replace(/\/\/.*/g, '')
+        .replace(/ *([(){}[\],;:]) */g, '$1')
+        // Only between two operands, where no two signs can run into one.
+        .replace(/(?<=[\w)\]]) ([-+*/%&|<>=!]+) (?=[\w(])/g, '$1')
         .split('\n');
       const code = lines.map((line) => line.trim()).filter(Boolean);
       return `export default ${JSON.stringify(code.join('\n'))};`;
@@ -104,12 +107,18 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
       { find: /^gradwire\/nn$/, replacement: fromRoot('src/nn/index.ts') },
       { find: /^gradwire\/graph$/, replacement: fromRoot('src/graph/index.ts') },
+      { find: /^gradwire\/exchange$/, replacement: fromRoot('src/exchange/index.ts') },
       { find: /^gradwire\/io$/, replacement: fromRoot(`src/io/${host === 'node' ? 'node' : 'index'}.ts`) },
     ],
   },
 });
 
-const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts', io: 'src/io/index.ts' };
+const SUBPATHS = {
+  nn: 'src/nn/index.ts',
+  graph: 'src/graph/index.ts',
+  io: 'src/io/index.ts',
+  exchange: 'src/exchange/index.ts',
+};
 
 /**
  * A module goes to the first chunk that takes it or imports it. A subpath thus adds nothing to the core, and a
@@ -117,6 +126,8 @@ const SUBPATHS = { nn: 'src/nn/index.ts', graph: 'src/graph/index.ts', io: 'src/
  */
 const CHUNKS = Object.entries({
   core: /src\/(protocol|core|ops|autodiff|trace)\/|src\/index\.ts/,
+  arrays: /src\/exchange\/(arrays|layout)/,
+  'in-thread': /src\/exchange\/(buffers|in-thread)/,
   optimizer: /src\/nn\/optimizer\.ts/,
   graphs: /src\/graph\/(?!index)/,
   weights: /src\/io\/(weights\/(?!npz)|training\/|storage\/files|tensorflow\/)/,
@@ -126,6 +137,7 @@ const CHUNKS = Object.entries({
 
 const library: UserConfig = {
   plugins: [
+    wgsl(),
     cpuKernels(),
     workerScript(),
     workerFile(),
@@ -157,12 +169,18 @@ const library: UserConfig = {
   },
 };
 
+const PAGES = [
+  'index.html',
+  ...['gpt', 'simulation', 'teach', 'playground'].map((name) => `demo/${name}/index.html`),
+];
+
 const demo: UserConfig = {
   ...fromSource('browser'),
   base: './',
   // Otherwise every page in the repository is scanned, and the benchmark's peers are bundled too.
-  optimizeDeps: { entries: 'index.html' },
-  build: { outDir: 'demo/dist' },
+  optimizeDeps: { entries: [...PAGES, 'demo/playground/runner/main.ts'] },
+  worker: { format: 'es', plugins: () => fromSource('browser').plugins! },
+  build: { outDir: 'demo/dist', rolldownOptions: { input: PAGES } },
   // Only a cross-origin isolated page may share memory between threads. `vite preview` inherits these.
   server: {
     headers: { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' },

@@ -1,20 +1,8 @@
 // Which device a page gets, with how many threads, and what happens when one cannot open.
 
 import type { JSHandle } from '@playwright/test';
-import { DIST, expect, ISOLATED, test, type Gradwire } from './support/fixtures.js';
-
-/** The URL of a worker that runs `prelude` and then the engine. */
-const workerAfter = (gw: JSHandle<Gradwire>, prelude: string) =>
-  gw.evaluate(
-    (_, [prelude, file]) =>
-      URL.createObjectURL(
-        new Blob([prelude, `importScripts('${location.origin}${file}');`], { type: 'text/javascript' }),
-      ),
-    [prelude, `${DIST}/worker.js`],
-  );
-
-const adapterThat = (isFallbackAdapter: boolean) =>
-  `Object.defineProperty(GPUAdapter.prototype, 'info', { value: { description: 'Model 9', isFallbackAdapter: ${isFallbackAdapter} } });`;
+import { expect, ISOLATED, test, type Gradwire } from './support/fixtures.js';
+import { adapterThat, workerAfter } from './support/workers.js';
 
 const outcomeOfInit = (gw: JSHandle<Gradwire>, options) =>
   gw.evaluate((gw, options) => gw.init(options).catch(({ code, message }) => `${code} ${message}`), options);

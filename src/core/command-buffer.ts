@@ -3,6 +3,7 @@
 import type { DeviceChoice } from '../protocol/devices.js';
 import type { Commands, Node, Program } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
+import { bytesOf } from '../protocol/shape.js';
 
 /** Past these, the worker is better off starting on the work than seeing more of it. */
 const MAX_NODES = 1024;
@@ -16,7 +17,7 @@ const LONGEST_HOLD_MS = 10;
 
 export interface Batch {
   readonly program: Program;
-  readonly transfers: ArrayBuffer[];
+  readonly transfers: Transferable[];
 }
 
 const noCommands = (): Commands => ({ nodes: [], released: [], collected: [] });
@@ -24,7 +25,7 @@ const noCommands = (): Commands => ({ nodes: [], released: [], collected: [] });
 export class CommandBuffer {
   private commands = noCommands();
   private device: DeviceChoice = 'auto';
-  private transfers: ArrayBuffer[] = [];
+  private transfers: Transferable[] = [];
   private forgotten: number[] = [];
   /** The routines that the worker has. */
   private readonly sent = new Set<number>();
@@ -56,9 +57,11 @@ export class CommandBuffer {
   add(node: Node): void {
     if (this.commands.nodes.length >= MAX_NODES || this.uploadBytes >= MAX_UPLOAD_BYTES) this.flush();
     if (node.op === 'Upload') {
-      const { buffer } = node.attrs.data;
-      this.uploadBytes += buffer.byteLength;
-      if (buffer.byteLength >= SMALLEST_TRANSFER_BYTES) this.transfers.push(buffer);
+      const { data, pixels } = node.attrs;
+      const [source, bytes] = [pixels ?? data, bytesOf(node.attrs)];
+      this.uploadBytes += bytes;
+      if (pixels || bytes >= SMALLEST_TRANSFER_BYTES)
+        this.transfers.push('buffer' in source ? source.buffer : source);
     }
     if (node.op === 'Call')
       node = {
@@ -79,7 +82,8 @@ export class CommandBuffer {
     if (this.sent.has(id)) return [];
     this.sent.add(id);
     this.unreachable.register(routine, id);
-    return [routine];
+    // An engine in this thread would otherwise keep it reachable.
+    return [{ ...routine }];
   }
 
   forget(id: number): void {

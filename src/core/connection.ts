@@ -1,6 +1,6 @@
 // One start of the engine, as the page sees it: a worker, the commands on their way to it, and its devices.
 
-import { transfer, wrap, type Endpoint } from 'comlink';
+import { transfer } from 'comlink';
 import type {
   CpuKernels,
   DeviceChoice,
@@ -10,6 +10,7 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from '../protocol/devices.js';
+import type { Drawing, Picture } from '../protocol/picture.js';
 import type { Engine, Program, Progress, Reply, Stats } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
 import { errorOf, GradwireError, messageOf, type Status } from '../protocol/status.js';
@@ -21,7 +22,7 @@ import { placement } from './placement.js';
 
 /** What a host knows about its kind of worker. */
 export interface Thread {
-  readonly endpoint: Endpoint;
+  readonly engine: Engine;
   /** Resolves if the worker fails to load or dies, which comlink would never notice. */
   readonly failure: Promise<Status>;
   /** Says whether a call is waiting, for hosts where that keeps the process alive. */
@@ -50,7 +51,7 @@ export class Connection {
   /** Why the engine has ended, once it has. */
   ending?: Status;
 
-  private readonly engine: Engine;
+  readonly engine: Engine;
   private readonly started: Promise<EngineInfo>;
   private readonly deviceOptions: DeviceOptions;
   private readonly waiting = new Set<(error: GradwireError) => void>();
@@ -65,7 +66,7 @@ export class Connection {
     readonly options: InitOptions,
   ) {
     const { device = 'auto', mixedDevices: _policy, worker: _worker, ...deviceOptions } = options;
-    const engine = (this.engine = wrap<Engine>(thread.endpoint) as Engine);
+    const engine = (this.engine = thread.engine);
     [this.defaultName, this.deviceOptions, this.mayUseGpu] = [device, deviceOptions, device !== 'cpu'];
     this.started = this.call(() => engine.start(device, deviceOptions));
     this.devices = [new Device(this, device, this.started)];
@@ -125,10 +126,24 @@ export class Connection {
     return this.call(() => this.engine.list()).finally(() => this.probes--);
   }
 
-  read(handle: Handle): Promise<ArrayBuffer> {
+  /** Sends what is queued along with a request for one value. */
+  fetch<T>(handle: Handle, request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     this.commands.aimAt(handle.device.name);
     this.messages++;
-    return this.send((program) => this.engine.read(program, handle.id));
+    return this.send(request);
+  }
+
+  read(handle: Handle): Promise<ArrayBuffer> {
+    return this.fetch(handle, (program) => this.engine.read(program, handle.id));
+  }
+
+  draw(handle: Handle, drawing: Drawing): Promise<Picture | undefined> {
+    transfer(drawing, drawing.canvas ? [drawing.canvas] : []);
+    return this.fetch(handle, (program) => this.engine.draw(program, handle.id, drawing));
+  }
+
+  forgetCanvas(id: number): void {
+    if (!this.ending) void this.engine.forgetCanvas(id);
   }
 
   compile(device: Device, id: number, routine: Routine, done: number): Promise<Progress> {

@@ -21,8 +21,8 @@ export function setHost(startThread: Host): void {
 
 export const running = (): Connection | undefined => (current?.ending ? undefined : current);
 
-export function connect(options?: InitOptions): Connection {
-  return running() ?? (current = new Connection(host(options?.worker), options ?? {}));
+export function connect(options?: InitOptions, startThread = host): Connection {
+  return running() ?? (current = new Connection(startThread(options?.worker), options ?? {}));
 }
 
 const DEFAULTS: InitOptions = {

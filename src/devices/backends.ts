@@ -15,7 +15,8 @@ export const backendsOf =
     cpu: {
       async probe(options) {
         const threads = threadsFor(options, threading);
-        const advice = threading.canShare ? '' : '. More need a cross-origin isolated page';
+        const advice =
+          threading.spawn && !threading.canShare ? '. More need a cross-origin isolated page' : '';
         return { description: `WebAssembly SIMD on ${threads} thread${threads > 1 ? 's' : ''}${advice}` };
       },
       open: async (options) => openCpu(await loadCpuKernels(), options, threading),

@@ -1,8 +1,10 @@
 // The package's entry for browsers.
 
+import { wrap } from 'comlink';
 import type { Thread } from '../core/connection.js';
 import type { InitOptions } from '../core/engine-options.js';
 import { setHost } from '../core/engine.js';
+import type { Engine } from '../protocol/program.js';
 import { errorOf, messageOf, type Status } from '../protocol/status.js';
 import script from '../worker/browser-entry.ts?script';
 
@@ -55,7 +57,11 @@ function failureOf(worker: Worker, given: Given): Promise<Status> {
 
 function startThread(given: Given): Thread {
   const worker = createWorker(given);
-  return { endpoint: worker, failure: failureOf(worker, given), terminate: () => worker.terminate() };
+  return {
+    engine: wrap<Engine>(worker) as Engine,
+    failure: failureOf(worker, given),
+    terminate: () => worker.terminate(),
+  };
 }
 
 // Written in place as an arrow, it loses its calls in the minifier of webpack 5.114.

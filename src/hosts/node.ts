@@ -1,11 +1,13 @@
 // The package's entry for Node: a worker thread, with Dawn for WebGPU if that is installed.
 
+import { wrap } from 'comlink';
 import nodeEndpoint from 'comlink/dist/esm/node-adapter.mjs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import type { Thread } from '../core/connection.js';
 import { setHost } from '../core/engine.js';
+import type { Engine } from '../protocol/program.js';
 import type { Status } from '../protocol/status.js';
 import script from '../worker/node-entry.ts?script';
 
@@ -36,7 +38,7 @@ function startThread(): Thread {
     worker.on('exit', (code) => resolve({ code: 'INTERNAL', message: `the worker ended with code ${code}` }));
   });
   return {
-    endpoint: nodeEndpoint(worker as unknown as Parameters<typeof nodeEndpoint>[0]),
+    engine: wrap<Engine>(nodeEndpoint(worker as unknown as Parameters<typeof nodeEndpoint>[0])) as Engine,
     failure,
     setBusy: (isBusy) => (isBusy ? worker.ref() : worker.unref()),
     // Dawn aborts the process if its thread is torn down with work in flight, which would replace the exit code.

@@ -2,11 +2,18 @@
 
 /** @module gradwire */
 
-// `InitOptions` names these. They merge with the DOM's own, and stand in for them in a project without it.
+// The declarations name these. They merge with the DOM's own, and stand in for them in a project without it.
 declare global {
   /* eslint-disable @typescript-eslint/no-empty-object-type */
   interface URL {}
   interface Worker {}
+  interface ImageData {}
+  interface ImageBitmap {}
+  interface VideoFrame {}
+  interface HTMLImageElement {}
+  interface HTMLVideoElement {}
+  interface HTMLCanvasElement {}
+  interface OffscreenCanvas {}
 }
 
 export * from '../index.js';

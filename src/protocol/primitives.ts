@@ -9,19 +9,26 @@ import { checkLimits, sameShape, type Spec } from './shape.js';
 import { invalid, show, type Status } from './status.js';
 import { checkRegion, viewRules, type Region } from './views.js';
 
+/** A buffer of the caller's own, which only an engine in the caller's thread can be given. */
+export interface Loan {
+  readonly buffer: object;
+  readonly giveBack: () => void;
+}
+
+/** What an upload holds. */
+export interface Contents {
+  data: DeviceArray;
+  /** Part of a file: it may wait for the device, so as to need little memory on its way. */
+  isBulk?: boolean;
+  /** Each of these takes the place of the data. A copy from another device may bring a failure. */
+  failure?: Status;
+  pixels?: ImageBitmap | Uint8ClampedArray<ArrayBuffer>;
+  loan?: Loan;
+}
+
 /** The primitives that make or place values. The planner builds each from fused elementwise kernels. */
 const storageRules = {
-  /**
-   * A copy from another device arrives as one too, and may bring a failure in place of its data.
-   * One that `isBulk` is part of a file: it may wait for the device, so as to need little memory on its way.
-   */
-  Upload: (
-    _: readonly Spec[],
-    { dtype, shape }: Spec & { data: DeviceArray; failure?: Status; isBulk?: boolean },
-  ): Spec => ({
-    dtype,
-    shape,
-  }),
+  Upload: (_: readonly Spec[], { dtype, shape }: Spec & Contents): Spec => ({ dtype, shape }),
 
   Fill: (_: readonly Spec[], { dtype, shape }: Spec & { value: number }): Spec => ({ dtype, shape }),
 

@@ -9,6 +9,7 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from './devices.js';
+import type { Drawing, Picture } from './picture.js';
 import type { Attrs, Op } from './primitives.js';
 import type { Routine } from './routines.js';
 import type { Status } from './status.js';
@@ -76,6 +77,9 @@ export interface Engine {
   run(program: Program): Promise<Reply<void>>;
   /** Runs the program, then gives the bytes of one value. */
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>>;
+  /** Runs the program, then shows a value that holds one int32 for each pixel. */
+  draw(program: Program, id: number, drawing: Drawing): Promise<Reply<Picture | undefined>>;
+  forgetCanvas(id: number): Promise<void>;
   /** Runs the program, waits for every device, and reports a failure that no read has reported. */
   sync(program: Program): Promise<Reply<void>>;
   /** Plans a routine, and waits until more than `done` of its kernels have compiled. Only a first call carries the routine. */

@@ -2,6 +2,8 @@
 
 import type { DeviceInfo } from '../protocol/devices.js';
 import type { DeviceArray } from '../protocol/dtype.js';
+import type { PictureSize } from '../protocol/picture.js';
+import type { Loan } from '../protocol/primitives.js';
 import type { DeviceStats } from '../protocol/program.js';
 import type { Status } from '../protocol/status.js';
 import type { Kernel, Storage } from './plan.js';
@@ -16,6 +18,19 @@ export const FREEING_ADVICE =
 export interface Fallible {
   readonly failure?: Status;
 }
+
+export interface Memory extends Fallible {
+  /** It belongs to the user, so no kernel may write to it. */
+  readonly isBorrowed?: boolean;
+}
+
+/** A read that has been queued. Its data comes after the next submit. */
+export interface Queued<T> {
+  readonly data: Promise<T>;
+}
+
+/** Takes a value off a device in some other form than bytes. */
+export type Reader<T> = (device: Device, memory: Memory, bytes: number) => Queued<T> | Promise<Queued<T>>;
 
 /** A kernel for which the device has chosen its variants. */
 export interface Task extends Fallible {
@@ -33,7 +48,7 @@ export interface Check {
   readonly outcome: Promise<Status | undefined>;
 }
 
-export interface Device<Memory extends Fallible = Fallible> {
+export interface Device<M extends Memory = Memory> {
   readonly info: DeviceInfo;
   /** How many storages one kernel can use. */
   readonly maxStorages: number;
@@ -46,23 +61,26 @@ export interface Device<Memory extends Fallible = Fallible> {
   /** Starts to compile what the kernel needs. */
   prepare(kernel: Kernel, guarded: boolean): Task;
   /** It gives `previous` again if that lies idle. */
-  allocate(bytes: number, previous?: Memory): Memory;
+  allocate(bytes: number, previous?: M): M;
+  /** Takes a user's buffer as it is, until that is released. */
+  borrow?(loan: Loan): M;
   /** Work that is queued later may reuse the memory. If `isSettled`, nothing still to be submitted uses it. */
-  release(memory: Memory, isSettled: boolean): void;
+  release(memory: M, isSettled: boolean): void;
   /** Waits for these tasks to compile, for new allocations, and for room in the queue. */
   ready(tasks: readonly Task[]): Promise<void>;
 
   /** Takes effect before all work that has not been submitted. */
-  write(memory: Memory, data: DeviceArray): void;
+  write(memory: M, data: DeviceArray): void;
   /** The same with little staging memory, for a device that needs any. It may flush. */
-  writeInSteps?(memory: Memory, data: DeviceArray): Promise<void>;
-  copy(from: Memory, to: Memory, bytes: number, fromOffset?: number, toOffset?: number): void;
+  writeInSteps?(memory: M, data: DeviceArray): Promise<void>;
+  copy(from: M, to: M, bytes: number, fromOffset?: number, toOffset?: number): void;
   /** Queues a task. It writes nothing if any of `guards` fails. */
-  launch(task: Task, memoryOf: (storage: Storage) => Memory, guards: readonly Check[]): Check | undefined;
+  launch(task: Task, memoryOf: (storage: Storage) => M, guards: readonly Check[]): Check | undefined;
   /** Says that the coming launches end in a read of this size. */
   expectRead?(bytes: number): void;
-  /** Queues a read. The outer promise says that it is queued; the bytes come after the next submit. */
-  read(memory: Memory, bytes: number): Promise<{ readonly data: Promise<ArrayBuffer> }>;
+  read(memory: M, bytes: number): Promise<Queued<ArrayBuffer>>;
+  /** Makes a bitmap of packed pixels, if it can do so with no readback. */
+  picture?(memory: M, size: PictureSize): Queued<ImageBitmap> | undefined;
   /** Sends what is queued, while later launches may still use memory that has been released. */
   flush(): void;
   /** Sends what is queued. Memory that has been released may then be given back to the system. */

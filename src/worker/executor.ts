@@ -10,20 +10,28 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from '../protocol/devices.js';
+import type { Drawing, Picture } from '../protocol/picture.js';
 import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
 import { errorOf, statusOf, type Status } from '../protocol/status.js';
-import type { Task } from './device.js';
+import type { Queued, Reader, Task } from './device.js';
+import { Canvases, decoded, pictureReader } from './pictures.js';
 import type { Goal } from './planner.js';
 import { Registry, type Backends } from './registry.js';
 import { Router } from './router.js';
 
-async function reply<T>(work: Promise<T>): Promise<Reply<T>> {
+export async function reply<T>(work: Promise<T>): Promise<Reply<T>> {
   try {
     return { value: await work };
   } catch (error) {
     return { failure: statusOf(error) };
   }
+}
+
+/** A reply whose value is transferred. */
+async function moved<T extends Transferable | undefined>(work: Promise<T>): Promise<Reply<T>> {
+  const result = await reply(work);
+  return 'value' in result && result.value ? transfer(result, [result.value]) : result;
 }
 
 async function progressPast(tasks: readonly Task[], before: number): Promise<Progress> {
@@ -54,6 +62,7 @@ export class Executor implements Engine {
   private ending?: Status;
   private readonly reads = new Set<Promise<unknown>>();
   private readonly routines = new Map<number, Routine>();
+  private readonly canvases = new Canvases();
   private readonly kernelsWanted = new Signal<void>();
   private readonly kernels = new Signal<Reply<CpuKernels>>();
 
@@ -96,12 +105,23 @@ export class Executor implements Engine {
     return reply(this.execute(program, {}).then(() => undefined));
   }
 
-  async read(program: Program, id: number): Promise<Reply<ArrayBuffer>> {
-    const reading = reply(this.execute(program, { fetch: id }).then(({ data }) => data!));
-    this.reads.add(reading);
-    const result = await reading;
-    this.reads.delete(reading);
-    return 'value' in result ? transfer(result, [result.value]) : result;
+  read(program: Program, id: number): Promise<Reply<ArrayBuffer>> {
+    return moved(this.fetch(program, id));
+  }
+
+  draw(program: Program, id: number, drawing: Drawing): Promise<Reply<Picture | undefined>> {
+    return moved(this.canvases.show(drawing, this.fetch(program, id, pictureReader(drawing))));
+  }
+
+  async forgetCanvas(id: number): Promise<void> {
+    this.canvases.forget(id);
+  }
+
+  fetch<T = ArrayBuffer>(program: Program, id: number, reader?: Reader<T>): Promise<T> {
+    const reading = this.execute(program, { fetch: id, reader }).then(({ data }) => data!);
+    const done: Promise<unknown> = reply(reading).then(() => this.reads.delete(done));
+    this.reads.add(done);
+    return reading;
   }
 
   async sync(program: Program): Promise<Reply<void>> {
@@ -165,17 +185,14 @@ export class Executor implements Engine {
     return given.value;
   }
 
-  private execute(program: Program, goal: Goal): Promise<{ data?: Promise<ArrayBuffer> }> {
+  private execute<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {
     for (const releases of program.earlier ?? []) void this.execute(releases, {});
     return this.inTurn(() => {
-      const nodes = program.nodes.map((node) =>
-        node.op === 'Call'
-          ? {
-              ...node,
-              attrs: { ...node.attrs, routines: [this.routineOf(node.attrs.id, node.attrs.routines)] },
-            }
-          : node,
-      );
+      const nodes = program.nodes.map((node) => {
+        if (node.op !== 'Call') return node.op === 'Upload' ? decoded(node) : node;
+        const { attrs } = node;
+        return { ...node, attrs: { ...attrs, routines: [this.routineOf(attrs.id, attrs.routines)] } };
+      });
       for (const id of program.forgotten) this.routines.delete(id);
       return this.router.run({ ...program, nodes }, goal);
     });

@@ -1,13 +1,13 @@
 // What the storages of a plan hold in one run of it.
 
 import type { Stream } from '../protocol/stream.js';
-import type { Fallible } from './device.js';
+import type { Memory } from './device.js';
 import { liveFaults, type Fault } from './faults.js';
 import type { Storage } from './plan.js';
 
 /** A value's memory, and the failures and open checks that it depends on. An empty value has no memory. */
 export interface Cell {
-  memory?: Fallible;
+  memory?: Memory;
   faults: readonly Fault[];
 }
 
@@ -33,7 +33,7 @@ export class Frame {
     this.cells.set(storage, { memory, faults });
   }
 
-  readonly memoryOf = (storage: Storage): Fallible => this.cells.get(storage)!.memory!;
+  readonly memoryOf = (storage: Storage): Memory => this.cells.get(storage)!.memory!;
 
   faultsOf(storages: readonly Storage[]): Fault[] {
     const faults: Fault[] = [];

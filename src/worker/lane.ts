@@ -2,7 +2,7 @@
 
 import type { Commands } from '../protocol/program.js';
 import type { Status } from '../protocol/status.js';
-import type { Device } from './device.js';
+import type { Device, Queued } from './device.js';
 import { Planner, type Goal } from './planner.js';
 import { Runner } from './runner.js';
 
@@ -25,8 +25,8 @@ export class Lane {
     return this.runner.faults.reportUnread();
   }
 
-  run(parts: Partial<Commands>, goal: Goal = {}): Promise<{ data?: Promise<ArrayBuffer> }> {
+  run<T = ArrayBuffer>(parts: Partial<Commands>, goal: Goal<T> = {}): Promise<Partial<Queued<T>>> {
     const { nodes = [], released = [], collected = [] } = parts;
-    return this.runner.run(this.planner.plan({ nodes, released, collected }, goal));
+    return this.runner.run(this.planner.plan({ nodes, released, collected }, goal), goal.reader);
   }
 }

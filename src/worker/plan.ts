@@ -1,14 +1,13 @@
 // What the planner hands to a device: fused groups over storages that have no memory yet.
 
-import type { DeviceArray, DType } from '../protocol/dtype.js';
+import type { DType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/elementwise.js';
 import type { KernelOp } from '../protocol/kernels.js';
-import type { Attrs } from '../protocol/primitives.js';
+import type { Attrs, Contents } from '../protocol/primitives.js';
 import type { Node } from '../protocol/program.js';
 import type { RoutineOp } from '../protocol/routines.js';
 import type { ReductionOp } from '../protocol/reductions.js';
 import type { Shape } from '../protocol/shape.js';
-import type { Status } from '../protocol/status.js';
 import type { Layout } from './layout.js';
 
 /** A run of bytes that some step writes. */
@@ -95,13 +94,10 @@ export interface Launch {
   readonly guards?: readonly Storage[];
 }
 
-export interface Upload {
+export interface Upload extends Readonly<Contents> {
   readonly kind: 'upload';
   readonly label: string;
   readonly storage: Storage;
-  readonly data: DeviceArray;
-  readonly failure?: Status;
-  readonly isBulk?: boolean;
 }
 
 /** A primitive that runs routines. Each storage is one whole value. */

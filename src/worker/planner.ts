@@ -11,6 +11,7 @@ import { indicesUpTo, sizeOf } from '../protocol/shape.js';
 import { isView, type ViewOp } from '../protocol/views.js';
 import { planAssignments } from './assignment.js';
 import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
+import type { Reader } from './device.js';
 import { HandleTable } from './handle-table.js';
 import { assignBlocksInPlace } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
@@ -34,8 +35,10 @@ const TAKES_EPILOGUE: ReadonlySet<Op> = new Set<KernelOp>([
 const TAKES_STRIDES: ReadonlySet<Op> = new Set<KernelOp>(['MatMul']);
 
 /** What is wanted at the end of a program, besides its effects. */
-export interface Goal {
+export interface Goal<T = unknown> {
   readonly fetch?: number;
+  /** By default the value is fetched as bytes. */
+  readonly reader?: Reader<T>;
   /** Computes every live value that nothing has consumed. */
   readonly sync?: boolean;
 }

@@ -3,6 +3,7 @@
 import type { DeviceName } from '../protocol/devices.js';
 import type { Node, NodeOf, Program } from '../protocol/program.js';
 import { statusOf } from '../protocol/status.js';
+import type { Queued } from './device.js';
 import type { Lane } from './lane.js';
 import type { Goal } from './planner.js';
 import type { Registry } from './registry.js';
@@ -15,7 +16,7 @@ export class Router {
 
   constructor(readonly registry: Registry) {}
 
-  async run(program: Program, goal: Goal): Promise<{ data?: Promise<ArrayBuffer> }> {
+  async run<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {
     const own = this.registry.laneOf(program.device);
     const others = this.registry.lanes.filter((lane) => lane !== own);
     if (own && others.length === 0) return own.run(program, goal);

@@ -1,33 +1,36 @@
 // Runs plans on a device: gives storages their memory, sends the steps in submits, and spreads failures.
 
 import { free } from '../protocol/free.js';
+import type { Loan } from '../protocol/primitives.js';
 import { bytesOf } from '../protocol/shape.js';
 import { errorOf } from '../protocol/status.js';
 import { rebased } from '../protocol/stream.js';
-import type { Device, Fallible, Task } from './device.js';
+import type { Device, Memory, Queued, Reader, Task } from './device.js';
 import { Faults, hasFailed, settle, type Fault } from './faults.js';
 import { Frame, mark, type Cell } from './frame.js';
 import type { Launch, Plan, Run, Storage, Upload } from './plan.js';
 import { Routines } from './routines.js';
 import { schedule, writesOf, type Schedule, type Scheduled, type Segment } from './schedule.js';
 
+const readBytes: Reader<unknown> = (device, memory, bytes) => device.read(memory, bytes);
+
 export class Runner {
   readonly faults = new Faults();
   readonly routines = new Routines(this);
   private readonly eager = new Frame();
   /** A routine asks for the memory that it had last time, so that the device can use its bindings again. */
-  private readonly lastMemory = new WeakMap<Storage, Fallible>();
+  private readonly lastMemory = new WeakMap<Storage, Memory>();
   private fullness = 0;
 
   constructor(readonly device: Device) {}
 
   /** Resolves once the plan is submitted. What it fetches arrives later, so that the next plan need not wait. */
-  async run(plan: Plan): Promise<{ data?: Promise<ArrayBuffer> }> {
+  async run<T>(plan: Plan, reader = readBytes as Reader<T>): Promise<Partial<Queued<T>>> {
     const { eager } = this;
     const { fetch, freed } = plan;
     if (fetch) this.device.expectRead?.(bytesOf(fetch));
     await this.execute(schedule(plan, this.device), eager);
-    const result = fetch ? await this.read(eager.cellOf(fetch.storage), bytesOf(fetch)) : {};
+    const result = fetch ? await this.read(eager.cellOf(fetch.storage), bytesOf(fetch), reader) : {};
     if (fetch && freed.has(fetch.storage)) this.release(eager.cellOf(fetch.storage));
     this.submit();
     return result;
@@ -45,12 +48,13 @@ export class Runner {
       const uploads = segment.entries.length > segment.tasks.length;
       this.makeRoom(segment.fullness, uploads);
       if (uploads)
-        for (const { step } of segment.entries) if (step.kind === 'upload') this.provide(step.storage, frame);
+        for (const { step } of segment.entries)
+          if (step.kind === 'upload') this.provide(step.storage, frame, step.loan);
       this.allocate(segment, frame);
       await this.device.ready(segment.tasks);
       for (const { step, task } of segment.entries as Scheduled<Launch | Upload>[]) {
         if (step.kind === 'upload') {
-          if (!this.canRun(step, task, frame)) continue;
+          if (!this.canRun(step, task, frame) || step.loan) continue;
           const memory = frame.memoryOf(step.storage);
           if (step.isBulk && this.device.writeInSteps) await this.device.writeInSteps(memory, step.data);
           else this.device.write(memory, step.data);
@@ -82,24 +86,24 @@ export class Runner {
   }
 
   /** Queues a read. Its data rejects with a failure that the value depends on. */
-  async read({ memory, faults }: Cell, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
-    const read = bytes > 0 && !hasFailed(faults) ? await this.device.read(memory!, bytes) : undefined;
+  private async read<T>({ memory, faults }: Cell, bytes: number, reader: Reader<T>): Promise<Queued<T>> {
+    const read = bytes > 0 && !hasFailed(faults) ? await reader(this.device, memory!, bytes) : undefined;
     return { data: this.verified(read?.data, faults) };
   }
 
-  private async verified(
-    data: Promise<ArrayBuffer> | undefined,
-    faults: readonly Fault[],
-  ): Promise<ArrayBuffer> {
-    const [bytes, failure] = await Promise.all([data, this.faults.report(faults)]);
+  private async verified<T>(data: Promise<T> | undefined, faults: readonly Fault[]): Promise<T> {
+    const [contents, failure] = await Promise.all([data, this.faults.report(faults)]);
     if (failure) throw errorOf(failure);
-    return bytes ?? new ArrayBuffer(0);
+    // Only bytes are ever asked of an empty value.
+    return contents ?? (new ArrayBuffer(0) as T);
   }
 
-  private provide(storage: Storage, frame: Frame): void {
+  private provide(storage: Storage, frame: Frame, loan?: Loan): void {
     const cell = frame.cellOf(storage);
     if (cell.memory) return;
-    cell.memory = this.device.allocate(storage.bytes, frame.stream && this.lastMemory.get(storage));
+    cell.memory = loan
+      ? this.device.borrow!(loan)
+      : this.device.allocate(storage.bytes, frame.stream && this.lastMemory.get(storage));
     if (frame.stream) this.lastMemory.set(storage, cell.memory);
   }
 
@@ -109,7 +113,8 @@ export class Runner {
       if (step.kind === 'launch') {
         for (const [storage, base] of step.bases ?? []) {
           const isFree = ending.includes(base) && !inherited.includes(base) && !step.reads.includes(base);
-          if (!isFree || frame.memoryOf(base).failure) continue;
+          const { failure, isBorrowed } = frame.memoryOf(base);
+          if (!isFree || failure || isBorrowed) continue;
           frame.cellOf(storage).memory = frame.memoryOf(base);
           inherited.push(base);
         }

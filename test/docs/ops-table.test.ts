@@ -26,7 +26,7 @@ const SECTIONS = {
     'sampling',
   ],
   Losses: ['losses'],
-  Images: ['image', 'suppression'],
+  Images: ['image', 'suppression', 'browser'],
   'Ranked forms': ['ranked'],
 };
 

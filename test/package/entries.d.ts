@@ -4,4 +4,5 @@ export * from '../../dist/index.js';
 import * as nn from '../../dist/nn.js';
 import * as graph from '../../dist/graph.js';
 import * as io from '../../dist/io.js';
-export { graph, io, nn };
+import * as exchange from '../../dist/exchange.js';
+export { exchange, graph, io, nn };

@@ -11,6 +11,14 @@ const NAMES = ['chromium', 'chromium-browser', 'google-chrome', 'google-chrome-s
 /** The first flag gives WebGPU on Linux, by SwiftShader where there is no GPU. */
 export const CHROMIUM_FLAGS = ['--enable-unsafe-webgpu', '--disable-background-networking'];
 
+/** Without these, a WebGPU canvas on SwiftShader stays blank. */
+export const CANVAS_FLAGS = [
+  '--enable-features=Vulkan',
+  '--use-angle=swiftshader',
+  '--use-vulkan=swiftshader',
+  '--use-webgpu-adapter=swiftshader',
+];
+
 const installed = () =>
   [...NAMES, chromium.executablePath()].map((name) => which.sync(name, { nothrow: true })).find(Boolean);
 

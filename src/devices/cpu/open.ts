@@ -18,7 +18,8 @@ export interface PoolThread {
 export interface Threading {
   readonly cores: number;
   readonly canShare: boolean;
-  spawn(enlistment: Enlistment): PoolThread;
+  /** Needed only where it can share. */
+  spawn?(enlistment: Enlistment): PoolThread;
 }
 
 /** Past this many, threads mostly wait for memory. */
@@ -67,7 +68,7 @@ async function startPool(enlistments: Enlistment[], threading: Threading): Promi
   let timer: ReturnType<typeof setTimeout>;
   const tooLate = new Promise((_, reject) => (timer = setTimeout(reject, LONGEST_START_MS)));
   const starts = enlistments.map(async (enlistment) => {
-    const thread = threading.spawn(enlistment);
+    const thread = threading.spawn!(enlistment);
     try {
       await Promise.race([thread.ready, tooLate]);
       return [thread];

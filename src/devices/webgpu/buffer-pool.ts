@@ -100,9 +100,9 @@ export class BufferPool {
   }
 
   /** Tells the pool that nothing which is still to be submitted uses an idle buffer. */
-  submitted(): void {
+  submitted(maxIdleBytes = this.limits.maxIdleBytes): void {
     this.openSubmit++;
-    this.trim(this.limits.maxIdleBytes);
+    this.trim(maxIdleBytes);
   }
 
   private async create(entry: PooledBuffer): Promise<void> {

@@ -53,8 +53,14 @@ export class CommandQueue {
   }
 
   copy(from: GPUBuffer, to: GPUBuffer, bytes: number, fromOffset = 0, toOffset = 0): void {
-    this.endPass();
-    this.open().copyBufferToBuffer(from, fromOffset, to, toOffset, bytes);
+    this.outsidePass().copyBufferToBuffer(from, fromOffset, to, toOffset, bytes);
+  }
+
+  /** The open encoder, for work that is no dispatch. */
+  outsidePass(): GPUCommandEncoder {
+    this.pass?.end();
+    this.pass = undefined;
+    return this.open();
   }
 
   /** Opens a submit, at whose end the bytes have left their staging memory. */
@@ -90,22 +96,17 @@ export class CommandQueue {
   }
 
   private open(): GPUCommandEncoder {
-    if (!this.encoder) this.device.pushErrorScope('validation');
     return (this.encoder ??= this.device.createCommandEncoder());
-  }
-
-  private endPass(): void {
-    this.pass?.end();
-    this.pass = undefined;
   }
 
   private send(): void {
     const { device } = this;
-    this.endPass();
+    // Whatever was wrong in the encoding surfaces here. A scope that spanned an await would catch a renderer's errors too.
+    device.pushErrorScope('validation');
     // The write lands after every earlier submit and before this one, so one buffer serves them all.
     if (this.paramsBytes > 0)
       device.queue.writeBuffer(this.paramsBuffer, 0, this.params.buffer, 0, this.paramsBytes);
-    device.queue.submit([this.encoder!.finish()]);
+    device.queue.submit([this.outsidePass().finish()]);
     this.encoder = undefined;
     this.paramsBytes = 0;
     const scope = device.popErrorScope().catch(() => null);

@@ -2,15 +2,17 @@
 
 import type { WebGpuInfo } from '../../protocol/devices.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
+import type { PictureSize } from '../../protocol/picture.js';
 import type { DeviceStats } from '../../protocol/program.js';
 import { errorOf, messageOf, type Status } from '../../protocol/status.js';
 import { describerOf, type Describer } from '../../worker/checks.js';
-import type { Check, Device, Task } from '../../worker/device.js';
+import type { Check, Device, Queued, Task } from '../../worker/device.js';
 import type { Kernel, Storage } from '../../worker/plan.js';
 import { BufferPool, type PooledBuffer } from './buffer-pool.js';
 import { CommandQueue, MAX_SUBMITS_IN_FLIGHT, type Prepared } from './command-queue.js';
 import { lower } from './kernels/index.js';
 import { tuningFor, type Tuning } from './kernels/tuning.js';
+import { painterOf, type Painter } from './painter.js';
 import { PipelineCache } from './pipeline-cache.js';
 import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
@@ -52,14 +54,15 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   private announceLoss!: (status: Status) => void;
   private loss?: Status;
   private dispatches = 0;
+  private painter?: Painter;
   private readonly tuning: Tuning;
-  private readonly pool: BufferPool;
+  protected readonly pool: BufferPool;
   private readonly pipelines: PipelineCache;
   private readonly queue: CommandQueue;
   private readonly status: StatusBuffer;
 
   constructor(
-    private readonly device: GPUDevice,
+    protected readonly device: GPUDevice,
     readonly info: WebGpuInfo,
     budget: number,
   ) {
@@ -162,7 +165,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     return check;
   }
 
-  async read(memory: PooledBuffer, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
+  async read(memory: PooledBuffer, bytes: number): Promise<Queued<ArrayBuffer>> {
     const staging = this.pool.acquire(bytes, GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST);
     await this.pool.verified();
     this.throwIfLost();
@@ -172,6 +175,16 @@ export class WebGpuDevice implements Device<PooledBuffer> {
       this.download(staging.buffer!, bytes).finally(() => this.pool.release(staging, true)),
     );
     return { data };
+  }
+
+  picture({ buffer }: PooledBuffer, size: PictureSize): Queued<ImageBitmap> | undefined {
+    const { device, queue } = this;
+    // A software adapter's pixels lie in system memory anyway, and Chromium destroys its device if it touches a canvas.
+    if (this.info.software || Math.max(size.width, size.height) > device.limits.maxTextureDimension2D)
+      return undefined;
+    const bitmap = (this.painter ??= painterOf(device, queue, () => this.flush()))(buffer!, size);
+    const checked = queue.validated.then(() => this.throwIfLost());
+    return { data: checked.then(() => bitmap) };
   }
 
   flush(): void {
@@ -204,6 +217,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   async close(): Promise<void> {
     this.end({ code: 'CANCELLED', message: 'the engine was shut down' });
     await Promise.all([this.pipelines.settled(), this.pool.verified(), this.queue.drainTo(0)]);
+    await this.destroy();
+  }
+
+  protected async destroy(): Promise<void> {
     this.device.destroy();
     await this.device.lost;
   }

@@ -1,6 +1,6 @@
 // Finds an adapter and asks it for a device.
 
-import type { DeviceOptions, WebGpuInfo } from '../../protocol/devices.js';
+import type { DeviceOptions, KernelFamily, WebGpuInfo } from '../../protocol/devices.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 import { WebGpuDevice } from './device.js';
 
@@ -21,34 +21,63 @@ export interface GpuAccess {
   readonly advice: string;
 }
 
+interface Described {
+  readonly description: string;
+  readonly isSoftware: boolean;
+}
+
+export function describeAdapter(info: Partial<GPUAdapterInfo> = {}): Described {
+  const { vendor, architecture, device: model, isFallbackAdapter } = info;
+  const description =
+    info.description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter';
+  const isSoftware =
+    isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic.render/i.test(`${description} ${model}`);
+  return { description, isSoftware };
+}
+
 export async function findAdapter(
   { find, advice }: GpuAccess,
   options: DeviceOptions,
-): Promise<{ adapter: GPUAdapter; description: string; isSoftware: boolean }> {
+): Promise<Described & { adapter: GPUAdapter }> {
   const gpu = await find();
   const adapter = await gpu.requestAdapter({
     powerPreference: options.powerPreference ?? 'high-performance',
   });
   if (!adapter) throw new GradwireError('UNAVAILABLE', `WebGPU found no adapter. ${advice}`);
+  return { adapter, ...describeAdapter(adapter.info) };
+}
 
-  const { vendor, architecture, device: model, description, isFallbackAdapter } = adapter.info;
-  const name = description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter';
-  const isSoftware =
-    isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|basic.render/i.test(`${name} ${model}`);
-  return { adapter, description: name, isSoftware };
+export function kernelsFor(
+  { description, isSoftware }: Described,
+  features: GPUSupportedFeatures,
+  options: DeviceOptions,
+): KernelFamily {
+  const hasSubgroups = features.has('subgroups');
+  const kernels = options.kernels ?? (isSoftware ? 'register' : hasSubgroups ? 'subgroup' : 'workgroup');
+  if (kernels !== 'subgroup' || hasSubgroups) return kernels;
+  throw new GradwireError(
+    'UNAVAILABLE',
+    `the adapter (${description}) has no subgroups. Use kernels: 'workgroup'`,
+  );
+}
+
+export function settingsOf(
+  { limits }: GPUDevice,
+  { description: adapter, isSoftware: software }: Described,
+  kernels: KernelFamily,
+  options: DeviceOptions,
+): [info: WebGpuInfo, budget: number] {
+  const largest = Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize);
+  return [
+    { device: 'webgpu', adapter, software, kernels, maxTensorBytes: largest - (largest % 16) },
+    options.memoryBudget ?? (software ? SOFTWARE_BUDGET : Infinity),
+  ];
 }
 
 export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promise<WebGpuDevice> {
-  const { adapter, description: name, isSoftware: software } = await findAdapter(gpu, options);
-  const hasSubgroups = adapter.features.has('subgroups');
-  const kernels = options.kernels ?? (software ? 'register' : hasSubgroups ? 'subgroup' : 'workgroup');
-  if (kernels === 'subgroup' && !hasSubgroups) {
-    throw new GradwireError(
-      'UNAVAILABLE',
-      `the adapter (${name}) has no subgroups. Use kernels: 'workgroup'`,
-    );
-  }
-
+  const found = await findAdapter(gpu, options);
+  const { adapter, description } = found;
+  const kernels = kernelsFor(found, adapter.features, options);
   const raised = options.limits === 'default' ? [] : RAISED_LIMITS;
   const device = await adapter
     .requestDevice({
@@ -56,11 +85,10 @@ export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promis
       requiredLimits: Object.fromEntries(raised.map((limit) => [limit, adapter.limits[limit]])),
     })
     .catch((error) => {
-      throw new GradwireError('UNAVAILABLE', `the adapter (${name}) gave no device: ${messageOf(error)}`);
+      throw new GradwireError(
+        'UNAVAILABLE',
+        `the adapter (${description}) gave no device: ${messageOf(error)}`,
+      );
     });
-
-  const largest = Math.min(device.limits.maxBufferSize, device.limits.maxStorageBufferBindingSize);
-  const maxTensorBytes = largest - (largest % 16);
-  const info: WebGpuInfo = { device: 'webgpu', adapter: name, software, kernels, maxTensorBytes };
-  return new WebGpuDevice(device, info, options.memoryBudget ?? (software ? SOFTWARE_BUDGET : Infinity));
+  return new WebGpuDevice(device, ...settingsOf(device, found, kernels, options));
 }

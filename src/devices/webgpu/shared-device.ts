@@ -1,0 +1,123 @@
+// The WebGPU device on a GPUDevice that belongs to the user, whose buffers it can borrow.
+
+import type { Loan } from '../../protocol/primitives.js';
+import { GradwireError } from '../../protocol/status.js';
+import type { Task } from '../../worker/device.js';
+import type { Backend } from '../../worker/registry.js';
+import type { PooledBuffer } from './buffer-pool.js';
+import { WebGpuDevice } from './device.js';
+import { describeAdapter, kernelsFor, settingsOf } from './open.js';
+
+export interface BufferLoan extends Loan {
+  readonly buffer: GPUBuffer;
+  /** How far kernels read. A shorter buffer is copied. */
+  readonly bytes: number;
+}
+
+interface Borrowed extends PooledBuffer {
+  readonly isBorrowed: true;
+  readonly giveBack: () => void;
+}
+
+/** The workgroups of the kernels for real GPUs. A device in compatibility mode has half of it, unless it asks. */
+const LEAST_INVOCATIONS = 256;
+
+const isBorrowed = (memory: PooledBuffer): memory is Borrowed => 'isBorrowed' in memory;
+
+class SharedDevice extends WebGpuDevice {
+  private readonly inUse = new Set<PooledBuffer>();
+  private readonly checks = new Set<Promise<unknown>>();
+  private returning: Borrowed[] = [];
+  /** A buffer keeps its id from loan to loan, and so its bind groups. The pool's ids count up. */
+  private readonly ids = new WeakMap<GPUBuffer, number>();
+  private lastId = -1;
+
+  override allocate(bytes: number, previous?: PooledBuffer): PooledBuffer {
+    const memory = super.allocate(bytes, previous);
+    this.inUse.add(memory);
+    return memory;
+  }
+
+  borrow(loan: BufferLoan): Borrowed {
+    const { device, ids } = this;
+    const isWhole = loan.buffer.size >= loan.bytes && loan.buffer.size % 4 === 0;
+    const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
+    device.pushErrorScope('validation');
+    const buffer = isWhole ? loan.buffer : device.createBuffer({ size: loan.bytes, usage });
+    // A copy also shows whether the buffer is destroyed or another device's, which would fail a whole submit later.
+    const encoder = device.createCommandEncoder();
+    const target = isWhole ? device.createBuffer({ size: 4, usage }) : buffer;
+    encoder.copyBufferToBuffer(loan.buffer, 0, target, 0, Math.min(target.size, loan.buffer.size & ~3));
+    device.queue.submit([encoder.finish()]);
+    if (isWhole) target.destroy();
+    const check = device.popErrorScope().then(
+      (error) => {
+        if (error)
+          memory.failure = { code: 'INVALID_ARGUMENT', message: `the buffer is unusable: ${error.message}` };
+      },
+      () => {},
+    );
+    this.checks.add(check);
+    void check.then(() => this.checks.delete(check));
+
+    if (!ids.has(buffer)) ids.set(buffer, --this.lastId);
+    const giveBack = (): void => {
+      if (!isWhole) buffer.destroy();
+      loan.giveBack();
+    };
+    const memory: Borrowed = {
+      id: ids.get(buffer)!,
+      bytes: buffer.size,
+      usage,
+      buffer,
+      releasedIn: -1,
+      isBorrowed: true,
+      giveBack,
+    };
+    this.inUse.add(memory);
+    return memory;
+  }
+
+  override release(memory: PooledBuffer, isSettled: boolean): void {
+    this.inUse.delete(memory);
+    if (isBorrowed(memory)) this.returning.push(memory);
+    else super.release(memory, isSettled);
+  }
+
+  override async ready(tasks: readonly Task[]): Promise<void> {
+    await Promise.all(this.checks);
+    return super.ready(tasks as Parameters<WebGpuDevice['ready']>[0]);
+  }
+
+  override submit(): void {
+    super.submit();
+    for (const { giveBack } of this.returning.splice(0)) giveBack();
+  }
+
+  /** The GPUDevice goes on, so each buffer is destroyed by itself. */
+  protected override async destroy(): Promise<void> {
+    await Promise.all(this.checks);
+    for (const memory of [...this.inUse, ...this.returning.splice(0)]) {
+      if (isBorrowed(memory)) memory.giveBack();
+      else memory.buffer?.destroy();
+    }
+    this.inUse.clear();
+    this.pool.submitted(0);
+  }
+}
+
+export function sharedBackend(device: GPUDevice): Backend {
+  const adapter = describeAdapter(device.adapterInfo);
+  return {
+    probe: async () => adapter,
+    async open(options) {
+      const most = device.limits.maxComputeInvocationsPerWorkgroup;
+      if (most < LEAST_INVOCATIONS) {
+        const problem = `the GPUDevice allows ${most} invocations in a workgroup, and the kernels need ${LEAST_INVOCATIONS}`;
+        throw new GradwireError('UNAVAILABLE', `${problem}. Request it without compatibility mode`);
+      }
+      const kernels = kernelsFor(adapter, device.features, options);
+      return new SharedDevice(device, ...settingsOf(device, adapter, kernels, options));
+    },
+  };
+}

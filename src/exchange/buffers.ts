@@ -1,0 +1,111 @@
+// GPUBuffers in and out with no copy, for an engine on the caller's own GPUDevice.
+
+import { checkFunction, oneOf, optionsOf } from '../core/arguments.js';
+import type { Connection } from '../core/connection.js';
+import { DISPOSE } from '../core/disposal.js';
+import { dispatch, enqueue } from '../core/dispatch.js';
+import type { Handle } from '../core/handle.js';
+import { op } from '../core/op.js';
+import { asTensor, constant, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
+import type { Tensor } from '../core/tensor.js';
+import { tracing } from '../core/tracing.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { sharing, type Sharing } from './in-thread.js';
+import { describe, locate, type Described, type Layout } from './layout.js';
+
+export interface BufferDescription extends Layout {
+  /** It needs the usages `STORAGE` and `COPY_SRC`. */
+  readonly buffer: GPUBuffer;
+  /** The default is float32. */
+  readonly dtype?: 'float32' | 'int32';
+}
+
+/** A tensor's own buffer, on loan. Each element takes four bytes, a bool too, and the buffer may be longer than they are. */
+export interface ExportedBuffer extends Described, Disposable {
+  /** It has the usages `STORAGE` and `COPY_SRC`. Only read it, and never destroy it. */
+  readonly buffer: GPUBuffer;
+  /** Gives it back. Call it once the work that reads the buffer has been submitted. */
+  dispose(): void;
+}
+
+const ELEMENT_BYTES = 4;
+
+/** Kernels read four elements at a time, and WebGPU hides a last four that are not all there. */
+const QUAD_BYTES = 16;
+
+function sharingOutsideTraces(): Sharing {
+  if (!tracing.current) return sharing();
+  throw new GradwireError(
+    'FAILED_PRECONDITION',
+    `buffers cannot be shared while ${tracing.current.name} is traced`,
+  );
+}
+
+function checkUsable(buffer: GPUBuffer, { limits }: GPUDevice): void {
+  if (typeof buffer?.usage !== 'number') throw invalid(`expected a GPUBuffer, not ${show(buffer)}`);
+  const missing = (['STORAGE', 'COPY_SRC'] as const).filter((name) => !(buffer.usage & GPUBufferUsage[name]));
+  if (missing.length > 0) throw invalid(`the buffer lacks the usage ${missing.join(' and ')}`);
+  if (buffer.mapState !== 'unmapped') throw invalid('the buffer is mapped. Unmap it first');
+  if (buffer.size > limits.maxStorageBufferBindingSize) {
+    throw new GradwireError(
+      'RESOURCE_EXHAUSTED',
+      `the buffer's ${buffer.size} bytes are past the device's maxStorageBufferBindingSize of ${limits.maxStorageBufferBindingSize}`,
+    );
+  }
+}
+
+/**
+ * A tensor that reads the buffer where it lies. The buffer stays yours, and the engine never writes to it. Leave it as
+ * it is until `onRelease` is called, which is when nothing that the engine has still to submit needs it.
+ */
+export const importBuffer = op(
+  'importBuffer',
+  (description: BufferDescription, options?: { readonly onRelease?: () => void }): Tensor => {
+    const { onRelease = (): void => {} } = optionsOf(options, ['onRelease']);
+    checkFunction(onRelease);
+    const { connection, engine, gpuDevice } = sharingOutsideTraces();
+    checkUsable(description?.buffer, gpuDevice);
+    const { buffer } = description;
+    const dtype = oneOf('the dtype', description.dtype ?? 'float32', ['float32', 'int32']);
+    const { shape, start, end } = locate(description, ELEMENT_BYTES, buffer.size);
+    return onDevice(connection.deviceNamed('webgpu'), () => {
+      if (start === end) {
+        queueMicrotask(onRelease);
+        return constant({ dtype, shape }, 0);
+      }
+      const bytes = Math.ceil((end * ELEMENT_BYTES) / QUAD_BYTES) * QUAD_BYTES;
+      const loan = engine.loanOf(buffer, bytes, onRelease);
+      const [all] = dispatch('Upload', [], { dtype, shape: [end], data: new Int32Array(), loan });
+      return all.slice(start).reshape(shape);
+    });
+  },
+);
+
+/** The collector must not end a loan: the caller may have kept only the buffer. */
+const onLoan = new WeakMap<Connection, Set<Handle>>();
+
+/**
+ * Lends out the buffer that holds a tensor. It resolves once the work is submitted, so what you submit next sees the
+ * values. They stay as they are until `dispose` or the engine's end, whatever becomes of the tensor or the variable.
+ */
+export const exportBuffer = op('exportBuffer', (x: TensorLike): Promise<ExportedBuffer> => {
+  const { connection, engine } = sharingOutsideTraces();
+  const { handle, size, device } = asTensor(x);
+  if (device !== 'webgpu') throw invalid(`the tensor is on ${device}. Move it with .to('webgpu')`);
+  if (size === 0) throw invalid(`a tensor of shape ${show(handle.shape)} is empty, and has no buffer`);
+  // As for a new variable, the value gets a whole buffer. No op can reach this handle, so the value stays there.
+  const [held] = enqueue('Variable', [handle], undefined);
+  const loans = onLoan.get(connection) ?? new Set();
+  onLoan.set(connection, loans.add(held.retain()));
+  const dispose = (): void => void (loans.delete(held) && held.release());
+  return connection
+    .fetch(held, (program) => engine.lend(program, held.id))
+    .then(
+      (buffer) => ({ ...describe(held), buffer, dispose, [DISPOSE]: dispose }),
+      (error) => {
+        dispose();
+        throw error;
+      },
+    );
+});
