@@ -17,8 +17,13 @@ function wgsl(): Plugin {
         // Only between two operands, where no two signs can run into one.
         .replace(/(?<=[\w)\]]) ([-+*/%&|<>=!]+) (?=[\w(])/g, '$1')
         .split('\n');
-      const code = lines.map((line) => line.trim()).filter(Boolean);
-      return `export default ${JSON.stringify(code.join('\n'))};`;
+      const code = lines
+        .map((line) => line.trim())
+        // A line with a parameter may be repeated, so it stays a line of its own.
+        .map((line) => (line.includes('$') ? `\n${line}\n` : line.replace(/[^{};,]$/, '$& ')))
+        .join('')
+        .replaceAll('\n\n', '\n');
+      return `export default ${JSON.stringify(code)};`;
     },
   };
 }

@@ -29,11 +29,11 @@ export class Entry {
   /** Where its rule runs. One that may span devices follows its inputs. */
   readonly device: Device | undefined;
 
-  private readonly inputs: readonly Spec[];
-  private readonly outputs: readonly Spec[];
-  private readonly saved: readonly Handle[];
-  private readonly tracer = tracing.current;
-  private held: Handle[] = [];
+  readonly #inputs: readonly Spec[];
+  readonly #outputs: readonly Spec[];
+  readonly #saved: readonly Handle[];
+  readonly #tracer = tracing.current;
+  #held: Handle[] = [];
 
   constructor(
     call: Call,
@@ -47,27 +47,27 @@ export class Entry {
     const saves = this.rules?.saves;
     const keep = (handle: Handle, isRead: boolean): Spec => {
       if (!isRead && handle.dtype === 'float32') return { dtype: handle.dtype, shape: handle.shape };
-      this.held.push(handle.retain());
+      this.#held.push(handle.retain());
       return handle;
     };
     const isReadByOther = (i: number): boolean =>
       inputKeys.some((key, other) => other !== i && key !== UNWATCHED);
-    this.inputs = call.inputs.map((handle, i) =>
+    this.#inputs = call.inputs.map((handle, i) =>
       keep(handle, saves === 'inputs' || saves === 'both' || (saves === 'others' && isReadByOther(i))),
     );
-    this.outputs = call.outputs.map((handle) => keep(handle, saves === 'outputs' || saves === 'both'));
-    this.saved = call.custom?.saved ?? [];
-    for (const handle of this.saved) keep(handle, true);
+    this.#outputs = call.outputs.map((handle) => keep(handle, saves === 'outputs' || saves === 'both'));
+    this.#saved = call.custom?.saved ?? [];
+    for (const handle of this.#saved) keep(handle, true);
   }
 
   /** The gradients of the wanted inputs, from those of the outputs. */
   pullBack(dys: readonly (Tensor | null)[], wanted: readonly boolean[]): (Tensor | null)[] {
-    const [inputs, outputs] = [this.inputs, this.outputs].map((specs) =>
+    const [inputs, outputs] = [this.#inputs, this.#outputs].map((specs) =>
       specs.map((spec) => new Tensor(spec)),
     );
-    const forward = { attrs: this.attrs, y: outputs[0], outputs, dys, wanted, saved: tensorsOf(this.saved) };
+    const forward = { attrs: this.attrs, y: outputs[0], outputs, dys, wanted, saved: tensorsOf(this.#saved) };
     const before = draws.areOutOfReach;
-    draws.areOutOfReach ||= this.tracer && this.tracer !== tracing.current;
+    draws.areOutOfReach ||= this.#tracer && this.#tracer !== tracing.current;
     try {
       return applyRules(this.label, this.rules, inputs, forward);
     } finally {
@@ -76,8 +76,8 @@ export class Entry {
   }
 
   release(): void {
-    for (const handle of this.held) handle.release();
-    this.held = [];
+    for (const handle of this.#held) handle.release();
+    this.#held = [];
   }
 }
 
@@ -110,14 +110,14 @@ function undoBroadcast(gradient: Tensor, shape: Shape): Tensor {
 
 /** The gradients that have been summed so far, by key. It owns a share of each. */
 export class Gradients {
-  private readonly sums = new Map<number, Handle>();
+  readonly #sums = new Map<number, Handle>();
 
   has(key: number): boolean {
-    return this.sums.has(key);
+    return this.#sums.has(key);
   }
 
   get(key: number): Tensor | null {
-    const handle = this.sums.get(key);
+    const handle = this.#sums.get(key);
     return handle ? new Tensor(handle) : null;
   }
 
@@ -125,17 +125,17 @@ export class Gradients {
     const earlier = this.get(key);
     const { handle } = earlier ? add(earlier, gradient) : gradient;
     this.delete(key);
-    this.sums.set(key, handle.retain());
+    this.#sums.set(key, handle.retain());
   }
 
   delete(key: number): void {
-    this.sums.get(key)?.release();
-    this.sums.delete(key);
+    this.#sums.get(key)?.release();
+    this.#sums.delete(key);
   }
 
   clear(): void {
-    for (const handle of this.sums.values()) handle.release();
-    this.sums.clear();
+    for (const handle of this.#sums.values()) handle.release();
+    this.#sums.clear();
   }
 }
 

@@ -27,8 +27,8 @@ const operandsOf = ({ inputs, custom }: Call): Handle[] => [
 /** The calls of one run. It has a share only of what they took from outside, and only until `release`. */
 class Transcript implements Recorder {
   readonly outside = new Set<Handle>();
-  private readonly made = new Set<Handle>();
-  private readonly calls: Call[] = [];
+  readonly #made = new Set<Handle>();
+  readonly #calls: Call[] = [];
 
   constructor(readonly standsFor: readonly Recorder[]) {}
 
@@ -36,12 +36,12 @@ class Transcript implements Recorder {
     // The bytes of an upload leave the page, so it counts as coming from outside.
     if (call.op === 'Upload') return;
     for (const handle of operandsOf(call)) this.use(handle);
-    for (const handle of call.outputs) this.made.add(handle);
-    this.calls.push(call);
+    for (const handle of call.outputs) this.#made.add(handle);
+    this.#calls.push(call);
   }
 
   use(handle: Handle): void {
-    if (!this.made.has(handle) && !this.outside.has(handle)) this.outside.add(handle.retain());
+    if (!this.#made.has(handle) && !this.outside.has(handle)) this.outside.add(handle.retain());
   }
 
   release(): void {
@@ -51,7 +51,7 @@ class Transcript implements Recorder {
   /** Computes `results` again, with `inputs` in the place of what came from outside. */
   replay(inputs: readonly Tensor[], results: readonly Handle[]): Tensor[] {
     const needed = new Set(results);
-    const calls = this.calls.toReversed().filter((call) => {
+    const calls = this.#calls.toReversed().filter((call) => {
       const isNeeded = call.outputs.some((handle) => needed.has(handle));
       if (isNeeded) for (const handle of operandsOf(call)) needed.add(handle);
       return isNeeded;

@@ -23,104 +23,109 @@ export interface Batch {
 const noCommands = (): Commands => ({ nodes: [], released: [], collected: [] });
 
 export class CommandBuffer {
-  private commands = noCommands();
-  private device: DeviceChoice = 'auto';
-  private transfers: Transferable[] = [];
-  private forgotten: number[] = [];
+  #commands = noCommands();
+  #device: DeviceChoice = 'auto';
+  #transfers: Transferable[] = [];
+  #forgotten: number[] = [];
   /** The routines that the worker has. */
-  private readonly sent = new Set<number>();
-  private readonly unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
+  readonly #sent = new Set<number>();
+  readonly #unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
   /** Each stays a program of its own, so that no plan depends on the timer. */
-  private held: Program[] = [];
-  private timer?: ReturnType<typeof setTimeout>;
-  private uploadBytes = 0;
-  private isScheduled = false;
+  #held: Program[] = [];
+  #timer?: ReturnType<typeof setTimeout>;
+  #uploadBytes = 0;
+  #isScheduled = false;
+  readonly #flush: () => void;
 
   /** `flush` is called at the end of each microtask that adds a node, and when the buffer is full. */
-  constructor(private readonly flush: () => void) {}
+  constructor(flush: () => void) {
+    this.#flush = flush;
+  }
 
   /** Whether it holds more than what the garbage collector found. */
   get hasWork(): boolean {
-    return [this.commands, ...this.held].some(({ nodes, released }) => nodes.length + released.length > 0);
+    return [this.#commands, ...this.#held].some(({ nodes, released }) => nodes.length + released.length > 0);
   }
 
   get isEmpty(): boolean {
-    return !this.hasWork && this.commands.collected.length + this.forgotten.length + this.held.length === 0;
+    return (
+      !this.hasWork && this.#commands.collected.length + this.#forgotten.length + this.#held.length === 0
+    );
   }
 
   /** A program runs on one device, so a change of device starts another. */
   aimAt(device: DeviceChoice): void {
-    if (device !== this.device && this.commands.nodes.length > 0) this.flush();
-    this.device = device;
+    if (device !== this.#device && this.#commands.nodes.length > 0) this.#flush();
+    this.#device = device;
   }
 
   add(node: Node): void {
-    if (this.commands.nodes.length >= MAX_NODES || this.uploadBytes >= MAX_UPLOAD_BYTES) this.flush();
+    if (this.#commands.nodes.length >= MAX_NODES || this.#uploadBytes >= MAX_UPLOAD_BYTES) this.#flush();
     if (node.op === 'Upload') {
       const { data, pixels } = node.attrs;
       const [source, bytes] = [pixels ?? data, bytesOf(node.attrs)];
-      this.uploadBytes += bytes;
+      this.#uploadBytes += bytes;
       if (pixels || bytes >= SMALLEST_TRANSFER_BYTES)
-        this.transfers.push('buffer' in source ? source.buffer : source);
+        this.#transfers.push('buffer' in source ? source.buffer : source);
     }
     if (node.op === 'Call')
       node = {
         ...node,
         attrs: { ...node.attrs, routines: this.unsent(node.attrs.id, node.attrs.routines[0]) },
       };
-    this.commands.nodes.push(node);
-    this.schedule();
+    this.#commands.nodes.push(node);
+    this.#schedule();
   }
 
   release(id: number, how: 'released' | 'collected'): void {
-    this.commands[how].push(id);
-    this.schedule();
+    this.#commands[how].push(id);
+    this.#schedule();
   }
 
   /** The routine in a list if it is still to be sent, which the caller must then do. */
   unsent(id: number, routine: Routine): Routine[] {
-    if (this.sent.has(id)) return [];
-    this.sent.add(id);
-    this.unreachable.register(routine, id);
+    if (this.#sent.has(id)) return [];
+    this.#sent.add(id);
+    this.#unreachable.register(routine, id);
     // An engine in this thread would otherwise keep it reachable.
     return [{ ...routine }];
   }
 
   forget(id: number): void {
-    if (!this.sent.delete(id)) return;
-    this.forgotten.push(id);
-    this.schedule();
+    if (!this.#sent.delete(id)) return;
+    this.#forgotten.push(id);
+    this.#schedule();
   }
 
   take(): Batch {
-    const batch = { program: { ...this.endProgram(), earlier: this.held }, transfers: this.transfers };
-    [this.held, this.transfers, this.uploadBytes] = [[], [], 0];
+    const batch = { program: { ...this.#endProgram(), earlier: this.#held }, transfers: this.#transfers };
+    [this.#held, this.#transfers, this.#uploadBytes] = [[], [], 0];
     return batch;
   }
 
-  private endProgram(): Program {
-    const program = { ...this.commands, device: this.device, forgotten: this.forgotten };
-    [this.commands, this.forgotten] = [noCommands(), []];
+  #endProgram(): Program {
+    const program = { ...this.#commands, device: this.#device, forgotten: this.#forgotten };
+    [this.#commands, this.#forgotten] = [noCommands(), []];
     return program;
   }
 
-  private hold(): void {
-    const { released, collected } = this.commands;
-    if (released.length + collected.length + this.forgotten.length === 0) return;
-    this.held.push(this.endProgram());
-    this.timer ??= setTimeout(() => {
-      this.timer = undefined;
-      this.flush();
+  #hold(): void {
+    const { released, collected } = this.#commands;
+    if (released.length + collected.length + this.#forgotten.length === 0) return;
+    this.#held.push(this.#endProgram());
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#flush();
     }, LONGEST_HOLD_MS);
   }
 
-  private schedule(): void {
-    if (this.isScheduled) return;
-    this.isScheduled = true;
+  #schedule(): void {
+    if (this.#isScheduled) return;
+    this.#isScheduled = true;
     queueMicrotask(() => {
-      this.isScheduled = false;
-      if (this.commands.nodes.length > 0) this.flush();
-      else this.hold();
+      this.#isScheduled = false;
+      if (this.#commands.nodes.length > 0) this.#flush();
+      else this.#hold();
     });
   }
 }

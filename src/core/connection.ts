@@ -43,7 +43,7 @@ async function loadCpuKernels(): Promise<Reply<CpuKernels>> {
 }
 
 export class Connection {
-  readonly commands = new CommandBuffer(() => this.flush());
+  readonly commands = new CommandBuffer(() => this.#flush());
   devices: Device[];
   defaultName: DeviceChoice;
   /** The ops that have warned of a copy. */
@@ -52,39 +52,41 @@ export class Connection {
   ending?: Status;
 
   readonly engine: Engine;
-  private readonly started: Promise<EngineInfo>;
-  private readonly deviceOptions: DeviceOptions;
-  private readonly waiting = new Set<(error: GradwireError) => void>();
-  private messages = 0;
+  readonly #started: Promise<EngineInfo>;
+  readonly #deviceOptions: DeviceOptions;
+  readonly #waiting = new Set<(error: GradwireError) => void>();
+  #messages = 0;
   /** Only WebGPU must be wound down before its thread ends. */
-  private mayUseGpu: boolean;
-  private probes = 0;
-  private closed?: Promise<void>;
+  #mayUseGpu: boolean;
+  #probes = 0;
+  #closed?: Promise<void>;
+  readonly #thread: Thread;
 
   constructor(
-    private readonly thread: Thread,
+    thread: Thread,
     readonly options: InitOptions,
   ) {
+    this.#thread = thread;
     const { device = 'auto', mixedDevices: _policy, worker: _worker, ...deviceOptions } = options;
     const engine = (this.engine = thread.engine);
-    [this.defaultName, this.deviceOptions, this.mayUseGpu] = [device, deviceOptions, device !== 'cpu'];
-    this.started = this.call(() => engine.start(device, deviceOptions));
-    this.devices = [new Device(this, device, this.started)];
-    this.started.then(
+    [this.defaultName, this.#deviceOptions, this.#mayUseGpu] = [device, deviceOptions, device !== 'cpu'];
+    this.#started = this.#call(() => engine.start(device, deviceOptions));
+    this.devices = [new Device(this, device, this.#started)];
+    this.#started.then(
       (info) => {
         this.defaultName = info.device;
-        if (info.device === 'cpu' && this.devices.length === 1) this.mayUseGpu = false;
+        if (info.device === 'cpu' && this.devices.length === 1) this.#mayUseGpu = false;
       },
       ({ code, message }: GradwireError) => this.close({ code, message }),
     );
     void engine.cpuKernelsWanted().then(async () => engine.provideCpuKernels(await loadCpuKernels()));
     void Promise.race([thread.failure, engine.lost()]).then((status) => this.close(status));
-    thread.onExit?.((done) => (this.mayUseGpu || this.probes > 0) && Boolean(engine.close(done)));
+    thread.onExit?.((done) => (this.#mayUseGpu || this.#probes > 0) && Boolean(engine.close(done)));
   }
 
   /** The default device, once it runs. */
   async ready(): Promise<EngineInfo> {
-    const { reason } = await this.started;
+    const { reason } = await this.#started;
     return { ...(await this.deviceNamed('auto').opened), reason };
   }
 
@@ -92,24 +94,25 @@ export class Connection {
   deviceNamed(choice: DeviceChoice): Device {
     const name = choice === 'auto' ? this.defaultName : choice;
     return (
-      this.devices.find((device) => device.name === name) ?? this.open(name as DeviceName, this.deviceOptions)
+      this.devices.find((device) => device.name === name) ??
+      this.#open(name as DeviceName, this.#deviceOptions)
     );
   }
 
   async create(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo> {
-    await this.started;
+    await this.#started;
     if (this.devices.some((device) => device.name === name && !device.ending)) {
       throw new GradwireError(
         'ALREADY_EXISTS',
         `the device ${name} is live. For other options, reset it first`,
       );
     }
-    return this.open(name, options).opened;
+    return this.#open(name, options).opened;
   }
 
   async reset(name: DeviceName): Promise<void> {
-    if (this.defaultName === 'auto') await this.started;
-    this.flush();
+    if (this.defaultName === 'auto') await this.#started;
+    this.#flush();
     for (const device of this.devices) {
       if (device.name !== name) continue;
       device.ending = {
@@ -118,19 +121,19 @@ export class Connection {
       };
     }
     this.devices = this.devices.filter((device) => device.name !== name);
-    await this.call(() => this.engine.reset(name));
+    await this.#call(() => this.engine.reset(name));
   }
 
   list(): Promise<DeviceListing[]> {
-    this.probes++;
-    return this.call(() => this.engine.list()).finally(() => this.probes--);
+    this.#probes++;
+    return this.#call(() => this.engine.list()).finally(() => this.#probes--);
   }
 
   /** Sends what is queued along with a request for one value. */
   fetch<T>(handle: Handle, request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     this.commands.aimAt(handle.device.name);
-    this.messages++;
-    return this.send(request);
+    this.#messages++;
+    return this.#send(request);
   }
 
   read(handle: Handle): Promise<ArrayBuffer> {
@@ -147,67 +150,66 @@ export class Connection {
   }
 
   compile(device: Device, id: number, routine: Routine, done: number): Promise<Progress> {
-    this.flush();
-    return this.call(() => this.engine.compile(device.name, id, this.commands.unsent(id, routine), done));
+    this.#flush();
+    return this.#call(() => this.engine.compile(device.name, id, this.commands.unsent(id, routine), done));
   }
 
   sync(): Promise<void> {
-    this.messages++;
-    return this.send((program) => this.engine.sync(program));
+    this.#messages++;
+    return this.#send((program) => this.engine.sync(program));
   }
 
   async stats(device?: DeviceName): Promise<Stats> {
-    this.flush();
-    const { messages } = this;
-    return { ...(await this.call(() => this.engine.stats(device))), messages };
+    this.#flush();
+    const messages = this.#messages;
+    return { ...(await this.#call(() => this.engine.stats(device))), messages };
   }
 
   close(status: Status): Promise<void> {
     this.ending ??= status;
-    for (const reject of this.waiting) reject(errorOf(this.ending));
-    this.waiting.clear();
-    return (this.closed ??= this.endThread());
+    for (const reject of this.#waiting) reject(errorOf(this.ending));
+    this.#waiting.clear();
+    return (this.#closed ??= this.#endThread());
   }
 
-  private open(name: DeviceName, options: DeviceOptions): Device {
-    this.flush();
+  #open(name: DeviceName, options: DeviceOptions): Device {
+    this.#flush();
     placement.hasSeveral = true;
-    this.mayUseGpu ||= name === 'webgpu';
+    this.#mayUseGpu ||= name === 'webgpu';
     const device = new Device(
       this,
       name,
-      this.call(() => this.engine.open(name, { ...this.deviceOptions, ...options })),
+      this.#call(() => this.engine.open(name, { ...this.#deviceOptions, ...options })),
     );
     this.devices = [...this.devices.filter((other) => other.name !== name), device];
     return device;
   }
 
-  private async endThread(): Promise<void> {
-    this.thread.setBusy?.(true);
-    if (this.mayUseGpu || this.probes > 0) await Promise.race([this.engine.close(), this.thread.failure]);
-    this.thread.terminate();
+  async #endThread(): Promise<void> {
+    this.#thread.setBusy?.(true);
+    if (this.#mayUseGpu || this.#probes > 0) await Promise.race([this.engine.close(), this.#thread.failure]);
+    this.#thread.terminate();
   }
 
-  private flush(): void {
+  #flush(): void {
     if (this.commands.isEmpty) return;
-    if (this.commands.hasWork) this.messages++;
+    if (this.commands.hasWork) this.#messages++;
     // Whatever makes a batch fail also ends the engine, and is reported as that.
-    this.send((program) => this.engine.run(program)).catch(() => {});
+    this.#send((program) => this.engine.run(program)).catch(() => {});
   }
 
-  private send<T>(request: (program: Program) => Promise<Reply<T>>): Promise<T> {
+  #send<T>(request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     const { program, transfers } = this.commands.take();
     for (const { ledger } of this.devices) ledger.watchSurvivors();
-    return this.call(() => request(transfer(program, transfers)));
+    return this.#call(() => request(transfer(program, transfers)));
   }
 
-  private call<T>(request: () => Promise<Reply<T>>): Promise<T> {
-    const { waiting, thread } = this;
+  #call<T>(request: () => Promise<Reply<T>>): Promise<T> {
     if (this.ending) return Promise.reject(errorOf(this.ending));
     return new Promise((resolve, reject) => {
-      if (waiting.add(reject).size === 1) thread.setBusy?.(true);
+      if (this.#waiting.add(reject).size === 1) this.#thread.setBusy?.(true);
       const settle = (reply: Reply<T>): void => {
-        if (waiting.delete(reject) && waiting.size === 0) thread.setBusy?.(false);
+        if (this.#waiting.delete(reject) && this.#waiting.size === 0) this.#thread.setBusy?.(false);
         if ('value' in reply) resolve(reply.value);
         else reject(errorOf(reply.failure));
       };

@@ -7,7 +7,7 @@ import type { Handle } from './handle.js';
 import { Ledger } from './ledger.js';
 
 export class Device {
-  readonly ledger = new Ledger((id) => this.free(id, 'collected'));
+  readonly ledger = new Ledger((id) => this.#free(id, 'collected'));
   /** Why its values can no longer be used, once they cannot. */
   ending?: Status;
 
@@ -40,10 +40,10 @@ export class Device {
 
   release(handle: Handle): void {
     this.ledger.remove(handle);
-    this.free(handle.id, 'released');
+    this.#free(handle.id, 'released');
   }
 
-  private free(id: number, how: 'released' | 'collected'): void {
+  #free(id: number, how: 'released' | 'collected'): void {
     if (!this.ending) this.connection.commands.release(id, how);
   }
 }

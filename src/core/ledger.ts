@@ -22,62 +22,68 @@ export class Ledger {
   numBytes = 0;
 
   /** Most handles are gone before their batch is sent, so only those that outlive it are watched. */
-  private recent: Handle[] = [];
-  private readonly watchedSizes = new Map<number, number>();
-  private watchedBytes = 0;
+  #recent: Handle[] = [];
+  readonly #watchedSizes = new Map<number, number>();
+  #watchedBytes = 0;
   /** Only collection lowers this, so a loop that disposes what it makes adds no ballast after its first step. */
-  private shownBytes = 0;
-  private readonly forgotten = { bytes: 0, tensors: 0 };
-  private readonly registry = new FinalizationRegistry<number>((id) => this.collect(id));
+  #shownBytes = 0;
+  readonly #forgotten = { bytes: 0, tensors: 0 };
+  readonly #registry = new FinalizationRegistry<number>((id) => this.#collect(id));
+  readonly #onCollected: (id: number) => void;
 
-  constructor(private readonly onCollected: (id: number) => void) {}
+  constructor(onCollected: (id: number) => void) {
+    this.#onCollected = onCollected;
+  }
 
   add(handle: Handle): void {
     this.numTensors++;
     this.numBytes += byteLengthOf(handle);
-    this.recent.push(handle);
+    this.#recent.push(handle);
   }
 
   remove(handle: Handle): void {
-    this.strike(handle.id, byteLengthOf(handle));
+    this.#strike(handle.id, byteLengthOf(handle));
   }
 
   watchSurvivors(): void {
-    for (const handle of this.recent) if (handle.references > 0) this.watch(handle);
-    this.recent = [];
+    for (const handle of this.#recent) if (handle.references > 0) this.#watch(handle);
+    this.#recent = [];
   }
 
-  private watch(handle: Handle): void {
+  #watch(handle: Handle): void {
     const bytes = byteLengthOf(handle);
-    this.registry.register(handle, handle.id);
-    this.watchedSizes.set(handle.id, bytes);
-    this.watchedBytes += bytes;
-    const unseen = this.watchedBytes - this.shownBytes;
+    this.#registry.register(handle, handle.id);
+    this.#watchedSizes.set(handle.id, bytes);
+    this.#watchedBytes += bytes;
+    const unseen = this.#watchedBytes - this.#shownBytes;
     if (unseen < BALLAST_BYTES.least) return;
     handle.ballast = new ArrayBuffer(Math.min(unseen, BALLAST_BYTES.most));
-    this.shownBytes = this.watchedBytes;
+    this.#shownBytes = this.#watchedBytes;
   }
 
-  private strike(id: number, bytes: number): void {
+  #strike(id: number, bytes: number): void {
     this.numTensors--;
     this.numBytes -= bytes;
-    if (this.watchedSizes.delete(id)) this.watchedBytes -= bytes;
+    if (this.#watchedSizes.delete(id)) this.#watchedBytes -= bytes;
   }
 
-  private collect(id: number): void {
-    const bytes = this.watchedSizes.get(id);
+  #collect(id: number): void {
+    const bytes = this.#watchedSizes.get(id);
     if (bytes === undefined) return;
-    this.strike(id, bytes);
-    this.shownBytes = Math.max(0, this.shownBytes - bytes);
-    this.onCollected(id);
+    this.#strike(id, bytes);
+    this.#shownBytes = Math.max(0, this.#shownBytes - bytes);
+    this.#onCollected(id);
 
-    const { forgotten } = this;
-    forgotten.bytes += bytes;
-    forgotten.tensors++;
-    if (hasWarned || (forgotten.bytes < WARN_AFTER.bytes && forgotten.tensors < WARN_AFTER.tensors)) return;
+    this.#forgotten.bytes += bytes;
+    this.#forgotten.tensors++;
+    if (
+      hasWarned ||
+      (this.#forgotten.bytes < WARN_AFTER.bytes && this.#forgotten.tensors < WARN_AFTER.tensors)
+    )
+      return;
     hasWarned = true;
     console.warn(
-      `Gradwire: ${forgotten.tensors} tensors (${Math.round(forgotten.bytes / MIB)} MiB) were left to the ` +
+      `Gradwire: ${this.#forgotten.tensors} tensors (${Math.round(this.#forgotten.bytes / MIB)} MiB) were left to the ` +
         'garbage collector, which frees them late. Put the body of the loop in tidy, or dispose them.',
     );
   }

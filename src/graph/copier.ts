@@ -8,13 +8,13 @@ export class Copier {
   /** What a control edge from each node turns into. */
   readonly controls = new Map<Node, readonly Node[]>();
   /** The copies draw after the nodes that the graph has, but in the same places among themselves. */
-  private readonly firstDraw: number;
+  readonly #firstDraw: number;
 
   constructor(
     readonly graph: Graph,
     source: Graph,
   ) {
-    this.firstDraw = graph.draws;
+    this.#firstDraw = graph.draws;
     graph.draws += source.draws;
   }
 
@@ -33,7 +33,7 @@ export class Copier {
       ...draft,
       inputs: this.inputsOf(node),
       controlInputs: this.controlInputsOf(node),
-      stream: node.stream + this.firstDraw,
+      stream: node.stream + this.#firstDraw,
       label: draft.label === node.name ? undefined : draft.label,
       ...changes,
     });

@@ -13,16 +13,16 @@ export type Fetched<F> = F extends Reference ? Tensor : { -readonly [Key in keyo
 
 export class FetchList<F> {
   readonly outputs: readonly Output[];
-  private readonly nesting: Nesting;
+  readonly #nesting: Nesting;
 
   constructor(graph: Graph, fetches: F) {
-    this.nesting = new Nesting(fetches);
-    this.outputs = this.nesting.leaves.map((leaf) => graph.output(leaf as Reference));
+    this.#nesting = new Nesting(fetches);
+    this.outputs = this.#nesting.leaves.map((leaf) => graph.output(leaf as Reference));
   }
 
   /** Each result is a tensor of its own, even if an output is asked for twice. */
   from(values: ReadonlyMap<Output, Tensor>): Fetched<F> {
-    return this.nesting.with(
+    return this.#nesting.with(
       this.outputs.map((output) => new Tensor(values.get(output)!.handle)),
     ) as Fetched<F>;
   }

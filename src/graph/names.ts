@@ -16,18 +16,20 @@ export function nameOf(value: unknown, noun = 'a name'): string {
 
 /** Finds free names by adding `_1`, `_2` and so on. It remembers how far it got, so each takes constant time. */
 export class Namer {
-  private readonly next = new Map<string, number>();
+  readonly #next = new Map<string, number>();
+  readonly #isTaken: (name: string) => boolean;
+  readonly #first: number;
 
-  constructor(
-    private readonly isTaken: (name: string) => boolean,
-    private readonly first = 1,
-  ) {}
+  constructor(isTaken: (name: string) => boolean, first = 1) {
+    this.#isTaken = isTaken;
+    this.#first = first;
+  }
 
   unique(wanted: string): string {
     const base = wanted.replace(OUTPUT_SUFFIX, '_$1');
-    let [name, suffix] = [base, this.next.get(base) ?? this.first];
-    while (this.isTaken(name)) name = `${base}_${suffix++}`;
-    if (name !== base) this.next.set(base, suffix);
+    let [name, suffix] = [base, this.#next.get(base) ?? this.#first];
+    while (this.#isTaken(name)) name = `${base}_${suffix++}`;
+    if (name !== base) this.#next.set(base, suffix);
     return name;
   }
 }

@@ -25,11 +25,10 @@ export interface PartialRunOptions {
 class Declared {
   readonly all: ReadonlySet<Output>;
   readonly left: Set<Output>;
+  readonly #noun: string;
 
-  constructor(
-    private readonly noun: string,
-    outputs: readonly Output[],
-  ) {
+  constructor(noun: string, outputs: readonly Output[]) {
+    this.#noun = noun;
     [this.all, this.left] = [new Set(outputs), new Set(outputs)];
   }
 
@@ -37,7 +36,7 @@ class Declared {
     for (const output of outputs) {
       if (this.left.has(output)) continue;
       throw invalid(
-        `the ${this.noun} ${quoted(output.name)} ${this.all.has(output) ? 'has been used' : 'was not declared'}`,
+        `the ${this.#noun} ${quoted(output.name)} ${this.all.has(output) ? 'has been used' : 'was not declared'}`,
       );
     }
   }

@@ -29,16 +29,19 @@ const keyOfNodes = (nodes: readonly Node[]): string =>
 /** Its results are left to the caller's scope. */
 export class Plans {
   /** Least recently used first. */
-  private readonly plans = new Map<string, Executable>();
+  readonly #plans = new Map<string, Executable>();
+  readonly #passes: PassOptions;
 
   constructor(
     readonly graph: Graph,
-    private readonly passes: PassOptions,
-  ) {}
+    passes: PassOptions,
+  ) {
+    this.#passes = passes;
+  }
 
   /** Runs all that the fetches and the targets need. */
   run(values: Values, fetches: readonly Output[], targets: readonly Node[]): Values {
-    return this.execute(values, fetches, `for ${keyOfNodes(targets)}`, () => {
+    return this.#execute(values, fetches, `for ${keyOfNodes(targets)}`, () => {
       const fed = new Set(values.keys());
       const nodes = prune(fed, fetches, targets);
       checkVariablesUnfed(nodes, fed);
@@ -48,37 +51,32 @@ export class Plans {
 
   /** Runs these nodes and no others. */
   runOnly(values: Values, fetches: readonly Output[], nodes: readonly Node[]): Values {
-    return this.execute(values, fetches, `only ${keyOfNodes(nodes)}`, () => nodes);
+    return this.#execute(values, fetches, `only ${keyOfNodes(nodes)}`, () => nodes);
   }
 
   dispose(): void {
-    for (const plan of this.plans.values()) plan.dispose();
-    this.plans.clear();
+    for (const plan of this.#plans.values()) plan.dispose();
+    this.#plans.clear();
   }
 
-  private execute(
-    values: Values,
-    wanted: readonly Output[],
-    kind: string,
-    nodesOf: () => readonly Node[],
-  ): Values {
+  #execute(values: Values, wanted: readonly Output[], kind: string, nodesOf: () => readonly Node[]): Values {
     const [feeds, fetches] = [sorted(values.keys()), sorted(wanted)];
     const key = `${keyOfOutputs(feeds)} ${keyOfOutputs(fetches)} ${kind}`;
-    const plan = this.plans.get(key) ?? this.compile({ feeds, nodes: nodesOf(), fetches });
-    this.plans.delete(key);
-    this.plans.set(key, plan);
-    if (this.plans.size > MAX_PLANS) {
-      const [[oldest, unused]] = this.plans;
-      this.plans.delete(oldest);
+    const plan = this.#plans.get(key) ?? this.#compile({ feeds, nodes: nodesOf(), fetches });
+    this.#plans.delete(key);
+    this.#plans.set(key, plan);
+    if (this.#plans.size > MAX_PLANS) {
+      const [[oldest, unused]] = this.#plans;
+      this.#plans.delete(oldest);
       unused.dispose();
     }
     const results = plan(feeds.map((feed) => values.get(feed)!));
     return new Map(fetches.map((fetch, i) => [fetch, results[i]]));
   }
 
-  private compile(program: Program): Executable {
+  #compile(program: Program): Executable {
     const run = (inputs: readonly Tensor[]): Tensor[] =>
       evaluate(program, inputs, reserveDraws(this.graph.draws));
-    return jit(run, { name: 'the session', passes: this.passes });
+    return jit(run, { name: 'the session', passes: this.#passes });
   }
 }

@@ -21,11 +21,13 @@ export class InputFile {
   /** Opens a file in the same folder, or below it. */
   sibling = (relativePath: string): Promise<InputFile> =>
     Promise.reject(unsupported(`it needs ${relativePath}, but lies in no folder`));
+  readonly #stored: StoredFile;
 
   constructor(
     readonly name: string,
-    private readonly stored: StoredFile,
+    stored: StoredFile,
   ) {
+    this.#stored = stored;
     this.size = stored.size;
   }
 
@@ -45,7 +47,7 @@ export class InputFile {
     let missing = end - start;
     try {
       if (missing > 0)
-        for await (const chunk of this.stored.read(start, end)) {
+        for await (const chunk of this.#stored.read(start, end)) {
           if ((missing -= chunk.length) < 0) break;
           yield chunk;
         }
@@ -86,6 +88,6 @@ export class InputFile {
   }
 
   async close(): Promise<void> {
-    await this.stored.close?.();
+    await this.#stored.close?.();
   }
 }

@@ -40,18 +40,19 @@ interface Part {
 
 /** A variable that any of the functions assigns is carried: it is an input and a result after the first `carried`. */
 export class Bodies {
-  private readonly trace: Trace;
-  private readonly parts: Part[] = [];
-  private parameters?: Handle[];
+  readonly #trace: Trace;
+  readonly #parts: Part[] = [];
+  #parameters?: Handle[];
+  readonly #device: Device;
+  readonly #specs: readonly Spec[];
+  readonly #carried: number;
 
-  constructor(
-    name: string,
-    private readonly device: Device,
-    private readonly specs: readonly Spec[],
-    private readonly carried: number,
-  ) {
+  constructor(name: string, device: Device, specs: readonly Spec[], carried: number) {
+    this.#device = device;
+    this.#specs = specs;
+    this.#carried = carried;
     const outer = tracing.current instanceof Trace ? tracing.current.options : undefined;
-    this.trace = new Trace({
+    this.#trace = new Trace({
       name,
       mayCreateVariables: true,
       bodyOn: device,
@@ -60,23 +61,26 @@ export class Bodies {
   }
 
   get draws(): number {
-    return this.trace.draws;
+    return this.#trace.draws;
   }
 
   /** Gives whether the function assigned a variable. */
   add(f: (parameters: Tensor[]) => readonly Tensor[]): boolean {
-    const { trace, device } = this;
     const run = (): Omit<Part, 'nodes'> => {
-      this.parameters ??= this.specs.map(({ dtype, shape }) => trace.parameter({ dtype, shape }, device));
-      const results = f(tensorsOf(this.parameters)).map(({ handle }) => trace.outputOf(handle));
+      this.#parameters ??= this.#specs.map(({ dtype, shape }) =>
+        this.#trace.parameter({ dtype, shape }, this.#device),
+      );
+      const results = f(tensorsOf(this.#parameters)).map(({ handle }) => this.#trace.outputOf(handle));
       return {
         results,
-        assigned: new Map([...trace.assigned].map(([variable, value]) => [variable, trace.outputOf(value)])),
+        assigned: new Map(
+          [...this.#trace.assigned].map(([variable, value]) => [variable, this.#trace.outputOf(value)]),
+        ),
       };
     };
-    trace.assigned = new Map();
-    const [part, nodes] = onDevice(device, () => trace.run(run));
-    this.parts.push({ ...part, nodes });
+    this.#trace.assigned = new Map();
+    const [part, nodes] = onDevice(this.#device, () => this.#trace.run(run));
+    this.#parts.push({ ...part, nodes });
     return part.assigned.size > 0;
   }
 
@@ -87,31 +91,41 @@ export class Bodies {
     args: readonly Tensor[],
     attrsOf: (routines: Routine[], carried: number) => Attrs<O>,
   ): Tensor[] {
-    const { trace, parts, carried } = this;
-    trace.close();
-    const variables = [...new Set(parts.flatMap(({ assigned }) => [...assigned.keys()]))];
-    const rest = [...trace.captures.keys()].filter((capture) => !variables.includes(capture as Variable));
-    const placeholderOf = (capture: Capture): Output => trace.captures.get(capture)!;
+    this.#trace.close();
+    const variables = [...new Set(this.#parts.flatMap(({ assigned }) => [...assigned.keys()]))];
+    const rest = [...this.#trace.captures.keys()].filter(
+      (capture) => !variables.includes(capture as Variable),
+    );
+    const placeholderOf = (capture: Capture): Output => this.#trace.captures.get(capture)!;
     const inputs = [
-      ...trace.parameters.toSpliced(carried, 0, ...variables.map(placeholderOf)),
+      ...this.#trace.parameters.toSpliced(this.#carried, 0, ...variables.map(placeholderOf)),
       ...rest.map(placeholderOf),
     ];
-    const routines = parts.map(({ nodes, results, assigned }, i) => {
+    const routines = this.#parts.map(({ nodes, results, assigned }, i) => {
       const isTest = op === 'While' && i === 0;
       const values = isTest
         ? []
         : variables.map((variable) => assigned.get(variable) ?? placeholderOf(variable));
-      const body = { inputs, nodes, outputs: results.toSpliced(carried, 0, ...values), draws: trace.draws };
-      const consumed = isTest || op === 'Cond' ? [] : indicesUpTo(carried + variables.length);
-      const routine = lower(optimize(body, trace.options.passes), consumed, trace.options.passes.fusion);
-      sources.set(routine, { body, assigned: variables.map((_, i) => carried + i) });
+      const body = {
+        inputs,
+        nodes,
+        outputs: results.toSpliced(this.#carried, 0, ...values),
+        draws: this.#trace.draws,
+      };
+      const consumed = isTest || op === 'Cond' ? [] : indicesUpTo(this.#carried + variables.length);
+      const routine = lower(
+        optimize(body, this.#trace.options.passes),
+        consumed,
+        this.#trace.options.passes.fusion,
+      );
+      sources.set(routine, { body, assigned: variables.map((_, i) => this.#carried + i) });
       return routine;
     });
-    const operands = [...leading, ...args.toSpliced(carried, 0, ...variables), ...rest.map(tensorOf)];
-    const outputs = onDevice(this.device, () =>
-      dispatch(op, operands, attrsOf(routines, carried + variables.length)),
+    const operands = [...leading, ...args.toSpliced(this.#carried, 0, ...variables), ...rest.map(tensorOf)];
+    const outputs = onDevice(this.#device, () =>
+      dispatch(op, operands, attrsOf(routines, this.#carried + variables.length)),
     );
-    const values = outputs.splice(carried, variables.length);
+    const values = outputs.splice(this.#carried, variables.length);
     assignAll(variables.map((variable, i) => [variable, values[i]]));
     return outputs;
   }
@@ -121,8 +135,8 @@ export class Bodies {
     try {
       return work(this);
     } finally {
-      this.trace.close();
-      this.trace.release();
+      this.#trace.close();
+      this.#trace.release();
     }
   }
 }

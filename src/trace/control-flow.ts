@@ -27,15 +27,15 @@ export type AsTensors<T> = T extends Leaf
 /** Nested values as a list of tensors. A null stays where it is. */
 class Flattened {
   readonly tensors: Tensor[];
-  private readonly nesting: Nesting;
+  readonly #nesting: Nesting;
 
   /** Given `expected`, it must be nested as that is, with the same dtypes and shapes. */
   constructor(value: unknown, expected?: Flattened, what = '') {
-    this.nesting = new Nesting(value, (leaf) => (leaf == null ? 'null' : 'tensor'), true);
-    if (expected && this.nesting.text !== expected.nesting.text) {
-      throw invalid(`${what} must be nested as ${expected.nesting.text}, not as ${this.nesting.text}`);
+    this.#nesting = new Nesting(value, (leaf) => (leaf == null ? 'null' : 'tensor'), true);
+    if (expected && this.#nesting.text !== expected.#nesting.text) {
+      throw invalid(`${what} must be nested as ${expected.#nesting.text}, not as ${this.#nesting.text}`);
     }
-    const leaves = this.nesting.leaves.filter((leaf) => leaf != null) as Leaf[];
+    const leaves = this.#nesting.leaves.filter((leaf) => leaf != null) as Leaf[];
     this.tensors = leaves.map((leaf, i) => {
       const like = expected?.tensors[i];
       const tensor =
@@ -48,8 +48,8 @@ class Flattened {
 
   with(tensors: readonly Tensor[]): never {
     let next = 0;
-    return this.nesting.with(
-      this.nesting.leaves.map((leaf) => (leaf == null ? leaf : tensors[next++])),
+    return this.#nesting.with(
+      this.#nesting.leaves.map((leaf) => (leaf == null ? leaf : tensors[next++])),
     ) as never;
   }
 }

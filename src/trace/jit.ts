@@ -64,36 +64,35 @@ export class TraceCache {
   traceCount = 0;
   readonly name: string;
 
-  private readonly maxTraces: number;
-  private readonly passes: Passes;
+  readonly #maxTraces: number;
+  readonly #passes: Passes;
   /** An arrow function cannot see what it is called on, so that is no part of its signature. */
-  private readonly isArrow: boolean;
+  readonly #isArrow: boolean;
   /** Least recently used first. */
-  private readonly traces = new Map<string, TracedFunction>();
+  readonly #traces = new Map<string, TracedFunction>();
   /** The last call, if it had only tensors. A loop repeats it, and then needs no signature. */
-  private last?: {
+  #last?: {
     traced: TracedFunction;
     self: unknown;
     device: Device;
     specs: Pick<Handle, 'dtype' | 'shape' | 'device'>[];
   };
-  private calls = 0;
-  private tracedAt: number[] = [];
-  private lastSignature = '';
-  private hasWarned = false;
+  #calls = 0;
+  #tracedAt: number[] = [];
+  #lastSignature = '';
+  #hasWarned = false;
+  readonly #f: (...args: never) => unknown;
 
-  constructor(
-    private readonly f: (...args: never) => unknown,
-    options: JitOptions | null | undefined,
-  ) {
+  constructor(f: (...args: never) => unknown, options: JitOptions | null | undefined) {
+    this.#f = f;
     checkFunction(f);
-    this.isArrow = /^(\(|[\w$]+\s*=>)/.test(String(f));
+    this.#isArrow = /^(\(|[\w$]+\s*=>)/.test(String(f));
     const {
       name = f.name || 'the jitted function',
       maxTraces = 32,
       passes,
     } = optionsOf(options, ['name', 'maxTraces', 'passes']);
-    [this.name, this.maxTraces, this.passes] = [
+    [this.name, this.#maxTraces, this.#passes] = [
       String(name),
       integerOf('maxTraces', maxTraces, 1),
       passesOf(passes),
@@ -102,8 +101,8 @@ export class TraceCache {
 
   /** The trace for these arguments, and their tensors. Those are left to the caller's scope. */
   traceFor(self: unknown, args: readonly unknown[]): [TracedFunction, Tensor[]] {
-    this.calls++;
-    const repeated = checking(this.name, () => this.repeated(self, args));
+    this.#calls++;
+    const repeated = checking(this.name, () => this.#repeated(self, args));
     if (repeated) return [repeated, args as Tensor[]];
     const [nesting, inputs] = checking(this.name, () => {
       const nested = new Nesting(args, describe);
@@ -114,10 +113,10 @@ export class TraceCache {
       );
       return [nested, tensors] as const;
     });
-    const key = `${nesting.text} ${this.isArrow || identityOf(self)} ${placement.device ? 'on' : ''} ${identityOf(deviceFor([]))}`;
-    let traced = this.traces.get(key);
-    this.traces.delete(key);
-    this.last = undefined;
+    const key = `${nesting.text} ${this.#isArrow || identityOf(self)} ${placement.device ? 'on' : ''} ${identityOf(deviceFor([]))}`;
+    let traced = this.#traces.get(key);
+    this.#traces.delete(key);
+    this.#last = undefined;
     if (traced?.isStale) traced = void traced.dispose();
     if (!traced) {
       const call = (parameters: Tensor[]): unknown => {
@@ -125,35 +124,35 @@ export class TraceCache {
         const leaves = nesting.leaves.map((leaf) =>
           isInput(leaf) || isTyped(leaf) ? parameters[next++] : leaf,
         );
-        return Reflect.apply(this.f, self, nesting.with(leaves) as unknown[]);
+        return Reflect.apply(this.#f, self, nesting.with(leaves) as unknown[]);
       };
       traced = new TracedFunction(call, inputs, {
         name: this.name,
         mayCreateVariables: this.traceCount === 0,
-        passes: this.passes,
+        passes: this.#passes,
       });
-      this.count(nesting.text);
+      this.#count(nesting.text);
     }
-    this.traces.set(key, traced);
-    if (this.traces.size > this.maxTraces) {
-      const [[oldest, unused]] = this.traces;
-      this.traces.delete(oldest);
+    this.#traces.set(key, traced);
+    if (this.#traces.size > this.#maxTraces) {
+      const [[oldest, unused]] = this.#traces;
+      this.#traces.delete(oldest);
       unused.dispose();
     }
     const isPlain = !placement.device && args.every(isInput);
     const specs = inputs.map(({ handle: { dtype, shape, device } }) => ({ dtype, shape, device }));
-    this.last = isPlain ? { traced, self, device: deviceFor([]), specs } : undefined;
+    this.#last = isPlain ? { traced, self, device: deviceFor([]), specs } : undefined;
     return [traced, inputs];
   }
 
   dispose(): void {
-    this.last = undefined;
-    for (const traced of this.traces.values()) traced.dispose();
-    this.traces.clear();
+    this.#last = undefined;
+    for (const traced of this.#traces.values()) traced.dispose();
+    this.#traces.clear();
   }
 
-  private repeated(self: unknown, args: readonly unknown[]): TracedFunction | undefined {
-    const { last } = this;
+  #repeated(self: unknown, args: readonly unknown[]): TracedFunction | undefined {
+    const last = this.#last;
     if (!last || last.self !== self || last.specs.length !== args.length || placement.device)
       return undefined;
     for (const [i, { dtype, shape, device }] of last.specs.entries()) {
@@ -169,13 +168,13 @@ export class TraceCache {
     return last.device === deviceFor([]) && !last.traced.isStale ? last.traced : undefined;
   }
 
-  private count(text: string): void {
+  #count(text: string): void {
     this.traceCount++;
-    const [before, signature] = [this.lastSignature, text.replace(/@#\d+/g, '').slice(0, SHOWN_CHARACTERS)];
-    this.lastSignature = signature;
-    this.tracedAt = [...this.tracedAt.filter((call) => call > this.calls - RETRACING.calls), this.calls];
-    if (this.hasWarned || this.tracedAt.length < RETRACING.traces) return;
-    this.hasWarned = true;
+    const [before, signature] = [this.#lastSignature, text.replace(/@#\d+/g, '').slice(0, SHOWN_CHARACTERS)];
+    this.#lastSignature = signature;
+    this.#tracedAt = [...this.#tracedAt.filter((call) => call > this.#calls - RETRACING.calls), this.#calls];
+    if (this.#hasWarned || this.#tracedAt.length < RETRACING.traces) return;
+    this.#hasWarned = true;
     console.warn(
       `Gradwire: ${this.name} keeps being traced again, last for ${before} and now for ${signature}. ` +
         'Each new shape, number or object is a new trace. Pass a number that changes as a tensor, and pad to a few shapes.',

@@ -32,45 +32,45 @@ export class Nesting {
   readonly leaves: unknown[] = [];
   /** The arrays, objects and Maps, with `describe`'s text for each leaf. */
   text = '';
-  private readonly build: Rebuild;
+  readonly #build: Rebuild;
+  readonly #describe: (leaf: unknown) => string;
+  readonly #isSorted: boolean;
 
   /** Where only the names of an object's fields matter, and not their order, it `isSorted`. */
-  constructor(
-    value: unknown,
-    private readonly describe: (leaf: unknown) => string = () => '*',
-    private readonly isSorted = false,
-  ) {
-    this.build = this.visit(value, 0);
+  constructor(value: unknown, describe: (leaf: unknown) => string = () => '*', isSorted = false) {
+    this.#describe = describe;
+    this.#isSorted = isSorted;
+    this.#build = this.#visit(value, 0);
   }
 
   /** The same nesting of other leaves. */
   with(leaves: readonly unknown[]): unknown {
     let next = 0;
-    return this.build(() => leaves[next++]);
+    return this.#build(() => leaves[next++]);
   }
 
-  private visit(value: unknown, depth: number): Rebuild {
+  #visit(value: unknown, depth: number): Rebuild {
     if (depth > DEEPEST)
       throw invalid(`the values contain themselves, or are nested more than ${DEEPEST} deep`);
     if (Array.isArray(value)) {
       this.text += '[';
-      const items = Array.from(value, (item, i) => this.visitAfter(i > 0 ? ', ' : '', item, depth));
+      const items = Array.from(value, (item, i) => this.#visitAfter(i > 0 ? ', ' : '', item, depth));
       this.text += ']';
       return (next) => items.map((item) => item(next));
     }
     const isMap = value instanceof Map;
     if (!isMap && !isPlain(value)) {
       this.leaves.push(value);
-      this.text += this.describe(value);
+      this.text += this.#describe(value);
       return (next) => next();
     }
     const given: [unknown, unknown][] = isMap ? [...value] : Object.entries(value);
     const named = given.map(([key, entry]) => ({ key, entry, name: identityOf(key) }));
-    if (this.isSorted) named.sort((a, b) => (a.name < b.name ? -1 : 1));
+    if (this.#isSorted) named.sort((a, b) => (a.name < b.name ? -1 : 1));
     this.text += isMap ? 'Map {' : '{';
     const entries = named.map(
       ({ key, entry, name }, i) =>
-        [key, this.visitAfter(`${i > 0 ? ', ' : ''}${name}: `, entry, depth)] as const,
+        [key, this.#visitAfter(`${i > 0 ? ', ' : ''}${name}: `, entry, depth)] as const,
     );
     this.text += '}';
     const keys = given.map(([key]) => key);
@@ -81,8 +81,8 @@ export class Nesting {
     };
   }
 
-  private visitAfter(text: string, value: unknown, depth: number): Rebuild {
+  #visitAfter(text: string, value: unknown, depth: number): Rebuild {
     this.text += text;
-    return this.visit(value, depth + 1);
+    return this.#visit(value, depth + 1);
   }
 }

@@ -26,30 +26,34 @@ export const tensorOf = (capture: Capture): Tensor =>
 export const assignedBy = new WeakMap<GraphNode, Variable[]>();
 
 class TracedValue implements Traced {
+  readonly #run: number;
+
   constructor(
     readonly trace: Trace,
     readonly output: Output,
-    private readonly run: number,
-  ) {}
+    run: number,
+  ) {
+    this.#run = run;
+  }
 
   /** The functions of a branch or a loop share a trace, but only its placeholders. */
   get hasEnded(): boolean {
-    return !this.trace.isOpen || (this.run !== this.trace.runs && this.output.node.op !== 'Placeholder');
+    return !this.trace.isOpen || (this.#run !== this.trace.runs && this.output.node.op !== 'Placeholder');
   }
 
   standIn(): Handle {
     const handle = aliases.current?.get(this.output);
     if (handle) return handle;
     const remedy = 'Return it from the function. In a gradFunc, pass it to save';
-    throw this.error(`escaped from the trace of ${this.trace.name}, and has no value. ${remedy}`);
+    throw this.#error(`escaped from the trace of ${this.trace.name}, and has no value. ${remedy}`);
   }
 
   refuseRead(): Error {
     const remedy = 'Return it, and read the result. To branch on it, use cond or where';
-    return this.error(`cannot be read while ${this.trace.name} is traced. ${remedy}`);
+    return this.#error(`cannot be read while ${this.trace.name} is traced. ${remedy}`);
   }
 
-  private error(problem: string): GradwireError {
+  #error(problem: string): GradwireError {
     const { dtype, shape, node } = this.output;
     return new GradwireError(
       'FAILED_PRECONDITION',
@@ -79,41 +83,41 @@ export class Trace implements Tracer {
   assigned = new Map<Variable, Handle>();
   readonly devices = new Set<Device>();
 
-  private nodes: GraphNode[] = [];
-  private readonly parent = tracing.current;
-  private readonly outerStream = draws.stream;
-  private readonly stream = { call: 0 };
+  #nodes: GraphNode[] = [];
+  readonly #parent = tracing.current;
+  readonly #outerStream = draws.stream;
+  readonly #stream = { call: 0 };
   /** Stands for the tapes around later runs. */
-  private readonly witness: Recorder = {};
-  private readonly firstValues = new Map<Variable, Handle>();
-  private readonly arguments = new Map<Output, Handle>();
+  readonly #witness: Recorder = {};
+  readonly #firstValues = new Map<Variable, Handle>();
+  readonly #arguments = new Map<Output, Handle>();
 
   constructor(readonly options: TraceOptions) {
     this.name = options.name;
   }
 
   get draws(): number {
-    return this.stream.call;
+    return this.#stream.call;
   }
 
   /** Given a handle, a variable may be initialised from it. */
   parameter(spec: Spec | Handle, device: Device): Handle {
-    const output = this.placeholder(spec, device, 'an argument');
+    const output = this.#placeholder(spec, device, 'an argument');
     this.parameters.push(output);
-    if (spec instanceof Handle) this.arguments.set(output, spec);
-    return this.handleOf(output).retain();
+    if (spec instanceof Handle) this.#arguments.set(output, spec);
+    return this.#handleOf(output).retain();
   }
 
   /** Runs `work` inside the trace, and gives its result with the nodes that it added. */
   run<T>(work: () => T): [T, GraphNode[]] {
     const [mark, stream] = [openScope(), draws.stream];
-    draws.stream = this.stream;
-    this.nodes = [];
+    draws.stream = this.#stream;
+    this.#nodes = [];
     this.runs++;
     try {
       return [
-        withTracer(this, () => withRecorders([this.witness], () => labelled(undefined, work))),
-        this.nodes,
+        withTracer(this, () => withRecorders([this.#witness], () => labelled(undefined, work))),
+        this.#nodes,
       ];
     } finally {
       draws.stream = stream;
@@ -128,7 +132,7 @@ export class Trace implements Tracer {
     if (!output)
       this.captures.set(
         handle.retain(),
-        (output = this.placeholder(handle, handle.device, 'a captured tensor')),
+        (output = this.#placeholder(handle, handle.device, 'a captured tensor')),
       );
     return output;
   }
@@ -141,7 +145,7 @@ export class Trace implements Tracer {
 
   close(): void {
     this.isOpen = false;
-    this.arguments.clear();
+    this.#arguments.clear();
   }
 
   add(
@@ -163,14 +167,14 @@ export class Trace implements Tracer {
       );
     }
     if (bodyOn && op === 'Upload') {
-      inputs = withTracer(this.parent, () => enqueue('Upload', [], attrs as Attrs<'Upload'>, device));
+      inputs = withTracer(this.#parent, () => enqueue('Upload', [], attrs as Attrs<'Upload'>, device));
     }
     // What a body takes from outside is brought to its device before it runs.
     if (bodyOn && (op === 'Upload' || op === 'Copy')) [op, attrs] = ['Identity', undefined];
     const placing = {
       label: context.label ?? op,
       device,
-      isHidden: !context.recorders.includes(this.witness),
+      isHidden: !context.recorders.includes(this.#witness),
     };
     const node = new GraphNode(
       op,
@@ -179,19 +183,19 @@ export class Trace implements Tracer {
       specs,
       placing,
     );
-    this.nodes.push(node);
+    this.#nodes.push(node);
     this.devices.add(device);
-    return node.outputs.map((output) => this.handleOf(output));
+    return node.outputs.map((output) => this.#handleOf(output));
   }
 
   read(variable: Variable): Handle {
-    let handle = this.assigned.get(variable) ?? this.firstValues.get(variable);
+    let handle = this.assigned.get(variable) ?? this.#firstValues.get(variable);
     if (!handle) {
       const outside = withTracer(undefined, () => variable.handle);
-      const output = this.placeholder(outside, outside.device, variable.name ?? 'a variable');
+      const output = this.#placeholder(outside, outside.device, variable.name ?? 'a variable');
       this.captures.set(variable, output);
-      handle = Object.assign(this.handleOf(output).retain(), { key: outside.key, variable });
-      this.firstValues.set(variable, handle);
+      handle = Object.assign(this.#handleOf(output).retain(), { key: outside.key, variable });
+      this.#firstValues.set(variable, handle);
     }
     return handle;
   }
@@ -210,11 +214,11 @@ export class Trace implements Tracer {
     }
     this.hasCreatedVariables = true;
     const outputs = [this.outputOf(value)];
-    const nodes = ancestorsOf(this.nodes, outputs);
+    const nodes = ancestorsOf(this.#nodes, outputs);
     const inputs = [...new Set([...nodes.flatMap((node) => node.inputs), ...outputs])].filter(
       ({ node }) => node.op === 'Placeholder',
     );
-    const sources = new Map<Output, Capture>(this.arguments);
+    const sources = new Map<Output, Capture>(this.#arguments);
     for (const [capture, output] of this.captures) sources.set(output, capture);
     if (!inputs.every((input) => sources.has(input))) {
       throw new GradwireError(
@@ -223,7 +227,7 @@ export class Trace implements Tracer {
       );
     }
     const stream = draws.stream;
-    draws.stream = this.outerStream;
+    draws.stream = this.#outerStream;
     try {
       // The first run will reserve these draws, so the variable starts as it would have without the trace.
       const base = reserveDraws(0);
@@ -234,21 +238,21 @@ export class Trace implements Tracer {
           inputs.map((input) => tensorOf(sources.get(input)!)),
           { base },
         );
-        return this.parent?.evaluate(result.handle) ?? result;
+        return this.#parent?.evaluate(result.handle) ?? result;
       };
-      return withTracer(this.parent, () => withRecorders([], compute));
+      return withTracer(this.#parent, () => withRecorders([], compute));
     } finally {
       draws.stream = stream;
     }
   }
 
-  private placeholder(spec: Spec, own: Device, label: string): Output {
+  #placeholder(spec: Spec, own: Device, label: string): Output {
     const device = this.options.bodyOn ?? own;
     this.devices.add(device);
     return new GraphNode('Placeholder', undefined, [], [spec], { label, device }).outputs[0];
   }
 
-  private handleOf(output: Output): Handle {
+  #handleOf(output: Output): Handle {
     return new Handle(
       output.node.placing.device!,
       nextKey--,

@@ -40,12 +40,12 @@ export class TracedFunction {
   readonly assigned: readonly Variable[];
   readonly results: Nesting;
 
-  private readonly trace: Trace;
-  private readonly device: Device;
-  private executable?: Executable;
+  readonly #trace: Trace;
+  readonly #device: Device;
+  #executable?: Executable;
 
   constructor(f: (inputs: Tensor[]) => unknown, inputs: readonly Tensor[], options: TraceOptions) {
-    const trace = (this.trace = new Trace(options));
+    const trace = (this.#trace = new Trace(options));
     try {
       const [[results, outputs], nodes] = trace.run(() => {
         const parameters = tensorsOf(inputs.map(({ handle }) => trace.parameter(handle, handle.device)));
@@ -69,13 +69,13 @@ export class TracedFunction {
     }
     this.captures = [...trace.captures.keys()];
     this.assigned = [...trace.assigned.keys()];
-    [this.device = deviceFor([])] = trace.devices;
+    [this.#device = deviceFor([])] = trace.devices;
   }
 
   /** It goes stale with a device that it ran on, a variable that it used, or a trace whose tensors it closed over. */
   get isStale(): boolean {
     return (
-      [this.device, ...this.trace.devices].some(({ hasEnded }) => hasEnded) ||
+      [this.#device, ...this.#trace.devices].some(({ hasEnded }) => hasEnded) ||
       this.captures.some((capture) =>
         capture instanceof Handle ? capture.traced?.hasEnded : capture.isDisposed,
       )
@@ -83,7 +83,7 @@ export class TracedFunction {
   }
 
   run(args: readonly Tensor[]): unknown {
-    const tensors = this.isReplayable ? this.replay(args) : this.inline(args);
+    const tensors = this.#isReplayable ? this.#replay(args) : this.#inline(args);
     let next = 0;
     return this.results.with(this.results.leaves.map((leaf) => (isInput(leaf) ? tensors[next++] : leaf)));
   }
@@ -91,29 +91,29 @@ export class TracedFunction {
   /** Has the worker plan it and compile its kernels. */
   async compile(onProgress?: (progress: { done: number; total: number }) => void): Promise<void> {
     // No run follows to reserve what the new variables have drawn.
-    if (this.trace.hasCreatedVariables) reserveDraws(this.body.draws);
-    if (!this.isReplayable) return;
-    const { id, routine } = this.prepare();
+    if (this.#trace.hasCreatedVariables) reserveDraws(this.body.draws);
+    if (!this.#isReplayable) return;
+    const { id, routine } = this.#prepare();
     for (let progress = { done: -1, total: 0 }; progress.done < progress.total;) {
-      progress = await this.device.connection.compile(this.device, id, routine, progress.done);
+      progress = await this.#device.connection.compile(this.#device, id, routine, progress.done);
       onProgress?.({ ...progress });
-      if (this.executable?.id !== id || this.isStale) return;
+      if (this.#executable?.id !== id || this.isStale) return;
     }
   }
 
   dispose(): void {
-    this.forget();
-    this.trace.release();
+    this.#forget();
+    this.#trace.release();
   }
 
   /** A tape, or another trace, must see each primitive. And a routine runs on one device. */
-  private get isReplayable(): boolean {
+  get #isReplayable(): boolean {
     if (tracing.current || context.recorders.length > 0) return false;
-    for (const device of this.trace.devices) if (!device.is(this.device)) return false;
+    for (const device of this.#trace.devices) if (!device.is(this.#device)) return false;
     return true;
   }
 
-  private inline(args: readonly Tensor[]): Tensor[] {
+  #inline(args: readonly Tensor[]): Tensor[] {
     const outputs = inline(this.body, [...args, ...this.captures.map(tensorOf)], {
       variablesOf: (node) => assignedBy.get(node),
     });
@@ -121,41 +121,41 @@ export class TracedFunction {
     return tensorsOf(handlesOf(outputs));
   }
 
-  private replay(args: readonly Tensor[]): Tensor[] {
-    const { id, routine, constants } = this.prepare();
+  #replay(args: readonly Tensor[]): Tensor[] {
+    const { id, routine, constants } = this.#prepare();
     const captured = this.captures.map((capture) => (capture instanceof Handle ? capture : capture.handle));
     const attrs = { id, routines: [routine], stream: reserveDraws(this.body.draws) };
     const inputs = [...handlesOf(args), ...captured, ...constants];
-    const outputs = labelled(this.trace.name, () => enqueue('Call', inputs, attrs, this.device));
+    const outputs = labelled(this.#trace.name, () => enqueue('Call', inputs, attrs, this.#device));
     const values = outputs.splice(outputs.length - this.assigned.length);
     this.assigned.forEach((variable, i) => (variable.handle = values[i]));
     return tensorsOf(outputs);
   }
 
-  private prepare(): Executable {
-    const plugin = plugins.get(this.device.name);
-    if (this.executable && this.executable.plugin === plugin) return this.executable;
-    this.forget();
-    const passes = passesOf(this.trace.options.passes, plugin?.passes);
+  #prepare(): Executable {
+    const plugin = plugins.get(this.#device.name);
+    if (this.#executable && this.#executable.plugin === plugin) return this.#executable;
+    this.#forget();
+    const passes = passesOf(this.#trace.options.passes, plugin?.passes);
     let body = optimize(this.body, passes);
     if (plugin) body = optimize(plugin.optimize(body, passes), passes);
     const { constants, rest } = splitConstants(body, passes.constantFolding);
     let held: Handle[] = [];
     scoped(() => (held = handlesOf(inline(constants, [])).map((handle) => handle.retain())));
-    const first = this.trace.parameters.length;
+    const first = this.#trace.parameters.length;
     const places = new Map(this.captures.map((capture, i) => [capture, first + i]));
     const routine = lower(
       rest,
       this.assigned.map((variable) => places.get(variable)!),
       passes.fusion,
     );
-    return (this.executable = { id: nextRoutineId++, routine, constants: held, plugin });
+    return (this.#executable = { id: nextRoutineId++, routine, constants: held, plugin });
   }
 
-  private forget(): void {
-    if (!this.executable) return;
-    for (const handle of this.executable.constants) handle.release();
-    this.device.connection.commands.forget(this.executable.id);
-    this.executable = undefined;
+  #forget(): void {
+    if (!this.#executable) return;
+    for (const handle of this.#executable.constants) handle.release();
+    this.#device.connection.commands.forget(this.#executable.id);
+    this.#executable = undefined;
   }
 }

@@ -52,57 +52,57 @@ class Signal<T> {
 }
 
 export class Executor implements Engine {
-  private readonly registry: Registry;
-  private readonly router: Router;
+  readonly #registry: Registry;
+  readonly #router: Router;
   /** comlink starts a call without waiting for the one before, so each takes its turn here. */
-  private queue: Promise<unknown> = Promise.resolve();
+  #queue: Promise<unknown> = Promise.resolve();
   /** The latest turn that opens, probes or closes a device. */
-  private managing: Promise<unknown> = Promise.resolve();
-  private readonly ended = new Signal<Status>();
-  private ending?: Status;
-  private readonly reads = new Set<Promise<unknown>>();
-  private readonly routines = new Map<number, Routine>();
-  private readonly canvases = new Canvases();
-  private readonly kernelsWanted = new Signal<void>();
-  private readonly kernels = new Signal<Reply<CpuKernels>>();
+  #managing: Promise<unknown> = Promise.resolve();
+  readonly #ended = new Signal<Status>();
+  #ending?: Status;
+  readonly #reads = new Set<Promise<unknown>>();
+  readonly #routines = new Map<number, Routine>();
+  readonly #canvases = new Canvases();
+  readonly #kernelsWanted = new Signal<void>();
+  readonly #kernels = new Signal<Reply<CpuKernels>>();
 
   constructor(backendsWith: (loadCpuKernels: () => Promise<CpuKernels>) => Backends) {
-    this.registry = new Registry(
-      backendsWith(() => this.loadCpuKernels()),
-      (status) => this.stop(status),
+    this.#registry = new Registry(
+      backendsWith(() => this.#loadCpuKernels()),
+      (status) => this.#stop(status),
     );
-    this.router = new Router(this.registry);
+    this.#router = new Router(this.#registry);
   }
 
   start(device: DeviceChoice, options: DeviceOptions): Promise<Reply<EngineInfo>> {
-    return this.manage(() => this.registry.start(device, options));
+    return this.#manage(() => this.#registry.start(device, options));
   }
 
   async open(device: DeviceName, options: DeviceOptions): Promise<Reply<DeviceInfo>> {
-    const result = await this.manage(() => this.registry.open(device, options));
+    const result = await this.#manage(() => this.#registry.open(device, options));
     if ('failure' in result) return result;
     return 'code' in result.value ? { failure: result.value } : { value: result.value };
   }
 
   reset(device: DeviceName): Promise<Reply<void>> {
-    const reads = [...this.reads];
-    return this.manage(() => Promise.all(reads).then(() => this.router.reset(device)));
+    const reads = [...this.#reads];
+    return this.#manage(() => Promise.all(reads).then(() => this.#router.reset(device)));
   }
 
   list(): Promise<Reply<DeviceListing[]>> {
-    return this.manage(() => this.registry.list());
+    return this.#manage(() => this.#registry.list());
   }
 
   cpuKernelsWanted(): Promise<void> {
-    return this.kernelsWanted.promise;
+    return this.#kernelsWanted.promise;
   }
 
   async provideCpuKernels(kernels: Reply<CpuKernels>): Promise<void> {
-    this.kernels.resolve(kernels);
+    this.#kernels.resolve(kernels);
   }
 
   run(program: Program): Promise<Reply<void>> {
-    return reply(this.execute(program, {}).then(() => undefined));
+    return reply(this.#execute(program, {}).then(() => undefined));
   }
 
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>> {
@@ -110,27 +110,27 @@ export class Executor implements Engine {
   }
 
   draw(program: Program, id: number, drawing: Drawing): Promise<Reply<Picture | undefined>> {
-    return moved(this.canvases.show(drawing, this.fetch(program, id, pictureReader(drawing))));
+    return moved(this.#canvases.show(drawing, this.fetch(program, id, pictureReader(drawing))));
   }
 
   async forgetCanvas(id: number): Promise<void> {
-    this.canvases.forget(id);
+    this.#canvases.forget(id);
   }
 
   fetch<T = ArrayBuffer>(program: Program, id: number, reader?: Reader<T>): Promise<T> {
-    const reading = this.execute(program, { fetch: id, reader }).then(({ data }) => data!);
-    const done: Promise<unknown> = reply(reading).then(() => this.reads.delete(done));
-    this.reads.add(done);
+    const reading = this.#execute(program, { fetch: id, reader }).then(({ data }) => data!);
+    const done: Promise<unknown> = reply(reading).then(() => this.#reads.delete(done));
+    this.#reads.add(done);
     return reading;
   }
 
   async sync(program: Program): Promise<Reply<void>> {
     // A read that began earlier has the first claim on the failure that it meets.
-    const earlier = [...this.reads, this.execute(program, { sync: true })];
+    const earlier = [...this.#reads, this.#execute(program, { sync: true })];
     const result = await reply(
-      this.inTurn(async () => {
+      this.#inTurn(async () => {
         await Promise.allSettled(earlier);
-        const failures = await Promise.all(this.registry.lanes.map((lane) => lane.finish()));
+        const failures = await Promise.all(this.#registry.lanes.map((lane) => lane.finish()));
         return failures.find(Boolean);
       }),
     );
@@ -144,8 +144,8 @@ export class Executor implements Engine {
     routines: readonly Routine[],
     done: number,
   ): Promise<Reply<Progress>> {
-    const planning = this.inTurn(async () =>
-      this.registry.laneOf(device).runner.routines.tasksOf(this.routineOf(id, routines)),
+    const planning = this.#inTurn(async () =>
+      this.#registry.laneOf(device).runner.routines.tasksOf(this.#routineOf(id, routines)),
     );
     return reply(planning.then((tasks) => progressPast(tasks, done)));
   }
@@ -153,77 +153,77 @@ export class Executor implements Engine {
   stats(device?: DeviceName): Promise<Reply<DeviceStats>> {
     const measure = async (): Promise<DeviceStats> => {
       const total = { deviceBytes: 0, peakDeviceBytes: 0, dispatches: 0, pipelinesCompiled: 0 };
-      for (const lane of this.registry.lanes) {
-        if (device && lane !== this.registry.laneOf(device)) continue;
+      for (const lane of this.#registry.lanes) {
+        if (device && lane !== this.#registry.laneOf(device)) continue;
         for (const [name, value] of Object.entries(lane.device.stats()))
           total[name as keyof DeviceStats] += value;
       }
       return total;
     };
-    return reply(this.inTurn(measure));
+    return reply(this.#inTurn(measure));
   }
 
   lost(): Promise<Status> {
-    return this.ended.promise;
+    return this.#ended.promise;
   }
 
   async close(done?: Int32Array): Promise<void> {
-    this.stop({ code: 'CANCELLED', message: 'the engine was shut down' });
+    this.#stop({ code: 'CANCELLED', message: 'the engine was shut down' });
     // A page that blocks on `done` can provide nothing.
-    this.kernels.resolve({ failure: this.ending! });
-    await this.managing;
-    await Promise.all(this.registry.lanes.map(({ device }) => device.close()));
+    this.#kernels.resolve({ failure: this.#ending! });
+    await this.#managing;
+    await Promise.all(this.#registry.lanes.map(({ device }) => device.close()));
     if (!done) return;
     Atomics.store(done, 0, 1);
     Atomics.notify(done, 0);
   }
 
-  private async loadCpuKernels(): Promise<CpuKernels> {
-    this.kernelsWanted.resolve();
-    const given = await this.kernels.promise;
+  async #loadCpuKernels(): Promise<CpuKernels> {
+    this.#kernelsWanted.resolve();
+    const given = await this.#kernels.promise;
     if ('failure' in given) throw errorOf(given.failure);
     return given.value;
   }
 
-  private execute<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {
-    for (const releases of program.earlier ?? []) void this.execute(releases, {});
-    return this.inTurn(() => {
+  #execute<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {
+    for (const releases of program.earlier ?? []) void this.#execute(releases, {});
+    return this.#inTurn(() => {
       const nodes = program.nodes.map((node) => {
         if (node.op !== 'Call') return node.op === 'Upload' ? decoded(node) : node;
         const { attrs } = node;
-        return { ...node, attrs: { ...attrs, routines: [this.routineOf(attrs.id, attrs.routines)] } };
+        return { ...node, attrs: { ...attrs, routines: [this.#routineOf(attrs.id, attrs.routines)] } };
       });
-      for (const id of program.forgotten) this.routines.delete(id);
-      return this.router.run({ ...program, nodes }, goal);
+      for (const id of program.forgotten) this.#routines.delete(id);
+      return this.#router.run({ ...program, nodes }, goal);
     });
   }
 
-  private routineOf(id: number, [given]: readonly Routine[]): Routine {
-    if (given) this.routines.set(id, given);
-    return this.routines.get(id)!;
+  #routineOf(id: number, [given]: readonly Routine[]): Routine {
+    if (given) this.#routines.set(id, given);
+    return this.#routines.get(id)!;
   }
 
-  private manage<T>(work: () => Promise<T>): Promise<Reply<T>> {
+  #manage<T>(work: () => Promise<T>): Promise<Reply<T>> {
     return reply(
-      this.inTurn(() => {
+      this.#inTurn(() => {
         const result = work();
-        this.managing = reply(result);
+        this.#managing = reply(result);
         return result;
       }),
     );
   }
 
   /** Expected failures travel with the values. Anything that throws here leaves the state unknown, and so is fatal. */
-  private inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.queue.then(() => {
-      if (this.ending) throw errorOf(this.ending);
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#queue.then(() => {
+      if (this.#ending) throw errorOf(this.#ending);
       return work();
     });
-    this.queue = result.catch((error) => this.stop(statusOf(error)));
+    this.#queue = result.catch((error) => this.#stop(statusOf(error)));
     return result;
   }
 
-  private stop(status: Status): void {
-    this.ended.resolve((this.ending ??= status));
+  #stop(status: Status): void {
+    this.#ended.resolve((this.#ending ??= status));
   }
 }

@@ -14,18 +14,18 @@ export interface Fault {
 const MAX_KEPT_FAILURES = 16;
 
 export class Faults {
-  private readonly unreported = new Set<Fault>();
+  readonly #unreported = new Set<Fault>();
 
   raise(label: string, status: Status): Fault {
     const fault = {};
-    this.fail(fault, label, status);
+    this.#fail(fault, label, status);
     return fault;
   }
 
   watch(label: string, check: Check): Fault {
     const settled = check.outcome.then((status) => {
       fault.open = undefined;
-      if (status) this.fail(fault, label, status);
+      if (status) this.#fail(fault, label, status);
     });
     const fault: Fault = { open: { check, settled } };
     return fault;
@@ -34,17 +34,17 @@ export class Faults {
   /** Waits for the checks among `faults`, and gives the first failure. All of them then count as reported. */
   async report(faults: readonly Fault[]): Promise<Status | undefined> {
     await settle(faults);
-    for (const fault of faults) this.unreported.delete(fault);
+    for (const fault of faults) this.#unreported.delete(fault);
     return faults.find((fault) => fault.failure)?.failure;
   }
 
   reportUnread(): Promise<Status | undefined> {
-    return this.report([...this.unreported]);
+    return this.report([...this.#unreported]);
   }
 
-  private fail(fault: Fault, label: string, { code, message }: Status): void {
+  #fail(fault: Fault, label: string, { code, message }: Status): void {
     fault.failure = { code, message: `${label}: ${message}` };
-    if (this.unreported.size < MAX_KEPT_FAILURES) this.unreported.add(fault);
+    if (this.#unreported.size < MAX_KEPT_FAILURES) this.#unreported.add(fault);
   }
 }
 

@@ -17,23 +17,23 @@ export function mark(cell: Cell, faults: readonly Fault[]): void {
 
 export class Frame {
   /** The frame of eager code lasts as long as its device, so it must not keep storages alive. A routine's has a stream. */
-  private readonly cells: WeakMap<Storage, Cell>;
+  readonly #cells: WeakMap<Storage, Cell>;
 
   constructor(readonly stream?: Stream) {
-    this.cells = stream ? new Map() : new WeakMap();
+    this.#cells = stream ? new Map() : new WeakMap();
   }
 
   cellOf(storage: Storage): Cell {
-    let cell = this.cells.get(storage);
-    if (!cell) this.cells.set(storage, (cell = { faults: [] }));
+    let cell = this.#cells.get(storage);
+    if (!cell) this.#cells.set(storage, (cell = { faults: [] }));
     return cell;
   }
 
   bind(storage: Storage, { memory, faults }: Cell): void {
-    this.cells.set(storage, { memory, faults });
+    this.#cells.set(storage, { memory, faults });
   }
 
-  readonly memoryOf = (storage: Storage): Memory => this.cells.get(storage)!.memory!;
+  readonly memoryOf = (storage: Storage): Memory => this.#cells.get(storage)!.memory!;
 
   faultsOf(storages: readonly Storage[]): Fault[] {
     const faults: Fault[] = [];

@@ -28,14 +28,16 @@ export class Fusion {
   /** How many terms need a binding or a layout of their own. */
   sources = 0;
 
-  private readonly size: number;
-  private readonly known = new Map<Value, { layout: Layout; term: number }[]>();
+  readonly #size: number;
+  readonly #known = new Map<Value, { layout: Layout; term: number }[]>();
+  readonly #options: FusionOptions;
 
   constructor(
     readonly shape: Shape,
-    private readonly options: FusionOptions,
+    options: FusionOptions,
   ) {
-    this.size = sizeOf(shape);
+    this.#options = options;
+    this.#size = sizeOf(shape);
   }
 
   get overflows(): boolean {
@@ -45,11 +47,11 @@ export class Fusion {
   /** The term for `value`, where `layout` gives the row-major index that each element of the kernel wants. */
   add(value: Value, layout: Layout, user?: Value): number {
     if (this.blocker || this.overflows) return 0;
-    const known = this.known.get(value) ?? [];
+    const known = this.#known.get(value) ?? [];
     const match = known.find((entry) => sameLayout(entry.layout, layout));
     if (match) return match.term;
-    const term = value.stored ? this.load(value, layout) : this.inline(value, layout, user);
-    this.known.set(value, [...known, { layout, term }]);
+    const term = value.stored ? this.#load(value, layout) : this.#inline(value, layout, user);
+    this.#known.set(value, [...known, { layout, term }]);
     return term;
   }
 
@@ -57,60 +59,60 @@ export class Fusion {
     return this.terms.flatMap((term) => (term.kind === 'load' ? [term.storage] : []));
   }
 
-  private load(value: Value, wanted: Layout): number {
+  #load(value: Value, wanted: Layout): number {
     const { dtype, storage } = value.stored!;
     const layout = compose(wanted, value.stored!);
-    if (!layout) return this.blockOn(value);
-    const updated = isDense(layout) && this.options.inPlace?.get(storage);
-    if (updated) return this.push({ kind: 'previous', dtype, storage: updated });
+    if (!layout) return this.#blockOn(value);
+    const updated = isDense(layout) && this.#options.inPlace?.get(storage);
+    if (updated) return this.#push({ kind: 'previous', dtype, storage: updated });
     this.sources++;
-    return this.push({ kind: 'load', dtype, storage, layout });
+    return this.#push({ kind: 'load', dtype, storage, layout });
   }
 
-  private inline(value: Value, layout: Layout, user?: Value): number {
-    const isWhole = value.size === this.size && isDense(layout);
-    const term = this.compute(value, layout, isWhole, user);
+  #inline(value: Value, layout: Layout, user?: Value): number {
+    const isWhole = value.size === this.#size && isDense(layout);
+    const term = this.#compute(value, layout, isWhole, user);
     const isArithmetic = value.recipe?.kind === 'apply';
     this.members.set(value, isWhole && isArithmetic ? term : this.members.get(value));
     return term;
   }
 
-  private compute(value: Value, layout: Layout, isWhole: boolean, user?: Value): number {
+  #compute(value: Value, layout: Layout, isWhole: boolean, user?: Value): number {
     const { dtype, inputs } = value;
     const recipe = value.recipe!;
     switch (recipe.kind) {
       case 'constant':
-        return this.push({ kind: 'constant', dtype, value: recipe.value });
+        return this.#push({ kind: 'constant', dtype, value: recipe.value });
       case 'iota':
         this.sources++;
-        return this.push({ kind: 'position', dtype, layout });
+        return this.#push({ kind: 'position', dtype, layout });
       case 'head':
-        if (!isWhole || !this.options.takesHead) return this.blockOn(value);
-        this.head = { value, term: this.push({ kind: 'head', dtype }) };
+        if (!isWhole || !this.#options.takesHead) return this.#blockOn(value);
+        this.head = { value, term: this.#push({ kind: 'head', dtype }) };
         return this.head.term;
       case 'view': {
         const inner = compose(layout, recipe.layout);
-        return inner ? this.add(inputs[0], inner, value) : this.blockOn(value);
+        return inner ? this.add(inputs[0], inner, value) : this.#blockOn(value);
       }
       case 'apply': {
         const isSecondUse = value.inlined && user?.inlined === false;
-        const isRepeated = value.size < this.size && this.size > CHEAP_REPEAT_SIZE;
-        if (isSecondUse || isRepeated) return this.blockOn(value);
+        const isRepeated = value.size < this.#size && this.#size > CHEAP_REPEAT_SIZE;
+        if (isSecondUse || isRepeated) return this.#blockOn(value);
         const args = inputs.map((input) => {
           if (input.size === value.size) return this.add(input, layout, value);
           const inner = compose(layout, broadcastLayout(denseLayout(input.shape), value.shape));
-          return inner ? this.add(input, inner, value) : this.blockOn(value);
+          return inner ? this.add(input, inner, value) : this.#blockOn(value);
         });
-        return this.push({ kind: 'apply', dtype, op: recipe.op, args });
+        return this.#push({ kind: 'apply', dtype, op: recipe.op, args });
       }
     }
   }
 
-  private push(term: Term): number {
+  #push(term: Term): number {
     return this.terms.push(term) - 1;
   }
 
-  private blockOn(value: Value): number {
+  #blockOn(value: Value): number {
     this.blocker ??= value;
     return 0;
   }

@@ -6,37 +6,37 @@ import type { Operand, Storage } from './plan.js';
 import { ancestry, type Recipe, type Value } from './value.js';
 
 export class HandleTable {
-  private readonly values = new Map<number, Value>();
-  private readonly owners = new Map<Storage, Set<Value>>();
-  private freed = new Set<Storage>();
+  readonly #values = new Map<number, Value>();
+  readonly #owners = new Map<Storage, Set<Value>>();
+  #freed = new Set<Storage>();
   /** What outlived its handle since the last `takeHoarders`, because something else refers to it. */
-  private readonly pinnedValues = new Set<Value>();
-  private readonly pinnedStorages = new Set<Storage>();
+  readonly #pinnedValues = new Set<Value>();
+  readonly #pinnedStorages = new Set<Storage>();
 
   add(id: number, value: Value): void {
-    this.values.set(id, value);
+    this.#values.set(id, value);
   }
 
   find(id: number): Value | undefined {
-    return this.values.get(id);
+    return this.#values.get(id);
   }
 
   get(id: number): Value {
-    const value = this.values.get(id);
+    const value = this.#values.get(id);
     if (!value) throw new GradwireError('INTERNAL', `the engine holds no value with the id ${id}`);
     return value;
   }
 
   held(): Value[] {
-    return [...this.values.values()];
+    return [...this.#values.values()];
   }
 
   release(id: number, how: 'released' | 'collected'): void {
     const value = this.get(id);
-    this.values.delete(id);
+    this.#values.delete(id);
     value.handle = how;
-    if (how === 'released' && value.users.size > 0) this.pinnedValues.add(value);
-    this.dropIfUnused(value);
+    if (how === 'released' && value.users.size > 0) this.#pinnedValues.add(value);
+    this.#dropIfUnused(value);
   }
 
   defer(value: Value, recipe: Recipe, inputs: readonly Value[] = []): void {
@@ -48,23 +48,23 @@ export class HandleTable {
   /** Records where a value is stored, and lets go of whatever it was made from. */
   settle(value: Value, operand: Operand): void {
     const before = value.stored?.storage;
-    const owners = this.owners.get(operand.storage) ?? new Set();
-    this.owners.set(operand.storage, owners.add(value));
+    const owners = this.#owners.get(operand.storage) ?? new Set();
+    this.#owners.set(operand.storage, owners.add(value));
     value.stored = operand;
-    if (before && before !== operand.storage) this.disown(before, value);
-    this.forgetRecipe(value);
+    if (before && before !== operand.storage) this.#disown(before, value);
+    this.#forgetRecipe(value);
   }
 
   takeFreed(): Set<Storage> {
-    const freed = this.freed;
-    this.freed = new Set();
+    const freed = this.#freed;
+    this.#freed = new Set();
     return freed;
   }
 
   /** The pending values that keep more released bytes alive than storing them would take, newest first. */
   takePendingHoarders(): Value[] {
-    const dependents = new Set(this.pinnedValues);
-    this.pinnedValues.clear();
+    const dependents = new Set(this.#pinnedValues);
+    this.#pinnedValues.clear();
     for (const value of dependents) for (const user of value.users) dependents.add(user);
     return [...dependents].filter((value) => this.hoards(value)).sort((a, b) => b.createdAt - a.createdAt);
   }
@@ -79,41 +79,41 @@ export class HandleTable {
 
   /** The views that are all that is left of a storage more than twice their size. */
   takeViewHoarders(): Value[] {
-    const storages = [...this.pinnedStorages];
-    this.pinnedStorages.clear();
+    const storages = [...this.#pinnedStorages];
+    this.#pinnedStorages.clear();
     return storages.flatMap((storage) => {
-      const owners = this.owners.get(storage) ?? [];
+      const owners = this.#owners.get(storage) ?? [];
       let used = 0;
       for (const owner of owners) if ((used += bytesOf(owner)) * 2 >= storage.bytes) return [];
       return [...owners];
     });
   }
 
-  private forgetRecipe(value: Value): void {
+  #forgetRecipe(value: Value): void {
     const { inputs } = value;
     value.recipe = undefined;
     value.inputs = [];
     for (const input of inputs) {
       input.users.delete(value);
-      this.dropIfUnused(input);
+      this.#dropIfUnused(input);
     }
   }
 
-  private dropIfUnused(value: Value): void {
+  #dropIfUnused(value: Value): void {
     if (value.handle === 'held' || value.users.size > 0) return;
-    if (value.stored) this.disown(value.stored.storage, value);
+    if (value.stored) this.#disown(value.stored.storage, value);
     value.stored = undefined;
-    this.forgetRecipe(value);
+    this.#forgetRecipe(value);
   }
 
-  private disown(storage: Storage, value: Value): void {
-    const owners = this.owners.get(storage);
+  #disown(storage: Storage, value: Value): void {
+    const owners = this.#owners.get(storage);
     owners?.delete(value);
     if (owners?.size) {
-      if (value.handle === 'released') this.pinnedStorages.add(storage);
+      if (value.handle === 'released') this.#pinnedStorages.add(storage);
     } else {
-      this.owners.delete(storage);
-      this.freed.add(storage);
+      this.#owners.delete(storage);
+      this.#freed.add(storage);
     }
   }
 }

@@ -8,7 +8,7 @@ import type { Program, Reply } from '../protocol/program.js';
 import { Executor, reply } from './executor.js';
 
 export class InThreadEngine extends Executor {
-  private readonly loans = new Set<BufferLoan>();
+  readonly #loans = new Set<BufferLoan>();
 
   constructor(readonly gpuDevice?: GPUDevice) {
     super((loadCpuKernels) => ({
@@ -24,15 +24,15 @@ export class InThreadEngine extends Executor {
     const loan = {
       buffer,
       bytes,
-      giveBack: (): void => void (this.loans.delete(loan) && queueMicrotask(onRelease)),
+      giveBack: (): void => void (this.#loans.delete(loan) && queueMicrotask(onRelease)),
     };
-    this.loans.add(loan);
+    this.#loans.add(loan);
     return loan;
   }
 
   /** For the engine's end, when some loans may never have reached the device. */
   returnLoans(): void {
-    for (const { giveBack } of this.loans) giveBack();
+    for (const { giveBack } of this.#loans) giveBack();
   }
 
   /** Runs the program, then gives the buffer of one value. */

@@ -36,20 +36,20 @@ export const pictureReader =
     device.picture?.(memory, drawing) ?? device.read(memory, bytes);
 
 export class Canvases {
-  private readonly contexts = new Map<number, OffscreenCanvasRenderingContext2D>();
-  private earlier?: Promise<Picture | undefined>;
+  readonly #contexts = new Map<number, OffscreenCanvasRenderingContext2D>();
+  #earlier?: Promise<Picture | undefined>;
 
   /** Paints the picture if its canvas is here, and gives it otherwise. Pictures keep their order. */
   show(drawing: Drawing, coming: Promise<Picture>): Promise<Picture | undefined> {
     const { canvasId, canvas } = drawing;
-    if (canvas) this.contexts.set(canvasId!, canvas.getContext('2d')!);
-    const context = this.contexts.get(canvasId!);
-    return (this.earlier = Promise.allSettled([this.earlier, coming]).then(async () =>
+    if (canvas) this.#contexts.set(canvasId!, canvas.getContext('2d')!);
+    const context = this.#contexts.get(canvasId!);
+    return (this.#earlier = Promise.allSettled([this.#earlier, coming]).then(async () =>
       context ? void paint(context, await coming, drawing) : coming,
     ));
   }
 
   forget(id: number): void {
-    this.contexts.delete(id);
+    this.#contexts.delete(id);
   }
 }

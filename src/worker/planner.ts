@@ -44,216 +44,222 @@ export interface Goal<T = unknown> {
 }
 
 export class Planner {
-  private readonly table = new HandleTable();
-  private readonly scheduler: Scheduler;
+  readonly #table = new HandleTable();
+  readonly #scheduler: Scheduler;
 
   constructor(maxStorages: number, fuses = true) {
-    this.scheduler = new Scheduler(this.table, maxStorages, fuses);
+    this.#scheduler = new Scheduler(this.#table, maxStorages, fuses);
   }
 
   holds(id: number): boolean {
-    return this.table.find(id) !== undefined;
+    return this.#table.find(id) !== undefined;
   }
 
   storageOf(id: number): Storage | undefined {
-    return this.table.find(id)?.stored?.storage;
+    return this.#table.find(id)?.stored?.storage;
   }
 
   plan(program: Commands, { fetch, sync }: Goal): Plan {
-    const { table, scheduler } = this;
-    this.planNodes(program, fetch === undefined ? [] : [fetch]);
-    const fetched = fetch === undefined ? undefined : table.get(fetch);
-    if (fetched) scheduler.store(fetched);
-    scheduler.finishHead();
-    for (const value of table.takePendingHoarders()) if (table.hoards(value)) scheduler.store(value);
+    this.#planNodes(program, fetch === undefined ? [] : [fetch]);
+    const fetched = fetch === undefined ? undefined : this.#table.get(fetch);
+    if (fetched) this.#scheduler.store(fetched);
+    this.#scheduler.finishHead();
+    for (const value of this.#table.takePendingHoarders())
+      if (this.#table.hoards(value)) this.#scheduler.store(value);
     if (sync) {
-      for (const value of table.held().reverse()) if (value.recipe && !value.inlined) scheduler.store(value);
+      for (const value of this.#table.held().reverse())
+        if (value.recipe && !value.inlined) this.#scheduler.store(value);
     }
-    for (const value of table.takeViewHoarders()) scheduler.compute(value);
-    const operand = fetched && scheduler.storeDense(fetched);
-    for (const id of program.collected) table.release(id, 'collected');
-    const { steps } = scheduler;
-    scheduler.steps = [];
-    return { steps, freed: table.takeFreed(), fetch: operand };
+    for (const value of this.#table.takeViewHoarders()) this.#scheduler.compute(value);
+    const operand = fetched && this.#scheduler.storeDense(fetched);
+    for (const id of program.collected) this.#table.release(id, 'collected');
+    const { steps } = this.#scheduler;
+    this.#scheduler.steps = [];
+    return { steps, freed: this.#table.takeFreed(), fetch: operand };
   }
 
   /** For a planner of its own. Each output gets a whole storage that no other value has. */
   planRoutine(routine: Routine): { plan: Plan; inputs: Storage[]; outputs: Storage[] } {
-    const { table, scheduler } = this;
     const inputs = routine.inputs.map((spec, id) => {
-      table.add(id, new Value(spec, 'an input', -1));
-      return scheduler.settleNew(table.get(id)).storage;
+      this.#table.add(id, new Value(spec, 'an input', -1));
+      return this.#scheduler.settleNew(this.#table.get(id)).storage;
     });
     const consumed = new Set(routine.consumed);
     const isOwn = (id: number): boolean => id >= inputs.length || consumed.has(id);
     const wanted = new Set(routine.outputs);
     const released = indicesUpTo(routine.valueCount).filter((id) => isOwn(id) && !wanted.has(id));
-    this.planNodes({ nodes: routine.nodes, released, collected: [] }, routine.outputs);
+    this.#planNodes({ nodes: routine.nodes, released, collected: [] }, routine.outputs);
 
-    scheduler.finishHead();
-    scheduler.storeTogether([...wanted].map((id) => table.get(id)));
+    this.#scheduler.finishHead();
+    this.#scheduler.storeTogether([...wanted].map((id) => this.#table.get(id)));
     const taken = new Set(inputs.filter((_, id) => !isOwn(id)));
     const outputs = routine.outputs.map((id) => {
-      const value = table.get(id);
-      const result = new Value(value, value.label, scheduler.now);
-      if (value.size === 0) return scheduler.settleNew(result).storage;
-      const whole = scheduler.storeWhole(value);
+      const value = this.#table.get(id);
+      const result = new Value(value, value.label, this.#scheduler.now);
+      if (value.size === 0) return this.#scheduler.settleNew(result).storage;
+      const whole = this.#scheduler.storeWhole(value);
       if (taken.has(whole.storage))
-        table.defer(result, { kind: 'view', layout: denseLayout(value.shape) }, [value]);
-      else table.settle(result, whole);
-      const { storage } = result.stored ?? scheduler.compute(result);
+        this.#table.defer(result, { kind: 'view', layout: denseLayout(value.shape) }, [value]);
+      else this.#table.settle(result, whole);
+      const { storage } = result.stored ?? this.#scheduler.compute(result);
       taken.add(storage);
       return storage;
     });
-    for (const id of wanted) if (isOwn(id)) table.release(id, 'released');
-    return { plan: reusingMemory({ steps: scheduler.steps, freed: table.takeFreed() }), inputs, outputs };
+    for (const id of wanted) if (isOwn(id)) this.#table.release(id, 'released');
+    return {
+      plan: reusingMemory({ steps: this.#scheduler.steps, freed: this.#table.takeFreed() }),
+      inputs,
+      outputs,
+    };
   }
 
-  private planNodes(commands: Commands, wanted: readonly number[]): void {
-    const { table, scheduler } = this;
+  #planNodes(commands: Commands, wanted: readonly number[]): void {
     const { nodes, released, assigning } = assignBlocksInPlace(commands, wanted);
-    const start = (scheduler.programStart = scheduler.now);
+    const start = (this.#scheduler.programStart = this.#scheduler.now);
     const lastUses = new Map<number, number>();
     nodes.forEach(({ inputs }, index) => inputs.forEach((id) => lastUses.set(id, start + index)));
     for (const id of wanted) lastUses.set(id, start + nodes.length);
     for (const [id, time] of lastUses) {
-      const value = table.find(id);
+      const value = this.#table.find(id);
       if (value) value.lastUse = time;
     }
 
     const unreleased = new Set(released);
     const releaseIfDone = (id: number): void => {
-      if (!unreleased.has(id) || (table.find(id)?.lastUse ?? Infinity) >= scheduler.now) return;
+      if (!unreleased.has(id) || (this.#table.find(id)?.lastUse ?? Infinity) >= this.#scheduler.now) return;
       unreleased.delete(id);
-      table.release(id, 'released');
+      this.#table.release(id, 'released');
     };
     released.forEach(releaseIfDone);
 
     nodes.forEach((node, index) => {
-      const inputs = node.inputs.map((id) => table.get(id));
+      const inputs = node.inputs.map((id) => this.#table.get(id));
       const outputs = inferSpecs(node.op, inputs, node.attrs).map((spec, i) => {
         const value = new Value(spec, node.label, start + index);
         value.lastUse = lastUses.get(node.output + i) ?? -1;
-        table.add(node.output + i, value);
+        this.#table.add(node.output + i, value);
         return value;
       });
-      this.planNode(node, inputs, outputs, assigning.has(node));
-      scheduler.now = start + index + 1;
+      this.#planNode(node, inputs, outputs, assigning.has(node));
+      this.#scheduler.now = start + index + 1;
       node.inputs.forEach(releaseIfDone);
       outputs.forEach((_, i) => releaseIfDone(node.output + i));
     });
-    scheduler.now++;
+    this.#scheduler.now++;
     for (const id of unreleased) releaseIfDone(id);
   }
 
-  private planNode(node: Node, inputs: Value[], outputs: Value[], isAssignment: boolean): void {
-    const { table, scheduler } = this;
+  #planNode(node: Node, inputs: Value[], outputs: Value[], isAssignment: boolean): void {
     const [output] = outputs;
-    if (runsRoutines(node.op)) return this.planRun(node as Node<RoutineOp>, inputs, outputs);
+    if (runsRoutines(node.op)) return this.#planRun(node as Node<RoutineOp>, inputs, outputs);
     if (outputs.every(({ size }) => size === 0))
-      return outputs.forEach((value) => this.scheduler.settleNew(value));
-    if (isElementwise(node.op)) return scheduler.defer(output, { kind: 'apply', op: node.op }, inputs);
+      return outputs.forEach((value) => this.#scheduler.settleNew(value));
+    if (isElementwise(node.op)) return this.#scheduler.defer(output, { kind: 'apply', op: node.op }, inputs);
     if (isView(node.op))
-      return this.planView(viewLayout(node as Node<ViewOp>, inputs[0].shape), inputs[0], output);
+      return this.#planView(viewLayout(node as Node<ViewOp>, inputs[0].shape), inputs[0], output);
     switch (node.op) {
       case 'Upload': {
-        const { storage } = this.scheduler.settleNew(output);
-        return void scheduler.steps.push({ ...node.attrs, kind: 'upload', label: node.label, storage });
+        const { storage } = this.#scheduler.settleNew(output);
+        return void this.#scheduler.steps.push({ ...node.attrs, kind: 'upload', label: node.label, storage });
       }
       case 'Fill':
-        return table.defer(output, { kind: 'constant', value: node.attrs.value });
+        return this.#table.defer(output, { kind: 'constant', value: node.attrs.value });
       case 'Iota':
-        return table.defer(output, { kind: 'iota' });
+        return this.#table.defer(output, { kind: 'iota' });
       case 'Split':
-        return this.planSplit(node, inputs[0], outputs);
+        return this.#planSplit(node, inputs[0], outputs);
       case 'Variable':
-        return this.planVariable(inputs[0], output);
+        return this.#planVariable(inputs[0], output);
       case 'Assign':
-        return this.planAssign(node.label, inputs, outputs);
+        return this.#planAssign(node.label, inputs, outputs);
     }
-    scheduler.finishHead();
-    if (node.op === 'Concat') return planConcat(scheduler, node, inputs, output);
-    if (node.op === 'SliceUpdate') return planSliceUpdate(scheduler, node, inputs, output, isAssignment);
+    this.#scheduler.finishHead();
+    if (node.op === 'Concat') return planConcat(this.#scheduler, node, inputs, output);
+    if (node.op === 'SliceUpdate')
+      return planSliceUpdate(this.#scheduler, node, inputs, output, isAssignment);
     if (node.op !== 'Custom' && inputs.some(({ size }) => size === 0)) {
       const value = resultOfNothing(node.op, output.dtype);
-      return outputs.forEach((each) => table.defer(each, { kind: 'constant', value }));
+      return outputs.forEach((each) => this.#table.defer(each, { kind: 'constant', value }));
     }
-    if (isReduction(node.op)) return this.planReduction(node as NodeOf<ReductionOp>, inputs[0], output);
-    this.planKernel(node as NodeOf<KernelOp>, inputs, outputs);
+    if (isReduction(node.op)) return this.#planReduction(node as NodeOf<ReductionOp>, inputs[0], output);
+    this.#planKernel(node as NodeOf<KernelOp>, inputs, outputs);
   }
 
-  private planRun(node: Node<RoutineOp>, inputs: Value[], outputs: Value[]): void {
-    const { scheduler } = this;
-    scheduler.finishHead();
-    const reads = inputs.map((value) => scheduler.storeWhole(value).storage);
-    scheduler.steps.push({
+  #planRun(node: Node<RoutineOp>, inputs: Value[], outputs: Value[]): void {
+    this.#scheduler.finishHead();
+    const reads = inputs.map((value) => this.#scheduler.storeWhole(value).storage);
+    this.#scheduler.steps.push({
       kind: 'run',
       node,
       reads,
-      writes: outputs.map((value) => scheduler.settleNew(value).storage),
+      writes: outputs.map((value) => this.#scheduler.settleNew(value).storage),
     });
   }
 
-  private planSplit({ attrs: { axis } }: NodeOf<'Split'>, whole: Value, parts: Value[]): void {
+  #planSplit({ attrs: { axis } }: NodeOf<'Split'>, whole: Value, parts: Value[]): void {
     regionsAlong(axis, parts).forEach((region, i) => {
-      if (parts[i].size === 0) this.scheduler.settleNew(parts[i]);
-      else this.planView(regionLayout(whole.shape, parts[i].shape, region), whole, parts[i]);
+      if (parts[i].size === 0) this.#scheduler.settleNew(parts[i]);
+      else this.#planView(regionLayout(whole.shape, parts[i].shape, region), whole, parts[i]);
     });
   }
 
-  private planView(layout: Layout, source: Value, output: Value): void {
-    if (source.recipe?.kind === 'constant') this.table.defer(output, source.recipe);
-    else if (!this.scheduler.settleAsView(output, source, layout)) {
-      this.scheduler.defer(output, { kind: 'view', layout }, [source]);
+  #planView(layout: Layout, source: Value, output: Value): void {
+    if (source.recipe?.kind === 'constant') this.#table.defer(output, source.recipe);
+    else if (!this.#scheduler.settleAsView(output, source, layout)) {
+      this.#scheduler.defer(output, { kind: 'view', layout }, [source]);
     }
   }
 
-  private planVariable(initial: Value, output: Value): void {
-    const { table, scheduler } = this;
-    if (initial.recipe?.kind !== 'constant') return table.settle(output, scheduler.storeWhole(initial));
+  #planVariable(initial: Value, output: Value): void {
+    if (initial.recipe?.kind !== 'constant')
+      return this.#table.settle(output, this.#scheduler.storeWhole(initial));
     // The constant stays unstored, so the variable has its memory to itself.
-    table.defer(output, initial.recipe);
-    scheduler.store(output);
+    this.#table.defer(output, initial.recipe);
+    this.#scheduler.store(output);
   }
 
-  private planAssign(label: string, inputs: Value[], outputs: Value[]): void {
+  #planAssign(label: string, inputs: Value[], outputs: Value[]): void {
     const assignments = outputs.map((output, i) => ({
       output,
       current: inputs[i],
       next: inputs[outputs.length + i],
     }));
-    for (const { output } of assignments) if (output.size === 0) this.scheduler.settleNew(output);
+    for (const { output } of assignments) if (output.size === 0) this.#scheduler.settleNew(output);
     planAssignments(
-      this.scheduler,
+      this.#scheduler,
       label,
       assignments.filter(({ output }) => output.size > 0),
     );
   }
 
-  private planReduction({ op, attrs: { axes }, label }: NodeOf<ReductionOp>, x: Value, output: Value): void {
+  #planReduction({ op, attrs: { axes }, label }: NodeOf<ReductionOp>, x: Value, output: Value): void {
     const last = axes.at(-1) ?? x.shape.length;
     const kept = indicesUpTo(x.shape.length).filter((axis) => !axes.includes(axis));
     const groups = [kept.filter((axis) => axis < last), axes, kept.filter((axis) => axis > last)];
     const [outer, length, inner] = groups.map((group) => sizeOf(group.map((axis) => x.shape[axis])));
     const layout = permuteLayout(denseLayout(x.shape), groups.flat());
-    const expression = this.scheduler.consume(x, layout);
-    const { storage } = this.scheduler.settleNew(output);
+    const expression = this.#scheduler.consume(x, layout);
+    const { storage } = this.#scheduler.settleNew(output);
     const kernel = { kind: 'reduce', op, expression, outer, length, inner, output: storage } as const;
-    this.scheduler.launch(label, kernel, expression, { writes: [storage] });
+    this.#scheduler.launch(label, kernel, expression, { writes: [storage] });
   }
 
-  private planKernel(node: NodeOf<KernelOp>, inputs: Value[], outputs: Value[]): void {
-    const { scheduler } = this;
+  #planKernel(node: NodeOf<KernelOp>, inputs: Value[], outputs: Value[]): void {
     const { op, attrs, label } = node;
     const operands = inputs.map((x) =>
-      TAKES_STRIDES.has(op) ? scheduler.store(x) : scheduler.storeDense(x),
+      TAKES_STRIDES.has(op) ? this.#scheduler.store(x) : this.#scheduler.storeDense(x),
     );
-    if (TAKES_EPILOGUE.has(op)) return scheduler.deferHead(outputs[0], node, inputs, operands);
-    const results = outputs.map((value) => this.scheduler.settleNew(value));
-    scheduler.launch(label, { kind: 'primitive', op, attrs, inputs: operands, outputs: results }, undefined, {
-      reads: operands.map(({ storage }) => storage).filter(({ bytes }) => bytes > 0),
-      writes: results.map(({ storage }) => storage),
-    });
+    if (TAKES_EPILOGUE.has(op)) return this.#scheduler.deferHead(outputs[0], node, inputs, operands);
+    const results = outputs.map((value) => this.#scheduler.settleNew(value));
+    this.#scheduler.launch(
+      label,
+      { kind: 'primitive', op, attrs, inputs: operands, outputs: results },
+      undefined,
+      {
+        reads: operands.map(({ storage }) => storage).filter(({ bytes }) => bytes > 0),
+        writes: results.map(({ storage }) => storage),
+      },
+    );
   }
 }
 

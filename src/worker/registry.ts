@@ -23,69 +23,71 @@ export interface Backend {
 export type Backends = Readonly<Record<DeviceName, Backend>>;
 
 export class Registry {
-  private readonly lanesByName = new Map<DeviceName, Lane>();
-  private defaultName!: DeviceName;
-  private options: DeviceOptions = {};
+  readonly #lanesByName = new Map<DeviceName, Lane>();
+  #defaultName!: DeviceName;
+  #options: DeviceOptions = {};
+  readonly #backends: Backends;
+  readonly #onLoss: (status: Status) => void;
 
-  constructor(
-    private readonly backends: Backends,
-    private readonly onLoss: (status: Status) => void,
-  ) {}
+  constructor(backends: Backends, onLoss: (status: Status) => void) {
+    this.#backends = backends;
+    this.#onLoss = onLoss;
+  }
 
   get lanes(): Lane[] {
-    return [...this.lanesByName.values()];
+    return [...this.#lanesByName.values()];
   }
 
   /** The page opens a device before it places anything there. */
   laneOf(choice: DeviceChoice): Lane {
-    return this.lanesByName.get(choice === 'auto' ? this.defaultName : choice)!;
+    return this.#lanesByName.get(choice === 'auto' ? this.#defaultName : choice)!;
   }
 
   async start(choice: DeviceChoice, options: DeviceOptions): Promise<EngineInfo> {
-    this.options = options;
-    if (choice !== 'auto') return this.takeAsDefault(choice, 'it was asked for');
+    this.#options = options;
+    if (choice !== 'auto') return this.#takeAsDefault(choice, 'it was asked for');
     let hasSoftwareAdapter = false;
     let whyNot: string;
     try {
-      const { description, isSoftware } = await this.backends.webgpu.probe(options);
-      if (!isSoftware) return await this.takeAsDefault('webgpu', `there is a hardware GPU (${description})`);
+      const { description, isSoftware } = await this.#backends.webgpu.probe(options);
+      if (!isSoftware) return await this.#takeAsDefault('webgpu', `there is a hardware GPU (${description})`);
       hasSoftwareAdapter = true;
       whyNot = `the only WebGPU adapter (${description}) is software, which is slower than the CPU device`;
     } catch (error) {
       whyNot = messageOf(error);
     }
     try {
-      return await this.takeAsDefault('cpu', whyNot);
+      return await this.#takeAsDefault('cpu', whyNot);
     } catch (error) {
-      if (hasSoftwareAdapter) return this.takeAsDefault('webgpu', messageOf(error));
+      if (hasSoftwareAdapter) return this.#takeAsDefault('webgpu', messageOf(error));
       throw new GradwireError('UNAVAILABLE', `${messageOf(error)}. Nor is there a GPU: ${whyNot}`);
     }
   }
 
   /** A device that is live stays as it is. */
   async open(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo | Status> {
-    const known = this.lanesByName.get(name);
+    const known = this.#lanesByName.get(name);
     try {
-      return known && !known.failure ? known.device.info : await this.add(name, options);
+      return known && !known.failure ? known.device.info : await this.#add(name, options);
     } catch (error) {
       const failure = statusOf(error);
-      this.lanesByName.set(name, new Lane(absentDevice(failure), failure));
+      this.#lanesByName.set(name, new Lane(absentDevice(failure), failure));
       return failure;
     }
   }
 
   async reset(name: DeviceName): Promise<void> {
-    const lane = this.lanesByName.get(name);
-    this.lanesByName.delete(name);
+    const lane = this.#lanesByName.get(name);
+    this.#lanesByName.delete(name);
     await lane?.device.close();
   }
 
   list(): Promise<DeviceListing[]> {
     const listingOf = async (device: DeviceName): Promise<DeviceListing> => {
-      const lane = this.lanesByName.get(device);
+      const lane = this.#lanesByName.get(device);
       try {
         if (lane?.failure) throw errorOf(lane.failure);
-        const { description } = await this.backends[device].probe(this.options);
+        const { description } = await this.#backends[device].probe(this.#options);
         return { device, available: true, description, ...(lane && { info: lane.device.info }) };
       } catch (error) {
         return { device, available: false, description: messageOf(error) };
@@ -94,15 +96,15 @@ export class Registry {
     return Promise.all(DEVICE_NAMES.map(listingOf));
   }
 
-  private async takeAsDefault(name: DeviceName, reason: string): Promise<EngineInfo> {
-    this.defaultName = name;
-    return { ...(await this.add(name, this.options)), reason };
+  async #takeAsDefault(name: DeviceName, reason: string): Promise<EngineInfo> {
+    this.#defaultName = name;
+    return { ...(await this.#add(name, this.#options)), reason };
   }
 
-  private async add(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo> {
-    const lane = new Lane(await this.backends[name].open(options));
-    this.lanesByName.set(name, lane);
-    void lane.device.lost.then((status) => this.lanesByName.get(name) === lane && this.onLoss(status));
+  async #add(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo> {
+    const lane = new Lane(await this.#backends[name].open(options));
+    this.#lanesByName.set(name, lane);
+    void lane.device.lost.then((status) => this.#lanesByName.get(name) === lane && this.#onLoss(status));
     return lane.device.info;
   }
 }

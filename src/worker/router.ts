@@ -12,7 +12,7 @@ import type { Registry } from './registry.js';
 const mirrorOf = (id: number): number => -1 - id;
 
 export class Router {
-  private readonly mirrored = new Set<number>();
+  readonly #mirrored = new Set<number>();
 
   constructor(readonly registry: Registry) {}
 
@@ -23,8 +23,8 @@ export class Router {
 
     const nodes: Node[] = [];
     for (const node of program.nodes)
-      nodes.push(...(node.op === 'Copy' ? await this.fetch(node, own, others) : [node]));
-    let [released, collected] = [program.released, program.collected].map((ids) => this.withMirrors(ids));
+      nodes.push(...(node.op === 'Copy' ? await this.#fetch(node, own, others) : [node]));
+    let [released, collected] = [program.released, program.collected].map((ids) => this.#withMirrors(ids));
     for (const lane of others) {
       const isThere = (id: number): boolean => lane.planner.holds(id);
       const theirs = { released: released.filter(isThere), collected: collected.filter(isThere) };
@@ -37,18 +37,18 @@ export class Router {
 
   async reset(name: DeviceName): Promise<void> {
     await this.registry.reset(name);
-    const mirrors = [...this.mirrored].map(mirrorOf);
-    this.mirrored.clear();
+    const mirrors = [...this.#mirrored].map(mirrorOf);
+    this.#mirrored.clear();
     for (const lane of this.registry.lanes)
       await lane.run({ released: mirrors.filter((id) => lane.planner.holds(id)) });
   }
 
-  private withMirrors(ids: number[]): number[] {
-    return [...ids, ...ids.filter((id) => this.mirrored.delete(id)).map(mirrorOf)];
+  #withMirrors(ids: number[]): number[] {
+    return [...ids, ...ids.filter((id) => this.#mirrored.delete(id)).map(mirrorOf)];
   }
 
   /** The nodes that bring a value from another device. A failure travels in its place. */
-  private async fetch(copy: NodeOf<'Copy'>, own: Lane, others: readonly Lane[]): Promise<Node[]> {
+  async #fetch(copy: NodeOf<'Copy'>, own: Lane, others: readonly Lane[]): Promise<Node[]> {
     const {
       inputs: [id],
       attrs: { dtype, shape, isImplicit },
@@ -60,10 +60,10 @@ export class Router {
     const fromMirror = { ...copy, inputs: [mirrorOf(id)] };
     // One that found no memory may find some now.
     if (own.runner.wasRefused(own.planner.storageOf(mirrorOf(id)))) {
-      this.mirrored.delete(id);
+      this.#mirrored.delete(id);
       await own.run({ released: [mirrorOf(id)] });
     }
-    if (this.mirrored.has(id)) return [fromMirror];
+    if (this.#mirrored.has(id)) return [fromMirror];
 
     const { data } = await source.run({}, { fetch: id });
     const contents = await data!.then(
@@ -72,7 +72,7 @@ export class Router {
     );
     const upload: Node = { op: 'Upload', attrs: { dtype, shape, ...contents }, inputs: [], label, output };
     if (!isImplicit) return [upload];
-    this.mirrored.add(id);
+    this.#mirrored.add(id);
     return [{ ...upload, output: mirrorOf(id) }, fromMirror];
   }
 }

@@ -17,27 +17,26 @@ const readBytes: Reader<unknown> = (device, memory, bytes) => device.read(memory
 export class Runner {
   readonly faults = new Faults();
   readonly routines = new Routines(this);
-  private readonly eager = new Frame();
+  readonly #eager = new Frame();
   /** A routine asks for the memory that it had last time, so that the device can use its bindings again. */
-  private readonly lastMemory = new WeakMap<Storage, Memory>();
-  private fullness = 0;
+  readonly #lastMemory = new WeakMap<Storage, Memory>();
+  #fullness = 0;
 
   constructor(readonly device: Device) {}
 
   /** Resolves once the plan is submitted. What it fetches arrives later, so that the next plan need not wait. */
   async run<T>(plan: Plan, reader = readBytes as Reader<T>): Promise<Partial<Queued<T>>> {
-    const { eager } = this;
     const { fetch, freed } = plan;
     if (fetch) this.device.expectRead?.(bytesOf(fetch));
-    await this.execute(schedule(plan, this.device), eager);
-    const result = fetch ? await this.read(eager.cellOf(fetch.storage), bytesOf(fetch), reader) : {};
-    if (fetch && freed.has(fetch.storage)) this.release(eager.cellOf(fetch.storage));
+    await this.execute(schedule(plan, this.device), this.#eager);
+    const result = fetch ? await this.#read(this.#eager.cellOf(fetch.storage), bytesOf(fetch), reader) : {};
+    if (fetch && freed.has(fetch.storage)) this.release(this.#eager.cellOf(fetch.storage));
     this.submit();
     return result;
   }
 
   async execute({ segments, unused }: Schedule, frame: Frame): Promise<void> {
-    for (const storage of unused) this.release(frame.cellOf(storage), frame === this.eager);
+    for (const storage of unused) this.release(frame.cellOf(storage), frame === this.#eager);
     for (const segment of segments) {
       const [first] = segment.entries;
       if (first.step.kind === 'run') {
@@ -49,36 +48,36 @@ export class Runner {
       this.makeRoom(segment.fullness, uploads);
       if (uploads)
         for (const { step } of segment.entries)
-          if (step.kind === 'upload') this.provide(step.storage, frame, step.loan);
-      this.allocate(segment, frame);
+          if (step.kind === 'upload') this.#provide(step.storage, frame, step.loan);
+      this.#allocate(segment, frame);
       await this.device.ready(segment.tasks);
       for (const { step, task } of segment.entries as Scheduled<Launch | Upload>[]) {
         if (step.kind === 'upload') {
-          if (!this.canRun(step, task, frame) || step.loan) continue;
+          if (!this.#canRun(step, task, frame) || step.loan) continue;
           const memory = frame.memoryOf(step.storage);
           if (step.isBulk && this.device.writeInSteps) await this.device.writeInSteps(memory, step.data);
           else this.device.write(memory, step.data);
           if (step.isBulk) free(step.data.buffer);
-        } else if (step.guards) await this.update(step, task, frame);
-        else this.launch(step, task, frame);
+        } else if (step.guards) await this.#update(step, task, frame);
+        else this.#launch(step, task, frame);
       }
     }
   }
 
   /** Submits what is queued, unless it can share a submit with this much more. */
   makeRoom(fullness: number, mustBeFirst = false): void {
-    if (this.fullness > 0 && (mustBeFirst || this.fullness + fullness > 1)) this.submit();
-    this.fullness += fullness;
+    if (this.#fullness > 0 && (mustBeFirst || this.#fullness + fullness > 1)) this.submit();
+    this.#fullness += fullness;
   }
 
   submit(): void {
     this.device.submit();
-    this.fullness = 0;
+    this.#fullness = 0;
   }
 
   /** Whether an eager value found no memory. */
   wasRefused(storage: Storage | undefined): boolean {
-    return Boolean(storage && this.eager.cellOf(storage).memory?.failure);
+    return Boolean(storage && this.#eager.cellOf(storage).memory?.failure);
   }
 
   release({ memory }: Cell, isSettled = false): void {
@@ -86,28 +85,28 @@ export class Runner {
   }
 
   /** Queues a read. Its data rejects with a failure that the value depends on. */
-  private async read<T>({ memory, faults }: Cell, bytes: number, reader: Reader<T>): Promise<Queued<T>> {
+  async #read<T>({ memory, faults }: Cell, bytes: number, reader: Reader<T>): Promise<Queued<T>> {
     const read = bytes > 0 && !hasFailed(faults) ? await reader(this.device, memory!, bytes) : undefined;
-    return { data: this.verified(read?.data, faults) };
+    return { data: this.#verified(read?.data, faults) };
   }
 
-  private async verified<T>(data: Promise<T> | undefined, faults: readonly Fault[]): Promise<T> {
+  async #verified<T>(data: Promise<T> | undefined, faults: readonly Fault[]): Promise<T> {
     const [contents, failure] = await Promise.all([data, this.faults.report(faults)]);
     if (failure) throw errorOf(failure);
     // Only bytes are ever asked of an empty value.
     return contents ?? (new ArrayBuffer(0) as T);
   }
 
-  private provide(storage: Storage, frame: Frame, loan?: Loan): void {
+  #provide(storage: Storage, frame: Frame, loan?: Loan): void {
     const cell = frame.cellOf(storage);
     if (cell.memory) return;
     cell.memory = loan
       ? this.device.borrow!(loan)
-      : this.device.allocate(storage.bytes, frame.stream && this.lastMemory.get(storage));
-    if (frame.stream) this.lastMemory.set(storage, cell.memory);
+      : this.device.allocate(storage.bytes, frame.stream && this.#lastMemory.get(storage));
+    if (frame.stream) this.#lastMemory.set(storage, cell.memory);
   }
 
-  private allocate({ entries }: Segment, frame: Frame): void {
+  #allocate({ entries }: Segment, frame: Frame): void {
     for (const { step, task, ending } of entries) {
       const inherited: Storage[] = [];
       if (step.kind === 'launch') {
@@ -118,15 +117,15 @@ export class Runner {
           frame.cellOf(storage).memory = frame.memoryOf(base);
           inherited.push(base);
         }
-        for (const storage of step.writes) this.provide(storage, frame);
-        for (const storage of task.scratch) this.provide(storage, frame);
+        for (const storage of step.writes) this.#provide(storage, frame);
+        for (const storage of task.scratch) this.#provide(storage, frame);
         for (const storage of task.scratch) this.release(frame.cellOf(storage));
       }
       for (const storage of ending) if (!inherited.includes(storage)) this.release(frame.cellOf(storage));
     }
   }
 
-  private launch(step: Launch, task: Task, frame: Frame): void {
+  #launch(step: Launch, task: Task, frame: Frame): void {
     const { kernel, writes, bases } = step;
     const shared = frame.faultsOf(bases ? [...step.reads, ...bases.values()] : step.reads);
     if (shared.length > 0) {
@@ -136,8 +135,8 @@ export class Runner {
       writes.forEach((storage, i) => mark(frame.cellOf(storage), inherited[i]));
       if (inherited.every(hasFailed)) return;
     }
-    if (!this.canRun(step, task, frame)) return;
-    this.copyBases(step, frame);
+    if (!this.#canRun(step, task, frame)) return;
+    this.#copyBases(step, frame);
     if (frame.stream && kernel.kind === 'primitive' && kernel.op === 'Random') {
       task = this.device.prepare({ ...kernel, attrs: rebased(kernel.attrs, frame.stream) }, false);
     }
@@ -147,7 +146,7 @@ export class Runner {
   }
 
   /** A variable's update. When it cannot be trusted, the variable is left as it was, with the faults that it had. */
-  private async update(step: Launch, task: Task, frame: Frame): Promise<void> {
+  async #update(step: Launch, task: Task, frame: Frame): Promise<void> {
     const { device } = this;
     let guards = frame.faultsOf(step.guards!);
     const isInDoubt = guards.length > 0 && frame.faultsOf([...step.bases!.values()]).length > 0;
@@ -156,8 +155,8 @@ export class Runner {
       await settle(guards);
       guards = frame.faultsOf(step.guards!);
     }
-    this.copyBases(step, frame);
-    if (!hasFailed(guards) && this.canRun(step, task, frame)) {
+    this.#copyBases(step, frame);
+    if (!hasFailed(guards) && this.#canRun(step, task, frame)) {
       const checks = guards.map(({ open }) => open!.check);
       device.launch(task, frame.memoryOf, checks);
       return;
@@ -171,7 +170,7 @@ export class Runner {
     }
   }
 
-  private copyBases({ bases }: Launch, { memoryOf }: Frame): void {
+  #copyBases({ bases }: Launch, { memoryOf }: Frame): void {
     for (const [storage, base] of bases ?? []) {
       const [from, to] = [memoryOf(base), memoryOf(storage)];
       if (from !== to && !from.failure && !to.failure) this.device.copy(from, to, storage.bytes);
@@ -179,7 +178,7 @@ export class Runner {
   }
 
   /** Whether a step has its pipelines and its memory. If not, it fails, and with it all that it would write. */
-  private canRun(step: Launch | Upload, task: Task, frame: Frame): boolean {
+  #canRun(step: Launch | Upload, task: Task, frame: Frame): boolean {
     let failure = step.kind === 'upload' ? step.failure : task.failure;
     for (const storages of [writesOf(step), step.kind === 'launch' ? step.reads : [], task.scratch]) {
       for (const storage of storages) failure ??= frame.memoryOf(storage).failure;

@@ -21,13 +21,16 @@ export class Scheduler {
   programStart = 0;
 
   /** The one waiting kernel, and the latest arithmetic that could be folded onto it. */
-  private waiting?: { readonly head: Value; tail: Value };
+  #waiting?: { readonly head: Value; tail: Value };
+  readonly #fuses: boolean;
 
   constructor(
     readonly table: HandleTable,
     readonly maxStorages: number,
-    private readonly fuses: boolean,
-  ) {}
+    fuses: boolean,
+  ) {
+    this.#fuses = fuses;
+  }
 
   /** Leaves a value pending, after storing as many of its inputs as keeps its graph small. */
   defer(value: Value, recipe: Recipe, inputs: readonly Value[]): void {
@@ -37,8 +40,8 @@ export class Scheduler {
       this.store(largestPending(inputs)!);
     }
     this.table.defer(value, recipe, inputs);
-    if (!this.fuses) return void this.store(value);
-    const { waiting } = this;
+    if (!this.#fuses) return void this.store(value);
+    const waiting = this.#waiting;
     const keepsOrder = recipe.kind === 'apply' || (recipe.kind === 'view' && isDense(recipe.layout));
     if (waiting && keepsOrder && value.size === waiting.head.size && inputs.includes(waiting.tail)) {
       waiting.tail = value;
@@ -53,14 +56,14 @@ export class Scheduler {
     operands: readonly Operand[],
   ): void {
     this.table.defer(head, { kind: 'head', node, operands }, inputs);
-    this.waiting = { head, tail: head };
-    if (!this.fuses) this.finishHead();
+    this.#waiting = { head, tail: head };
+    if (!this.#fuses) this.finishHead();
   }
 
   finishHead(): void {
-    if (!this.waiting) return;
-    const { head, tail } = this.waiting;
-    this.waiting = undefined;
+    if (!this.#waiting) return;
+    const { head, tail } = this.#waiting;
+    this.#waiting = undefined;
     if (head.recipe && tail.recipe) this.store(tail);
     if (head.recipe) this.store(head);
   }
@@ -106,14 +109,14 @@ export class Scheduler {
       if (group.length > 0 && sharesSource && fits && sameShape(group[0].shape, value.shape)) {
         [group, sources] = [[...group, value], joined];
       } else {
-        this.computeAll(group);
+        this.#computeAll(group);
         [group, sources] = [[value], ancestry([value]).stored];
       }
     }
-    this.computeAll(group);
+    this.#computeAll(group);
   }
 
-  private computeAll(values: readonly Value[]): void {
+  #computeAll(values: readonly Value[]): void {
     const roots = values.filter((value) => value.recipe);
     const fused = roots.length > 1 && this.fuse(roots, denseLayout(roots[0].shape), roots.length);
     if (
@@ -124,7 +127,7 @@ export class Scheduler {
       return roots.forEach((root) => this.store(root));
     }
     for (const root of roots) fused.fusion.members.delete(root);
-    const expression = this.commit(fused.fusion, roots.length, roots);
+    const expression = this.#commit(fused.fusion, roots.length, roots);
     roots.forEach((root, i) =>
       expression.stores.push({ term: fused.results[i], storage: this.settleNew(root).storage }),
     );
@@ -147,7 +150,7 @@ export class Scheduler {
       recipe: fusion.head.value.recipe as Recipe & { kind: 'head' },
     };
     fusion.members.delete(value);
-    const expression = this.commit(fusion, head ? 1 + HEAD_STORAGES : 1, [value]);
+    const expression = this.#commit(fusion, head ? 1 + HEAD_STORAGES : 1, [value]);
     expression.stores.push({ term: results[0], storage: output.storage });
     this.table.settle(value, output);
     if (!head) {
@@ -177,7 +180,7 @@ export class Scheduler {
     if (value.lastUse === this.now) value.lastUse--;
     if (value.inlined && value.recipe?.kind === 'apply') this.store(value);
     const { fusion, results } = this.fuse([value], layout, reserved);
-    return { ...this.commit(fusion, reserved), result: results[0] };
+    return { ...this.#commit(fusion, reserved), result: results[0] };
   }
 
   /**
@@ -214,7 +217,7 @@ export class Scheduler {
   }
 
   /** Marks a fusion's members as computed, and has it also store those that this program needs again. */
-  private commit(fusion: Fusion, reserved: number, roots: readonly Value[] = []): Expression {
+  #commit(fusion: Fusion, reserved: number, roots: readonly Value[] = []): Expression {
     const isNeededAgain = (value: Value): boolean =>
       value.lastUse >= this.now ||
       [...value.users].some(

@@ -40,12 +40,12 @@ export async function updateProbabilities(): Promise<void> {
   isReading = true;
   while (isStale && classifier) {
     isStale = false;
-    try {
-      const probabilities = await classifier(byId('pad'));
-      if (classifier) show(Array.from(probabilities));
-    } catch (error) {
-      if (classifier) show([], `No answer: ${(error as Error).message}`);
-    }
+    const [probabilities, absence] = await classifier(byId('pad')).then(
+      (values) => [Array.from(values)] as const,
+      (error: Error) => [[], `No answer: ${error.message}`] as const,
+    );
+    // The run may have been reset meanwhile.
+    if (classifier !== undefined) show(probabilities, absence);
   }
   isReading = false;
 }

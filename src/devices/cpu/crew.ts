@@ -41,15 +41,14 @@ const LOOKS_BEFORE_SLEEP = { [UNCLAIMED]: 100_000, [UNFINISHED]: 20_000 };
 const LONGEST_WAIT_S = 60;
 
 export class Crew {
-  private readonly counters: Int32Array;
-  private readonly job: Float64Array;
+  readonly #counters: Int32Array;
+  readonly #job: Float64Array;
+  readonly #exports: Exports;
 
-  constructor(
-    board: SharedArrayBuffer,
-    private readonly exports: Exports,
-  ) {
-    this.counters = new Int32Array(board);
-    this.job = new Float64Array(board, JOB_AT);
+  constructor(board: SharedArrayBuffer, exports: Exports) {
+    this.#exports = exports;
+    this.#counters = new Int32Array(board);
+    this.#job = new Float64Array(board, JOB_AT);
   }
 
   /** Posts a job, takes part in it, and returns when all of it is done. It first does a `chore` that only this thread can. */
@@ -60,58 +59,56 @@ export class Crew {
     args: readonly number[],
     chore?: () => boolean,
   ): void {
-    const { counters } = this;
-    this.job.set([KERNEL_NAMES.indexOf(kernel), units, slices, args.length, ...args]);
-    Atomics.store(counters, UNFINISHED, slices);
-    Atomics.store(counters, UNCLAIMED, slices);
-    Atomics.notify(counters, UNCLAIMED, slices - 1);
-    while (Atomics.load(counters, UNCLAIMED) > 0 && chore?.());
+    this.#job.set([KERNEL_NAMES.indexOf(kernel), units, slices, args.length, ...args]);
+    Atomics.store(this.#counters, UNFINISHED, slices);
+    Atomics.store(this.#counters, UNCLAIMED, slices);
+    Atomics.notify(this.#counters, UNCLAIMED, slices - 1);
+    while (Atomics.load(this.#counters, UNCLAIMED) > 0 && chore?.());
     const start = performance.now();
-    this.work();
+    this.#work();
     // Another thread's slice may be as long as those that this one did.
     const patience = LONGEST_WAIT_S + Math.ceil((performance.now() - start) / 100);
-    for (let left; (left = Atomics.load(counters, UNFINISHED)) > 0;) {
-      if (!this.awaitChange(UNFINISHED, left, patience)) throw failure(kernel, 'gave no answer');
+    for (let left; (left = Atomics.load(this.#counters, UNFINISHED)) > 0;) {
+      if (!this.#awaitChange(UNFINISHED, left, patience)) throw failure(kernel, 'gave no answer');
     }
-    if (Atomics.load(counters, FAILED)) throw failure(kernel, 'failed');
+    if (Atomics.load(this.#counters, FAILED)) throw failure(kernel, 'failed');
   }
 
   /** What a pool thread does until it is terminated. */
   follow(): never {
     for (;;) {
-      this.awaitChange(UNCLAIMED, 0, Infinity);
-      this.work();
+      this.#awaitChange(UNCLAIMED, 0, Infinity);
+      this.#work();
     }
   }
 
-  private work(): void {
-    const { counters, job } = this;
-    for (let left; (left = Atomics.load(counters, UNCLAIMED)) > 0;) {
+  #work(): void {
+    for (let left; (left = Atomics.load(this.#counters, UNCLAIMED)) > 0;) {
       // The job is read only after the claim, which keeps it from being replaced.
-      if (Atomics.compareExchange(counters, UNCLAIMED, left, left - 1) !== left) continue;
-      const [kernel, units, slices, count] = job;
+      if (Atomics.compareExchange(this.#counters, UNCLAIMED, left, left - 1) !== left) continue;
+      const [kernel, units, slices, count] = this.#job;
       const unitAt = (slice: number): number => Math.floor((slice * units) / slices);
       try {
-        this.exports[KERNEL_NAMES[kernel]](
+        this.#exports[KERNEL_NAMES[kernel]](
           unitAt(slices - left),
           unitAt(slices - left + 1),
-          ...job.subarray(4, 4 + count),
+          ...this.#job.subarray(4, 4 + count),
         );
       } catch {
-        Atomics.store(counters, FAILED, 1);
+        Atomics.store(this.#counters, FAILED, 1);
       }
-      Atomics.sub(counters, UNFINISHED, 1);
-      Atomics.notify(counters, UNFINISHED);
+      Atomics.sub(this.#counters, UNFINISHED, 1);
+      Atomics.notify(this.#counters, UNFINISHED);
     }
   }
 
-  private awaitChange(counter: number, value: number, seconds: number): boolean {
+  #awaitChange(counter: number, value: number, seconds: number): boolean {
     for (let looks = LOOKS_BEFORE_SLEEP[counter]; looks > 0; looks--) {
-      if (Atomics.load(this.counters, counter) !== value) return true;
+      if (Atomics.load(this.#counters, counter) !== value) return true;
     }
     const timeout = seconds === Infinity ? Infinity : 1000;
     for (; seconds > 0; seconds--)
-      if (Atomics.wait(this.counters, counter, value, timeout) !== 'timed-out') return true;
+      if (Atomics.wait(this.#counters, counter, value, timeout) !== 'timed-out') return true;
     return false;
   }
 }

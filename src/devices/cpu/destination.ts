@@ -5,25 +5,25 @@ const SYSTEM_PAGE_BYTES = 4096;
 const BYTES_AT_A_TIME = 16 * SYSTEM_PAGE_BYTES;
 
 export class Destination {
-  private array?: Uint8Array<ArrayBuffer>;
-  private touched = 0;
+  #array?: Uint8Array<ArrayBuffer>;
+  #touched = 0;
 
   constructor(readonly bytes: number) {}
 
   /** Does a little of the work, and says whether there was any left. */
   readonly touchSome = (): boolean => {
-    if (this.touched + BYTES_AT_A_TIME > this.bytes) return false;
+    if (this.#touched + BYTES_AT_A_TIME > this.bytes) return false;
     try {
-      const [array, end] = [this.take(), this.touched + BYTES_AT_A_TIME];
-      for (; this.touched < end; this.touched += SYSTEM_PAGE_BYTES) array[this.touched] = 0;
+      const [array, end] = [this.take(), this.#touched + BYTES_AT_A_TIME];
+      for (; this.#touched < end; this.#touched += SYSTEM_PAGE_BYTES) array[this.#touched] = 0;
     } catch {
       // The read reports that there is no room.
-      this.touched = this.bytes;
+      this.#touched = this.bytes;
     }
     return true;
   };
 
   take(): Uint8Array<ArrayBuffer> {
-    return (this.array ??= new Uint8Array(this.bytes));
+    return (this.#array ??= new Uint8Array(this.bytes));
   }
 }

@@ -44,16 +44,18 @@ export class CpuDevice implements Device<Block> {
   readonly bytesPerSubmit: number;
   readonly lost = new Promise<Status>(() => {});
 
-  private isClosed = false;
-  private dispatches = 0;
-  private params = new Int32Array(0);
-  private paramsEnd = 0;
-  private destination?: Destination;
+  #isClosed = false;
+  #dispatches = 0;
+  #params = new Int32Array(0);
+  #paramsEnd = 0;
+  #destination?: Destination;
+  readonly #machine: Machine;
 
   constructor(
     readonly info: CpuInfo,
-    private readonly machine: Machine,
+    machine: Machine,
   ) {
+    this.#machine = machine;
     this.bytesPerSubmit = machine.budget / 8;
   }
 
@@ -65,24 +67,24 @@ export class CpuDevice implements Device<Block> {
   }
 
   allocate(bytes: number): Block {
-    return this.machine.heap.allocate(bytes);
+    return this.#machine.heap.allocate(bytes);
   }
 
   release(block: Block): void {
-    this.machine.heap.release(block);
+    this.#machine.heap.release(block);
   }
 
   async ready(): Promise<void> {
-    if (this.isClosed) throw new GradwireError('CANCELLED', 'the engine was shut down');
+    if (this.#isClosed) throw new GradwireError('CANCELLED', 'the engine was shut down');
   }
 
   write({ address }: Block, data: DeviceArray): void {
     const bits = new Int32Array(data.buffer, data.byteOffset, data.length);
-    new Int32Array(this.machine.memory.buffer, address, data.length).set(bits);
+    new Int32Array(this.#machine.memory.buffer, address, data.length).set(bits);
   }
 
   copy(from: Block, to: Block, bytes: number, fromOffset = 0, toOffset = 0): void {
-    this.run({ kernel: 'copyArray', units: bytes / 4, work: bytes / 16, args: [] }, [
+    this.#run({ kernel: 'copyArray', units: bytes / 4, work: bytes / 16, args: [] }, [
       to.address + toOffset,
       from.address + fromOffset,
     ]);
@@ -92,16 +94,17 @@ export class CpuDevice implements Device<Block> {
   launch(task: CpuTask, memoryOf: (storage: Storage) => Block, guards: readonly Check[]): Check | undefined {
     if (guards.length > 0) return undefined;
     // Growth detaches a memory that is not shared from its old views.
-    if (this.params.length === 0) this.params = new Int32Array(this.machine.memory.buffer, 0, PARAMS.end / 4);
+    if (this.#params.length === 0)
+      this.#params = new Int32Array(this.#machine.memory.buffer, 0, PARAMS.end / 4);
     for (const job of task.jobs) {
-      this.paramsEnd = PARAMS.start / 4;
-      this.run(
+      this.#paramsEnd = PARAMS.start / 4;
+      this.#run(
         job,
-        job.args.map((word) => this.place(word, memoryOf)),
+        job.args.map((word) => this.#place(word, memoryOf)),
       );
     }
-    this.dispatches++;
-    const badValue = task.describeFailure ? this.machine.exports.takeFailure() : NaN;
+    this.#dispatches++;
+    const badValue = task.describeFailure ? this.#machine.exports.takeFailure() : NaN;
     if (Number.isNaN(badValue)) return undefined;
     return {
       outcome: Promise.resolve({ code: 'INVALID_ARGUMENT', message: task.describeFailure!(badValue) }),
@@ -109,15 +112,15 @@ export class CpuDevice implements Device<Block> {
   }
 
   expectRead(bytes: number): void {
-    this.destination = new Destination(bytes);
+    this.#destination = new Destination(bytes);
   }
 
   async read({ address }: Block, bytes: number): Promise<{ data: Promise<ArrayBuffer> }> {
-    const destination = this.destination?.bytes === bytes ? this.destination : new Destination(bytes);
-    if (destination === this.destination) this.destination = undefined;
+    const destination = this.#destination?.bytes === bytes ? this.#destination : new Destination(bytes);
+    if (destination === this.#destination) this.#destination = undefined;
     try {
       const array = destination.take();
-      array.set(new Uint8Array(this.machine.memory.buffer, address, bytes));
+      array.set(new Uint8Array(this.#machine.memory.buffer, address, bytes));
       return { data: Promise.resolve(array.buffer) };
     } catch {
       const message = `the system has no room for a copy of ${bytes} bytes`;
@@ -132,40 +135,40 @@ export class CpuDevice implements Device<Block> {
   async idle(): Promise<void> {}
 
   stats(): DeviceStats {
-    const { bytes, peakBytes } = this.machine.heap;
+    const { bytes, peakBytes } = this.#machine.heap;
     return {
       deviceBytes: bytes,
       peakDeviceBytes: peakBytes,
-      dispatches: this.dispatches,
+      dispatches: this.#dispatches,
       pipelinesCompiled: 0,
     };
   }
 
   async close(): Promise<void> {
-    this.isClosed = true;
-    this.machine.stop();
+    this.#isClosed = true;
+    this.#machine.stop();
   }
 
   /** The number that a word is passed as. */
-  private place(word: Word, memoryOf: (storage: Storage) => Block): number {
+  #place(word: Word, memoryOf: (storage: Storage) => Block): number {
     if (typeof word !== 'object') return Number(word);
     if (word instanceof Storage) return memoryOf(word).address;
     if (word instanceof Address) return memoryOf(word.storage).address + word.element * 4;
-    const start = this.paramsEnd;
-    this.paramsEnd += word.length;
-    for (let i = 0; i < word.length; i++) this.params[start + i] = this.place(word[i], memoryOf);
+    const start = this.#paramsEnd;
+    this.#paramsEnd += word.length;
+    for (let i = 0; i < word.length; i++) this.#params[start + i] = this.#place(word[i], memoryOf);
     return start * 4;
   }
 
-  private run({ kernel, units, work }: Job, args: number[]): void {
-    const { crew, exports } = this.machine;
+  #run({ kernel, units, work }: Job, args: number[]): void {
+    const { crew, exports } = this.#machine;
     const slices = Math.min(
       units,
       Math.floor(work / SHORTEST_SLICE_NS),
       this.info.threads * SLICES_PER_THREAD,
     );
     exports.countJob();
-    if (crew && slices > 1) crew.lead(kernel, units, slices, args, this.destination?.touchSome);
+    if (crew && slices > 1) crew.lead(kernel, units, slices, args, this.#destination?.touchSome);
     else exports[kernel](0, units, ...args);
   }
 }

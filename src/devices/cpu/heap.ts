@@ -24,58 +24,60 @@ const MOST_TRIES = 16;
 export class Heap {
   peakBytes = 0;
 
-  private top: number;
-  private readonly bins = Array.from({ length: 32 }, () => new Set<Block>());
-  private readonly freeByStart = new Map<number, Block>();
-  private readonly freeByEnd = new Map<number, Block>();
+  #top: number;
+  readonly #bins = Array.from({ length: 32 }, () => new Set<Block>());
+  readonly #freeByStart = new Map<number, Block>();
+  readonly #freeByEnd = new Map<number, Block>();
+  readonly #memory: WebAssembly.Memory;
+  readonly #start: number;
+  readonly #budget: number;
 
-  constructor(
-    private readonly memory: WebAssembly.Memory,
-    private readonly start: number,
-    private readonly budget: number,
-  ) {
-    this.top = start;
+  constructor(memory: WebAssembly.Memory, start: number, budget: number) {
+    this.#memory = memory;
+    this.#start = start;
+    this.#budget = budget;
+    this.#top = start;
   }
 
   /** Up to the end of the last block in use, gaps included. */
   get bytes(): number {
-    return this.top - this.start;
+    return this.#top - this.#start;
   }
 
   allocate(wanted: number): Block {
     const bytes = Math.max(1, Math.ceil(wanted / ALIGNMENT)) * ALIGNMENT;
-    const free = this.findFree(bytes);
+    const free = this.#findFree(bytes);
     if (free) {
-      this.unlist(free);
-      if (free.bytes > bytes) this.list({ address: free.address + bytes, bytes: free.bytes - bytes });
+      this.#unlist(free);
+      if (free.bytes > bytes) this.#list({ address: free.address + bytes, bytes: free.bytes - bytes });
       return { address: free.address, bytes };
     }
     const beside = `${wanted} more bytes beside ${this.bytes}`;
-    if (this.bytes + bytes > this.budget) return refusal(`${beside} are past the budget of ${this.budget}`);
-    if (!this.reach(this.top + bytes)) return refusal(`the system has no room for ${beside}`);
-    const block = { address: this.top, bytes };
-    this.top += bytes;
+    if (this.bytes + bytes > this.#budget) return refusal(`${beside} are past the budget of ${this.#budget}`);
+    if (!this.#reach(this.#top + bytes)) return refusal(`the system has no room for ${beside}`);
+    const block = { address: this.#top, bytes };
+    this.#top += bytes;
     this.peakBytes = Math.max(this.peakBytes, this.bytes);
     return block;
   }
 
   release(block: Block): void {
     if (block.failure) return;
-    const before = this.freeByEnd.get(block.address);
-    const after = this.freeByStart.get(block.address + block.bytes);
-    if (before) this.unlist(before);
-    if (after) this.unlist(after);
+    const before = this.#freeByEnd.get(block.address);
+    const after = this.#freeByStart.get(block.address + block.bytes);
+    if (before) this.#unlist(before);
+    if (after) this.#unlist(after);
     const { address } = before ?? block;
     const bytes = (before?.bytes ?? 0) + block.bytes + (after?.bytes ?? 0);
-    if (address + bytes === this.top) this.top = address;
-    else this.list({ address, bytes });
+    if (address + bytes === this.#top) this.#top = address;
+    else this.#list({ address, bytes });
   }
 
-  private findFree(bytes: number): Block | undefined {
-    for (let bin = binOf(bytes); bin < this.bins.length; bin++) {
-      if (this.bins[bin].size === 0) continue;
+  #findFree(bytes: number): Block | undefined {
+    for (let bin = binOf(bytes); bin < this.#bins.length; bin++) {
+      if (this.#bins[bin].size === 0) continue;
       let tries = 0;
-      for (const block of this.bins[bin]) {
+      for (const block of this.#bins[bin]) {
         if (block.bytes >= bytes) return block;
         if (++tries === MOST_TRIES) break;
       }
@@ -84,30 +86,30 @@ export class Heap {
   }
 
   /** Kernels read whole vectors, so there is always a little memory past the last block. */
-  private reach(end: number): boolean {
-    const missing = end + ALIGNMENT - this.memory.buffer.byteLength;
-    return missing <= 0 || this.grow(Math.max(missing, GROWTH_BYTES)) || this.grow(missing);
+  #reach(end: number): boolean {
+    const missing = end + ALIGNMENT - this.#memory.buffer.byteLength;
+    return missing <= 0 || this.#grow(Math.max(missing, GROWTH_BYTES)) || this.#grow(missing);
   }
 
-  private grow(bytes: number): boolean {
+  #grow(bytes: number): boolean {
     try {
-      this.memory.grow(Math.ceil(bytes / PAGE_BYTES));
+      this.#memory.grow(Math.ceil(bytes / PAGE_BYTES));
       return true;
     } catch {
       return false;
     }
   }
 
-  private list(block: Block): void {
-    this.bins[binOf(block.bytes)].add(block);
-    this.freeByStart.set(block.address, block);
-    this.freeByEnd.set(block.address + block.bytes, block);
+  #list(block: Block): void {
+    this.#bins[binOf(block.bytes)].add(block);
+    this.#freeByStart.set(block.address, block);
+    this.#freeByEnd.set(block.address + block.bytes, block);
   }
 
-  private unlist(block: Block): void {
-    this.bins[binOf(block.bytes)].delete(block);
-    this.freeByStart.delete(block.address);
-    this.freeByEnd.delete(block.address + block.bytes);
+  #unlist(block: Block): void {
+    this.#bins[binOf(block.bytes)].delete(block);
+    this.#freeByStart.delete(block.address);
+    this.#freeByEnd.delete(block.address + block.bytes);
   }
 }
 

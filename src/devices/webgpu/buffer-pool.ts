@@ -33,37 +33,40 @@ export class BufferPool {
   bytes = 0;
   peakBytes = 0;
 
-  private nextId = 0;
-  private openSubmit = 0;
-  private idleBytes = 0;
+  #nextId = 0;
+  #openSubmit = 0;
+  #idleBytes = 0;
   /** All idle buffers, least recently used first, and the same by usage and size. */
-  private readonly idle = new Set<PooledBuffer>();
-  private readonly shelves = new Map<string, PooledBuffer[]>();
-  private creations = new Set<Promise<void>>();
+  readonly #idle = new Set<PooledBuffer>();
+  readonly #shelves = new Map<string, PooledBuffer[]>();
+  #creations = new Set<Promise<void>>();
+  readonly #device: GPUDevice;
+  readonly #limits: PoolLimits;
+  readonly #onDestroy: () => void;
 
-  constructor(
-    private readonly device: GPUDevice,
-    private readonly limits: PoolLimits,
-    private readonly onDestroy: () => void,
-  ) {}
+  constructor(device: GPUDevice, limits: PoolLimits, onDestroy: () => void) {
+    this.#device = device;
+    this.#limits = limits;
+    this.#onDestroy = onDestroy;
+  }
 
   acquire(wanted: number, usage: number): PooledBuffer {
-    const { maxBufferBytes, budget } = this.limits;
+    const { maxBufferBytes, budget } = this.#limits;
     const bytes = Math.min(sizeClass(wanted), maxBufferBytes);
-    const reused = wanted <= bytes && this.shelf(usage, bytes).pop();
+    const reused = wanted <= bytes && this.#shelf(usage, bytes).pop();
     if (reused) {
-      this.idle.delete(reused);
-      this.idleBytes -= bytes;
+      this.#idle.delete(reused);
+      this.#idleBytes -= bytes;
       return reused;
     }
-    const entry: PooledBuffer = { id: this.nextId++, bytes, usage, releasedIn: -1 };
+    const entry: PooledBuffer = { id: this.#nextId++, bytes, usage, releasedIn: -1 };
     if (wanted > maxBufferBytes) {
       return refuse(
         entry,
         `a tensor of ${wanted} bytes is past the device's limit of ${maxBufferBytes} bytes`,
       );
     }
-    this.trim(this.idleBytes - (this.bytes + bytes - budget));
+    this.#trim(this.#idleBytes - (this.bytes + bytes - budget));
     // A read must still work when the budget is spent, so its staging buffer is not held to it.
     if (this.bytes + bytes > budget && !(usage & GPUBufferUsage.MAP_READ)) {
       return refuse(
@@ -72,44 +75,44 @@ export class BufferPool {
       );
     }
     this.peakBytes = Math.max(this.peakBytes, (this.bytes += bytes));
-    this.creations.add(this.create(entry));
+    this.#creations.add(this.#create(entry));
     return entry;
   }
 
   /** Takes this very buffer, if it lies idle. */
   takeBack(entry: PooledBuffer): boolean {
-    const isIdle = this.idle.has(entry);
-    if (isIdle) this.unshelve(entry);
+    const isIdle = this.#idle.has(entry);
+    if (isIdle) this.#unshelve(entry);
     return isIdle;
   }
 
   release(entry: PooledBuffer, isSettled: boolean): void {
     if (entry.failure) return;
-    entry.releasedIn = isSettled ? -1 : this.openSubmit;
-    this.shelf(entry.usage, entry.bytes).push(entry);
-    this.idle.add(entry);
-    this.idleBytes += entry.bytes;
+    entry.releasedIn = isSettled ? -1 : this.#openSubmit;
+    this.#shelf(entry.usage, entry.bytes).push(entry);
+    this.#idle.add(entry);
+    this.#idleBytes += entry.bytes;
   }
 
   /** Resolves when every new buffer is known to be valid, or has its `failure`. */
   async verified(): Promise<void> {
     // They stay listed meanwhile, since closing the device must wait for them too.
-    const creations = [...this.creations];
+    const creations = [...this.#creations];
     await Promise.all(creations);
-    for (const creation of creations) this.creations.delete(creation);
+    for (const creation of creations) this.#creations.delete(creation);
   }
 
   /** Tells the pool that nothing which is still to be submitted uses an idle buffer. */
-  submitted(maxIdleBytes = this.limits.maxIdleBytes): void {
-    this.openSubmit++;
-    this.trim(maxIdleBytes);
+  submitted(maxIdleBytes = this.#limits.maxIdleBytes): void {
+    this.#openSubmit++;
+    this.#trim(maxIdleBytes);
   }
 
-  private async create(entry: PooledBuffer): Promise<void> {
-    if (await this.tryToCreate(entry)) return;
-    this.trim(0);
-    if (await this.tryToCreate(entry)) return;
-    if (this.idle.has(entry)) this.unshelve(entry);
+  async #create(entry: PooledBuffer): Promise<void> {
+    if (await this.#tryToCreate(entry)) return;
+    this.#trim(0);
+    if (await this.#tryToCreate(entry)) return;
+    if (this.#idle.has(entry)) this.#unshelve(entry);
     this.bytes -= entry.bytes;
     refuse(
       entry,
@@ -117,37 +120,37 @@ export class BufferPool {
     );
   }
 
-  private async tryToCreate(entry: PooledBuffer): Promise<boolean> {
-    this.device.pushErrorScope('out-of-memory');
-    const buffer = this.device.createBuffer({ size: entry.bytes, usage: entry.usage });
-    const error = await this.device.popErrorScope().catch(() => null);
+  async #tryToCreate(entry: PooledBuffer): Promise<boolean> {
+    this.#device.pushErrorScope('out-of-memory');
+    const buffer = this.#device.createBuffer({ size: entry.bytes, usage: entry.usage });
+    const error = await this.#device.popErrorScope().catch(() => null);
     if (!error) entry.buffer = buffer;
     return !error;
   }
 
-  private trim(idleBytes: number): void {
-    for (const entry of this.idle) {
-      if (this.idleBytes <= idleBytes) return;
+  #trim(idleBytes: number): void {
+    for (const entry of this.#idle) {
+      if (this.#idleBytes <= idleBytes) return;
       // Destroying a buffer that the open submit uses would make that submit fail.
-      if (entry.releasedIn === this.openSubmit) continue;
-      this.unshelve(entry);
+      if (entry.releasedIn === this.#openSubmit) continue;
+      this.#unshelve(entry);
       entry.buffer?.destroy();
       this.bytes -= entry.bytes;
-      this.onDestroy();
+      this.#onDestroy();
     }
   }
 
-  private unshelve(entry: PooledBuffer): void {
-    const shelf = this.shelf(entry.usage, entry.bytes);
+  #unshelve(entry: PooledBuffer): void {
+    const shelf = this.#shelf(entry.usage, entry.bytes);
     shelf.splice(shelf.lastIndexOf(entry), 1);
-    this.idle.delete(entry);
-    this.idleBytes -= entry.bytes;
+    this.#idle.delete(entry);
+    this.#idleBytes -= entry.bytes;
   }
 
-  private shelf(usage: number, bytes: number): PooledBuffer[] {
+  #shelf(usage: number, bytes: number): PooledBuffer[] {
     const key = `${usage} ${bytes}`;
-    let shelf = this.shelves.get(key);
-    if (!shelf) this.shelves.set(key, (shelf = []));
+    let shelf = this.#shelves.get(key);
+    if (!shelf) this.#shelves.set(key, (shelf = []));
     return shelf;
   }
 }

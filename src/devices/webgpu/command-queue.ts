@@ -21,35 +21,36 @@ export interface Prepared extends Omit<Dispatch, 'code'> {
 }
 
 export class CommandQueue {
-  private encoder?: GPUCommandEncoder;
-  private pass?: GPUComputePassEncoder;
-  private readonly params = new Int32Array(PARAMS_RING_BYTES / 4);
-  private readonly paramsBuffer: GPUBuffer;
-  private paramsBytes = 0;
-  private readonly bindGroups = new Map<string, GPUBindGroup>();
-  private readonly inFlight = new Set<Promise<void>>();
-  private followUps: (() => Promise<void>)[] = [];
-  private nudger?: ReturnType<typeof setInterval>;
+  #encoder?: GPUCommandEncoder;
+  #pass?: GPUComputePassEncoder;
+  readonly #params = new Int32Array(PARAMS_RING_BYTES / 4);
+  readonly #paramsBuffer: GPUBuffer;
+  #paramsBytes = 0;
+  readonly #bindGroups = new Map<string, GPUBindGroup>();
+  readonly #inFlight = new Set<Promise<void>>();
+  #followUps: (() => Promise<void>)[] = [];
+  #nudger?: ReturnType<typeof setInterval>;
 
   /** Resolves when all that was submitted so far has passed validation, or `onInvalid` has been called. */
   validated: Promise<void> = Promise.resolve();
+  readonly #device: GPUDevice;
+  readonly #onInvalid: (message: string) => void;
 
-  constructor(
-    private readonly device: GPUDevice,
-    private readonly onInvalid: (message: string) => void,
-  ) {
+  constructor(device: GPUDevice, onInvalid: (message: string) => void) {
+    this.#device = device;
+    this.#onInvalid = onInvalid;
     const usage = GPUBufferUsage.UNIFORM | GPUBufferUsage.COPY_DST;
-    this.paramsBuffer = device.createBuffer({ size: PARAMS_RING_BYTES, usage });
+    this.#paramsBuffer = device.createBuffer({ size: PARAMS_RING_BYTES, usage });
   }
 
   dispatch({ access, grid, pipeline }: Prepared, buffers: PooledBuffer[], words: readonly number[]): void {
-    if (this.paramsBytes + MAX_PARAMS_BYTES > PARAMS_RING_BYTES) this.send();
-    const pass = (this.pass ??= this.open().beginComputePass());
+    if (this.#paramsBytes + MAX_PARAMS_BYTES > PARAMS_RING_BYTES) this.#send();
+    const pass = (this.#pass ??= this.#open().beginComputePass());
     pass.setPipeline(pipeline.pipeline!);
-    pass.setBindGroup(0, this.bindGroup(access, pipeline, buffers), [this.paramsBytes]);
+    pass.setBindGroup(0, this.#bindGroup(access, pipeline, buffers), [this.#paramsBytes]);
     pass.dispatchWorkgroups(grid[0], grid[1]);
-    this.params.set(words, this.paramsBytes / 4);
-    this.paramsBytes += Math.ceil((words.length * 4) / PARAMS_ALIGNMENT) * PARAMS_ALIGNMENT;
+    this.#params.set(words, this.#paramsBytes / 4);
+    this.#paramsBytes += Math.ceil((words.length * 4) / PARAMS_ALIGNMENT) * PARAMS_ALIGNMENT;
   }
 
   copy(from: GPUBuffer, to: GPUBuffer, bytes: number, fromOffset = 0, toOffset = 0): void {
@@ -58,75 +59,74 @@ export class CommandQueue {
 
   /** The open encoder, for work that is no dispatch. */
   outsidePass(): GPUCommandEncoder {
-    this.pass?.end();
-    this.pass = undefined;
-    return this.open();
+    this.#pass?.end();
+    this.#pass = undefined;
+    return this.#open();
   }
 
   /** Opens a submit, at whose end the bytes have left their staging memory. */
   write(to: GPUBuffer, offset: number, bytes: Uint8Array<ArrayBuffer>): void {
-    this.open();
-    this.device.queue.writeBuffer(to, offset, bytes);
+    this.#open();
+    this.#device.queue.writeBuffer(to, offset, bytes);
   }
 
   /** Starts `followUp` after the next submit, which counts as in flight until that is done. */
   afterSubmit<T>(followUp: () => Promise<T>): Promise<T> {
-    return new Promise((resolve, reject) => this.followUps.push(() => followUp().then(resolve, reject)));
+    return new Promise((resolve, reject) => this.#followUps.push(() => followUp().then(resolve, reject)));
   }
 
   submit(): void {
-    if (!this.encoder) return;
-    this.send();
-    const waits = this.followUps.splice(0).map((followUp) => followUp());
-    if (waits.length === 0) waits.push(this.device.queue.onSubmittedWorkDone());
+    if (!this.#encoder) return;
+    this.#send();
+    const waits = this.#followUps.splice(0).map((followUp) => followUp());
+    if (waits.length === 0) waits.push(this.#device.queue.onSubmittedWorkDone());
     const done = Promise.allSettled([...waits, this.validated]).then(() => {
-      this.inFlight.delete(done);
-      if (this.inFlight.size === 0) this.nudger = void clearInterval(this.nudger);
+      this.#inFlight.delete(done);
+      if (this.#inFlight.size === 0) this.#nudger = void clearInterval(this.#nudger);
     });
-    this.inFlight.add(done);
-    if (needsNudging) this.nudger ??= setInterval(() => this.device.queue.submit([]), NUDGE_INTERVAL_MS);
+    this.#inFlight.add(done);
+    if (needsNudging) this.#nudger ??= setInterval(() => this.#device.queue.submit([]), NUDGE_INTERVAL_MS);
   }
 
   async drainTo(submits: number): Promise<void> {
-    while (this.inFlight.size > submits) await this.inFlight.values().next().value;
+    while (this.#inFlight.size > submits) await this.#inFlight.values().next().value;
   }
 
   forgetBindGroups(): void {
-    this.bindGroups.clear();
+    this.#bindGroups.clear();
   }
 
-  private open(): GPUCommandEncoder {
-    return (this.encoder ??= this.device.createCommandEncoder());
+  #open(): GPUCommandEncoder {
+    return (this.#encoder ??= this.#device.createCommandEncoder());
   }
 
-  private send(): void {
-    const { device } = this;
+  #send(): void {
     // Whatever was wrong in the encoding surfaces here. A scope that spanned an await would catch a renderer's errors too.
-    device.pushErrorScope('validation');
+    this.#device.pushErrorScope('validation');
     // The write lands after every earlier submit and before this one, so one buffer serves them all.
-    if (this.paramsBytes > 0)
-      device.queue.writeBuffer(this.paramsBuffer, 0, this.params.buffer, 0, this.paramsBytes);
-    device.queue.submit([this.outsidePass().finish()]);
-    this.encoder = undefined;
-    this.paramsBytes = 0;
-    const scope = device.popErrorScope().catch(() => null);
+    if (this.#paramsBytes > 0)
+      this.#device.queue.writeBuffer(this.#paramsBuffer, 0, this.#params.buffer, 0, this.#paramsBytes);
+    this.#device.queue.submit([this.outsidePass().finish()]);
+    this.#encoder = undefined;
+    this.#paramsBytes = 0;
+    const scope = this.#device.popErrorScope().catch(() => null);
     this.validated = Promise.all([scope, this.validated]).then(([error]) => {
-      if (error) this.onInvalid(error.message);
+      if (error) this.#onInvalid(error.message);
     });
   }
 
-  private bindGroup(access: string, { layout }: Pipeline, buffers: PooledBuffer[]): GPUBindGroup {
+  #bindGroup(access: string, { layout }: Pipeline, buffers: PooledBuffer[]): GPUBindGroup {
     const key = access + buffers.map(({ id }) => id).join();
-    const known = this.bindGroups.get(key);
+    const known = this.#bindGroups.get(key);
     if (known) return known;
-    if (this.bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
+    if (this.#bindGroups.size >= MAX_BIND_GROUPS) this.forgetBindGroups();
     const resources = [
-      { buffer: this.paramsBuffer, size: MAX_PARAMS_BYTES },
+      { buffer: this.#paramsBuffer, size: MAX_PARAMS_BYTES },
       ...buffers.map(({ buffer }) => ({ buffer: buffer! })),
     ];
     const entries = resources.map((resource, binding) => ({ binding, resource }));
-    const group = this.device.createBindGroup({ layout, entries });
-    this.bindGroups.set(key, group);
+    const group = this.#device.createBindGroup({ layout, entries });
+    this.#bindGroups.set(key, group);
     return group;
   }
 }

@@ -51,15 +51,15 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   readonly bytesPerSubmit: number;
   readonly lost: Promise<Status>;
 
-  private announceLoss!: (status: Status) => void;
-  private loss?: Status;
-  private dispatches = 0;
-  private painter?: Painter;
-  private readonly tuning: Tuning;
+  #announceLoss!: (status: Status) => void;
+  #loss?: Status;
+  #dispatches = 0;
+  #painter?: Painter;
+  readonly #tuning: Tuning;
   protected readonly pool: BufferPool;
-  private readonly pipelines: PipelineCache;
-  private readonly queue: CommandQueue;
-  private readonly status: StatusBuffer;
+  readonly #pipelines: PipelineCache;
+  readonly #queue: CommandQueue;
+  readonly #status: StatusBuffer;
 
   constructor(
     protected readonly device: GPUDevice,
@@ -68,30 +68,30 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   ) {
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
     this.bytesPerSubmit = Math.min(256 * MIB, budget / 8);
-    this.tuning = tuningFor(info.kernels, Math.min(info.maxTensorBytes, budget / 8));
-    this.lost = new Promise((resolve) => (this.announceLoss = resolve));
+    this.#tuning = tuningFor(info.kernels, Math.min(info.maxTensorBytes, budget / 8));
+    this.lost = new Promise((resolve) => (this.#announceLoss = resolve));
     void device.lost.then(({ message }) =>
-      this.end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),
+      this.#end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),
     );
 
     // The largest buffer is the only hint that WebGPU gives of how much memory there is.
     const maxIdleBytes = Math.min(Math.max(info.maxTensorBytes / 4, 128 * MIB), 1024 * MIB);
     const limits = { maxBufferBytes: info.maxTensorBytes, maxIdleBytes, budget };
-    this.pool = new BufferPool(device, limits, () => this.queue.forgetBindGroups());
-    this.pipelines = new PipelineCache(device);
-    this.queue = new CommandQueue(device, (message) => this.end({ code: 'INTERNAL', message }));
-    this.status = new StatusBuffer(device, this.queue, (staging, bytes) => this.download(staging, bytes));
+    this.pool = new BufferPool(device, limits, () => this.#queue.forgetBindGroups());
+    this.#pipelines = new PipelineCache(device);
+    this.#queue = new CommandQueue(device, (message) => this.#end({ code: 'INTERNAL', message }));
+    this.#status = new StatusBuffer(device, this.#queue, (staging, bytes) => this.#download(staging, bytes));
   }
 
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
     const { software } = this.info;
-    const { dispatches, scratch = [], work } = lower(kernel, this.tuning, guarded);
+    const { dispatches, scratch = [], work } = lower(kernel, this.#tuning, guarded);
     const prepared = dispatches.map(({ code, words, bindings, access, grid }) => ({
       words,
       bindings,
       access,
       grid,
-      pipeline: this.pipelines.get(code, access),
+      pipeline: this.#pipelines.get(code, access),
     }));
     return new GpuTask(
       prepared,
@@ -118,8 +118,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
       for (const { pipeline } of dispatches) if (pipeline.compiling) await pipeline.compiling;
     }
     await this.pool.verified();
-    await this.queue.drainTo(MAX_SUBMITS_IN_FLIGHT - 1);
-    this.throwIfLost();
+    await this.#queue.drainTo(MAX_SUBMITS_IN_FLIGHT - 1);
+    this.#throwIfLost();
   }
 
   write({ buffer }: PooledBuffer, data: DeviceArray): void {
@@ -128,18 +128,18 @@ export class WebGpuDevice implements Device<PooledBuffer> {
 
   async writeInSteps({ buffer }: PooledBuffer, data: DeviceArray): Promise<void> {
     for (let at = 0; at < data.byteLength; at += WRITE_STEP_BYTES) {
-      this.queue.write(
+      this.#queue.write(
         buffer!,
         at,
         new Uint8Array(data.buffer, at, Math.min(WRITE_STEP_BYTES, data.byteLength - at)),
       );
       this.flush();
-      await this.queue.drainTo(1);
+      await this.#queue.drainTo(1);
     }
   }
 
   copy(from: PooledBuffer, to: PooledBuffer, bytes: number, fromOffset?: number, toOffset?: number): void {
-    this.queue.copy(from.buffer!, to.buffer!, bytes, fromOffset, toOffset);
+    this.#queue.copy(from.buffer!, to.buffer!, bytes, fromOffset, toOffset);
   }
 
   launch(
@@ -151,16 +151,16 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     for (const dispatch of task.dispatches) {
       let { words } = dispatch;
       if (dispatch.bindings.includes(null)) {
-        if (task.describeFailure) check ??= this.status.begin(task.describeFailure);
+        if (task.describeFailure) check ??= this.#status.begin(task.describeFailure);
         const filled = words
           .with(STATUS_WORDS.guardCount, guards.length)
           .with(STATUS_WORDS.check, check?.serial ?? 0);
         guards.forEach(({ serial }, at) => (filled[STATUS_WORDS.guards + at] = serial));
         words = filled;
       }
-      const buffers = dispatch.bindings.map((storage) => (storage ? memoryOf(storage) : this.status.memory));
-      this.queue.dispatch(dispatch, buffers, words);
-      this.dispatches++;
+      const buffers = dispatch.bindings.map((storage) => (storage ? memoryOf(storage) : this.#status.memory));
+      this.#queue.dispatch(dispatch, buffers, words);
+      this.#dispatches++;
     }
     return check;
   }
@@ -168,28 +168,28 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   async read(memory: PooledBuffer, bytes: number): Promise<Queued<ArrayBuffer>> {
     const staging = this.pool.acquire(bytes, GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST);
     await this.pool.verified();
-    this.throwIfLost();
+    this.#throwIfLost();
     if (staging.failure) return { data: Promise.reject(errorOf(staging.failure)) };
     this.copy(memory, staging, bytes);
-    const data = this.queue.afterSubmit(() =>
-      this.download(staging.buffer!, bytes).finally(() => this.pool.release(staging, true)),
+    const data = this.#queue.afterSubmit(() =>
+      this.#download(staging.buffer!, bytes).finally(() => this.pool.release(staging, true)),
     );
     return { data };
   }
 
   picture({ buffer }: PooledBuffer, size: PictureSize): Queued<ImageBitmap> | undefined {
-    const { device, queue } = this;
+    const { device } = this;
     // A software adapter's pixels lie in system memory anyway, and Chromium destroys its device if it touches a canvas.
     if (this.info.software || Math.max(size.width, size.height) > device.limits.maxTextureDimension2D)
       return undefined;
-    const bitmap = (this.painter ??= painterOf(device, queue, () => this.flush()))(buffer!, size);
-    const checked = queue.validated.then(() => this.throwIfLost());
+    const bitmap = (this.#painter ??= painterOf(device, this.#queue, () => this.flush()))(buffer!, size);
+    const checked = this.#queue.validated.then(() => this.#throwIfLost());
     return { data: checked.then(() => bitmap) };
   }
 
   flush(): void {
-    this.status.readBack();
-    this.queue.submit();
+    this.#status.readBack();
+    this.#queue.submit();
   }
 
   submit(): void {
@@ -198,25 +198,26 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   async idle(): Promise<void> {
-    await this.queue.drainTo(0);
+    await this.#queue.drainTo(0);
     this.pool.submitted();
-    this.throwIfLost();
+    this.#throwIfLost();
   }
 
   stats(): DeviceStats {
-    const { pool, dispatches, pipelines } = this;
+    const { pool } = this;
+    const dispatches = this.#dispatches;
     return {
       deviceBytes: pool.bytes,
       peakDeviceBytes: pool.peakBytes,
       dispatches,
-      pipelinesCompiled: pipelines.compiled,
+      pipelinesCompiled: this.#pipelines.compiled,
     };
   }
 
   /** Dawn aborts the whole process if its thread ends while a call is pending, so all of them are awaited. */
   async close(): Promise<void> {
-    this.end({ code: 'CANCELLED', message: 'the engine was shut down' });
-    await Promise.all([this.pipelines.settled(), this.pool.verified(), this.queue.drainTo(0)]);
+    this.#end({ code: 'CANCELLED', message: 'the engine was shut down' });
+    await Promise.all([this.#pipelines.settled(), this.pool.verified(), this.#queue.drainTo(0)]);
     await this.destroy();
   }
 
@@ -225,23 +226,23 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     await this.device.lost;
   }
 
-  private async download(staging: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
+  async #download(staging: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
     const mapping = staging.mapAsync(GPUMapMode.READ, 0, bytes).catch((error) => {
-      this.end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${messageOf(error)}` });
+      this.#end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${messageOf(error)}` });
     });
     // An invalid submit is dropped whole, and would read back as stale data.
-    await Promise.all([mapping, this.queue.validated]);
-    this.throwIfLost();
+    await Promise.all([mapping, this.#queue.validated]);
+    this.#throwIfLost();
     const data = staging.getMappedRange(0, bytes).slice(0);
     staging.unmap();
     return data;
   }
 
-  private end(status: Status): void {
-    this.announceLoss((this.loss ??= status));
+  #end(status: Status): void {
+    this.#announceLoss((this.#loss ??= status));
   }
 
-  private throwIfLost(): void {
-    if (this.loss) throw errorOf(this.loss);
+  #throwIfLost(): void {
+    if (this.#loss) throw errorOf(this.#loss);
   }
 }

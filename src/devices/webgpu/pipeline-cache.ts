@@ -17,48 +17,49 @@ export class PipelineCache {
   compiled = 0;
 
   /** Least recently used first. */
-  private readonly pipelines = new Map<string, Pipeline>();
-  private readonly layouts = new Map<string, GPUBindGroupLayout>();
+  readonly #pipelines = new Map<string, Pipeline>();
+  readonly #layouts = new Map<string, GPUBindGroupLayout>();
+  readonly #device: GPUDevice;
 
-  constructor(private readonly device: GPUDevice) {}
+  constructor(device: GPUDevice) {
+    this.#device = device;
+  }
 
   get(code: Code, access: string): Pipeline {
-    const { pipelines } = this;
-    const pipeline = pipelines.get(code.key) ?? this.compile(code, access);
-    pipelines.delete(code.key);
-    pipelines.set(code.key, pipeline);
-    if (pipelines.size > MAX_PIPELINES) pipelines.delete(pipelines.keys().next().value!);
+    const pipeline = this.#pipelines.get(code.key) ?? this.#compile(code, access);
+    this.#pipelines.delete(code.key);
+    this.#pipelines.set(code.key, pipeline);
+    if (this.#pipelines.size > MAX_PIPELINES) this.#pipelines.delete(this.#pipelines.keys().next().value!);
     return pipeline;
   }
 
   async settled(): Promise<void> {
-    for (const { compiling } of [...this.pipelines.values()]) await compiling;
+    for (const { compiling } of [...this.#pipelines.values()]) await compiling;
   }
 
-  private compile(code: Code, access: string): Pipeline {
+  #compile(code: Code, access: string): Pipeline {
     this.compiled++;
-    const entry: Pipeline = { layout: this.layoutOf(access) };
-    entry.compiling = this.build(code, entry).finally(() => (entry.compiling = undefined));
+    const entry: Pipeline = { layout: this.#layoutOf(access) };
+    entry.compiling = this.#build(code, entry).finally(() => (entry.compiling = undefined));
     return entry;
   }
 
-  private async build(code: Code, entry: Pipeline): Promise<void> {
-    const { device } = this;
-    device.pushErrorScope('validation');
-    const module = device.createShaderModule({ code: code.source() });
-    const parsing = device.popErrorScope();
-    const layout = device.createPipelineLayout({ bindGroupLayouts: [entry.layout] });
+  async #build(code: Code, entry: Pipeline): Promise<void> {
+    this.#device.pushErrorScope('validation');
+    const module = this.#device.createShaderModule({ code: code.source() });
+    const parsing = this.#device.popErrorScope();
+    const layout = this.#device.createPipelineLayout({ bindGroupLayouts: [entry.layout] });
     const [, built] = await Promise.allSettled([
       parsing,
-      device.createComputePipelineAsync({ layout, compute: { module } }),
+      this.#device.createComputePipelineAsync({ layout, compute: { module } }),
     ]);
     if (built.status === 'fulfilled') entry.pipeline = built.value;
     else entry.failure = await explain(module, code, built.reason);
   }
 
   /** Not `layout: 'auto'`, which drops unused bindings and has no dynamic offsets. */
-  private layoutOf(access: string): GPUBindGroupLayout {
-    const known = this.layouts.get(access);
+  #layoutOf(access: string): GPUBindGroupLayout {
+    const known = this.#layouts.get(access);
     if (known) return known;
     const buffers: GPUBufferBindingLayout[] = [
       { type: 'uniform', hasDynamicOffset: true, minBindingSize: MAX_PARAMS_BYTES },
@@ -69,8 +70,8 @@ export class PipelineCache {
       buffer,
       visibility: GPUShaderStage.COMPUTE,
     }));
-    const layout = this.device.createBindGroupLayout({ entries });
-    this.layouts.set(access, layout);
+    const layout = this.#device.createBindGroupLayout({ entries });
+    this.#layouts.set(access, layout);
     return layout;
   }
 }

@@ -78,14 +78,14 @@ function substitute(file: string, substitutions: Substitutions): string {
 }
 
 export class Shader {
-  private directives = '';
-  private code = '';
-  private fields = '';
-  private fileKeys = '';
-  private access = '';
-  private words: number[] = [];
-  private readonly files = new Map<string, [string, Substitutions]>();
-  private readonly bindings: (Storage | null)[] = [];
+  #directives = '';
+  #code = '';
+  #fields = '';
+  #fileKeys = '';
+  #access = '';
+  #words: number[] = [];
+  readonly #files = new Map<string, [string, Substitutions]>();
+  readonly #bindings: (Storage | null)[] = [];
 
   constructor(readonly threads: number) {
     this.include(common).constants({ THREADS: threads }).ints({ zero: 0 });
@@ -94,29 +94,29 @@ export class Shader {
   include(file: string, substitutions?: Substitutions): this {
     if (!fileIds.has(file)) fileIds.set(file, fileIds.size);
     const key = `${fileIds.get(file)}${substitutions ? JSON.stringify(substitutions) : ''};`;
-    if (!this.files.has(key)) this.fileKeys += key;
-    this.files.set(key, [file, substitutions ?? {}]);
+    if (!this.#files.has(key)) this.#fileKeys += key;
+    this.#files.set(key, [file, substitutions ?? {}]);
     return this;
   }
 
   directive(text: string): this {
-    this.directives += `${text};\n`;
+    this.#directives += `${text};\n`;
     return this;
   }
 
   define(code: string): this {
-    this.code += `${code}\n`;
+    this.#code += `${code}\n`;
     return this;
   }
 
   /** Fixes values in the source, so each new one is a new pipeline. Sizes belong in `ints`. */
   constants(values: Readonly<Record<string, number | boolean>>): this {
-    for (const name in values) this.code += `const ${name} = ${values[name]};\n`;
+    for (const name in values) this.#code += `const ${name} = ${values[name]};\n`;
     return this;
   }
 
   aliases(types: Readonly<Record<string, string>>): this {
-    for (const name in types) this.code += `alias ${name} = ${types[name]};\n`;
+    for (const name in types) this.#code += `alias ${name} = ${types[name]};\n`;
     return this;
   }
 
@@ -139,26 +139,26 @@ export class Shader {
 
   /** Adds one field to `params`, and gives the code that reads it. */
   param(name: string, dtype: DType, value: number): string {
-    this.fields += `${name}: ${wgslType(dtype)},`;
+    this.#fields += `${name}: ${wgslType(dtype)},`;
     floatView[0] = value;
-    this.words.push(dtype === 'float32' ? bitsView[0] : value);
+    this.#words.push(dtype === 'float32' ? bitsView[0] : value);
     return `params.${name}`;
   }
 
   read(name: string, storage: Storage, element: string): this {
-    return this.bind(name, storage, element, 'r');
+    return this.#bind(name, storage, element, 'r');
   }
 
   write(name: string, storage: Storage, element: string): this {
-    return this.bind(name, storage, element, 'w');
+    return this.#bind(name, storage, element, 'w');
   }
 
   /** Provides `guard_failed()` and `report_failure(value)`. */
   guarded(): this {
-    if (this.bindings.includes(null)) return this;
-    this.fields = STATUS_FIELDS + this.fields;
-    this.words = [...new Array<number>(STATUS_WORDS.length).fill(0), ...this.words];
-    return this.include(statusSource).bind('status', null, 'vec2i', 'w');
+    if (this.#bindings.includes(null)) return this;
+    this.#fields = STATUS_FIELDS + this.#fields;
+    this.#words = [...new Array<number>(STATUS_WORDS.length).fill(0), ...this.#words];
+    return this.include(statusSource).#bind('status', null, 'vec2i', 'w');
   }
 
   dispatchThreads(count: number): Dispatch {
@@ -166,26 +166,27 @@ export class Shader {
   }
 
   dispatch(workgroups: number): Dispatch {
-    const { words, bindings, access } = this;
-    const generated = `${this.directives}struct Params {${this.fields}}\n${this.code}`;
+    const words = this.#words;
+    const access = this.#access;
+    const generated = `${this.#directives}struct Params {${this.#fields}}\n${this.#code}`;
     const source = (): string =>
-      generated + [...this.files.values()].map((file) => substitute(...file)).join('\n');
+      generated + [...this.#files.values()].map((file) => substitute(...file)).join('\n');
     const grid = gridOf(workgroups);
     // The key is the source itself, with each file abbreviated, so it cannot leave anything out.
     return {
-      code: { key: this.fileKeys + generated, source },
+      code: { key: this.#fileKeys + generated, source },
       words,
-      bindings,
+      bindings: this.#bindings,
       access,
       grid,
     };
   }
 
-  private bind(name: string, storage: Storage | null, element: string, mode: 'r' | 'w'): this {
+  #bind(name: string, storage: Storage | null, element: string, mode: 'r' | 'w'): this {
     const space = mode === 'r' ? 'storage' : 'storage, read_write';
-    this.access += mode;
+    this.#access += mode;
     return this.define(
-      `@group(0) @binding(${this.bindings.push(storage)}) var<${space}> ${name}: array<${element}>;`,
+      `@group(0) @binding(${this.#bindings.push(storage)}) var<${space}> ${name}: array<${element}>;`,
     );
   }
 }

@@ -25,21 +25,21 @@ const LEAST_INVOCATIONS = 256;
 const isBorrowed = (memory: PooledBuffer): memory is Borrowed => 'isBorrowed' in memory;
 
 class SharedDevice extends WebGpuDevice {
-  private readonly inUse = new Set<PooledBuffer>();
-  private readonly checks = new Set<Promise<unknown>>();
-  private returning: Borrowed[] = [];
+  readonly #inUse = new Set<PooledBuffer>();
+  readonly #checks = new Set<Promise<unknown>>();
+  #returning: Borrowed[] = [];
   /** A buffer keeps its id from loan to loan, and so its bind groups. The pool's ids count up. */
-  private readonly ids = new WeakMap<GPUBuffer, number>();
-  private lastId = -1;
+  readonly #ids = new WeakMap<GPUBuffer, number>();
+  #lastId = -1;
 
   override allocate(bytes: number, previous?: PooledBuffer): PooledBuffer {
     const memory = super.allocate(bytes, previous);
-    this.inUse.add(memory);
+    this.#inUse.add(memory);
     return memory;
   }
 
   borrow(loan: BufferLoan): Borrowed {
-    const { device, ids } = this;
+    const { device } = this;
     const isWhole = loan.buffer.size >= loan.bytes && loan.buffer.size % 4 === 0;
     const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC | GPUBufferUsage.COPY_DST;
     device.pushErrorScope('validation');
@@ -57,16 +57,16 @@ class SharedDevice extends WebGpuDevice {
       },
       () => {},
     );
-    this.checks.add(check);
-    void check.then(() => this.checks.delete(check));
+    this.#checks.add(check);
+    void check.then(() => this.#checks.delete(check));
 
-    if (!ids.has(buffer)) ids.set(buffer, --this.lastId);
+    if (!this.#ids.has(buffer)) this.#ids.set(buffer, --this.#lastId);
     const giveBack = (): void => {
       if (!isWhole) buffer.destroy();
       loan.giveBack();
     };
     const memory: Borrowed = {
-      id: ids.get(buffer)!,
+      id: this.#ids.get(buffer)!,
       bytes: buffer.size,
       usage,
       buffer,
@@ -74,34 +74,34 @@ class SharedDevice extends WebGpuDevice {
       isBorrowed: true,
       giveBack,
     };
-    this.inUse.add(memory);
+    this.#inUse.add(memory);
     return memory;
   }
 
   override release(memory: PooledBuffer, isSettled: boolean): void {
-    this.inUse.delete(memory);
-    if (isBorrowed(memory)) this.returning.push(memory);
+    this.#inUse.delete(memory);
+    if (isBorrowed(memory)) this.#returning.push(memory);
     else super.release(memory, isSettled);
   }
 
   override async ready(tasks: readonly Task[]): Promise<void> {
-    await Promise.all(this.checks);
+    await Promise.all(this.#checks);
     return super.ready(tasks as Parameters<WebGpuDevice['ready']>[0]);
   }
 
   override submit(): void {
     super.submit();
-    for (const { giveBack } of this.returning.splice(0)) giveBack();
+    for (const { giveBack } of this.#returning.splice(0)) giveBack();
   }
 
   /** The GPUDevice goes on, so each buffer is destroyed by itself. */
   protected override async destroy(): Promise<void> {
-    await Promise.all(this.checks);
-    for (const memory of [...this.inUse, ...this.returning.splice(0)]) {
+    await Promise.all(this.#checks);
+    for (const memory of [...this.#inUse, ...this.#returning.splice(0)]) {
       if (isBorrowed(memory)) memory.giveBack();
       else memory.buffer?.destroy();
     }
-    this.inUse.clear();
+    this.#inUse.clear();
     this.pool.submitted(0);
   }
 }

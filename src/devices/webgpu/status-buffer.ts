@@ -22,35 +22,41 @@ interface OpenCheck {
 
 export class StatusBuffer {
   readonly memory: PooledBuffer;
-  private lastSerial = 0;
-  private open: OpenCheck[] = [];
-  private readonly spareStaging: GPUBuffer[] = [];
+  #lastSerial = 0;
+  #open: OpenCheck[] = [];
+  readonly #spareStaging: GPUBuffer[] = [];
+  readonly #device: GPUDevice;
+  readonly #queue: CommandQueue;
+  readonly #download: (staging: GPUBuffer, bytes: number) => Promise<ArrayBuffer>;
 
   constructor(
-    private readonly device: GPUDevice,
-    private readonly queue: CommandQueue,
-    private readonly download: (staging: GPUBuffer, bytes: number) => Promise<ArrayBuffer>,
+    device: GPUDevice,
+    queue: CommandQueue,
+    download: (staging: GPUBuffer, bytes: number) => Promise<ArrayBuffer>,
   ) {
+    this.#device = device;
+    this.#queue = queue;
+    this.#download = download;
     const usage = GPUBufferUsage.STORAGE | GPUBufferUsage.COPY_SRC;
     const buffer = device.createBuffer({ size: BYTES, usage });
     this.memory = { id: -1, bytes: BYTES, usage, buffer, releasedIn: -1 };
   }
 
   begin(describe: (reported: number) => string): SlotCheck {
-    const serial = (this.lastSerial = (this.lastSerial % 2 ** 30) + 1);
-    return { serial, outcome: new Promise((resolve) => this.open.push({ serial, describe, resolve })) };
+    const serial = (this.#lastSerial = (this.#lastSerial % 2 ** 30) + 1);
+    return { serial, outcome: new Promise((resolve) => this.#open.push({ serial, describe, resolve })) };
   }
 
   /** Queues the read that settles every check begun since the last one. */
   readBack(): void {
-    if (this.open.length === 0) return;
-    const checks = this.open.splice(0);
+    if (this.#open.length === 0) return;
+    const checks = this.#open.splice(0);
     const usage = GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST;
-    const staging = this.spareStaging.pop() ?? this.device.createBuffer({ size: BYTES, usage });
-    this.queue.copy(this.memory.buffer!, staging, BYTES);
-    void this.queue.afterSubmit(async () => {
-      const bytes = await this.download(staging, BYTES).catch(() => undefined);
-      this.spareStaging.push(staging);
+    const staging = this.#spareStaging.pop() ?? this.#device.createBuffer({ size: BYTES, usage });
+    this.#queue.copy(this.memory.buffer!, staging, BYTES);
+    void this.#queue.afterSubmit(async () => {
+      const bytes = await this.#download(staging, BYTES).catch(() => undefined);
+      this.#spareStaging.push(staging);
       const slots = bytes && new Int32Array(bytes);
       for (const { serial, describe, resolve } of checks) {
         const at = (serial % SLOTS) * 2;

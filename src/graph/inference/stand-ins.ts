@@ -39,28 +39,31 @@ interface Fit {
 }
 
 export class StandIns {
+  readonly #apply: Apply;
+  readonly #inputs: readonly PartialSpec[];
+  readonly #stride: number;
+
   /** `stride` is the most that a size can grow without the op's results growing. */
-  constructor(
-    private readonly apply: Apply,
-    private readonly inputs: readonly PartialSpec[],
-    private readonly stride: number,
-  ) {}
+  constructor(apply: Apply, inputs: readonly PartialSpec[], stride: number) {
+    this.#apply = apply;
+    this.#inputs = inputs;
+    this.#stride = stride;
+  }
 
   /**
    * The results for some stand-ins that the op takes. An error shows the bad value, so one that is the same for all
    * stand-ins is not about them, and is thrown. Unless it `isThorough`, it gives up once the errors differ.
    */
   find(isThorough = false): Fit | undefined {
-    const { inputs } = this;
-    const ranks = inputs.every(({ shape }) => shape) ? [0] : RANKS;
+    const ranks = this.#inputs.every(({ shape }) => shape) ? [0] : RANKS;
     const sizes = new Set(
-      [...SIZES, ...inputs.flatMap(({ shape }) => knownSizes(shape ?? []))].filter(Boolean),
+      [...SIZES, ...this.#inputs.flatMap(({ shape }) => knownSizes(shape ?? []))].filter(Boolean),
     );
     const errors = new Map<string, unknown>();
     for (const size of sizes) {
       for (const rank of ranks) {
         try {
-          return { size, results: this.run(() => size, rank) };
+          return { size, results: this.#run(() => size, rank) };
         } catch (error) {
           if (errors.set(messageOf(error), error).size > 1 && !isThorough) return undefined;
         }
@@ -75,13 +78,13 @@ export class StandIns {
    * unknown size grows, alone or together with the others. That holds for ops that do not clamp their sizes.
    */
   shapes(): PartialShape[] | undefined {
-    const fit = this.inputs.every(({ shape }) => shape) ? this.find(true) : undefined;
+    const fit = this.#inputs.every(({ shape }) => shape) ? this.find(true) : undefined;
     if (!fit) return undefined;
-    const count = this.inputs.flatMap(({ shape }) => shape!.filter((size) => size === UNKNOWN)).length;
+    const count = this.#inputs.flatMap(({ shape }) => shape!.filter((size) => size === UNKNOWN)).length;
     let shapes: PartialShape[] = fit.results.map(({ shape }) => shape);
     const grow = (grows: (unknown: number) => boolean): boolean => {
       try {
-        const results = this.run((unknown) => fit.size * (grows(unknown) ? this.stride + 1 : 1));
+        const results = this.#run((unknown) => fit.size * (grows(unknown) ? this.#stride + 1 : 1));
         shapes = shapes.map((shape, i) => either(shape, results[i].shape));
         return true;
       } catch {
@@ -93,15 +96,15 @@ export class StandIns {
     return haveAllGrown ? shapes : shapes.map(rankOnly);
   }
 
-  private run(sizeOf: (unknown: number) => number, rank = 0): Spec[] {
+  #run(sizeOf: (unknown: number) => number, rank = 0): Spec[] {
     let next = 0;
-    const specs = this.inputs.map(({ dtype, shape }) => ({
+    const specs = this.#inputs.map(({ dtype, shape }) => ({
       dtype,
       shape: (shape ?? new Array<number>(rank).fill(UNKNOWN)).map((size) =>
         size === UNKNOWN ? sizeOf(next++) : size,
       ),
     }));
-    return probe(this.apply, specs);
+    return probe(this.#apply, specs);
   }
 }
 

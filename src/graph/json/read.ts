@@ -125,7 +125,7 @@ class Reader {
       const parts = checking(describe(stored), () => ({
         inputs: inputs.map((input) => graph.output(input)),
         controlInputs: controlInputs.map((input) => graph.node(input)),
-        attrs: frozenCopy(this.value(attrs)),
+        attrs: frozenCopy(this.#value(attrs)),
       }));
       const node = graph.add({ name, op, stream, isHidden: hidden, ...parts });
       if (!outputs) continue;
@@ -135,17 +135,17 @@ class Reader {
     return graph;
   }
 
-  private value(stored: unknown): unknown {
+  #value(stored: unknown): unknown {
     // The checksum cannot tell a plain -0 from 0.
     if (typeof stored === 'number') return finiteOf('a number', stored) + 0;
-    if (Array.isArray(stored)) return stored.map((entry) => this.value(entry));
+    if (Array.isArray(stored)) return stored.map((entry) => this.#value(entry));
     if (!isPlainObject(stored)) return stored;
     const entries = Object.entries(stored);
-    if (entries.length === 1 && entries[0][0].startsWith('$')) return this.tagged(...entries[0]);
-    return Object.fromEntries(entries.map(([key, entry]) => [key, this.value(entry)]));
+    if (entries.length === 1 && entries[0][0].startsWith('$')) return this.#tagged(...entries[0]);
+    return Object.fromEntries(entries.map(([key, entry]) => [key, this.#value(entry)]));
   }
 
-  private tagged(tag: string, value: unknown): unknown {
+  #tagged(tag: string, value: unknown): unknown {
     if (tag === '$number' && SPECIAL_NUMBERS.has(value)) return SPECIAL_NUMBERS.get(value);
     if (tag === '$tensor') return new Constant(decodeValues(tensor('a tensor', value as never)));
     if (tag === '$variable') return entryOf('variable', this.variables, value);

@@ -50,7 +50,7 @@ class Writer {
   readonly functions: StoredFunction[] = [];
   /** All begin before any is awaited, so the values are those of one moment. */
   readonly reads: Promise<unknown>[] = [];
-  private readonly places = new Map<Variable | GraphFunction, number>();
+  readonly #places = new Map<Variable | GraphFunction, number>();
 
   node(node: Node): StoredNode {
     const { op, attrs, inputs } = storable(node);
@@ -59,7 +59,7 @@ class Writer {
       op,
       inputs: unlessEmpty(namesOf(inputs)),
       controlInputs: unlessEmpty(namesOf(node.controlInputs)),
-      attrs: unlessEmpty(mapData(attrs, (leaf) => this.leaf(leaf)) as Attributes),
+      attrs: unlessEmpty(mapData(attrs, (leaf) => this.#leaf(leaf)) as Attributes),
       outputs: node.outputs.map(({ dtype, shape }) => ({ dtype, shape })),
       stream: node.kernel.draws ? node.stream : undefined,
       hidden: node.placing.isHidden || undefined,
@@ -67,7 +67,7 @@ class Writer {
   }
 
   function(f: GraphFunction): number {
-    return this.placeOf(f, this.functions, () => ({
+    return this.#placeOf(f, this.functions, () => ({
       name: f.name,
       inputs: namesOf(f.inputs),
       outputs: namesOf(f.outputs),
@@ -76,28 +76,32 @@ class Writer {
     }));
   }
 
-  private variable(variable: Variable): number {
+  #variable(variable: Variable): number {
     const [name, { trainable }] = [variable.name?.toString(), variable];
-    return this.placeOf(variable, this.variables, () => ({ name, trainable, value: this.tensor(variable) }));
+    return this.#placeOf(variable, this.variables, () => ({
+      name,
+      trainable,
+      value: this.#tensor(variable),
+    }));
   }
 
-  private leaf(value: unknown): unknown {
-    if (value instanceof Constant) return { $tensor: this.tensor(value) };
-    if (value instanceof Variable) return { $variable: this.variable(value) };
+  #leaf(value: unknown): unknown {
+    if (value instanceof Constant) return { $tensor: this.#tensor(value) };
+    if (value instanceof Variable) return { $variable: this.#variable(value) };
     if (value instanceof GraphFunction) return { $function: this.function(value) };
     for (const [text, number] of SPECIAL_NUMBERS) if (Object.is(value, number)) return { $number: text };
     return value;
   }
 
-  private tensor(source: Spec & { data(): Promise<ArrayLike<number>> }): StoredTensor {
+  #tensor(source: Spec & { data(): Promise<ArrayLike<number>> }): StoredTensor {
     const stored = { dtype: source.dtype, shape: source.shape, data: '' };
     this.reads.push(source.data().then((values) => (stored.data = encodeValues(source.dtype, values))));
     return stored;
   }
 
-  private placeOf<T>(value: Variable | GraphFunction, table: T[], store: () => T): number {
-    if (!this.places.has(value)) this.places.set(value, table.push(store()) - 1);
-    return this.places.get(value)!;
+  #placeOf<T>(value: Variable | GraphFunction, table: T[], store: () => T): number {
+    if (!this.#places.has(value)) this.#places.set(value, table.push(store()) - 1);
+    return this.#places.get(value)!;
   }
 }
 

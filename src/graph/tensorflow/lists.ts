@@ -23,11 +23,17 @@ const lists = new WeakMap<Handle, TensorList>();
 
 /** It is immutable. It holds its items one by one while their places are known, and otherwise stacked. */
 export class TensorList {
+  #separate: readonly (Tensor | undefined)[] | undefined;
+  readonly #joined: Tensor | undefined;
+
   private constructor(
     readonly element: PartialSpec,
-    private separate: readonly (Tensor | undefined)[] | undefined,
-    private readonly joined?: Tensor,
-  ) {}
+    separate: readonly (Tensor | undefined)[] | undefined,
+    joined?: Tensor,
+  ) {
+    this.#separate = separate;
+    this.#joined = joined;
+  }
 
   static empty(dtype: DType, shape: PartialShape, length: number): TensorList {
     return new TensorList({ dtype, shape }, Array.from({ length: checkedCount('the length', length) }));
@@ -44,7 +50,7 @@ export class TensorList {
   }
 
   get length(): number {
-    return this.separate?.length ?? this.joined!.shape[0];
+    return this.#separate?.length ?? this.#joined!.shape[0];
   }
 
   /** The scalar that stands for it. */
@@ -56,16 +62,16 @@ export class TensorList {
 
   /** An item that was never set is zeros. */
   stacked(hint: PartialShape = null): Tensor {
-    if (this.joined) return this.joined;
-    if (this.items.some(Boolean)) return stack(this.items.map((item) => item ?? this.zeros(hint)));
+    if (this.#joined) return this.#joined;
+    if (this.#items.some(Boolean)) return stack(this.#items.map((item) => item ?? this.#zeros(hint)));
     // Of no items at all, the sizes that nothing has told are taken to be 0.
     const shape = this.length > 0 ? hint : merge(this.element.shape, hint)?.map((size) => Math.max(size, 0));
-    const spec = this.specWith(shape ?? null);
+    const spec = this.#specWith(shape ?? null);
     return constant({ dtype: spec.dtype, shape: [this.length, ...spec.shape] }, 0);
   }
 
   item(place: number, hint: PartialShape = null): Tensor {
-    if (place >= 0 && place < this.length) return this.items[place] ?? this.zeros(hint);
+    if (place >= 0 && place < this.length) return this.#items[place] ?? this.#zeros(hint);
     throw new GradwireError('OUT_OF_RANGE', `there is no item ${place} in a list of ${this.length}`);
   }
 
@@ -83,7 +89,7 @@ export class TensorList {
 
   /** It grows to hold them. */
   with(places: readonly number[], items: readonly Tensor[]): TensorList {
-    const all = [...this.items];
+    const all = [...this.#items];
     places.forEach((place, i) => (all[checkedCount('the index', place)] = items[i]));
     return new TensorList({ dtype: this.element.dtype, shape: items[0]?.shape ?? this.element.shape }, [
       ...all,
@@ -94,24 +100,24 @@ export class TensorList {
     const places = indicesUpTo(checkedCount('the length', length));
     return new TensorList(
       this.element,
-      places.map((place) => this.items[place]),
+      places.map((place) => this.#items[place]),
     );
   }
 
-  private get items(): readonly (Tensor | undefined)[] {
+  get #items(): readonly (Tensor | undefined)[] {
     // What the body of a branch or a loop has cut out ends with its trace.
-    if (this.joined && this.separate?.[0]?.isDisposed) this.separate = undefined;
-    return (this.separate ??= unstack(this.joined!));
+    if (this.#joined && this.#separate?.[0]?.isDisposed) this.#separate = undefined;
+    return (this.#separate ??= unstack(this.#joined!));
   }
 
-  private specWith(hint: PartialShape): Spec {
+  #specWith(hint: PartialShape): Spec {
     const spec = { dtype: this.element.dtype, shape: merge(this.element.shape, hint) };
     if (isKnown(spec)) return spec;
     throw invalid(`an item that was never set has the shape ${showShape(spec.shape)}`);
   }
 
-  private zeros(hint: PartialShape): Tensor {
-    return constant(this.specWith(hint), 0);
+  #zeros(hint: PartialShape): Tensor {
+    return constant(this.#specWith(hint), 0);
   }
 }
 

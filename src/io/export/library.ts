@@ -50,11 +50,11 @@ interface Framing {
 
 export class Library {
   readonly functions: Draft<FunctionDef>[] = [];
-  private readonly names = new Names();
+  readonly #names = new Names();
 
   /** Gives the function's name. */
   define(wanted: string, block: Block, { captured = [], returnsCaptured, shapes }: Framing = {}): string {
-    const name = this.names.take(wanted);
+    const name = this.#names.take(wanted);
     const names = new Names();
     const references = new Map<Value | Operation, string>();
     const argumentOf = ({ type }: Value, name: string): { name: string; type: number } => ({
@@ -69,7 +69,7 @@ export class Library {
 
     const nodes = block.operations.map((op) => {
       const own = names.take(op.label ? `${op.label}/${op.name}` : op.name);
-      const closed = this.closed(op);
+      const closed = this.#closed(op);
       const input = closed.inputs.map((value) => references.get(value)!);
       for (const earlier of op.after ?? []) input.push(`^${references.get(earlier)}`);
       references.set(op, own);
@@ -89,7 +89,7 @@ export class Library {
   }
 
   /** A branch or a loop with its blocks defined, and given all that they use. */
-  private closed(op: Operation): Operation {
+  #closed(op: Operation): Operation {
     if (!op.blocks) return op;
     const captured = [...new Set(Object.values(op.blocks).flatMap((block) => block.prune()))];
     const inputs = [...op.inputs, ...captured];

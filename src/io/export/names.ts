@@ -1,14 +1,17 @@
 /** Hands out names that TensorFlow takes for a node or a variable, none of them twice. */
 export class Names {
-  private readonly counts = new Map<string, number>();
+  readonly #counts = new Map<string, number>();
+  readonly #clean: (wanted: string) => string;
 
-  constructor(private readonly clean: (wanted: string) => string = asNodeName) {}
+  constructor(clean: (wanted: string) => string = asNodeName) {
+    this.#clean = clean;
+  }
 
   take(wanted: string): string {
-    const stem = this.clean(wanted);
-    let [name, count] = [stem, this.counts.get(stem) ?? 0];
-    while (this.counts.has(name)) name = `${stem}_${++count}`;
-    this.counts.set(name, 0).set(stem, count);
+    const stem = this.#clean(wanted);
+    let [name, count] = [stem, this.#counts.get(stem) ?? 0];
+    while (this.#counts.has(name)) name = `${stem}_${++count}`;
+    this.#counts.set(name, 0).set(stem, count);
     return name;
   }
 }

@@ -15,7 +15,7 @@ export class Snapshot {
   /** Of `variables`. */
   readonly values: readonly Tensor[];
 
-  private readonly constants: ReadonlyMap<Handle, Tensor>;
+  readonly #constants: ReadonlyMap<Handle, Tensor>;
 
   constructor(captures: readonly Capture[]) {
     const share = (handle: Handle): Tensor => keep(new Tensor(handle));
@@ -29,13 +29,13 @@ export class Snapshot {
       trainable: trainable && dtype === 'float32',
     }));
     this.values = this.variables.map(({ handle }) => share(handle));
-    this.constants = new Map(
+    this.#constants = new Map(
       distinct.filter((capture) => capture instanceof Handle).map((handle) => [handle, share(handle)]),
     );
   }
 
   get constantBytes(): number {
-    return [...this.constants.values()].reduce(
+    return [...this.#constants.values()].reduce(
       (sum, { dtype, size }) => sum + size * (dtype === 'bool' ? 1 : 4),
       0,
     );
@@ -44,11 +44,11 @@ export class Snapshot {
   /** The values of the tensors that are no variables. */
   async read(): Promise<Contents> {
     return new Map(
-      await Promise.all([...this.constants].map(async ([handle, x]) => [handle, await x.data()] as const)),
+      await Promise.all([...this.#constants].map(async ([handle, x]) => [handle, await x.data()] as const)),
     );
   }
 
   dispose(): void {
-    for (const tensor of [...this.values, ...this.constants.values()]) tensor.dispose();
+    for (const tensor of [...this.values, ...this.#constants.values()]) tensor.dispose();
   }
 }

@@ -77,29 +77,28 @@ export class Traces {
   readonly inputs: Side;
   readonly outputs: Side;
 
-  private readonly nesting: Nesting;
-  private specs: readonly Spec[] = [];
-  private results?: { tree: Tree; text: string };
+  readonly #nesting: Nesting;
+  #specs: readonly Spec[] = [];
+  #results?: { tree: Tree; text: string };
+  readonly #fn: Exported;
 
-  constructor(
-    private readonly fn: Exported,
-    args: readonly unknown[] | null | undefined,
-  ) {
+  constructor(fn: Exported, args: readonly unknown[] | null | undefined) {
+    this.#fn = fn;
     const graph = fn instanceof GraphFunction ? fn : void checkFunction(fn);
-    this.nesting = argumentsOf(fn, args);
+    this.#nesting = argumentsOf(fn, args);
     try {
-      this.traceAll();
+      this.#traceAll();
     } catch (error) {
       this.dispose();
       throw error;
     }
-    const tree = treeOf(this.nesting, isArgument, true);
-    const isEachFed = graph?.inputs.length === this.specs.length;
+    const tree = treeOf(this.#nesting, isArgument, true);
+    const isEachFed = graph?.inputs.length === this.#specs.length;
     const names = isEachFed ? graph.inputs.map(({ node }) => node.name) : namesOf(tree, 'input');
-    this.inputs = { tree, ports: portsOf(this.specs, names, new Names(asPythonName)) };
-    const results = this.results!.tree;
+    this.inputs = { tree, ports: portsOf(this.#specs, names, new Names(asPythonName)) };
+    const results = this.#results!.tree;
     const resultNames = graph?.outputs.map(({ node }) => node.name) ?? namesOf(results, 'output');
-    const ports = portsOf(this.resultSpecs(), resultNames, new Names((name) => name || 'output'));
+    const ports = portsOf(this.#resultSpecs(), resultNames, new Names((name) => name || 'output'));
     this.outputs = { tree: results, ports };
   }
 
@@ -107,22 +106,22 @@ export class Traces {
     for (const traced of this.functions) traced.dispose();
   }
 
-  private traceAll(): void {
-    if (!this.nesting.leaves.some((leaf) => leaf instanceof Described && leaf.shape[0] === -1))
-      return this.trace(0);
-    for (const size of FITTED_SIZES) this.traceBatch(size);
+  #traceAll(): void {
+    if (!this.#nesting.leaves.some((leaf) => leaf instanceof Described && leaf.shape[0] === -1))
+      return this.#trace(0);
+    for (const size of FITTED_SIZES) this.#traceBatch(size);
     for (const size of TESTED_SIZES) {
       try {
-        return this.traceBatch(size);
+        return this.#traceBatch(size);
       } catch (error) {
         if (!hasCode(error, 'RESOURCE_EXHAUSTED') || size === TESTED_SIZES.at(-1)) throw error;
       }
     }
   }
 
-  private traceBatch(size: number): void {
+  #traceBatch(size: number): void {
     try {
-      this.trace(size);
+      this.#trace(size);
     } catch (error) {
       // A failure at the first size most likely has another cause.
       if (this.sizes.length === 0 || hasCode(error, 'RESOURCE_EXHAUSTED')) throw error;
@@ -131,22 +130,22 @@ export class Traces {
     this.sizes.push(size);
   }
 
-  private trace(size: number): void {
-    const given = this.nesting.leaves.filter(isArgument);
+  #trace(size: number): void {
+    const given = this.#nesting.leaves.filter(isArgument);
     scoped(() => {
       const tensors = given.map((leaf) =>
         leaf instanceof Described
           ? constant({ dtype: leaf.dtype, shape: leaf.shape.map((own) => (own === -1 ? size : own)) }, 0)
           : asTensor(leaf),
       );
-      this.specs = given.map((leaf, i) => (leaf instanceof Described ? leaf : tensors[i]));
+      this.#specs = given.map((leaf, i) => (leaf instanceof Described ? leaf : tensors[i]));
       let trace!: Trace;
       const run = (parameters: Tensor[]): unknown => {
         trace = tracing.current as Trace;
-        return this.call(parameters);
+        return this.#call(parameters);
       };
       const options = {
-        name: this.fn.name || 'the exported function',
+        name: this.#fn.name || 'the exported function',
         mayCreateVariables: this.functions.length === 0,
         passes: passesOf(),
       };
@@ -157,23 +156,25 @@ export class Traces {
   }
 
   /** Gives the tensors of the result. */
-  private call(parameters: Tensor[]): unknown {
-    const { fn, nesting } = this;
-    const args = nesting.with(nesting.leaves.map((leaf) => (isArgument(leaf) ? parameters.shift() : leaf)));
-    const result = fn instanceof GraphFunction ? fn.call(...(args as Tensor[])) : fn(...(args as never));
+  #call(parameters: Tensor[]): unknown {
+    const args = this.#nesting.with(
+      this.#nesting.leaves.map((leaf) => (isArgument(leaf) ? parameters.shift() : leaf)),
+    );
+    const result =
+      this.#fn instanceof GraphFunction ? this.#fn.call(...(args as Tensor[])) : this.#fn(...(args as never));
     if (result instanceof Promise) return result;
     const results = new Nesting(result);
     const tensors = results.leaves.filter((leaf) => leaf instanceof Tensor);
     const other = results.leaves.find((leaf) => leaf != null && !(leaf instanceof Tensor));
     if (other !== undefined || tensors.length === 0)
       throw invalid(`the function must return tensors, not ${show(other ?? result)}`);
-    this.results ??= { tree: treeOf(results, (leaf) => leaf instanceof Tensor, false), text: results.text };
-    if (this.results.text !== results.text) throw invalid('the result is nested in another way');
+    this.#results ??= { tree: treeOf(results, (leaf) => leaf instanceof Tensor, false), text: results.text };
+    if (this.#results.text !== results.text) throw invalid('the result is nested in another way');
     // Of a variable, this is the value at the end.
     return tensors.map(({ handle }) => new Tensor(handle));
   }
 
-  private resultSpecs(): Spec[] {
+  #resultSpecs(): Spec[] {
     const [first, ...others] = this.functions.map(({ body, assigned }) =>
       body.outputs.slice(0, body.outputs.length - assigned.length),
     );

@@ -40,13 +40,15 @@ class Library {
 
 export class Scope {
   readonly operations = new Map<string, Operation>();
+  readonly #args: ReadonlyMap<string, Value>;
 
   private constructor(
     readonly library: Library,
     nodes: readonly NodeDef[],
     readonly depth: number,
-    private readonly args: ReadonlyMap<string, Value>,
+    args: ReadonlyMap<string, Value>,
   ) {
+    this.#args = args;
     library.spend(5 * (nodes.length + args.size + 1));
     for (const node of nodes) {
       if (this.operations.has(node.name)) throw damaged(`two nodes are named ${quoted(node.name)}`);
@@ -94,7 +96,7 @@ export class Scope {
 
   /** A graph writes `node:1`, and a function `node:argument:1`. */
   find(reference: string): Value | undefined {
-    const arg = this.args.get(reference);
+    const arg = this.#args.get(reference);
     if (arg) return arg;
     const [name, ...rest] = reference.split(':');
     const operation = this.operations.get(name);

@@ -30,12 +30,15 @@ export class Translation {
   readonly #handles = new Map<Value, Output>();
   /** What each variable was last assigned. */
   readonly #latest = new Map<Output, Output>();
+  readonly #weights: Weights;
+  readonly #hasShapes: boolean;
+  readonly #isBody: boolean;
 
-  constructor(
-    private readonly weights: Weights,
-    private readonly hasShapes: boolean,
-    private readonly isBody = false,
-  ) {}
+  constructor(weights: Weights, hasShapes: boolean, isBody = false) {
+    this.#weights = weights;
+    this.#hasShapes = hasShapes;
+    this.#isBody = isBody;
+  }
 
   parameter(
     values: readonly Value[],
@@ -102,19 +105,19 @@ export class Translation {
     const attrs = bodies.length > 0 ? this.#functions(op, bodies, inputs) : attributesOf(operation);
     const { outputs } = this.#add(`tf.${op}`, name, inputs, attrs);
     const shape = operation.attrs.get('_output_shapes')?.list?.shape[0];
-    if (this.hasShapes && bodies.length === 0 && !STAND_INS.test(op))
+    if (this.#hasShapes && bodies.length === 0 && !STAND_INS.test(op))
       outputs[0]?.setShape(partialShape(shape));
     return outputs;
   }
 
   /** Every function ends in such nodes. A loop sees what it leaves unchanged only without them. */
   #isPlumbing({ name, scope }: Operation): boolean {
-    return this.isBody || (scope.depth > 0 && /^Identity(_\d+)?$/.test(name));
+    return this.#isBody || (scope.depth > 0 && /^Identity(_\d+)?$/.test(name));
   }
 
   #source(operation: Operation): Output {
     const { name } = operation;
-    const source = this.weights.of(operation);
+    const source = this.#weights.of(operation);
     if (source instanceof Variable) {
       const [output] = this.#add('Variable', isVariable(operation) ? source.name! : name, [], {
         variable: source,
@@ -126,7 +129,7 @@ export class Translation {
     if (data.length < sizeOf(shape))
       return this.#add('fill', name, [], { dtype, shape, value: data[0] }).outputs[0];
     // Nothing frees the constants of a body, so those stay on the page.
-    const isOnDevice = dtype === 'float32' && data.length > LARGEST_ON_PAGE && !this.isBody;
+    const isOnDevice = dtype === 'float32' && data.length > LARGEST_ON_PAGE && !this.#isBody;
     return tidy(() => {
       const value = new Constant(isOnDevice ? upload({ ...source, data: data.slice() }) : source);
       try {
@@ -141,7 +144,7 @@ export class Translation {
     const args = op === 'While' ? inputs : inputs.slice(1);
     const functions = bodies.map((body) =>
       checking(`function ${quoted(body.name)}`, () => {
-        const inner = new Translation(this.weights, false, true);
+        const inner = new Translation(this.#weights, false, true);
         const parameters = args.map(({ dtype }, i) =>
           inner.parameter(body.parameters[i], `input_${i}`, { dtype, shape: null }),
         );

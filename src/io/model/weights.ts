@@ -46,8 +46,11 @@ export class Weights {
   readonly variables = new Map<string, Variable>();
   readonly #sources = new Map<Operation, Variable | Flattened>();
   readonly #namer = new Namer((name) => this.variables.has(name));
+  readonly #device: Device | undefined;
 
-  constructor(private readonly device: Device | undefined) {}
+  constructor(device: Device | undefined) {
+    this.#device = device;
+  }
 
   of(source: Operation): Variable | Flattened {
     return this.#sources.get(source)!;
@@ -71,7 +74,9 @@ export class Weights {
       const free = this.#namer.unique(
         name ?? source.name.replace(/\/ReadVariableOp(_\d+)?\/resource$/, '$1'),
       );
-      const variable = onDevice(this.device, () => tidy(() => new Variable(upload(values), trainable, free)));
+      const variable = onDevice(this.#device, () =>
+        tidy(() => new Variable(upload(values), trainable, free)),
+      );
       this.variables.set(free, variable);
       this.#sources.set(source, variable);
     };

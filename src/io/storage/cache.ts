@@ -23,11 +23,14 @@ const NEWLINE = 10;
 export class Cache {
   #downloads: (readonly [Place, Label, Blob])[] = [];
   readonly #used: Place[] = [];
+  readonly #folder: Place;
 
-  constructor(private readonly folder: Place) {}
+  constructor(folder: Place) {
+    this.#folder = folder;
+  }
 
   async open(url: string, options: FetchOptions): Promise<StoredFile> {
-    const entry = this.folder.child(crc32c(new TextEncoder().encode(url)).toString(16));
+    const entry = this.#folder.child(crc32c(new TextEncoder().encode(url)).toString(16));
     const kept = await this.#kept(entry, url, options).catch(() => undefined);
     checkNotCancelled(options.signal);
     if (kept) return kept;
@@ -46,7 +49,7 @@ export class Cache {
   async keep(): Promise<void> {
     try {
       for (const [entry, label, blob] of this.#downloads.splice(0)) {
-        if (this.folder.backend.mkdir) await mkdirWithParents(this.folder);
+        if (this.#folder.backend.mkdir) await mkdirWithParents(this.#folder);
         await write(entry, blobChunks(new Blob([`${JSON.stringify(label)}\n`, blob])));
         this.#used.push(entry);
       }

@@ -123,15 +123,17 @@ const unescaped = (path: string): string =>
 
 export class HttpBackend implements StorageBackend {
   readonly place: Place;
+  readonly #url: URL;
 
-  constructor(private readonly url: URL) {
+  constructor(url: URL) {
+    this.#url = url;
     if (url.username || url.password) throw invalid('a URL cannot hold a password. Pass it in headers');
     this.place = new Place(this, `${url.origin}/`, unescaped(url.pathname));
   }
 
   /** The files beside the first get its query, which is where a token for the folder goes. */
   urlOf(path: string): string {
-    const { origin, pathname, search } = this.url;
+    const { origin, pathname, search } = this.#url;
     const escaped =
       path === this.place.path ? pathname : `/${path.split('/').map(encodeURIComponent).join('/')}`;
     return origin + escaped + search;

@@ -52,17 +52,19 @@ export class Decoder {
   #crc = 0;
   /** Held back until the checksum has shown that the value is no mere damage. */
   #misfit: unknown;
+  readonly #piece: Piece;
+  readonly #into: DeviceArray;
 
-  constructor(
-    private readonly piece: Piece,
-    private readonly into: DeviceArray,
-  ) {}
+  constructor(piece: Piece, into: DeviceArray) {
+    this.#piece = piece;
+    this.#into = into;
+  }
 
   push(chunk: Uint8Array): void {
-    const { element, isBigEndian, layout, checksum } = this.piece;
+    const { element, isBigEndian, layout, checksum } = this.#piece;
     if (checksum !== undefined) this.#crc = crc32c(chunk, this.#crc);
     if ((element === 'F32' || element === 'I32') && !isBigEndian && !layout) {
-      new Uint8Array(this.into.buffer).set(chunk, this.#bytesDone);
+      new Uint8Array(this.#into.buffer).set(chunk, this.#bytesDone);
       this.#bytesDone += chunk.length;
       return;
     }
@@ -75,34 +77,34 @@ export class Decoder {
   }
 
   finish(): void {
-    const { checksum } = this.piece;
+    const { checksum } = this.#piece;
     if (checksum !== undefined && masked(this.#crc) !== checksum)
       throw damaged('its checksum does not match, so the file is corrupted');
     if (this.#misfit) throw this.#misfit;
   }
 
   #wholeElements(chunk: Uint8Array): Uint8Array {
-    const { width } = KINDS[this.piece.element];
+    const { width } = KINDS[this.#piece.element];
     let bytes = chunk;
-    if (this.#rest.length > 0 || chunk.byteOffset % width !== 0 || this.piece.isBigEndian) {
+    if (this.#rest.length > 0 || chunk.byteOffset % width !== 0 || this.#piece.isBigEndian) {
       bytes = new Uint8Array(this.#rest.length + chunk.length);
       bytes.set(this.#rest);
       bytes.set(chunk, this.#rest.length);
     }
     const whole = bytes.subarray(0, bytes.length - (bytes.length % width));
     this.#rest = new Uint8Array(bytes.subarray(whole.length));
-    if (this.piece.isBigEndian) swapBytes(whole, width);
+    if (this.#piece.isBigEndian) swapBytes(whole, width);
     return whole;
   }
 
   #convert(bytes: Uint8Array): void {
-    const { element, layout, quantisation } = this.piece;
+    const { element, layout, quantisation } = this.#piece;
     const { dtype, width, convert } = KINDS[element];
     const [first, count] = [this.#bytesDone / width, bytes.length / width];
-    const values = layout ? arrayFor(dtype, count) : this.into.subarray(first, first + count);
+    const values = layout ? arrayFor(dtype, count) : this.#into.subarray(first, first + count);
     this.#bytesDone += bytes.length;
     convert(bytes, values);
     if (quantisation) dequantise(values, quantisation);
-    if (layout) scatter(values, first, layout, this.into);
+    if (layout) scatter(values, first, layout, this.#into);
   }
 }

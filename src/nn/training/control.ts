@@ -4,8 +4,10 @@ import { GradwireError, invalid, messageOf, show } from '../../protocol/status.j
 
 export class Control {
   #paused?: { readonly ended: Promise<void>; readonly end: () => void };
+  readonly #signal: AbortSignal | undefined;
 
-  constructor(private readonly signal: AbortSignal | undefined) {
+  constructor(signal: AbortSignal | undefined) {
+    this.#signal = signal;
     if (signal && typeof signal.addEventListener !== 'function')
       throw invalid(`signal must be an AbortSignal, not ${show(signal)}`);
   }
@@ -30,25 +32,24 @@ export class Control {
   }
 
   checkNotAborted(): void {
-    if (this.signal?.aborted)
-      throw new GradwireError('CANCELLED', `cancelled: ${messageOf(this.signal.reason)}`);
+    if (this.#signal?.aborted)
+      throw new GradwireError('CANCELLED', `cancelled: ${messageOf(this.#signal.reason)}`);
   }
 
   /** Rejects at an abort, even if what it waits for never comes. */
   async unlessAborted<T>(awaited: T): Promise<Awaited<T>> {
-    const { signal } = this;
-    if (!signal || typeof (awaited as PromiseLike<unknown> | undefined)?.then !== 'function')
+    if (!this.#signal || typeof (awaited as PromiseLike<unknown> | undefined)?.then !== 'function')
       return await awaited;
     let stop!: () => void;
     const aborted = new Promise<void>((resolve) => (stop = resolve));
-    if (signal.aborted) stop();
-    signal.addEventListener('abort', stop);
+    if (this.#signal.aborted) stop();
+    this.#signal.addEventListener('abort', stop);
     try {
       const result = await Promise.race([awaited, aborted]);
       this.checkNotAborted();
       return result as Awaited<T>;
     } finally {
-      signal.removeEventListener('abort', stop);
+      this.#signal.removeEventListener('abort', stop);
     }
   }
 }

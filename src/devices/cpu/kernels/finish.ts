@@ -14,8 +14,10 @@ export const NO_FINISH: Word = [0, 0, floatWord(-Infinity), floatWord(Infinity)]
 /** Follows the head through the terms that are its only users. Each step takes one if it is of the kind asked for. */
 class Chain {
   end: number;
+  readonly #expression: Expression;
 
-  constructor(private readonly expression: Expression) {
+  constructor(expression: Expression) {
+    this.#expression = expression;
     this.end = expression.terms.findIndex(({ kind }) => kind === 'head');
   }
 
@@ -23,7 +25,7 @@ class Chain {
   byChannel(op: 'Mul' | 'Add', channels: number): Address | 0 {
     const [user, ...others] = this.#usersOf(this.end);
     const other = this.#applied(user, op)?.args.find((arg) => arg !== this.end);
-    const term = this.expression.terms[other ?? -1];
+    const term = this.#expression.terms[other ?? -1];
     if (others.length > 0 || term?.kind !== 'load') return 0;
     const { shape, strides, offset } = collapse(term.layout);
     const repeats = strides.slice(0, -1).every((stride) => stride === 0);
@@ -43,7 +45,7 @@ class Chain {
     const [choice, ...others] = new Set([...this.#usersOf(relu), ...this.#usersOf(test)]);
     const [condition, top, otherwise] = this.#applied(choice, 'Where')?.args ?? [];
     const [high, bound] = [top, this.#applied(test, 'LessEqual')!.args[0]].map((index) => {
-      const term = this.expression.terms[index];
+      const term = this.#expression.terms[index];
       return term?.kind === 'constant' ? term.value : NaN;
     });
     if (others.length > 0 || condition !== test || otherwise !== relu || high !== bound || !(high > 0))
@@ -53,13 +55,13 @@ class Chain {
   }
 
   #applied(index: number, op: Applied['op']): Applied | undefined {
-    const term = this.expression.terms[index];
+    const term = this.#expression.terms[index];
     return term?.kind === 'apply' && term.op === op ? term : undefined;
   }
 
   /** A store counts as a user with the index -1. */
   #usersOf(index: number): number[] {
-    const { terms, stores } = this.expression;
+    const { terms, stores } = this.#expression;
     const users = terms.flatMap((term, i) => (term.kind === 'apply' && term.args.includes(index) ? [i] : []));
     return stores.some(({ term }) => term === index) ? [-1, ...users] : users;
   }

@@ -38,54 +38,54 @@ class Problem {
   readonly queries: number;
   readonly keys: number;
   readonly work: number;
-  private readonly lengths?: Operand;
-  private readonly mask?: Operand;
+  readonly #lengths?: Operand;
+  readonly #mask?: Operand;
+  readonly #operands: readonly Operand[];
+  readonly #attrs: Attention;
+  readonly #tuning: Tuning;
 
-  constructor(
-    private readonly operands: readonly Operand[],
-    extras: readonly Operand[],
-    private readonly attrs: Attention,
-    private readonly tuning: Tuning,
-  ) {
+  constructor(operands: readonly Operand[], extras: readonly Operand[], attrs: Attention, tuning: Tuning) {
+    this.#operands = operands;
+    this.#attrs = attrs;
+    this.#tuning = tuning;
     const [q, k, v] = operands;
     [this.heads, this.queries, this.keys] = [q.shape[0] * q.shape[1], q.shape[2], k.shape[2]];
     this.work = this.heads * this.queries * this.keys * (q.shape[3] + v.shape[3]) * WORK_PER_DEPTH;
-    [this.lengths, this.mask] = attrs.hasLengths ? extras : [undefined, ...extras];
+    [this.#lengths, this.#mask] = attrs.hasLengths ? extras : [undefined, ...extras];
   }
 
   dispatch({ source, heads, length, reads, define }: Pass): Dispatch {
-    const [q, k, v] = this.operands;
+    const [q, k, v] = this.#operands;
     const [d, e] = [q.shape[3] / 4, v.shape[3] / 4];
-    const isShared = this.tuning.family === 'register' && length > 1;
+    const isShared = this.#tuning.family === 'register' && length > 1;
     const r = isShared ? Math.min(Math.max(Math.floor(MOST_QUADS_IN_REGISTERS / (d + e)), 1), 4) : 1;
-    return forEach({ size: heads * ceilDiv(length, r), width: 1, isHeavy: true }, this.tuning, (shader) => {
+    return forEach({ size: heads * ceilDiv(length, r), width: 1, isHeavy: true }, this.#tuning, (shader) => {
       shader.include(decay).include(scores).include(source, { r, d, e });
-      shader.constants({ ROWS: r, DEPTH: d, VALUE_DEPTH: e }).floats({ scale: this.attrs.scale });
-      shader.ints({ queries: this.queries, keys: this.keys, causal: Number(this.attrs.causal) });
+      shader.constants({ ROWS: r, DEPTH: d, VALUE_DEPTH: e }).floats({ scale: this.#attrs.scale });
+      shader.ints({ queries: this.queries, keys: this.keys, causal: Number(this.#attrs.causal) });
       shader.ints({ batch_heads: q.shape[1], group: q.shape[1] / k.shape[1] });
       for (const name in reads) shader.read(name, reads[name].storage, 'vec4f');
-      this.defineMask(shader);
+      this.#defineMask(shader);
       define(shader);
     });
   }
 
   defineValidKeys(shader: Shader): void {
-    if (this.lengths) shader.read('lengths', this.lengths.storage, 'i32');
+    if (this.#lengths) shader.read('lengths', this.#lengths.storage, 'i32');
     shader.define(
-      `fn valid_keys(batch: i32) -> i32 { return ${this.lengths ? 'lengths[batch]' : 'params.keys'}; }`,
+      `fn valid_keys(batch: i32) -> i32 { return ${this.#lengths ? 'lengths[batch]' : 'params.keys'}; }`,
     );
   }
 
-  private defineMask(shader: Shader): void {
-    const { mask } = this;
-    const shape = this.operands[0].shape.with(3, this.keys);
-    const [mask_batch, mask_head, mask_query, mask_key] = mask
-      ? broadcastLayout(mask, shape).strides
+  #defineMask(shader: Shader): void {
+    const shape = this.#operands[0].shape.with(3, this.keys);
+    const [mask_batch, mask_head, mask_query, mask_key] = this.#mask
+      ? broadcastLayout(this.#mask, shape).strides
       : [0, 0, 0, 0];
-    if (mask) shader.read('mask', mask.storage, wgslType(mask.dtype));
-    const masked = !mask
+    if (this.#mask) shader.read('mask', this.#mask.storage, wgslType(this.#mask.dtype));
+    const masked = !this.#mask
       ? 'score'
-      : mask.dtype === 'bool'
+      : this.#mask.dtype === 'bool'
         ? 'select(-infinity(), score, mask[at] != 0)'
         : 'score + mask[at]';
     shader.ints({ mask_batch, mask_head, mask_query, mask_key });

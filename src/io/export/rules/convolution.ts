@@ -11,45 +11,58 @@ type Form = 'Conv2D' | 'Conv2DInputGrad' | 'Conv2DFilterGrad';
 
 /** The three tensors that a convolution ties together, each as one matrix for each group. */
 class Matrices {
-  private readonly rows: number;
-  private readonly taps: number;
+  readonly #rows: number;
+  readonly #taps: number;
+  readonly #block: Block;
+  readonly #attrs: Convolution;
+  readonly #images: Shape;
+  readonly #filter: Shape;
 
-  constructor(
-    private readonly block: Block,
-    private readonly attrs: Convolution,
-    private readonly images: Shape,
-    private readonly filter: Shape,
-  ) {
-    [this.rows, this.taps] = [images[0] * sizeOf(attrs.window.output), sizeOf(attrs.window.size)];
+  constructor(block: Block, attrs: Convolution, images: Shape, filter: Shape) {
+    this.#block = block;
+    this.#attrs = attrs;
+    this.#images = images;
+    this.#filter = filter;
+    [this.#rows, this.#taps] = [images[0] * sizeOf(attrs.window.output), sizeOf(attrs.window.size)];
   }
 
   fromImages(x: Value): Value {
-    const { rows, taps, filter, attrs } = this;
-    const patches = patchesOf(this.block, x, this.images, attrs.window, 0);
-    const shape = [attrs.groups, rows, taps * filter[2]];
-    return this.turned(patches, [rows, taps, attrs.groups, filter[2]], [2, 0, 1, 3], shape);
+    const patches = patchesOf(this.#block, x, this.#images, this.#attrs.window, 0);
+    const shape = [this.#attrs.groups, this.#rows, this.#taps * this.#filter[2]];
+    return this.#turned(
+      patches,
+      [this.#rows, this.#taps, this.#attrs.groups, this.#filter[2]],
+      [2, 0, 1, 3],
+      shape,
+    );
   }
 
   toImages(x: Value): Value {
-    const { rows, taps, filter, images, attrs } = this;
-    const shape = [images[0], sizeOf(attrs.window.output), taps, images[3]];
-    const patches = this.turned(x, [attrs.groups, rows, taps, filter[2]], [1, 2, 0, 3], shape);
-    return imagesOf(this.block, patches, images, attrs.window);
+    const shape = [this.#images[0], sizeOf(this.#attrs.window.output), this.#taps, this.#images[3]];
+    const patches = this.#turned(
+      x,
+      [this.#attrs.groups, this.#rows, this.#taps, this.#filter[2]],
+      [1, 2, 0, 3],
+      shape,
+    );
+    return imagesOf(this.#block, patches, this.#images, this.#attrs.window);
   }
 
   /** For a filter or a result, whose last axis is shared out among the groups. */
   from(x: Value, shape: Shape): Value {
-    const [rows, { groups }] = [sizeOf(shape.slice(0, 3)), this.attrs];
-    return this.turned(x, [rows, groups, shape[3] / groups], [1, 0, 2], [groups, rows, shape[3] / groups]);
+    const [rows, { groups }] = [sizeOf(shape.slice(0, 3)), this.#attrs];
+    return this.#turned(x, [rows, groups, shape[3] / groups], [1, 0, 2], [groups, rows, shape[3] / groups]);
   }
 
   to(x: Value, shape: Shape): Value {
-    return this.block.op('Reshape', [this.block.op('Transpose', [x, [1, 0, 2]]), shape]);
+    return this.#block.op('Reshape', [this.#block.op('Transpose', [x, [1, 0, 2]]), shape]);
   }
 
-  private turned(x: Value, before: Shape, order: readonly number[], after: Shape): Value {
-    const { block } = this;
-    return block.op('Reshape', [block.op('Transpose', [block.op('Reshape', [x, before]), order]), after]);
+  #turned(x: Value, before: Shape, order: readonly number[], after: Shape): Value {
+    return this.#block.op('Reshape', [
+      this.#block.op('Transpose', [this.#block.op('Reshape', [x, before]), order]),
+      after,
+    ]);
   }
 }
 
