@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { build, defineConfig, normalizePath, type Plugin, type Rolldown, type UserConfig } from 'vite';
-import { compileKernels } from './src/devices/cpu/compile.ts';
+import { cachedKernels } from './src/devices/cpu/compile.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
 
@@ -35,10 +35,9 @@ function cpuKernels(): Plugin {
     resolveId: (id) => (id === 'gradwire:cpu-kernels' ? '\0cpu-kernels' : null),
     async load(id) {
       if (id !== '\0cpu-kernels') return null;
-      const kernels = await compileKernels(fromRoot('src/devices/cpu/assembly'), (file) =>
-        this.addWatchFile(file),
-      );
-      return `export default ${JSON.stringify(kernels)};`;
+      const { json, inputs } = await cachedKernels(import.meta.dirname);
+      for (const file of inputs) this.addWatchFile(file);
+      return `export default ${json};`;
     },
   };
 }
@@ -192,7 +191,19 @@ const demo: UserConfig = {
   },
 };
 
-/** Saving a file must not reload a page that a test is driving. */
-const demoUnderTest: UserConfig = { ...demo, server: { ...demo.server, watch: null } };
+/** With two more entries, through which a test reaches the engine of the page that it drives. */
+const demoUnderTest: UserConfig = {
+  ...demo,
+  build: {
+    rolldownOptions: {
+      input: [...PAGES, 'src/hosts/browser.ts', 'src/io/index.ts'],
+      preserveEntrySignatures: 'allow-extension',
+      output: {
+        entryFileNames: ({ facadeModuleId }) =>
+          facadeModuleId?.match(/src\/\w+/)?.[0].concat('.js') ?? '[hash].js',
+      },
+    },
+  },
+};
 
 export default defineConfig(({ mode }) => ({ library, test: demoUnderTest })[mode] ?? demo);

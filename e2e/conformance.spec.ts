@@ -1,5 +1,5 @@
-// The conformance cases in Chromium, against the built package. GRADWIRE_KERNELS and GRADWIRE_LIMITS choose a
-// variant of WebGPU's. The CPU and the whole models repeat each check under jit.
+// The conformance cases in Chromium, against the built package. The threaded CPU and the whole models repeat each
+// check under jit.
 
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -8,7 +8,6 @@ import { expect, ISOLATED, test } from './support/fixtures.js';
 import { ROOT } from './support/install.js';
 
 const FOLDER = join(ROOT, 'test/conformance');
-const { GRADWIRE_KERNELS: kernels, GRADWIRE_LIMITS: limits } = process.env;
 
 const casesIn = (file: string) =>
   readFileSync(join(FOLDER, file), 'utf8')
@@ -21,26 +20,39 @@ const chains = cases.filter(({ name }) => name.startsWith('chain/'));
 const ops = cases.filter((each) => !models.includes(each) && !chains.includes(each));
 
 // A group is one test, so that its cases share a page and its shaders. A browser compiles those on one core,
-// so with --workers the groups run side by side.
+// so the groups run side by side.
 test.describe.configure({ mode: 'parallel' });
 test.use({ headers: ISOLATED });
-const onWebGpu = [
-  { title: 'the first half of the single ops', tag: ['@slow'], members: ops.slice(0, ops.length / 2) },
-  { title: 'the second half of the single ops', tag: ['@slow'], members: ops.slice(ops.length / 2) },
-  { title: 'random chains', tag: ['@slow'], members: chains },
-  { title: 'whole models', tag: [], members: models, jits: true },
-].map((group) => ({
-  ...group,
-  options: { device: 'webgpu', kernels, limits },
-  expected: kernels ? { kernels } : {},
-}));
+const GROUPS = {
+  'the first half of the single ops': ops.slice(0, ops.length / 2),
+  'the second half of the single ops': ops.slice(ops.length / 2),
+  'random chains': chains,
+  'whole models': models,
+};
+
+/** Compiling a family's shaders takes minutes. CI runs every case with the one that most GPUs get, and models with all. */
+function tagOf(kernels: string, members: unknown[]) {
+  if (members === models) return kernels === 'register' ? [] : ['@slow'];
+  return kernels === 'subgroup' ? ['@slow'] : ['@matrix'];
+}
+
+const onWebGpu = ['subgroup', 'workgroup', 'register'].flatMap((kernels) =>
+  Object.entries(GROUPS).map(([group, members]) => ({
+    title: `with ${kernels} kernels, ${group}`,
+    tag: tagOf(kernels, members),
+    members,
+    jits: members === models,
+    options: { device: 'webgpu', kernels, limits: kernels === 'workgroup' ? undefined : 'default' },
+    expected: { kernels },
+  })),
+);
 
 // This is the build with relaxed SIMD, which Node 20 cannot run.
 const onCpu = [1, 3].map((threads) => ({
   title: `with ${threads} thread${threads > 1 ? 's' : ''}, all ops`,
-  tag: threads > 1 ? [] : ['@slow'],
+  tag: ['@slow'],
   members: [...cases, ...casesIn('more-cases.jsonl')],
-  jits: true,
+  jits: threads > 1,
   options: { device: 'cpu', threads },
   expected: { threads, relaxedSimd: true },
 }));

@@ -2,31 +2,36 @@
 
 import { expect, test, type Page } from '@playwright/test';
 import { readFileSync } from 'node:fs';
+import { SLOW } from './support/slow.js';
 
 const link = (page: Page, name: string) =>
   page.getByRole('navigation').getByRole('link', { name, exact: true });
 const source = (page: Page) => page.getByRole('complementary', { name: 'Source' });
 
-test('on a phone, the links reach each example with the chosen device, and none scrolls sideways', async ({
-  page,
-}) => {
-  await page.setViewportSize({ width: 360, height: 740 });
-  await page.goto('/');
-  await page.getByRole('combobox', { name: 'Device' }).selectOption('cpu');
+test(
+  'on a phone, the links reach each example with the chosen device, and none scrolls sideways',
+  SLOW,
+  async ({ page }) => {
+    await page.setViewportSize({ width: 360, height: 740 });
+    await page.goto('/');
+    await page.getByRole('combobox', { name: 'Device' }).selectOption('cpu');
 
-  for (const name of ['GPT', 'Simulation', 'Teach', 'Playground', 'Classifier']) {
-    await link(page, name).click();
-    await expect(page).toHaveURL(`/${name === 'Classifier' ? '' : `demo/${name.toLowerCase()}/`}?device=cpu`);
-    await expect(link(page, name)).toHaveAttribute('aria-current', 'page');
-    await expect(page.locator('#device-reason')).toHaveText('Why: it was asked for.');
-    expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(360);
+    for (const name of ['GPT', 'Simulation', 'Teach', 'Playground', 'Classifier']) {
+      await link(page, name).click();
+      await expect(page).toHaveURL(
+        `/${name === 'Classifier' ? '' : `demo/${name.toLowerCase()}/`}?device=cpu`,
+      );
+      await expect(link(page, name)).toHaveAttribute('aria-current', 'page');
+      await expect(page.locator('#device-reason')).toHaveText('Why: it was asked for.');
+      expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(360);
 
-    const [example, code] = [await page.getByRole('main').boundingBox(), await source(page).boundingBox()];
-    expect(code!.y, name).toBeGreaterThan(example!.y + example!.height);
-    const target = (await link(page, 'Classifier').getAttribute('href'))!;
-    expect(new URL(target, page.url().replace(/:\d+\//, '$&base/')).pathname, name).toBe('/base/');
-  }
-});
+      const [example, code] = [await page.getByRole('main').boundingBox(), await source(page).boundingBox()];
+      expect(code!.y, name).toBeGreaterThan(example!.y + example!.height);
+      const target = (await link(page, 'Classifier').getAttribute('href'))!;
+      expect(new URL(target, page.url().replace(/:\d+\//, '$&base/')).pathname, name).toBe('/base/');
+    }
+  },
+);
 
 test('the source lies beside the example, and the keyboard shows each file as it is', async ({ page }) => {
   await page.goto('/?device=cpu');
@@ -53,30 +58,34 @@ test('the source lies beside the example, and the keyboard shows each file as it
   await expect.poll(() => page.getByRole('tabpanel').evaluate((panel) => panel.scrollTop)).toBeGreaterThan(0);
 });
 
-test('the meter shows a slow frame for a while, and no time that the tab was hidden', async ({ page }) => {
-  // The test gives the frames their times, so the machine's own speed plays no part.
-  await page.addInitScript(() => {
-    let now = 0;
-    const waiting: FrameRequestCallback[] = [];
-    window.requestAnimationFrame = (callback) => waiting.push(callback);
-    window['runFrames'] = (count: number, ms: number) => {
-      for (let frame = 0; frame < count; frame++) {
-        now += ms;
-        for (const callback of waiting.splice(0)) callback(now);
-      }
+test(
+  'the meter shows a slow frame for a while, and no time that the tab was hidden',
+  SLOW,
+  async ({ page }) => {
+    // The test gives the frames their times, so the machine's own speed plays no part.
+    await page.addInitScript(() => {
+      let now = 0;
+      const waiting: FrameRequestCallback[] = [];
+      window.requestAnimationFrame = (callback) => waiting.push(callback);
+      window['runFrames'] = (count: number, ms: number) => {
+        for (let frame = 0; frame < count; frame++) {
+          now += ms;
+          for (const callback of waiting.splice(0)) callback(now);
+        }
+      };
+    });
+    await page.goto('/?device=cpu');
+    const meterAfter = async (script: string) => {
+      await page.evaluate(script);
+      return page.locator('.frame-meter b').allTextContents();
     };
-  });
-  await page.goto('/?device=cpu');
-  const meterAfter = async (script: string) => {
-    await page.evaluate(script);
-    return page.locator('.frame-meter b').allTextContents();
-  };
 
-  expect(await meterAfter('runFrames(50, 16)')).toEqual(['16 ms', '16 ms']);
-  expect(await meterAfter('runFrames(1, 400), runFrames(100, 8)')).toEqual(['8 ms', '400 ms']);
-  await expect(page.locator('.frame-meter polyline')).toHaveAttribute('points', /,34 .*,0 .*,42$/);
-  expect(await meterAfter('runFrames(700, 8)')).toEqual(['8 ms', '8 ms']);
+    expect(await meterAfter('runFrames(50, 16)')).toEqual(['16 ms', '16 ms']);
+    expect(await meterAfter('runFrames(1, 400), runFrames(100, 8)')).toEqual(['8 ms', '400 ms']);
+    await expect(page.locator('.frame-meter polyline')).toHaveAttribute('points', /,34 .*,0 .*,42$/);
+    expect(await meterAfter('runFrames(700, 8)')).toEqual(['8 ms', '8 ms']);
 
-  await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange')));
-  expect(await meterAfter('runFrames(1, 60_000), runFrames(50, 8)')).toEqual(['8 ms', '8 ms']);
-});
+    await page.evaluate(() => document.dispatchEvent(new Event('visibilitychange')));
+    expect(await meterAfter('runFrames(1, 60_000), runFrames(50, 8)')).toEqual(['8 ms', '8 ms']);
+  },
+);

@@ -1,6 +1,7 @@
 import { expect, test, type Page } from '@playwright/test';
 import { readFileSync } from 'node:fs';
 import { PLANETS, SIZE, START } from '../demo/simulation/world.js';
+import { SLOW } from './support/slow.js';
 
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const routeFound = (page: Page) => expect(page.getByRole('status')).toHaveText('Route found');
@@ -75,7 +76,7 @@ const engineState = (page: Page) =>
   page.evaluate(async (url) => {
     const gw = await import(url);
     return { tensors: gw.memory().numTensors, dispatches: (await gw.stats()).dispatches };
-  }, '/src/hosts/browser.ts');
+  }, '/src/hosts.js');
 
 /** Whether the routes' canvas changes over some frames. */
 const isMoving = (page: Page) =>
@@ -123,7 +124,7 @@ test('the thrusts that it finds land the probe wherever the target is moved, on 
 test.describe('on a phone that asks for reduced motion', () => {
   test.use({ viewport: { width: 360, height: 740 }, hasTouch: true, reducedMotion: 'reduce' });
 
-  test('a tap moves the target, the field is drawn, and the probe keeps still', async ({ page }) => {
+  test('a tap moves the target, the field is drawn, and the probe keeps still', SLOW, async ({ page }) => {
     await open(page);
     await page.touchscreen.tap(...(await onScreen(page, [0.2, 0.15])));
     await routeFound(page);

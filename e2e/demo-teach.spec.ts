@@ -1,4 +1,5 @@
 import { expect, test, type Locator, type Page } from '@playwright/test';
+import { SLOW } from './support/slow.js';
 
 type Shape = 'disc' | 'cross' | 'bars';
 
@@ -89,7 +90,7 @@ async function train(page: Page) {
 }
 
 const liveTensors = (page: Page) =>
-  page.evaluate(async (url) => (await import(url)).memory().numTensors, '/src/hosts/browser.ts');
+  page.evaluate(async (url) => (await import(url)).memory().numTensors, '/src/hosts.js');
 
 test('it learns three classes from files, and tells unseen images apart', async ({ page }) => {
   await open(page);
@@ -131,7 +132,7 @@ test('it learns three classes from files, and tells unseen images apart', async 
   expect(await liveTensors(page)).toBe(2 * 16 + 1);
 });
 
-test('it learns from the camera, and then follows it live', async ({ page }) => {
+test('it learns from the camera, and then follows it live', SLOW, async ({ page }) => {
   await page.addInitScript(installCamera);
   await open(page);
   expect(await page.evaluate(() => camera.streams.length)).toBe(0);
@@ -177,79 +178,86 @@ test('it learns from the camera, and then follows it live', async ({ page }) => 
   expect(await liveTensors(page)).toBe(tensors);
 });
 
-test('with the camera refused, it takes good files as they are seen and names bad ones', async ({ page }) => {
-  await page.addInitScript(() => {
-    navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException('', 'NotAllowedError'));
-  });
-  await open(page);
-  await button(page, 'Turn camera on').click();
-  await expect(page.locator('#camera-note')).toHaveText(/The camera was refused.*Image files still work/);
-  await expect(button(card(page, 0), 'Hold to record')).toBeDisabled();
+test(
+  'with the camera refused, it takes good files as they are seen and names bad ones',
+  SLOW,
+  async ({ page }) => {
+    await page.addInitScript(() => {
+      navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException('', 'NotAllowedError'));
+    });
+    await open(page);
+    await button(page, 'Turn camera on').click();
+    await expect(page.locator('#camera-note')).toHaveText(/The camera was refused.*Image files still work/);
+    await expect(button(card(page, 0), 'Hold to record')).toBeDisabled();
 
-  // Its left half is red, and the rest is transparent, which JPEG stores as black.
-  const halfRed = async (width: number, height: number, type: string) =>
-    bytesOf(
-      await page.evaluate(
-        ({ type, ...size }) => {
-          const canvas = Object.assign(document.createElement('canvas'), size);
-          Object.assign(canvas.getContext('2d')!, { fillStyle: 'red' }).fillRect(
-            0,
-            0,
-            size.width / 2,
-            size.height,
-          );
-          return canvas.toDataURL(type);
-        },
-        { width, height, type },
-      ),
-    );
-  const [png, jpeg] = [await halfRed(30, 20, 'image/png'), await halfRed(1200, 800, 'image/jpeg')];
-  // An APP1 segment with one tag: orientation 6, a quarter turn clockwise.
-  const exif = Buffer.from('ffe100224578696600004d4d002a00000008000101120003000000010006000000000000', 'hex');
-  const vast = Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" width="20000" height="20000"/>');
-  await pick(card(page, 0), [
-    file('<img src=x>.png', Buffer.from('not an image')),
-    file('transparent.png', png),
-    file('heavy.png', Buffer.alloc(25_100_000)),
-    { ...file('vast.svg', vast), mimeType: 'image/svg+xml' },
-    file('turned.jpg', Buffer.concat([jpeg.subarray(0, 2), exif, jpeg.subarray(2)])),
-  ]);
-  await expect(thumbnails(card(page, 0))).toHaveCount(2);
-  await expect(card(page, 0).getByRole('listitem')).toHaveText([
-    /^“<img src=x>.png” is refused: it is damaged, or not an image/,
-    '“heavy.png” is refused: it has 25.1 MB, and the limit is 25 MB.',
-    '“vast.svg” is refused: it has 20,000 by 20,000 pixels, and the limit is 120 megapixels.',
-  ]);
-
-  const corners = (name: string) =>
-    button(page, `Remove ${name}`)
-      .locator('canvas')
-      .evaluate((canvas: HTMLCanvasElement) =>
-        [
-          [4, 4],
-          [43, 4],
-          [4, 43],
-          [43, 43],
-        ].map(([x, y]) => {
-          const [red, green] = canvas.getContext('2d')!.getImageData(x, y, 1, 1).data;
-          return green > 128 ? 'white' : red > 128 ? 'red' : 'black';
-        }),
+    // Its left half is red, and the rest is transparent, which JPEG stores as black.
+    const halfRed = async (width: number, height: number, type: string) =>
+      bytesOf(
+        await page.evaluate(
+          ({ type, ...size }) => {
+            const canvas = Object.assign(document.createElement('canvas'), size);
+            Object.assign(canvas.getContext('2d')!, { fillStyle: 'red' }).fillRect(
+              0,
+              0,
+              size.width / 2,
+              size.height,
+            );
+            return canvas.toDataURL(type);
+          },
+          { width, height, type },
+        ),
       );
-  await expect.poll(() => corners('transparent.png')).toEqual(['red', 'white', 'red', 'white']);
-  await expect.poll(() => corners('turned.jpg')).toEqual(['red', 'red', 'black', 'black']);
+    const [png, jpeg] = [await halfRed(30, 20, 'image/png'), await halfRed(1200, 800, 'image/jpeg')];
+    // An APP1 segment with one tag: orientation 6, a quarter turn clockwise.
+    const exif = Buffer.from(
+      'ffe100224578696600004d4d002a00000008000101120003000000010006000000000000',
+      'hex',
+    );
+    const vast = Buffer.from('<svg xmlns="http://www.w3.org/2000/svg" width="20000" height="20000"/>');
+    await pick(card(page, 0), [
+      file('<img src=x>.png', Buffer.from('not an image')),
+      file('transparent.png', png),
+      file('heavy.png', Buffer.alloc(25_100_000)),
+      { ...file('vast.svg', vast), mimeType: 'image/svg+xml' },
+      file('turned.jpg', Buffer.concat([jpeg.subarray(0, 2), exif, jpeg.subarray(2)])),
+    ]);
+    await expect(thumbnails(card(page, 0))).toHaveCount(2);
+    await expect(card(page, 0).getByRole('listitem')).toHaveText([
+      /^“<img src=x>.png” is refused: it is damaged, or not an image/,
+      '“heavy.png” is refused: it has 25.1 MB, and the limit is 25 MB.',
+      '“vast.svg” is refused: it has 20,000 by 20,000 pixels, and the limit is 120 megapixels.',
+    ]);
 
-  await pick(
-    card(page, 0),
-    Array.from({ length: 101 }, (_, i) => file(`${i}.png`, png)),
-  );
-  await expect(card(page, 0).getByRole('listitem')).toHaveText(
-    '“98.png” and 2 more are left out: a class holds 100 pictures.',
-  );
-  await button(page, 'Remove 97.png').click();
-  await expect(card(page, 0).locator('.count')).toHaveText('99 of 100');
+    const corners = (name: string) =>
+      button(page, `Remove ${name}`)
+        .locator('canvas')
+        .evaluate((canvas: HTMLCanvasElement) =>
+          [
+            [4, 4],
+            [43, 4],
+            [4, 43],
+            [43, 43],
+          ].map(([x, y]) => {
+            const [red, green] = canvas.getContext('2d')!.getImageData(x, y, 1, 1).data;
+            return green > 128 ? 'white' : red > 128 ? 'red' : 'black';
+          }),
+        );
+    await expect.poll(() => corners('transparent.png')).toEqual(['red', 'white', 'red', 'white']);
+    await expect.poll(() => corners('turned.jpg')).toEqual(['red', 'red', 'black', 'black']);
 
-  await drop(page.locator('h1'), [file('stray.png', png)]);
-  await expect(page.locator('#failure')).toContainText('Drop images on a class');
-  await button(card(page, 0), 'Clear').click();
-  expect(await liveTensors(page)).toBe(0);
-});
+    await pick(
+      card(page, 0),
+      Array.from({ length: 101 }, (_, i) => file(`${i}.png`, png)),
+    );
+    await expect(card(page, 0).getByRole('listitem')).toHaveText(
+      '“98.png” and 2 more are left out: a class holds 100 pictures.',
+    );
+    await button(page, 'Remove 97.png').click();
+    await expect(card(page, 0).locator('.count')).toHaveText('99 of 100');
+
+    await drop(page.locator('h1'), [file('stray.png', png)]);
+    await expect(page.locator('#failure')).toContainText('Drop images on a class');
+    await button(card(page, 0), 'Clear').click();
+    expect(await liveTensors(page)).toBe(0);
+  },
+);

@@ -2,6 +2,7 @@ import { expect, test, type Page } from '@playwright/test';
 import { readFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { imageFile, labelFile } from '../test/demo/idx-bytes.js';
+import { SLOW } from './support/slow.js';
 
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const textOf = (page: Page, id: string) => page.locator(`#${id}`).innerText();
@@ -115,8 +116,8 @@ const TEST_LABELS = gunzipSync(
   readFileSync(new URL('../demo/fashion-mnist/data/test-labels.gz', import.meta.url)),
 ).subarray(8);
 
-/** Runs in the page, whose server maps this path to `gradwire/io`. */
-const IMPORT_IO = `const io = await import('/src/io/index.ts'); const [uri] = await io.files.glob('indexeddb://fashion-mnist/*');`;
+/** Runs in the page. The demo's build for tests has `gradwire/io` at this path. */
+const IMPORT_IO = `const io = await import('/src/io.js'); const [uri] = await io.files.glob('indexeddb://fashion-mnist/*');`;
 
 let pageErrors: Error[];
 test.beforeEach(({ page }) => {
@@ -186,32 +187,34 @@ test('one click trains the network on the CPU, with threads', async ({ page }) =
   });
 });
 
-test('with no WebGPU and no isolation it says so, trains on one thread, and goes on after a reload', async ({
-  page,
-}) => {
-  await removeWebGpu(page);
-  await removeIsolation(page);
-  await open(page, '/');
-  await expect(deviceSelect(page)).toHaveValue('auto');
-  await expect(page.locator('#device')).toHaveText('Running on the CPU with 1 thread.');
-  await expect(page.locator('#device-reason')).toContainText(/WebGPU.*cross-origin isolation headers/);
-  await trainAndPause(page, 0.25);
-  const results = await resultsOf(page);
+test(
+  'with no WebGPU and no isolation it says so, trains on one thread, and goes on after a reload',
+  SLOW,
+  async ({ page }) => {
+    await removeWebGpu(page);
+    await removeIsolation(page);
+    await open(page, '/');
+    await expect(deviceSelect(page)).toHaveValue('auto');
+    await expect(page.locator('#device')).toHaveText('Running on the CPU with 1 thread.');
+    await expect(page.locator('#device-reason')).toContainText(/WebGPU.*cross-origin isolation headers/);
+    await trainAndPause(page, 0.25);
+    const results = await resultsOf(page);
 
-  await page.reload();
-  await expect(page.getByRole('status')).toHaveText('Paused');
-  expect(await resultsOf(page)).toEqual(results);
-  await button(page, 'Resume').click();
-  await page.waitForFunction(
-    (before) => document.querySelector('progress')!.value !== before,
-    results.progress,
-  );
-  expect(await progressOf(page)).toBeGreaterThan(results.progress);
-  await expect(page.getByRole('status')).toHaveText('Done', { timeout: 100_000 });
-  await expectToHaveLearned(page);
-});
+    await page.reload();
+    await expect(page.getByRole('status')).toHaveText('Paused');
+    expect(await resultsOf(page)).toEqual(results);
+    await button(page, 'Resume').click();
+    await page.waitForFunction(
+      (before) => document.querySelector('progress')!.value !== before,
+      results.progress,
+    );
+    expect(await progressOf(page)).toBeGreaterThan(results.progress);
+    await expect(page.getByRole('status')).toHaveText('Done', { timeout: 100_000 });
+    await expectToHaveLearned(page);
+  },
+);
 
-test('a damaged or mismatched save is explained, and training starts afresh', async ({ page }) => {
+test('a damaged or mismatched save is explained, and training starts afresh', SLOW, async ({ page }) => {
   await open(page);
   for (const [change, cause] of [
     [
@@ -230,7 +233,7 @@ test('a damaged or mismatched save is explained, and training starts afresh', as
   }
 });
 
-test('it trains on WebGPU, in memory that stays flat', async ({ page }) => {
+test('it trains on WebGPU, in memory that stays flat', SLOW, async ({ page }) => {
   test.slow();
   await open(page, '/?device=webgpu');
   await expect(page.locator('#device')).toContainText('Running on WebGPU');
@@ -239,32 +242,35 @@ test('it trains on WebGPU, in memory that stays flat', async ({ page }) => {
   // By the first test, every kernel has run and the pool has every size.
   await trainPast(page, 0.3);
   const memory = [await textOf(page, 'device-memory'), await textOf(page, 'tensors')];
-  await trainPast(page, 0.5);
+  // Past the end of the first epoch, where no batch is in flight.
+  await trainPast(page, 0.55);
 
   expect([await textOf(page, 'device-memory'), await textOf(page, 'tensors')]).toEqual(memory);
   await expectToHaveLearned(page);
 });
 
-test('a change of device pauses the run and takes it along, and the address keeps the choice', async ({
-  page,
-}) => {
-  await open(page);
-  await button(page, 'Train').click();
-  await trainPast(page, 0);
+test(
+  'a change of device pauses the run and takes it along, and the address keeps the choice',
+  SLOW,
+  async ({ page }) => {
+    await open(page);
+    await button(page, 'Train').click();
+    await trainPast(page, 0);
 
-  for (const choice of ['webgpu', 'auto', 'cpu', 'webgpu']) await deviceSelect(page).selectOption(choice);
-  await expect(page.getByRole('status')).toHaveText('Paused');
-  await expect(page.locator('#device')).toContainText('Running on WebGPU');
-  const pausedAt = await progressOf(page);
-  expect(pausedAt).toBeGreaterThan(0);
-  await button(page, 'Resume').click();
-  await trainPast(page, pausedAt);
+    for (const choice of ['webgpu', 'auto', 'cpu', 'webgpu']) await deviceSelect(page).selectOption(choice);
+    await expect(page.getByRole('status')).toHaveText('Paused');
+    await expect(page.locator('#device')).toContainText('Running on WebGPU');
+    const pausedAt = await progressOf(page);
+    expect(pausedAt).toBeGreaterThan(0);
+    await button(page, 'Resume').click();
+    await trainPast(page, pausedAt);
 
-  await page.reload();
-  await expect(deviceSelect(page)).toHaveValue('webgpu');
-  await deviceSelect(page).selectOption('auto');
-  await expect(page).toHaveURL('/');
-});
+    await page.reload();
+    await expect(deviceSelect(page)).toHaveValue('webgpu');
+    await deviceSelect(page).selectOption('auto');
+    await expect(page).toHaveURL('/');
+  },
+);
 
 test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', async ({ page }) => {
   await open(page);
@@ -346,7 +352,7 @@ test('bad files are named, as text, and cost neither the run nor the good files'
 test.describe('on a phone', () => {
   test.use({ viewport: { width: 360, height: 740 }, hasTouch: true });
 
-  test('the pad takes a finger and keys, and nothing scrolls sideways', async ({ page }) => {
+  test('the pad takes a finger and keys, and nothing scrolls sideways', SLOW, async ({ page }) => {
     await open(page);
     await button(page, 'Clear').tap();
     const { width } = (await pad(page).boundingBox())!;
@@ -369,7 +375,7 @@ test.describe('on a phone', () => {
   });
 });
 
-test('where nothing can be saved, it says so and trains all the same', async ({ page }) => {
+test('where nothing can be saved, it says so and trains all the same', SLOW, async ({ page }) => {
   await page.addInitScript(() => {
     IDBObjectStore.prototype.put = () => {
       throw new DOMException('The quota has been exceeded.', 'QuotaExceededError');
@@ -407,7 +413,7 @@ for (const [device, message] of [
   });
 }
 
-test('a device that is lost while training is reported, and the next try works', async ({ page }) => {
+test('a device that is lost while training is reported, and the next try works', SLOW, async ({ page }) => {
   await beforeWorkerStarts(
     page,
     `{

@@ -6,6 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { expect, FITTED, test } from './support/fixtures.js';
 import { addDawn, copySource, createApp, run } from './support/install.js';
 import { node } from './support/node.js';
+import { SLOW } from './support/slow.js';
 
 const installed = (app: string, path = '') => join(app, 'node_modules/gradwire', path);
 
@@ -37,24 +38,17 @@ test("comlink's licence and notice travel with its code", ({ app }) => {
     expect(dist[name]).toMatch(/Google LLC\s+\* SPDX\S+ Apache-2\.0/);
 });
 
-test(
-  'a git URL installs the same files as the tarball, and they run',
-  { tag: '@slow' },
-  ({ scratch, app }) => {
-    // npm installs every development dependency, to run `prepare`.
-    test.slow();
-    const source = copySource(join(scratch, 'repository'));
-    const settings = ['user.name=test', 'user.email=', 'commit.gpgSign=false'].flatMap((each) => [
-      '-c',
-      each,
-    ]);
-    run(source, 'git', 'init');
-    run(source, 'git', 'add', '.');
-    run(source, 'git', ...settings, 'commit', '--message', 'The working tree');
+test('a git URL installs the same files as the tarball, and they run', SLOW, ({ scratch, app }) => {
+  // npm installs every development dependency, to run `prepare`.
+  test.slow();
+  const source = copySource(join(scratch, 'repository'));
+  const settings = ['user.name=test', 'user.email=', 'commit.gpgSign=false'].flatMap((each) => ['-c', each]);
+  run(source, 'git', 'init');
+  run(source, 'git', 'add', '.');
+  run(source, 'git', ...settings, 'commit', '--message', 'The working tree');
 
-    const fromGit = addDawn(createApp(join(scratch, 'app-from-git'), `git+${pathToFileURL(source)}`));
-    expect(Object.keys(contentsOfDist(fromGit))).toEqual(Object.keys(contentsOfDist(app)));
-    for (const device of ['cpu', 'webgpu'])
-      expect(node(fromGit, ['print.js', device])).toMatchObject({ status: 0, stdout: FITTED });
-  },
-);
+  const fromGit = addDawn(createApp(join(scratch, 'app-from-git'), `git+${pathToFileURL(source)}`));
+  expect(Object.keys(contentsOfDist(fromGit))).toEqual(Object.keys(contentsOfDist(app)));
+  for (const device of ['cpu', 'webgpu'])
+    expect(node(fromGit, ['print.js', device])).toMatchObject({ status: 0, stdout: FITTED });
+});

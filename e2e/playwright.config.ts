@@ -1,10 +1,11 @@
 import { defineConfig } from '@playwright/test';
 import { CHROMIUM_FLAGS, findChromium } from '../test/setup/chromium.js';
 
+const SITE = 'node_modules/.cache/demo';
+
 export default defineConfig({
   outputDir: '../test-results',
-  // A software adapter takes every core, so tests side by side would only slow each other.
-  workers: 1,
+  workers: 2,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   forbidOnly: Boolean(process.env.CI),
@@ -14,8 +15,9 @@ export default defineConfig({
     launchOptions: { executablePath: findChromium(), args: CHROMIUM_FLAGS },
   },
   webServer: {
-    // Each run has a port of its own, so Vite need not refuse a second one.
-    command: 'npx vite --mode test --port 0 --bypass-lock',
+    // The built demo loads several times as fast as the development server's.
+    command: `npx vite build --mode test --logLevel error --outDir ${SITE} && npx vite preview --port 0 --outDir ${SITE}`,
+    timeout: 180_000,
     cwd: '..',
     env: { NO_COLOR: '1', FORCE_COLOR: '0' },
     wait: { stdout: /localhost:(?<demo_port>\d+)/ },

@@ -32,7 +32,7 @@ export class CommandBuffer {
   readonly #unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
   /** Each stays a program of its own, so that no plan depends on the timer. */
   #held: Program[] = [];
-  #timer?: ReturnType<typeof setTimeout>;
+  #isHolding = false;
   #uploadBytes = 0;
   #isScheduled = false;
   readonly #flush: () => void;
@@ -113,8 +113,10 @@ export class CommandBuffer {
     const { released, collected } = this.#commands;
     if (released.length + collected.length + this.#forgotten.length === 0) return;
     this.#held.push(this.#endProgram());
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
+    if (this.#isHolding) return;
+    this.#isHolding = true;
+    setTimeout(() => {
+      this.#isHolding = false;
       this.#flush();
     }, LONGEST_HOLD_MS);
   }

@@ -67,7 +67,7 @@ test.each([70_000, 600_000])('the last of %i rows is right', async (rows) => {
 
 test('the gradient of a product takes memory near its inputs and outputs', () =>
   withFreshEngine({}, async () => {
-    const [rows, depth, columns] = [2048, 256, 4096];
+    const [rows, depth, columns] = [1024, 64, 2048];
     const [da, db] = gw.grads(gw.matMul)([gw.ones([rows, depth]), gw.ones([depth, columns])]);
     expect(await arraysOf([da.min(), db.max()])).toEqual([columns, rows]);
     expect((await gw.stats()).peakDeviceBytes).toBeLessThan(

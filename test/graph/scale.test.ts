@@ -1,6 +1,6 @@
 import { Graph, Session } from 'gradwire/graph';
 import { expect, test } from 'vitest';
-import { onCpu, useEngine } from '../support/engine.js';
+import { useEngine } from '../support/engine.js';
 import { expectThrow } from '../support/values.js';
 
 useEngine();
@@ -14,36 +14,27 @@ function chain(length) {
   return graph;
 }
 
-// The stack is the page's, so one device will do.
-test.runIf(onCpu)(
-  'a chain of 100,000 nodes is stored backwards, opened, imported, drawn, cut and run',
-  async () => {
-    const { checksum: _checksum, ...stored } = JSON.parse(await chain(NODES).serialize());
-    stored.nodes.reverse();
-    const graph = new Graph();
-    graph.import(Graph.parse(JSON.stringify(stored)), { prefix: 'a' });
-    expect(graph.toDot().split('->').length).toBe(NODES);
-    const [y] = graph.toFunction({ inputs: ['a/x'], outputs: ['a/y'] }).call([1]);
-    expect(await y.array()).toEqual([NODES]);
+test('a chain of 100,000 nodes is stored backwards, opened, imported, drawn, cut and run', async () => {
+  const { checksum: _checksum, ...stored } = JSON.parse(await chain(NODES).serialize());
+  stored.nodes.reverse();
+  const graph = new Graph();
+  graph.import(Graph.parse(JSON.stringify(stored)), { prefix: 'a' });
+  expect(graph.toDot().split('->').length).toBe(NODES);
+  const [y] = graph.toFunction({ inputs: ['a/x'], outputs: ['a/y'] }).call([1]);
+  expect(await y.array()).toEqual([NODES]);
 
-    stored.nodes.at(-2).inputs = ['y'];
-    expectThrow(
-      () => Graph.parse(JSON.stringify(stored)),
-      'INVALID_ARGUMENT',
-      /cycle: "y" takes .* \.\.\. takes "y"/,
-    );
-  },
-  600_000,
-);
+  stored.nodes.at(-2).inputs = ['y'];
+  expectThrow(
+    () => Graph.parse(JSON.stringify(stored)),
+    'INVALID_ARGUMENT',
+    /cycle: "y" takes .* \.\.\. takes "y"/,
+  );
+}, 600_000);
 
-test.runIf(onCpu)(
-  'a chain and its gradient, 100,000 nodes in all, run in steps',
-  async () => {
-    const graph = chain(NODES / 2);
-    const [dx] = graph.gradients('y', 'x');
-    const run = new Session(graph).partialRun({ feeds: ['x'], fetches: ['y', dx] });
-    expect(await run.run('y', { x: [1] }).array()).toEqual([NODES / 2]);
-    expect(await run.run(dx).array()).toEqual([1]);
-  },
-  600_000,
-);
+test('a chain and its gradient, 100,000 nodes in all, run in steps', async () => {
+  const graph = chain(NODES / 2);
+  const [dx] = graph.gradients('y', 'x');
+  const run = new Session(graph).partialRun({ feeds: ['x'], fetches: ['y', dx] });
+  expect(await run.run('y', { x: [1] }).array()).toEqual([NODES / 2]);
+  expect(await run.run(dx).array()).toEqual([1]);
+}, 600_000);

@@ -1,6 +1,7 @@
 // Compiles the kernels at build time. vite.config.ts makes a module of the result.
 
-import * as asc from 'assemblyscript/asc';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import type { CpuKernels } from '../../protocol/devices.js';
@@ -12,11 +13,8 @@ const MEMORY_IMPORT = Buffer.from('memory\x02');
 const withInlining = (source: string): string =>
   source.replace(/^(export )?function \w+\([^)]*\): v128 /gm, '@inline $&');
 
-async function compileBuild(
-  folder: string,
-  features: string,
-  onRead: (file: string) => void,
-): Promise<Buffer> {
+async function compileBuild(folder: string, features: string): Promise<Buffer> {
+  const asc = await import('assemblyscript/asc');
   let binary: Uint8Array | undefined;
   const flags =
     '-O3 --noAssert --runtime stub --use abort= --importMemory --noExportMemory --maximumMemory 65536';
@@ -24,9 +22,7 @@ async function compileBuild(
     ['index.ts', '--baseDir', folder, '--outFile', 'kernels.wasm', '--enable', features, ...flags.split(' ')],
     {
       async readFile(name) {
-        const file = resolve(folder, name);
-        const source = await readFile(file, 'utf8').catch(() => null);
-        if (source) onRead(file);
+        const source = await readFile(resolve(folder, name), 'utf8').catch(() => null);
         return source && withInlining(source);
       },
       writeFile: (_, contents) => void (binary = contents as Uint8Array),
@@ -36,13 +32,35 @@ async function compileBuild(
   return Buffer.from(binary!);
 }
 
-export async function compileKernels(folder: string, onRead: (file: string) => void): Promise<CpuKernels> {
+async function compileKernels(folder: string): Promise<CpuKernels> {
   const build = async (features: string): Promise<CpuKernels['plain']> => {
-    const binary = await compileBuild(folder, features, onRead);
+    const binary = await compileBuild(folder, features);
     return {
       base64: binary.toString('base64'),
       limitsAt: binary.indexOf(MEMORY_IMPORT) + MEMORY_IMPORT.length,
     };
   };
   return { plain: await build('simd'), relaxed: await build('simd,relaxed-simd') };
+}
+
+/** The kernels as JSON, and the files that they depend on. Compiling is half of a build, so the result is kept. */
+export async function cachedKernels(root: string): Promise<{ json: string; inputs: string[] }> {
+  const folder = resolve(root, 'src/devices/cpu/assembly');
+  const inputs = [
+    ...readdirSync(folder).map((name) => resolve(folder, name)),
+    resolve(folder, '../compile.ts'),
+    resolve(root, 'node_modules/assemblyscript/package.json'),
+  ];
+  const hash = createHash('sha256');
+  for (const input of inputs) hash.update(readFileSync(input));
+  const cache = resolve(root, 'node_modules/.cache/gradwire');
+  const file = resolve(cache, `${hash.digest('hex')}.json`);
+  if (!existsSync(file)) {
+    const json = JSON.stringify(await compileKernels(folder));
+    mkdirSync(cache, { recursive: true });
+    // Builds run side by side, and none may read half a file.
+    writeFileSync(`${file}.${process.pid}`, json);
+    renameSync(`${file}.${process.pid}`, file);
+  }
+  return { json: readFileSync(file, 'utf8'), inputs };
 }
