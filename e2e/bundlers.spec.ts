@@ -8,6 +8,7 @@ import { promisify } from 'node:util';
 import * as vite from 'vite';
 import webpack from 'webpack';
 import { DIST, expect, FITTED, ISOLATED, test } from './support/fixtures.js';
+import { SLOW } from './support/slow.js';
 
 async function expectTraining(page: Page, url: string) {
   for (const device of ['webgpu', 'cpu']) {
@@ -36,11 +37,15 @@ const bundlers: Record<string, (app: string, out: string) => Promise<unknown>> =
 };
 
 for (const [name, bundle] of Object.entries(bundlers)) {
-  test(`a page that ${name} built trains on each device`, async ({ page, app, serve }) => {
-    const out = join(app, `built-by-${name}`);
-    await bundle(app, out);
-    await expectTraining(page, await serve(out));
-  });
+  test(
+    `a page that ${name} built trains on each device`,
+    name === 'webpack' ? SLOW : {},
+    async ({ page, app, serve }) => {
+      const out = join(app, `built-by-${name}`);
+      await bundle(app, out);
+      await expectTraining(page, await serve(out));
+    },
+  );
 }
 
 test("a page on Vite's development server trains on each device", async ({ page, app }) => {

@@ -30,10 +30,10 @@ const GROUPS = {
   'whole models': models,
 };
 
-/** Compiling a family's shaders takes minutes. CI runs every case with the one that most GPUs get, and models with all. */
+/** Compiling a family's shaders takes minutes. CI runs every case with the one that most GPUs get. */
 function tagOf(kernels: string, members: unknown[]) {
-  if (members === models) return kernels === 'register' ? [] : ['@slow'];
-  return kernels === 'subgroup' ? ['@slow'] : ['@matrix'];
+  if (kernels === 'subgroup') return ['@slow'];
+  return kernels === 'register' && members === models ? [] : ['@all'];
 }
 
 const onWebGpu = ['subgroup', 'workgroup', 'register'].flatMap((kernels) =>

@@ -25,7 +25,7 @@ test.beforeEach(async ({ page }) => {
 });
 test.afterEach(() => expect(pageErrors).toEqual([]));
 
-test('the GPT learns the embedded text, pauses, stops and leaks nothing', async ({ page }) => {
+test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOW, async ({ page }) => {
   await button(page, 'Train').click();
   await expect(page.locator('#samples li').last()).toContainText('Epoch 1Alice was');
   await button(page, 'Pause').click();

@@ -88,38 +88,40 @@ const isMoving = (page: Page) =>
     return (await afterFrames(2)) !== (await afterFrames(6));
   });
 
-test('the thrusts that it finds land the probe wherever the target is moved, on one trace', async ({
-  page,
-}) => {
-  await open(page);
-  const { tensors } = await engineState(page);
+test(
+  'the thrusts that it finds land the probe wherever the target is moved, on one trace',
+  SLOW,
+  async ({ page }) => {
+    await open(page);
+    const { tensors } = await engineState(page);
 
-  await test.step('a drag to behind the largest planet', async () => {
-    await dragTarget(page, [1.1, 0.75]);
-    await expectLandingAt(page, [1.1, 0.75]);
-  });
+    await test.step('a drag to behind the largest planet', async () => {
+      await dragTarget(page, [1.1, 0.75]);
+      await expectLandingAt(page, [1.1, 0.75]);
+    });
 
-  await test.step('the arrow keys', async () => {
-    for (const key of ['Shift+ArrowRight', 'Shift+ArrowRight', 'ArrowDown'])
-      await page.locator('#map').press(key);
-    await expectLandingAt(page, [1.3, 0.775]);
-  });
+    await test.step('the arrow keys', async () => {
+      for (const key of ['Shift+ArrowRight', 'Shift+ArrowRight', 'ArrowDown'])
+        await page.locator('#map').press(key);
+      await expectLandingAt(page, [1.3, 0.775]);
+    });
 
-  await test.step('a drag into a planet, which leaves the target above it', async () => {
-    const { centre, radius } = PLANETS[1];
-    await dragTarget(page, [centre[0], centre[1] - radius / 2]);
-    const position = await markerPosition(page);
-    expect(position[1]).toBeLessThan(centre[1] - radius);
-    await expectLandingAt(page, position);
-  });
+    await test.step('a drag into a planet, which leaves the target above it', async () => {
+      const { centre, radius } = PLANETS[1];
+      await dragTarget(page, [centre[0], centre[1] - radius / 2]);
+      const position = await markerPosition(page);
+      expect(position[1]).toBeLessThan(centre[1] - radius);
+      await expectLandingAt(page, position);
+    });
 
-  await expect(page.locator('#traces')).toHaveText('1');
-  const resting = await engineState(page);
-  expect(resting.tensors).toBe(tensors);
-  await button(page, 'Fly').click();
-  expect(await isMoving(page)).toBe(true);
-  expect(await engineState(page)).toEqual(resting);
-});
+    await expect(page.locator('#traces')).toHaveText('1');
+    const resting = await engineState(page);
+    expect(resting.tensors).toBe(tensors);
+    await button(page, 'Fly').click();
+    expect(await isMoving(page)).toBe(true);
+    expect(await engineState(page)).toEqual(resting);
+  },
+);
 
 test.describe('on a phone that asks for reduced motion', () => {
   test.use({ viewport: { width: 360, height: 740 }, hasTouch: true, reducedMotion: 'reduce' });

@@ -92,7 +92,7 @@ async function train(page: Page) {
 const liveTensors = (page: Page) =>
   page.evaluate(async (url) => (await import(url)).memory().numTensors, '/src/hosts.js');
 
-test('it learns three classes from files, and tells unseen images apart', async ({ page }) => {
+test('it learns three classes from files, and tells unseen images apart', SLOW, async ({ page }) => {
   await open(page);
   await button(page, 'Add a class').click();
   const names = { disc: '<b>Disc</b>', cross: 'Cross & co', bars: 'Bars' };

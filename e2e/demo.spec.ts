@@ -272,7 +272,7 @@ test(
   },
 );
 
-test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', async ({ page }) => {
+test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', SLOW, async ({ page }) => {
   await open(page);
   await deviceSelect(page).focus();
   await page.keyboard.press('Tab');
@@ -298,39 +298,41 @@ test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', as
   expect(await progressOf(page)).toBe(0);
 });
 
-test('files that are dropped and picked in turn replace the data, and train the same way twice', async ({
-  page,
-}) => {
-  await open(page);
-  await button(page, 'Train').click();
-  await trainPast(page, 0);
+test(
+  'files that are dropped and picked in turn replace the data, and train the same way twice',
+  SLOW,
+  async ({ page }) => {
+    await open(page);
+    await button(page, 'Train').click();
+    await trainPast(page, 0);
 
-  await drop(page, {
-    't10k-labels-idx1-ubyte (1).gz': gzipSync(labelFile(7)),
-    'train-images.idx3-ubyte': imageFile(90),
-  });
-  await expect(notes(page)).toContainText(
-    'train-images.idx3-ubyte holds 90 images, but no file holds 90 labels',
-  );
-  await page.getByLabel('Choose files').setInputFiles([
-    { name: 'a', mimeType: 'application/gzip', buffer: gzipSync(imageFile(7)) },
-    { name: 'unpacked.gz', mimeType: 'application/gzip', buffer: labelFile(90) },
-  ]);
-  await expect(page.locator('#data-summary')).toHaveText('Your files: 90 training and 7 test images');
-  await expect(page.locator('#gallery li')).toHaveCount(7);
-  await expect(page.locator('#tensors')).toHaveText('0');
+    await drop(page, {
+      't10k-labels-idx1-ubyte (1).gz': gzipSync(labelFile(7)),
+      'train-images.idx3-ubyte': imageFile(90),
+    });
+    await expect(notes(page)).toContainText(
+      'train-images.idx3-ubyte holds 90 images, but no file holds 90 labels',
+    );
+    await page.getByLabel('Choose files').setInputFiles([
+      { name: 'a', mimeType: 'application/gzip', buffer: gzipSync(imageFile(7)) },
+      { name: 'unpacked.gz', mimeType: 'application/gzip', buffer: labelFile(90) },
+    ]);
+    await expect(page.locator('#data-summary')).toHaveText('Your files: 90 training and 7 test images');
+    await expect(page.locator('#gallery li')).toHaveCount(7);
+    await expect(page.locator('#tensors')).toHaveText('0');
 
-  const losses = [];
-  for (const name of ['Train', 'Train again']) {
-    await button(page, name).click();
-    await expect(page.getByRole('status')).toHaveText('Done');
-    losses.push(await textOf(page, 'training-loss'));
-  }
-  expect(losses[0]).toMatch(/^\d\.\d+$/);
-  expect(losses[1]).toBe(losses[0]);
-});
+    const losses = [];
+    for (const name of ['Train', 'Train again']) {
+      await button(page, name).click();
+      await expect(page.getByRole('status')).toHaveText('Done');
+      losses.push(await textOf(page, 'training-loss'));
+    }
+    expect(losses[0]).toMatch(/^\d\.\d+$/);
+    expect(losses[1]).toBe(losses[0]);
+  },
+);
 
-test('bad files are named, as text, and cost neither the run nor the good files', async ({ page }) => {
+test('bad files are named, as text, and cost neither the run nor the good files', SLOW, async ({ page }) => {
   await open(page);
   await button(page, 'Train').click();
   await drop(page, {

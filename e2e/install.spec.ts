@@ -6,7 +6,7 @@ import { pathToFileURL } from 'node:url';
 import { expect, FITTED, test } from './support/fixtures.js';
 import { addDawn, copySource, createApp, run } from './support/install.js';
 import { node } from './support/node.js';
-import { SLOW } from './support/slow.js';
+import { SLOWEST } from './support/slow.js';
 
 const installed = (app: string, path = '') => join(app, 'node_modules/gradwire', path);
 
@@ -38,7 +38,7 @@ test("comlink's licence and notice travel with its code", ({ app }) => {
     expect(dist[name]).toMatch(/Google LLC\s+\* SPDX\S+ Apache-2\.0/);
 });
 
-test('a git URL installs the same files as the tarball, and they run', SLOW, ({ scratch, app }) => {
+test('a git URL installs the same files as the tarball, and they run', SLOWEST, ({ scratch, app }) => {
   // npm installs every development dependency, to run `prepare`.
   test.slow();
   const source = copySource(join(scratch, 'repository'));

@@ -5,6 +5,7 @@ const SITE = 'node_modules/.cache/demo';
 
 export default defineConfig({
   outputDir: '../test-results',
+  globalSetup: './support/pack.ts',
   workers: 2,
   timeout: 120_000,
   expect: { timeout: 30_000 },

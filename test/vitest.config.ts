@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer } from 'vitest/node';
 import { fromSource } from '../vite.config.js';
 
 /** These take long and test nothing of a device, so CI runs them once, on the CPU. */
@@ -8,6 +9,9 @@ const SLOW = [
   'demo/full.test.ts',
 ];
 
+/** These compile hundreds of shaders. `npm test` runs them on the CPU, and CI on WebGPU too. */
+const SLOW_ON_WEBGPU = ['trace/control-flow.test.ts', 'io/models/fixtures.test.ts'];
+
 /** Storages and parsers, which are the same on every device. */
 const PAGE_SIDE = ['demo/**', 'io/{http,storage,models/bad-input}.test.ts'];
 
@@ -16,7 +20,16 @@ const onDevice = (name, exclude) => ({
   test: { name, exclude: ['interop/**', ...SLOW, ...exclude], env: { GRADWIRE_DEVICE: name } },
 });
 
-const slow = { extends: true, test: { name: 'slow', include: SLOW, env: { GRADWIRE_DEVICE: 'cpu' } } };
+const only = (name, include) => ({ extends: true, test: { name, include, env: { GRADWIRE_DEVICE: name } } });
+
+/** Vitest starts large files first. The longest are tiny, and would leave a core idle at the end. */
+class LongestFirst extends BaseSequencer {
+  async sort(files) {
+    const rank = ({ moduleId }) => Number(!/conformance|scale/.test(moduleId));
+    const sorted = await super.sort(files);
+    return sorted.sort((a, b) => a.project.name.localeCompare(b.project.name) || rank(a) - rank(b));
+  }
+}
 
 export default defineConfig(({ mode }) => ({
   ...fromSource('node'),
@@ -27,10 +40,14 @@ export default defineConfig(({ mode }) => ({
     isolate: false,
     maxWorkers: 2,
     execArgv: ['--expose-gc'],
+    sequence: { sequencer: LongestFirst },
     testTimeout: 120_000,
     projects:
       mode === 'slow'
-        ? [slow]
-        : [onDevice('webgpu', ['cpu/**', ...PAGE_SIDE]), onDevice('cpu', ['docs/**', 'devices/**'])],
+        ? [only('webgpu', SLOW_ON_WEBGPU), only('cpu', SLOW)]
+        : [
+            onDevice('webgpu', ['cpu/**', ...PAGE_SIDE, ...SLOW_ON_WEBGPU]),
+            onDevice('cpu', ['docs/**', 'devices/**']),
+          ],
   },
 }));

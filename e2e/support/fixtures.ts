@@ -8,9 +8,12 @@ import type { AddressInfo } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sirv from 'sirv';
-import { addDawn, copySource, createApp, pack } from './install.js';
+import { addDawn, createApp } from './install.js';
 
 export { expect } from '@playwright/test';
+
+/** From pack.ts. */
+const tarball = process.env.GRADWIRE_TARBALL!;
 
 export type Gradwire = typeof import('gradwire');
 
@@ -28,7 +31,6 @@ export const ISOLATED = {
 
 interface PerWorker {
   scratch: string;
-  tarball: string;
   /** A project that has only Gradwire installed. */
   app: string;
   appWithDawn: string;
@@ -52,10 +54,9 @@ export const test = base.extend<PerTest, PerWorker>({
     },
     { scope: 'worker' },
   ],
-  tarball: [({ scratch }, use) => use(pack(copySource(join(scratch, 'source')))), { scope: 'worker' }],
-  app: [({ scratch, tarball }, use) => use(createApp(join(scratch, 'app'), tarball)), { scope: 'worker' }],
+  app: [({ scratch }, use) => use(createApp(join(scratch, 'app'), tarball)), { scope: 'worker' }],
   appWithDawn: [
-    ({ scratch, tarball }, use) => use(addDawn(createApp(join(scratch, 'app-with-dawn'), tarball))),
+    ({ scratch }, use) => use(addDawn(createApp(join(scratch, 'app-with-dawn'), tarball))),
     { scope: 'worker' },
   ],
 

@@ -1,0 +1,12 @@
+// Packs the package once for all of a run's workers.
+
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { copySource, pack } from './install.js';
+
+export default function setUp() {
+  const folder = mkdtempSync(join(tmpdir(), 'gradwire-'));
+  process.env.GRADWIRE_TARBALL = pack(copySource(join(folder, 'source')));
+  return () => rmSync(folder, { recursive: true });
+}
