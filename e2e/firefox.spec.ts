@@ -18,7 +18,7 @@ interface Report {
 
 /** Runs in the page, so it can use nothing outside itself. */
 function visit() {
-  const textOf = (id: string) => document.getElementById(id)!.textContent!;
+  const textOf = (id: string) => document.getElementById(id)?.textContent ?? '';
   const accuracies: number[] = [];
 
   function report(failure: string) {
