@@ -60,12 +60,15 @@ async function findings(launch: Launch, source: string, setup: Setup): Promise<F
       await call(host, 'warmUpLoading', setup);
       return use(host);
     });
-  const [plain, loads, tasks]: number[][] = [[], [], []];
+  const [plain, loads, tasks, counts]: number[][] = [[], [], [], []];
   for (let round = 0; round < ROUNDS; round++) {
     plain.push(await inNewHost((host) => call(host, 'readFile', source)));
-    const { milliseconds, longestTask } = await inNewHost((host) => call(host, 'loadFile', source));
+    const { milliseconds, longestTask, longTasks } = await inNewHost((host) =>
+      call(host, 'loadFile', source),
+    );
     loads.push(milliseconds);
     tasks.push(longestTask);
+    if (longTasks !== undefined) counts.push(longTasks);
   }
   const extra = await inNewHost((host) => extraBytes(host, source));
   const title = 'Loading 500 MB of safetensors';
@@ -78,7 +81,24 @@ async function findings(launch: Launch, source: string, setup: Setup): Promise<F
       detail: `${rounded(median(plain))} ms / ${rounded(median(loads))} ms`,
       atLeast: 0.5,
     },
-    { title: `${title}: longest page task`, value: Math.max(...tasks), unit: 'ms', atMost: 50 },
+    {
+      title: `${title}: longest page task`,
+      value: Math.max(...tasks),
+      unit: 'ms',
+      detail: 'longest gap of a 4 ms timer',
+      atMost: 50,
+    },
+    ...(counts.length > 0
+      ? [
+          {
+            title: `${title}: tasks over 50 ms`,
+            value: sum(counts),
+            unit: '',
+            detail: 'Long Tasks API',
+            atMost: 0,
+          } as const,
+        ]
+      : []),
     {
       title: `${title}: extra memory over its largest tensor`,
       value: extra / MIB / largest,

@@ -22,12 +22,20 @@ export const loading = {
     return performance.now() - start;
   },
 
-  async loadFile(source: string): Promise<{ milliseconds: number; longestTask: number }> {
+  async loadFile(source: string): Promise<{ milliseconds: number; longestTask: number; longTasks?: number }> {
+    // A timer is also late when other tasks or processes come first, so a browser is asked for the tasks themselves.
+    let longTasks = PerformanceObserver.supportedEntryTypes.includes('longtask') ? 0 : undefined;
+    const observer = new PerformanceObserver((list) => (longTasks! += list.getEntries().length));
+    if (longTasks === 0) observer.observe({ type: 'longtask' });
     const start = performance.now();
     const longestTask = await longestTaskDuring(async () => {
       await loadWeights(source);
       await gw.sync();
     });
-    return { milliseconds: performance.now() - start, longestTask };
+    const milliseconds = performance.now() - start;
+    // Entries arrive in a later task.
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    observer.disconnect();
+    return { milliseconds, longestTask, longTasks };
   },
 };
