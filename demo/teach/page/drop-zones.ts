@@ -1,6 +1,6 @@
 // Here it matters where a file is dropped: on a class, or on the place to try one.
 
-const carriesFiles = (event: DragEvent): boolean => event.dataTransfer?.types.includes('Files') ?? false;
+import { carriesFiles, onPick } from '../../shared/file-drop.js';
 
 /** Calls `take` with the files that are dropped on `zone`, and not on a zone inside it. */
 export function onDrop(zone: HTMLElement, take: (files: File[]) => void): void {
@@ -20,10 +20,5 @@ export function onDrop(zone: HTMLElement, take: (files: File[]) => void): void {
 /** The same, and with those that are picked with the zone's file input. */
 export function onDropOrPick(zone: HTMLElement, take: (files: File[]) => void): void {
   onDrop(zone, take);
-  const input = zone.querySelector<HTMLInputElement>('input[type=file]')!;
-  input.addEventListener('change', () => {
-    take([...input.files!]);
-    // Otherwise picking the same file again would not count as a change.
-    input.value = '';
-  });
+  onPick(zone.querySelector<HTMLInputElement>('input[type=file]')!, take);
 }
