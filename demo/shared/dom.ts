@@ -13,3 +13,8 @@ export function createElement<Tag extends keyof HTMLElementTagNameMap>(
   element.append(...children);
   return element;
 }
+
+/** For a live region, whose text a screen reader would repeat if it were set again. */
+export function announce(id: string, text: string): void {
+  if (byId(id).textContent !== text) setText(id, text);
+}

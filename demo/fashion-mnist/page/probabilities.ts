@@ -1,12 +1,11 @@
 // What the network makes of the drawing: a bar for each class.
 
-import { byId, createElement } from '../../shared/dom.js';
+import { announce, byId, createElement } from '../../shared/dom.js';
 import { formatPercent } from '../../shared/format.js';
 import { CLASSES } from '../dataset.js';
 
 export type Classifier = (canvas: HTMLCanvasElement) => Promise<ArrayLike<number>>;
 
-const verdict = byId('pad-verdict');
 const rows = CLASSES.map((name) => {
   const [bar, figure] = [createElement('span', { className: 'bar' }), createElement('span')];
   const item = createElement('li', {}, createElement('span', {}, name), bar, figure);
@@ -28,9 +27,7 @@ function show(
     bar.style.setProperty('--share', String(probabilities[label] ?? 0));
     figure.textContent = best < 0 ? '–' : formatPercent(probabilities[label], 0);
   });
-  const text = best < 0 ? absence : `Most like: ${CLASSES[best]}`;
-  // A screen reader would speak the same words again.
-  if (verdict.textContent !== text) verdict.textContent = text;
+  announce('pad-verdict', best < 0 ? absence : `Most like: ${CLASSES[best]}`);
 }
 
 /** One read is under way at a time, so a quick hand queues no work on a slow device. */

@@ -1,6 +1,6 @@
 // Wires the search to the page.
 
-import { byId, createElement, setText } from '../../shared/dom.js';
+import { announce, byId, createElement, setText } from '../../shared/dom.js';
 import { describeUnavailable, mountShell, showFailure, startChosenDevice } from '../../shared/shell.js';
 import { drawField } from '../field.js';
 import fieldSource from '../field.ts?raw';
@@ -19,13 +19,8 @@ const scene = new Scene(byId('routes'));
 const target = new Target(byId('map'), byId('target'), [1.3, 0.17]);
 const [flyButton, saveButton, startOverButton] = ['fly', 'save', 'start-over'].map(byId<HTMLButtonElement>);
 
-function showStatus(text: string): void {
-  // A screen reader would repeat a text that is set again.
-  if (byId('status').textContent !== text) setText('status', text);
-}
-
 function showSearching(): void {
-  showStatus('Descending…');
+  announce('status', 'Descending…');
   flyButton.disabled = saveButton.disabled = true;
 }
 
@@ -45,7 +40,7 @@ function showProgress(progress: Progress): void {
   setText('time', `${seconds.toFixed(2)} s`);
   setText('traces', String(traces));
   if (!isDone) return;
-  showStatus('Route found');
+  announce('status', 'Route found');
   saveButton.onclick = () => saveThrusts(best);
   flyButton.disabled = saveButton.disabled = false;
 }
@@ -70,7 +65,7 @@ async function run(): Promise<void> {
 function stop(title: string, error: unknown): void {
   target.onMove = undefined;
   startOverButton.disabled = true;
-  showStatus('Stopped');
+  announce('status', 'Stopped');
   showFailure(title, error);
 }
 

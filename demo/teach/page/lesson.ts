@@ -1,6 +1,6 @@
 // The list of classes, and training on them.
 
-import { byId, setText } from '../../shared/dom.js';
+import { announce, byId, setText } from '../../shared/dom.js';
 import { formatCount, formatPercent } from '../../shared/format.js';
 import { clearFailure, showFailure } from '../../shared/shell.js';
 import { teach } from '../training.js';
@@ -32,8 +32,7 @@ export class Lesson {
     byId<HTMLButtonElement>('add-class').disabled = this.#cards.length >= MAX_CLASSES;
     byId<HTMLButtonElement>('train').disabled = !this.#training && this.#emptyClass !== undefined;
     setText('train', this.#training ? 'Stop' : 'Train');
-    // A screen reader would repeat a text that is set again.
-    if (byId('status').textContent !== this.#status) setText('status', this.#status);
+    announce('status', this.#status);
   }
 
   get #emptyClass(): ClassCard | undefined {
