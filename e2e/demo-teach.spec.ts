@@ -1,4 +1,5 @@
 import { expect, test, type Locator, type Page } from '@playwright/test';
+import { seed } from './support/seed.js';
 import { SLOW } from './support/slow.js';
 
 type Shape = 'disc' | 'cross' | 'bars';
@@ -85,6 +86,7 @@ async function drop(zone: Locator, files: { name: string; buffer: Buffer }[]) {
 }
 
 async function train(page: Page) {
+  await seed(page);
   await button(page, 'Train').click();
   await expect(page.getByRole('status')).toContainText('Trained on', { timeout: 90_000 });
 }
