@@ -1,32 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { build, defineConfig, normalizePath, type Plugin, type Rolldown, type UserConfig } from 'vite';
+import { defineConfig, normalizePath, type Plugin, type UserConfig } from 'vite';
 import { cachedKernels } from './src/devices/cpu/compile.ts';
+import { bundleWorker, wgsl } from './src/worker/bundle.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
-
-/** Imports a `.wgsl` file as its text, less comments and needless spaces. */
-function wgsl(): Plugin {
-  return {
-    name: 'gradwire:wgsl',
-    load(id) {
-      if (!id.endsWith('.wgsl')) return null;
-      const lines = readFileSync(id, 'utf8')
-        .replace(/\/\/.*/g, '')
-        .replace(/ *([(){}[\],;:]) */g, '$1')
-        // Only between two operands, where no two signs can run into one.
-        .replace(/(?<=[\w)\]]) ([-+*/%&|<>=!]+) (?=[\w(])/g, '$1')
-        .split('\n');
-      const code = lines
-        .map((line) => line.trim())
-        // A line with a parameter may be repeated, so it stays a line of its own.
-        .map((line) => (line.includes('$') ? `\n${line}\n` : line.replace(/[^{};,]$/, '$& ')))
-        .join('')
-        .replaceAll('\n\n', '\n');
-      return `export default ${JSON.stringify(code)};`;
-    },
-  };
-}
 
 /** Imports the CPU device's WebAssembly as JavaScript, so that there is no file to host. */
 function cpuKernels(): Plugin {
@@ -42,21 +19,6 @@ function cpuKernels(): Plugin {
   };
 }
 
-async function bundleWorker(entry: string): Promise<Rolldown.OutputChunk> {
-  const [{ output }] = (await build({
-    configFile: false,
-    logLevel: 'warn',
-    plugins: [wgsl()],
-    build: {
-      write: false,
-      target: 'es2022',
-      lib: { entry, formats: ['iife'], name: 'gradwireWorker' },
-      rolldownOptions: { output: { minify: true, comments: { legal: true } } },
-    },
-  })) as Rolldown.RolldownOutput[];
-  return output[0];
-}
-
 /** Imports `entry.ts?script` as the text of one self-contained script, which a worker can be started from. */
 function workerScript(): Plugin {
   return {
@@ -64,7 +26,7 @@ function workerScript(): Plugin {
     enforce: 'pre',
     async load(id) {
       if (!id.endsWith('?script')) return null;
-      const { code, moduleIds } = await bundleWorker(id.replace('?script', ''));
+      const { code, moduleIds } = await bundleWorker(import.meta.dirname, id.replace('?script', ''));
       for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
       return `export default ${JSON.stringify(code)};`;
     },
@@ -76,7 +38,7 @@ function workerFile(): Plugin {
   return {
     name: 'gradwire:worker-file',
     async generateBundle() {
-      const { code } = await bundleWorker(fromRoot('src/worker/browser-entry.ts'));
+      const { code } = await bundleWorker(import.meta.dirname, fromRoot('src/worker/browser-entry.ts'));
       this.emitFile({ type: 'asset', fileName: 'worker.js', source: code });
     },
   };
@@ -129,7 +91,10 @@ const SUBPATHS = {
  * bundler can leave out the chunks that a program does not use.
  */
 const CHUNKS = Object.entries({
-  core: /src\/(protocol|core|ops|autodiff|trace)\/|src\/index\.ts/,
+  // The worker starts with its own copy of these, which costs little once gzipped if it follows them closely.
+  protocol: /comlink\.mjs|src\/protocol\//,
+  'browser-worker': /browser-entry\.ts\?script/,
+  core: /src\/(core|ops|autodiff|trace)\/|src\/index\.ts/,
   arrays: /src\/exchange\/(arrays|layout)/,
   'in-thread': /src\/exchange\/(buffers|in-thread)/,
   optimizer: /src\/nn\/optimizer\.ts/,
@@ -164,6 +129,8 @@ const library: UserConfig = {
     rolldownOptions: {
       external: /^node:/,
       checks: { bundlerTimings: false },
+      // It would move the worker's script out of its chunk.
+      optimization: { inlineConst: false },
       output: {
         codeSplitting: { groups: CHUNKS },
         chunkFileNames: ({ name }) => `${name.replace(/^_/, '')}.js`,
