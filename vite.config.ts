@@ -71,9 +71,7 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
   resolve: {
     alias: [
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
-      { find: /^gradwire\/nn$/, replacement: fromRoot('src/nn/index.ts') },
-      { find: /^gradwire\/graph$/, replacement: fromRoot('src/graph/index.ts') },
-      { find: /^gradwire\/exchange$/, replacement: fromRoot('src/exchange/index.ts') },
+      { find: /^gradwire\/(nn|graph|exchange|debug)$/, replacement: fromRoot('src/$1/index.ts') },
       { find: /^gradwire\/io$/, replacement: fromRoot(`src/io/${host === 'node' ? 'node' : 'index'}.ts`) },
     ],
   },
@@ -84,6 +82,7 @@ const SUBPATHS = {
   graph: 'src/graph/index.ts',
   io: 'src/io/index.ts',
   exchange: 'src/exchange/index.ts',
+  debug: 'src/debug/index.ts',
 };
 
 /**

@@ -81,3 +81,21 @@ test('a page that imports the package from another origin trains on each device'
   );
   for (const headers of [{}, ISOLATED]) await expectTraining(page, `${await serve(app, headers)}/cdn.html`);
 });
+
+test("in a minified bundle, a report's place is the user's line", async ({ page, app, serve }) => {
+  const contents = `
+    import * as gw from 'gradwire';
+    import { nanFinder } from 'gradwire/debug';
+    const finder = nanFinder();
+    window.culprit = { rootOf: (x) => x.sqrt() };
+    gw.tidy(() => window.culprit.rootOf(gw.tensor([-1]).to(finder.name)).exp());
+    window.report = finder.first();`;
+  const outfile = join(app, 'minified.js');
+  await esbuild.build({ stdin: { contents, resolveDir: app }, outfile, bundle: true, minify: true });
+  await page.goto(`${await serve(app)}/empty.html`);
+  await page.addScriptTag({ url: '/minified.js' });
+  expect(await page.evaluate('report')).toMatchObject({
+    op: 'sqrt',
+    site: expect.stringContaining('rootOf'),
+  });
+});

@@ -87,3 +87,12 @@ test(
     await expect(page.locator('#text-summary')).toHaveText('wide.txt: 1,500 characters, 10 different');
   },
 );
+
+test('the GPT goes on training and writing after its worker dies', SLOW, async ({ page }) => {
+  await button(page, 'Train').click();
+  await expect(page.locator('#samples li')).toHaveCount(1);
+  await page.workers()[0].evaluate('setTimeout(close)');
+  await expect(page.locator('#samples .hint')).toHaveText(['Epoch 2', 'Epoch 1']);
+  await expect(page.locator('#engine dd').last()).toHaveText('1');
+  await expect(page.getByRole('alert')).toBeHidden();
+});

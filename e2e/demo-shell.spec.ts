@@ -89,3 +89,25 @@ test(
     expect(await meterAfter('runFrames(1, 60_000), runFrames(50, 8)')).toEqual(['8 ms', '8 ms']);
   },
 );
+
+test("the engine's panel shows live figures, a profile and the live tensors", async ({ page }) => {
+  const figure = (title: string) => page.locator(`#engine dt:text-is("${title}") + dd`);
+  const click = (name: string) => page.getByRole('button', { name, exact: true }).click();
+  async function saved(name: string) {
+    const [download] = await Promise.all([page.waitForEvent('download'), click(name)]);
+    return readFileSync(await download.path(), 'utf8');
+  }
+  await page.goto('/demo/gpt/?device=cpu');
+  await page.getByText('Inside the engine').click();
+  await expect(figure('Kernels a second')).toHaveText('0');
+
+  await click('Track tensors');
+  await click('Train');
+  for (const title of ['Ops a second', 'Kernels a second', 'Live values'])
+    await expect(figure(title)).toHaveText(/^[1-9]/);
+  await expect(page.locator('#leaks')).toContainText(/gather, at /);
+  await click('Profile a second');
+  await expect(page.locator('#profile')).toContainText('(MatMul)');
+  expect(JSON.parse(await saved('Save trace for Perfetto')).traceEvents.length).toBeGreaterThan(100);
+  expect(await saved('Save metrics')).toMatch(/^gradwire_dispatches_total\{device="cpu"\} [1-9]/m);
+});

@@ -415,25 +415,23 @@ for (const [device, message] of [
   });
 }
 
-test('a device that is lost while training is reported, and the next try works', SLOW, async ({ page }) => {
-  await beforeWorkerStarts(
-    page,
-    `{
-      const { requestDevice } = GPUAdapter.prototype;
-      GPUAdapter.prototype.requestDevice = async function (options) {
-        return (self.testDevice = await requestDevice.call(this, options));
-      };
-    }`,
-  );
-  await open(page, '/?device=webgpu');
-  await button(page, 'Train').click();
-  await trainPast(page, 0);
-  await page.workers()[0].evaluate('testDevice.destroy()');
-  await expect(page.getByRole('alert')).toContainText('Training stopped');
-
-  const lostAt = await progressOf(page);
-  await button(page, 'Try again').click();
-  await trainPast(page, lostAt);
-  await expect(page.locator('#device')).toContainText('Running on WebGPU');
-  await expect(page.getByRole('alert')).toBeHidden();
-});
+test(
+  'training goes on by itself after its worker dies, and ends as it would have',
+  SLOW,
+  async ({ page }) => {
+    const results = [];
+    for (const isHarmed of [false, true]) {
+      await open(page);
+      await button(page, 'Train').click();
+      await trainPast(page, 0.1);
+      if (isHarmed) await page.workers()[0].evaluate('setTimeout(close)');
+      await expect(page.getByRole('status')).toHaveText('Done', { timeout: 120_000 });
+      await expect(page.getByRole('alert')).toBeHidden();
+      await expect(page.locator('#engine dd').last()).toHaveText(String(Number(isHarmed)));
+      results.push(await page.locator('#confusions').innerText());
+      await button(page, 'Reset').click();
+      await expect(page.getByRole('status')).toHaveText('Ready');
+    }
+    expect(results[1]).toBe(results[0]);
+  },
+);

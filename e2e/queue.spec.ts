@@ -18,10 +18,10 @@ function watchSubmits(userAgent) {
   };
 }
 
-/** Queues 40 products without waiting, and gives what was submitted by the time that the last is read. */
-const submitsOfWork = (gw, userAgent) =>
+/** Queues products without waiting, and gives what was submitted by the time that the last is read. */
+const submitsOfWork = (gw, userAgent, { count, scale } = { count: 40, scale: 1 }) =>
   gw.evaluate(
-    async (gw, { prelude, path }) => {
+    async (gw, { prelude, path, count, scale }) => {
       const submits = [];
       const channel = new BroadcastChannel('submits');
       channel.onmessage = ({ data }) => submits.push(data);
@@ -30,13 +30,13 @@ const submitsOfWork = (gw, userAgent) =>
         device: 'webgpu',
         worker: new Worker(URL.createObjectURL(script)),
       });
-      const side = software ? 256 : 2048;
+      const side = scale * (software ? 256 : 2048);
       let x = gw.eye(side);
-      for (let step = 0; step < 40; step++) x = x.matMul(x);
+      for (let step = 0; step < count; step++) x = x.matMul(x);
       await x.sum().item();
       return submits;
     },
-    { prelude: `(${watchSubmits})(${JSON.stringify(userAgent)});`, path: `${DIST}/worker.js` },
+    { prelude: `(${watchSubmits})(${JSON.stringify(userAgent)});`, path: `${DIST}/worker.js`, count, scale },
   );
 
 test('a long batch goes out as many short submits, few of them in flight', async ({ gw }) => {
@@ -44,6 +44,12 @@ test('a long batch goes out as many short submits, few of them in flight', async
   expect(submits.length).toBeGreaterThanOrEqual(10);
   expect(Math.max(...submits.map(({ inFlight }) => inFlight))).toBeLessThanOrEqual(3);
   expect(submits.filter(({ isEmpty }) => isEmpty)).toEqual([]);
+});
+
+test('one long kernel goes out as several submits', async ({ gw }) => {
+  const submits = await submitsOfWork(gw, 'Safari', { count: 1, scale: 4 });
+  expect(submits.length).toBeGreaterThanOrEqual(8);
+  expect(Math.max(...submits.map(({ inFlight }) => inFlight))).toBeLessThanOrEqual(3);
 });
 
 test('Firefox is sent empty submits while work is awaited, so that it notices the end', async ({ gw }) => {

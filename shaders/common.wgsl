@@ -6,17 +6,16 @@ const LANES_OF_QUAD = vec4i(0, 1, 2, 3);
 
 struct Invocation {
   @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) grid: vec3u,
   @builtin(local_invocation_index) local: u32,
 }
 
-// An axis of the grid holds only 65,535 workgroups, so a long dispatch wraps into rows.
-fn group_index(group: vec3u, grid: vec3u) -> i32 {
-  return i32(group.y * grid.x + group.x);
+// A long dispatch is cut into slices, each of which counts its workgroups from zero.
+fn group_index(group: vec3u) -> i32 {
+  return params.first_group + i32(group.x);
 }
 
 fn thread_index(id: Invocation) -> i32 {
-  return group_index(id.group, id.grid) * THREADS + i32(id.local);
+  return group_index(id.group) * THREADS + i32(id.local);
 }
 
 // WGSL refuses these values as constants, and lets a compiler assume that they never occur.

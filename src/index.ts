@@ -7,6 +7,7 @@ export type { DType } from './protocol/dtype.js';
 export type { Shape } from './protocol/shape.js';
 export type {
   CpuInfo,
+  CustomDeviceName,
   DeviceChoice,
   DeviceInfo,
   DeviceListing,
@@ -18,7 +19,7 @@ export type {
 } from './protocol/devices.js';
 export type { Stats } from './protocol/program.js';
 
-export { init, memory, shutdown, stats, sync } from './core/engine.js';
+export { init, memory, onLost, shutdown, stats, sync } from './core/engine.js';
 export type { InitOptions } from './core/engine-options.js';
 export { createDevice, listDevices, resetDevice, withDevice } from './core/devices.js';
 export type { MixedDevices } from './core/placement.js';
@@ -27,7 +28,8 @@ export { Tensor } from './core/tensor.js';
 export type { Scalar, Tensor1D, Tensor2D, Tensor3D, Tensor4D, Tensor5D, Tensor6D } from './core/tensor.js';
 export { Variable } from './core/variable.js';
 export { dispose, keep, tidy } from './core/tidy.js';
-export { read } from './core/read.js';
+export { withSignal } from './core/cancellation.js';
+export { read, type ReadOptions } from './core/read.js';
 export type { Axes } from './core/arguments.js';
 export type { Mirrored, Nested } from './core/nested.js';
 export type { TensorLike } from './core/operands.js';

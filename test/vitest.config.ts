@@ -12,8 +12,8 @@ const SLOW = [
 /** These compile hundreds of shaders. `npm test` runs them on the CPU, and CI on WebGPU too. */
 const SLOW_ON_WEBGPU = ['trace/control-flow.test.ts', 'io/models/fixtures.test.ts'];
 
-/** Storages and parsers, which are the same on every device. */
-const PAGE_SIDE = ['demo/**', 'io/{http,storage,models/bad-input}.test.ts'];
+/** Storages, parsers and the like, which are the same on every device. */
+const PAGE_SIDE = ['demo/**', 'io/{http,storage,models/bad-input}.test.ts', 'nn/recovery.test.ts'];
 
 const onDevice = (name, exclude) => ({
   extends: true,

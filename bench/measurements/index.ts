@@ -1,3 +1,4 @@
+import { debuggingCost } from './debugging.js';
 import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
 import { decodingShaders, fitOverhead } from './layers.js';
 import type { InOneHost, Measurement } from './measurement.js';
@@ -5,6 +6,7 @@ import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
 import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
 import { longestTask, opCost } from './page-thread.js';
 import { readBack } from './read-back.js';
+import { soak } from './soak.js';
 import { twoThreads } from './threads.js';
 
 export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
@@ -27,4 +29,6 @@ export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
   'odd-cross-entropy': oddCrossEntropy,
   'odd-layer-norm': oddLayerNorm,
   'odd-sum': oddSum,
+  debugging: debuggingCost,
+  soak,
 };

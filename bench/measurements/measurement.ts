@@ -24,7 +24,9 @@ export const MEASUREMENT_NAMES = [
   'odd-cross-entropy',
   'odd-layer-norm',
   'odd-sum',
+  'debugging',
   'weights-file',
+  'soak',
 ] as const;
 
 export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
@@ -38,7 +40,7 @@ export const appliesTo = (name: MeasurementName, device: Device): boolean =>
 export interface Finding {
   readonly title: string;
   readonly value: number;
-  readonly unit: 'µs' | 'ms' | 'KiB' | 'x' | '';
+  readonly unit: 'µs' | 'ms' | 'KiB' | 'MB' | 'x' | '';
   /** The figures behind a ratio. */
   readonly detail?: string;
   readonly atMost?: number;

@@ -58,15 +58,19 @@ export class Trainer {
     const { model, optimizer, recipe, data, steps, stepsPerEpoch } = this;
     const testsBy = (step: number): number => Math.floor((step * recipe.testsPerEpoch) / stepsPerEpoch);
     const recent: Score[] = [];
-    let done = this.step;
+    const first = this.step;
+    const startOf = (epoch: number): number => Math.max(first, epoch * stepsPerEpoch);
+    let done = first;
 
-    await nn.fit(model, (epoch) => this.#batches(epoch), {
+    await nn.fit(model, (epoch) => this.#batches(epoch, startOf(epoch)), {
       ...OBJECTIVES,
       optimizer,
       signal,
-      initialEpoch: Math.floor(this.step / stepsPerEpoch),
+      initialEpoch: Math.floor(first / stepsPerEpoch),
       epochs: recipe.epochs,
-      async onStep({ scores }) {
+      async onStep({ epoch, step, scores }) {
+        // After a lost device, fit repeats the steps since its checkpoint.
+        if (startOf(epoch) + step < done) return;
         recent.push(scores);
         // Counting from the end gives the last step a report.
         if ((steps - ++done) % STEPS_PER_REPORT > 0) return;
@@ -83,13 +87,13 @@ export class Trainer {
   }
 
   /** What is left of an epoch. Its seed gives the same order after a reload. */
-  async *#batches(epoch: number): AsyncGenerator<Batch> {
+  async *#batches(epoch: number, step: number): AsyncGenerator<Batch> {
     const { batchSize } = this.recipe;
     const order = await shuffledIndices(this.data.train, 100 + epoch);
-    const left = order.subarray((this.step % this.stepsPerEpoch) * batchSize);
+    const left = order.subarray((step % this.stepsPerEpoch) * batchSize);
     for (const batch of batchesOf(this.data.train, batchSize, left)) {
       yield batch;
-      this.step++;
+      this.step = ++step;
     }
   }
 }

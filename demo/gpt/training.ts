@@ -12,27 +12,29 @@ function windowsAt(text: gw.Tensor, starts: gw.Tensor): { x: gw.Tensor; y: gw.Te
   return { x: text.gather(positions), y: text.gather(positions.add(1)) };
 }
 
-function* randomBatches(text: gw.Tensor): Generator<nn.Examples> {
-  for (let step = 0; step < STEPS_PER_EPOCH; step++) {
-    const batch = gw.tidy(() => {
-      const starts = gw.randomUniformInt([BATCH_SIZE], 0, text.size - CONTEXT);
-      return windowsAt(text, starts);
-    });
-    try {
-      yield batch;
-    } finally {
+/** It makes its own tensors, so it also serves after a lost device. */
+function* randomBatches(tokens: Int32Array): Generator<nn.Examples> {
+  const text = gw.tensor(tokens);
+  let batch: nn.Examples | undefined;
+  try {
+    for (let step = 0; step < STEPS_PER_EPOCH; step++) {
       gw.dispose(batch);
+      yield (batch = gw.tidy(() => {
+        const starts = gw.randomUniformInt([BATCH_SIZE], 0, text.size - CONTEXT);
+        return windowsAt(text, starts);
+      }));
     }
+  } finally {
+    gw.dispose([text, batch]);
   }
 }
 
 export function train(
   model: Gpt,
   tokens: Int32Array,
-  options: Pick<nn.FitOptions, 'onStep' | 'onEpoch' | 'signal'>,
+  options: Pick<nn.FitOptions, 'onStep' | 'onEpoch' | 'onResume' | 'signal'>,
 ): nn.Training {
   const cut = Math.floor(0.9 * tokens.length);
-  const text = gw.tensor(tokens.subarray(0, cut));
   const validation = gw.tidy(() => {
     const unseen = gw.tensor(tokens.subarray(cut));
     const starts = gw.linspace(0, unseen.size - CONTEXT - 1, 4 * BATCH_SIZE);
@@ -49,7 +51,7 @@ export function train(
     globalClipNorm: 1,
   });
 
-  const training = nn.fit(model, () => randomBatches(text), {
+  const training = nn.fit(model, () => randomBatches(tokens.subarray(0, cut)), {
     loss: nn.losses.crossEntropy,
     optimizer,
     epochs: EPOCHS,
@@ -59,7 +61,7 @@ export function train(
   });
   const free = (): void => {
     optimizer.dispose();
-    gw.dispose([text, validation]);
+    gw.dispose(validation);
   };
   training.then(free, free);
   return training;

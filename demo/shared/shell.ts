@@ -2,6 +2,7 @@
 
 import { createDeviceMenu, deviceLine } from './device.js';
 import { createElement } from './dom.js';
+import { createEnginePanel } from './engine-panel.js';
 import { failureBox } from './failure.js';
 import { createFrameMeter } from './frame-meter.js';
 import logoUrl from './logo.svg';
@@ -19,7 +20,7 @@ export interface ShellOptions {
   readonly onDeviceChoice?: () => void;
 }
 
-/** Adds the masthead, the line on the running device, the failure box, and the source beside <main>. */
+/** Adds the masthead, the line on the running device, the engine's panel, the failure box, and the source beside <main>. */
 export function mountShell({
   example,
   sources,
@@ -44,6 +45,8 @@ export function mountShell({
       deviceMenu,
     ),
   );
-  header.append(deviceLine, failureBox);
+  // The playground's code runs in a worker, with an engine of its own.
+  const enginePanel = example === 'playground' ? '' : createEnginePanel();
+  header.append(deviceLine, enginePanel, failureBox);
   document.querySelector('main')!.after(createSourcePanel(sources));
 }

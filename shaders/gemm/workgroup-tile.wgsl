@@ -23,12 +23,8 @@ fn load_block(loads_a: bool, cursors: Cursors, k: i32, end_k: i32) -> mat4x4f {
 fn outer_product(a: vec4f, b: vec4f) -> mat4x4f { return mat4x4f(a.x * b, a.y * b, a.z * b, a.w * b); }
 
 @compute @workgroup_size(THREADS)
-fn main(
-  @builtin(workgroup_id) group: vec3u,
-  @builtin(num_workgroups) grid: vec3u,
-  @builtin(local_invocation_index) local: u32,
-) {
-  let tile = locate_tile(group_index(group, grid), 4 * SLAB_QUADS, 4 * SLAB_QUADS);
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) local: u32) {
+  let tile = locate_tile(group_index(group), 4 * SLAB_QUADS, 4 * SLAB_QUADS);
   if (tile.batch >= params.batches) { return; }
   let y = i32(local) / SIDE;
   let x = i32(local) % SIDE;

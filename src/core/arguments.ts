@@ -108,6 +108,11 @@ export function checkFunction(value: unknown): void {
   if (typeof value !== 'function') throw invalid(`expected a function, not ${show(value)}`);
 }
 
+export function checkSignal(signal: AbortSignal): void {
+  if (typeof signal?.addEventListener !== 'function')
+    throw invalid(`signal must be an AbortSignal, not ${show(signal)}`);
+}
+
 /** Scopes and tapes end when their function returns, so they would miss all that follows an `await`. */
 export function checkSynchronous<T>(name: string, result: T): T {
   if (typeof (result as PromiseLike<unknown> | undefined)?.then !== 'function') return result;

@@ -42,6 +42,10 @@ export class CommandBuffer {
     this.#flush = flush;
   }
 
+  get nodes(): readonly Node[] {
+    return this.#commands.nodes;
+  }
+
   /** Whether it holds more than what the garbage collector found. */
   get hasWork(): boolean {
     return [this.#commands, ...this.#held].some(({ nodes, released }) => nodes.length + released.length > 0);

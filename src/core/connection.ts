@@ -15,10 +15,11 @@ import type { Engine, Program, Progress, Reply, Stats } from '../protocol/progra
 import type { Routine } from '../protocol/routines.js';
 import { errorOf, GradwireError, messageOf, type Status } from '../protocol/status.js';
 import { CommandBuffer } from './command-buffer.js';
-import { Device } from './device.js';
+import { Device, type Request } from './device.js';
 import type { InitOptions } from './engine-options.js';
 import type { Handle } from './handle.js';
 import { placement } from './placement.js';
+import { watchers } from './watchers.js';
 
 /** What a host knows about its kind of worker. */
 export interface Thread {
@@ -42,6 +43,8 @@ async function loadCpuKernels(): Promise<Reply<CpuKernels>> {
   }
 }
 
+export const lossListeners = new Set<(error: GradwireError) => void>();
+
 export class Connection {
   readonly commands = new CommandBuffer(() => this.#flush());
   devices: Device[];
@@ -50,9 +53,11 @@ export class Connection {
   readonly warnings = new Set<string>();
   /** Why the engine has ended, once it has. */
   ending?: Status;
+  /** The programs that have been sent and not yet answered, oldest first. */
+  readonly unanswered = new Set<Program>();
 
   readonly engine: Engine;
-  readonly #started: Promise<EngineInfo>;
+  readonly started: Promise<EngineInfo>;
   readonly #deviceOptions: DeviceOptions;
   readonly #waiting = new Set<(error: GradwireError) => void>();
   #messages = 0;
@@ -70,9 +75,9 @@ export class Connection {
     const { device = 'auto', mixedDevices: _policy, worker: _worker, ...deviceOptions } = options;
     const engine = (this.engine = thread.engine);
     [this.defaultName, this.#deviceOptions, this.#mayUseGpu] = [device, deviceOptions, device !== 'cpu'];
-    this.#started = this.#call(() => engine.start(device, deviceOptions));
-    this.devices = [new Device(this, device, this.#started)];
-    this.#started.then(
+    this.started = this.#call(() => engine.start(device, deviceOptions));
+    this.devices = [new Device(this, device, this.started)];
+    this.started.then(
       (info) => {
         this.defaultName = info.device;
         if (info.device === 'cpu' && this.devices.length === 1) this.#mayUseGpu = false;
@@ -86,21 +91,22 @@ export class Connection {
 
   /** The default device, once it runs. */
   async ready(): Promise<EngineInfo> {
-    const { reason } = await this.#started;
+    const { reason } = await this.started;
     return { ...(await this.deviceNamed('auto').opened), reason };
   }
 
   /** Makes it live if it is not. */
-  deviceNamed(choice: DeviceChoice): Device {
+  deviceNamed(choice: Device['name']): Device {
     const name = choice === 'auto' ? this.defaultName : choice;
     return (
+      placement.custom.get(name)?.(this) ??
       this.devices.find((device) => device.name === name) ??
       this.#open(name as DeviceName, this.#deviceOptions)
     );
   }
 
   async create(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo> {
-    await this.#started;
+    await this.started;
     if (this.devices.some((device) => device.name === name && !device.ending)) {
       throw new GradwireError(
         'ALREADY_EXISTS',
@@ -111,7 +117,7 @@ export class Connection {
   }
 
   async reset(name: DeviceName): Promise<void> {
-    if (this.defaultName === 'auto') await this.#started;
+    if (this.defaultName === 'auto') await this.started;
     this.#flush();
     for (const device of this.devices) {
       if (device.name !== name) continue;
@@ -130,19 +136,21 @@ export class Connection {
   }
 
   /** Sends what is queued along with a request for one value. */
-  fetch<T>(handle: Handle, request: (program: Program) => Promise<Reply<T>>): Promise<T> {
-    this.commands.aimAt(handle.device.name);
+  fetch<T>(handle: Handle, request: Request<T>): Promise<T> {
+    const { interceptor, name } = handle.device;
+    if (interceptor) return interceptor.fetch(handle, request);
+    this.commands.aimAt(name as DeviceChoice);
     this.#messages++;
-    return this.#send(request);
+    return this.#send((program) => request(program, handle.id));
   }
 
   read(handle: Handle): Promise<ArrayBuffer> {
-    return this.fetch(handle, (program) => this.engine.read(program, handle.id));
+    return this.fetch(handle, (program, id) => this.engine.read(program, id));
   }
 
   draw(handle: Handle, drawing: Drawing): Promise<Picture | undefined> {
     transfer(drawing, drawing.canvas ? [drawing.canvas] : []);
-    return this.fetch(handle, (program) => this.engine.draw(program, handle.id, drawing));
+    return this.fetch(handle, (program, id) => this.engine.draw(program, id, drawing));
   }
 
   forgetCanvas(id: number): void {
@@ -150,8 +158,14 @@ export class Connection {
   }
 
   compile(device: Device, id: number, routine: Routine, done: number): Promise<Progress> {
+    const name = device.name as DeviceChoice;
+    return this.ask((engine) => engine.compile(name, id, this.commands.unsent(id, routine), done));
+  }
+
+  /** Makes a call that follows all ops so far. */
+  ask<T>(request: (engine: Engine) => Promise<Reply<T>>): Promise<T> {
     this.#flush();
-    return this.#call(() => this.engine.compile(device.name, id, this.commands.unsent(id, routine), done));
+    return this.#call(() => request(this.engine));
   }
 
   sync(): Promise<void> {
@@ -160,12 +174,13 @@ export class Connection {
   }
 
   async stats(device?: DeviceName): Promise<Stats> {
-    this.#flush();
-    const messages = this.#messages;
-    return { ...(await this.#call(() => this.engine.stats(device))), messages };
+    const [figures, messages] = [this.ask((engine) => engine.stats(device)), this.#messages];
+    return { ...(await figures), messages };
   }
 
   close(status: Status): Promise<void> {
+    if (!this.ending && status.code !== 'CANCELLED')
+      for (const listener of lossListeners) queueMicrotask(() => listener(errorOf(status)));
     this.ending ??= status;
     for (const reject of this.#waiting) reject(errorOf(this.ending));
     this.#waiting.clear();
@@ -201,7 +216,14 @@ export class Connection {
   #send<T>(request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     const { program, transfers } = this.commands.take();
     for (const { ledger } of this.devices) ledger.watchSurvivors();
-    return this.#call(() => request(transfer(program, transfers)));
+    return this.#call(async () => {
+      const tell = watchers.sent?.(program);
+      this.unanswered.add(program);
+      const reply = await request(transfer(program, transfers));
+      this.unanswered.delete(program);
+      tell?.(reply);
+      return reply;
+    });
   }
 
   #call<T>(request: () => Promise<Reply<T>>): Promise<T> {

@@ -1,9 +1,15 @@
 // The public side of the device registry.
 
-import type { DeviceInfo, DeviceListing, DeviceName, DeviceOptions } from '../protocol/devices.js';
+import type {
+  CustomDeviceName,
+  DeviceInfo,
+  DeviceListing,
+  DeviceName,
+  DeviceOptions,
+} from '../protocol/devices.js';
 import { checkFunction, checkSynchronous } from './arguments.js';
 import { connect, running } from './engine.js';
-import { deviceNameOf, deviceOptionsOf } from './engine-options.js';
+import { deviceNameOf, deviceOptionsOf, placeNameOf } from './engine-options.js';
 import { checking, checkingAsync } from './op.js';
 import { onDevice } from './placement.js';
 
@@ -38,10 +44,10 @@ export function resetDevice(device: DeviceName): Promise<void> {
 }
 
 /** Runs `fn`, which must not be async. Its ops, and the tensors and variables that it makes, are placed on the device. */
-export function withDevice<T>(device: DeviceName, fn: () => T): T {
+export function withDevice<T>(device: DeviceName | CustomDeviceName, fn: () => T): T {
   const target = checking('withDevice', () => {
     checkFunction(fn);
-    return connect().deviceNamed(deviceNameOf(device));
+    return connect().deviceNamed(placeNameOf(device));
   });
   return checkSynchronous('withDevice', onDevice(target, fn));
 }

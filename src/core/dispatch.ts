@@ -3,13 +3,15 @@
 import type { DeviceChoice } from '../protocol/devices.js';
 import { inferSpecs, type Attrs, type Op } from '../protocol/primitives.js';
 import type { Node } from '../protocol/program.js';
+import type { Spec } from '../protocol/shape.js';
 import type { Device } from './device.js';
 import { connect } from './engine.js';
 import { Handle } from './handle.js';
-import { checkMayCopy, commonDevice, placement } from './placement.js';
+import { checkMayCopy, placement } from './placement.js';
 import type { Rules } from './rules.js';
 import { Tensor } from './tensor.js';
 import { tracing } from './tracing.js';
+import { watchers } from './watchers.js';
 
 /** One use of a primitive, or of a function with a gradient of its own. */
 export interface Call {
@@ -40,9 +42,11 @@ interface Context {
   label: string | undefined;
   /** Outermost first. */
   recorders: readonly Recorder[];
+  /** What cancels the ops that are queued now. */
+  abort: { readonly signal: AbortSignal; readonly id: number } | undefined;
 }
 
-export const context: Context = { label: undefined, recorders: [] };
+export const context: Context = { label: undefined, recorders: [], abort: undefined };
 
 export function withRecorders<T>(recorders: readonly Recorder[], work: () => T): T {
   const outer = context.recorders;
@@ -62,6 +66,8 @@ export function announce(call: Call): void {
 
 let nextId = 0;
 
+export const newHandle = (device: Device, spec: Spec): Handle => new Handle(device, nextId++, spec);
+
 /** Queues a primitive that no recorder sees. The caller must take a share of each output. */
 export function enqueue<O extends Op>(
   op: O,
@@ -71,13 +77,18 @@ export function enqueue<O extends Op>(
 ): Handle[] {
   const specs = inferSpecs(op, inputs, attrs);
   if (tracing.current) return tracing.current.add(op, inputs, attrs, specs, device);
-  const { commands } = device.connection;
   const label = context.label ?? op;
-  commands.aimAt(device.name);
-  commands.add({ op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node);
+  // Only a copy has an input on another device.
+  const interceptor = device.interceptor ?? inputs[0]?.device.interceptor;
+  if (interceptor) return interceptor.run({ op, attrs, label, inputs }, specs, device);
+  const { commands } = device.connection;
+  const node = { op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node;
+  commands.aimAt(device.name as DeviceChoice);
+  commands.add(context.abort ? { ...node, signal: context.abort.id } : node);
   return specs.map((spec) => {
-    const handle = new Handle(device, nextId++, spec);
+    const handle = newHandle(device, spec);
     device.ledger.add(handle);
+    watchers.made?.(handle);
     return handle;
   });
 }
@@ -87,7 +98,7 @@ export const handlesOf = (tensors: readonly Tensor[]): Handle[] => tensors.map((
 export const tensorsOf = (handles: readonly Handle[]): Tensor[] =>
   handles.map((handle) => new Tensor(handle));
 
-export function copyTo(x: Tensor, to: DeviceChoice, isImplicit = false): Tensor {
+export function copyTo(x: Tensor, to: Device['name'], isImplicit = false): Tensor {
   const { dtype, shape, device } = x.handle;
   return dispatch('Copy', [x], { dtype, shape, from: device.name, to, isImplicit })[0];
 }
@@ -102,10 +113,10 @@ export function brought(x: Tensor, device: Device): Tensor {
 
 /** Where an op on these inputs runs. */
 export function deviceFor(tensors: readonly Tensor[]): Device {
-  const common = placement.hasSeveral
-    ? commonDevice(tensors.map((x) => x.handle.device))
-    : tensors[0]?.handle.device;
-  return placement.device ?? common ?? connect().deviceNamed('auto');
+  const device = placement.hasSeveral
+    ? placement.choose(tensors.map((x) => x.handle.device))
+    : (placement.device ?? tensors[0]?.handle.device);
+  return device ?? connect().deviceNamed('auto');
 }
 
 export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs: Attrs<O>): Tensor[] {

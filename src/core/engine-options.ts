@@ -1,9 +1,15 @@
 // What an engine and its devices may be asked for.
 
-import { DEVICE_NAMES, type DeviceChoice, type DeviceName, type DeviceOptions } from '../protocol/devices.js';
+import {
+  DEVICE_NAMES,
+  type CustomDeviceName,
+  type DeviceChoice,
+  type DeviceName,
+  type DeviceOptions,
+} from '../protocol/devices.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { integerOf, oneOf, optionsOf } from './arguments.js';
-import type { MixedDevices } from './placement.js';
+import { placement, type MixedDevices } from './placement.js';
 
 /** How the engine is started. The options of a device hold for each one that is not given its own. */
 export interface InitOptions extends DeviceOptions {
@@ -13,9 +19,10 @@ export interface InitOptions extends DeviceOptions {
   readonly mixedDevices?: MixedDevices;
   /**
    * For a page whose Content Security Policy forbids a blob: the URL at which it serves `gradwire/worker.js`,
-   * or a new Worker that runs that file. The engine terminates the worker when it ends.
+   * or a new Worker that runs that file, or a function that makes one, which also serves a start after a loss.
+   * The engine terminates the worker when it ends.
    */
-  readonly worker?: string | URL | Worker;
+  readonly worker?: string | URL | Worker | (() => Worker);
 }
 
 const DEVICE_OPTIONS = ['powerPreference', 'limits', 'kernels', 'threads', 'memoryBudget'] as const;
@@ -26,6 +33,12 @@ export function deviceNameOf(value: unknown): DeviceName {
   const name = DEVICE_NAMES.find((each) => each === value.toLowerCase());
   if (name) return name;
   throw new GradwireError('NOT_FOUND', `there is no device ${show(value)}. Use "webgpu" or "cpu"`);
+}
+
+/** A place for tensors, which may also be a custom device. */
+export function placeNameOf(value: unknown): DeviceName | CustomDeviceName {
+  const name = typeof value === 'string' && value.toLowerCase();
+  return name && placement.custom.has(name) ? (name as CustomDeviceName) : deviceNameOf(value);
 }
 
 export function deviceOptionsOf(given: DeviceOptions | null | undefined): DeviceOptions {
@@ -46,9 +59,10 @@ export function deviceOptionsOf(given: DeviceOptions | null | undefined): Device
 
 export function initOptionsOf(given: InitOptions | null | undefined): InitOptions {
   const options = optionsOf(given, ['device', 'mixedDevices', 'worker', ...DEVICE_OPTIONS]);
-  const { device = 'auto', mixedDevices = 'copy', worker: _, ...ofDevice } = options;
+  const { device, mixedDevices = 'copy', worker: _, ...ofDevice } = options;
   oneOf('mixedDevices', mixedDevices, ['copy', 'warn', 'refuse', 'copyInt32']);
   deviceOptionsOf(ofDevice);
+  if (device === undefined) return options;
   const choice = typeof device === 'string' ? device.toLowerCase() : device;
   return { ...options, device: oneOf('device', choice, ['auto', ...DEVICE_NAMES]) };
 }

@@ -3,9 +3,10 @@
 import type { DeviceName, EngineInfo } from '../protocol/devices.js';
 import type { Stats } from '../protocol/program.js';
 import { GradwireError, show } from '../protocol/status.js';
-import { Connection, type Thread } from './connection.js';
+import { checkFunction } from './arguments.js';
+import { Connection, lossListeners, type Thread } from './connection.js';
 import { deviceNameOf, initOptionsOf, type InitOptions } from './engine-options.js';
-import { checkingAsync } from './op.js';
+import { checking, checkingAsync } from './op.js';
 
 export type Host = (worker: InitOptions['worker']) => Thread;
 
@@ -13,6 +14,8 @@ let host: Host = () => {
   throw new GradwireError('FAILED_PRECONDITION', "only a subpath was imported. Add import 'gradwire'");
 };
 let current: Connection | undefined;
+/** How to start again after a loss. */
+let lastStart: { readonly options: InitOptions; readonly startThread: Host } | undefined;
 
 /** Each entry of the package says how its platform starts a worker. */
 export function setHost(startThread: Host): void {
@@ -21,8 +24,27 @@ export function setHost(startThread: Host): void {
 
 export const running = (): Connection | undefined => (current?.ending ? undefined : current);
 
-export function connect(options?: InitOptions, startThread = host): Connection {
-  return running() ?? (current = new Connection(startThread(options?.worker), options ?? {}));
+export const connect = (options?: InitOptions, startThread?: Host): Connection =>
+  running() ?? start({ ...lastStart?.options, ...options }, startThread ?? lastStart?.startThread ?? host);
+
+function start(options: InitOptions, startThread: Host): Connection {
+  const { worker } = options;
+  const connection = (current = new Connection(startThread(worker), options));
+  // A Worker serves only once.
+  const again = Object(worker).terminate ? { ...options, worker: undefined } : options;
+  const remember = (): unknown => current === connection && (lastStart = { options: again, startThread });
+  connection.started.then(remember, () => {});
+  return connection;
+}
+
+/**
+ * Calls `listener` whenever the engine ends unasked: its GPU was lost, or its worker died or did not start. The next op
+ * starts it again, with the same options. It gives the function that stops the listening.
+ */
+export function onLost(listener: (error: GradwireError) => void): () => void {
+  checking('onLost', () => checkFunction(listener));
+  lossListeners.add(listener);
+  return () => void lossListeners.delete(listener);
 }
 
 const DEFAULTS: InitOptions = {
@@ -69,7 +91,7 @@ export async function sync(): Promise<void> {
 /** Ends the engine. Pending reads reject with `CANCELLED`, and its tensors can no longer be used. */
 export async function shutdown(): Promise<void> {
   const ending = current;
-  current = undefined;
+  current = lastStart = undefined;
   await ending?.close({ code: 'CANCELLED', message: 'the engine was shut down' });
 }
 

@@ -20,8 +20,9 @@ export class Handle implements Spec {
   ballast?: ArrayBuffer;
 
   constructor(
-    readonly device: Device,
-    readonly id: number,
+    /** These two change only when `fit` brings a value back in a new engine. */
+    public device: Device,
+    public id: number,
     { dtype, shape }: Spec,
     readonly traced?: Traced,
   ) {

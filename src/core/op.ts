@@ -3,7 +3,7 @@
 import { GradwireError, messageOf } from '../protocol/status.js';
 import { context, dispatch } from './dispatch.js';
 import { mapLeaves, tensorsIn } from './nested.js';
-import { commonDevice, placement } from './placement.js';
+import { placement } from './placement.js';
 import { closeScope, isOwned, openScope } from './scope.js';
 import { Tensor } from './tensor.js';
 
@@ -44,11 +44,12 @@ export function op<Args extends unknown[], Result>(
     const isOutermost = context.label === undefined;
     if (isOutermost) context.label = name;
     const outerDevice = placement.device;
-    // The constants that it makes must lie beside its arguments.
-    if (placement.hasSeveral) placement.device ??= commonDevice([...tensorsIn(args)].map((x) => x.placement));
     const mark = openScope();
     let survivors: Tensor | Set<Tensor> | undefined;
     try {
+      // The constants that it makes must lie beside its arguments.
+      if (placement.hasSeveral && (isOutermost || !outerDevice))
+        placement.device = placement.choose([...tensorsIn(args)].map((x) => x.placement));
       let result = compute(...(args as Args));
       if (isOutermost) result = distinct(result, mark);
       survivors = result instanceof Tensor ? result : tensorsIn(result);

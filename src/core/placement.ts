@@ -1,6 +1,7 @@
 // Which device an op runs on, and what happens to an input that lies on another.
 
 import { GradwireError, show } from '../protocol/status.js';
+import type { Connection } from './connection.js';
 import type { Device } from './device.js';
 import type { Handle } from './handle.js';
 
@@ -12,7 +13,16 @@ export const placement: {
   device: Device | undefined;
   /** Until an engine has a second device, no op need look where its inputs are. */
   hasSeveral: boolean;
-} = { device: undefined, hasSeveral: false };
+  /** Where an op with inputs on these devices runs, if anything says so. Custom devices add rules of their own. */
+  choose(inputs: readonly (Device | undefined)[]): Device | undefined;
+  /** The custom devices by name, each as the function that gives it for an engine. */
+  readonly custom: Map<string, (connection: Connection) => Device>;
+} = {
+  device: undefined,
+  hasSeveral: false,
+  choose: (inputs) => placement.device ?? commonDevice(inputs),
+  custom: new Map(),
+};
 
 export function onDevice<T>(device: Device | undefined, work: () => T): T {
   const outer = placement.device;
@@ -25,7 +35,7 @@ export function onDevice<T>(device: Device | undefined, work: () => T): T {
 }
 
 /** Where these disagree, the default device wins. */
-export function commonDevice(devices: readonly (Device | undefined)[]): Device | undefined {
+function commonDevice(devices: readonly (Device | undefined)[]): Device | undefined {
   return (
     devices.find((device) => device?.name === device?.connection.defaultName && device) ??
     devices.find(Boolean)

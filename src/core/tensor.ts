@@ -1,5 +1,5 @@
 import type { TensorMethods } from '../ops/methods.js';
-import type { DeviceChoice } from '../protocol/devices.js';
+import type { CustomDeviceName, DeviceChoice } from '../protocol/devices.js';
 import type { DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
@@ -44,13 +44,13 @@ export class Tensor {
   }
 
   /** Where the values lie. It is `'auto'` until the engine has chosen its default device. */
-  get device(): DeviceChoice {
-    return this.#placement?.name ?? 'auto';
+  get device(): DeviceChoice | CustomDeviceName {
+    return this.placement?.name ?? 'auto';
   }
 
   /** @internal */
   get placement(): Device | undefined {
-    return this.#placement;
+    return this.#handle?.device ?? this.#placement;
   }
 
   get isDisposed(): boolean {

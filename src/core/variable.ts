@@ -10,6 +10,8 @@ import { flatten } from './values.js';
 
 /** A tensor whose value can be replaced. An op sees the value that it had when the op was called. */
 export class Variable extends Tensor {
+  readonly #key: number;
+
   /** @internal */
   constructor(
     initial: Tensor,
@@ -20,6 +22,7 @@ export class Variable extends Tensor {
     const { handle } = tracing.current?.evaluate(initial.handle) ?? initial;
     const [first] = withTracer(undefined, () => enqueue('Variable', [handle], undefined));
     super(first);
+    this.#key = first.key;
     first.variable = this;
     this.kept = true;
   }
@@ -31,7 +34,7 @@ export class Variable extends Tensor {
 
   /** @internal All the values that it holds share one gradient key. */
   override set handle(next: Handle) {
-    next.key = this.handle.key;
+    next.key = this.#key;
     next.variable = this;
     if (tracing.current) tracing.current.write(this, next);
     else super.handle = next;

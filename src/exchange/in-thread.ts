@@ -46,7 +46,7 @@ export async function initInThread(options?: InThreadOptions | null): Promise<En
         throw invalid(`gpuDevice must be a GPUDevice, not ${show(gpuDevice)}`);
       const wanted = initOptionsOf(rest);
       const checked =
-        gpuDevice && wanted.device === 'auto' ? { ...wanted, device: 'webgpu' as const } : wanted;
+        gpuDevice && (wanted.device ?? 'auto') === 'auto' ? { ...wanted, device: 'webgpu' as const } : wanted;
       const { engine } = connect(checked, () => threadOf(new InThreadEngine(gpuDevice)));
       if (engine instanceof InThreadEngine && (!gpuDevice || engine.gpuDevice === gpuDevice)) return checked;
       const where = engine instanceof InThreadEngine ? 'on another GPUDevice' : 'in a worker';

@@ -17,7 +17,7 @@ const BLOB_ADVICE =
   'URL to init({ worker }) before any op';
 const FILE_ADVICE = "It must be this release's gradwire/worker.js, served from the page's own origin";
 
-const LONGEST_SILENCE_S = 30;
+const LONGEST_SILENCE_S = 10;
 
 /** A blob is the one form of worker that every bundler and a CDN accept. */
 let blobUrl: string | undefined;
@@ -30,6 +30,7 @@ function notStarted(given: Given, reason: string): Status {
 
 function createWorker(given: Given): Worker {
   try {
+    if (typeof given === 'function') return given();
     if (given instanceof Worker) return given;
     const url = given ?? (blobUrl ??= URL.createObjectURL(new Blob([script], { type: 'text/javascript' })));
     return new Worker(url, { name: 'gradwire' });
@@ -40,10 +41,17 @@ function createWorker(given: Given): Worker {
 
 function failureOf(worker: Worker, given: Given): Promise<Status> {
   let hasAnswered = false;
-  worker.addEventListener('message', () => (hasAnswered = true), { once: true });
   return new Promise((resolve) => {
+    const end = (): void => resolve({ code: 'UNAVAILABLE', message: 'the worker was terminated' });
+    worker.addEventListener('message', ({ data }) => {
+      hasAnswered = true;
+      if (data?.lifeline) void navigator.locks.request(data.lifeline, end);
+    });
+    // It holds no lock before it has loaded, nor in a page that is not secure.
+    const terminate = worker.terminate.bind(worker);
+    worker.terminate = () => (terminate(), end());
     worker.addEventListener('error', ({ message }) => {
-      if (hasAnswered) resolve({ code: 'INTERNAL', message: `the worker failed: ${message}` });
+      if (hasAnswered) resolve({ code: 'UNAVAILABLE', message: `the worker failed: ${message}` });
       // Only a script that has begun to run has a message to give.
       else resolve(notStarted(given, message || 'its script did not load'));
     });

@@ -33,9 +33,11 @@ function startThread(): Thread {
   });
   const failure = new Promise<Status>((resolve) => {
     worker.on('error', ({ message }) =>
-      resolve({ code: 'INTERNAL', message: `the worker failed: ${message}` }),
+      resolve({ code: 'UNAVAILABLE', message: `the worker failed: ${message}` }),
     );
-    worker.on('exit', (code) => resolve({ code: 'INTERNAL', message: `the worker ended with code ${code}` }));
+    worker.on('exit', (code) =>
+      resolve({ code: 'UNAVAILABLE', message: `the worker ended with code ${code}` }),
+    );
   });
   return {
     engine: wrap<Engine>(nodeEndpoint(worker as unknown as Parameters<typeof nodeEndpoint>[0])) as Engine,

@@ -6,6 +6,7 @@
 declare global {
   /* eslint-disable @typescript-eslint/no-empty-object-type */
   interface URL {}
+  interface AbortSignal {}
   interface Worker {}
   interface ImageData {}
   interface ImageBitmap {}

@@ -78,5 +78,12 @@ export type { Schedule } from './schedules.js';
 export type { Data, Examples } from './training/data.js';
 export type { EarlyStoppingOptions } from './training/early-stopping.js';
 export { evaluate, type EvaluateOptions } from './training/evaluate.js';
-export { fit, type EpochReport, type FitOptions, type StepReport, type Training } from './training/fit.js';
+export {
+  fit,
+  type EpochReport,
+  type FitOptions,
+  type ResumeReport,
+  type StepReport,
+  type Training,
+} from './training/fit.js';
 export type { Objective, Scores, Trainable } from './training/pass.js';

@@ -160,6 +160,16 @@ export class Optimizer {
     return (this.#sharedOn(device).steps ??= onDevice(device, () => stateVariable(spec)));
   }
 
+  /** @internal For state that has been brought back in a new engine. */
+  follow(successorOf: (device: Device) => Device): void {
+    const entries = [...this.#shared];
+    this.#shared.clear();
+    for (const [device, shared] of entries) {
+      const isAlive = [shared.steps, shared.rate].some((variable) => variable?.placement?.hasEnded === false);
+      if (isAlive) this.#shared.set(successorOf(device), shared);
+    }
+  }
+
   #sharedOn(device: Device): Shared {
     const shared = [...this.#shared].find(([other]) => other.is(device) && !other.hasEnded)?.[1] ?? {};
     this.#shared.set(device, shared);

@@ -7,6 +7,9 @@ export type DeviceName = (typeof DEVICE_NAMES)[number];
 /** `'auto'` is the engine's default device, whichever that turns out to be. */
 export type DeviceChoice = DeviceName | 'auto';
 
+/** A device that was registered with `gradwire/debug`. It lives on the page, and the worker never hears of it. */
+export type CustomDeviceName = `custom:${string}`;
+
 /** Which family of kernels runs: those for software adapters, for real GPUs, or for GPUs with subgroups. */
 export type KernelFamily = 'register' | 'workgroup' | 'subgroup';
 

@@ -9,6 +9,7 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from './devices.js';
+import type { Figures, KernelTiming, StoredLayout } from './monitoring.js';
 import type { Drawing, Picture } from './picture.js';
 import type { Attrs, Op } from './primitives.js';
 import type { Routine } from './routines.js';
@@ -23,6 +24,8 @@ export interface NodeOf<O extends Op> {
   readonly output: number;
   /** The public op that the user called, for error messages. */
   readonly label: string;
+  /** The id of the abort signal that it was queued under, from 1 up. */
+  readonly signal?: number;
 }
 
 export type Node<O extends Op = Op> = { [Each in O]: NodeOf<Each> }[O];
@@ -42,6 +45,8 @@ export interface Program extends Commands {
   readonly forgotten: number[];
   /** Programs of releases alone, which waited for this one's message. They run first. */
   readonly earlier?: Program[];
+  /** Has the reply carry each device's figures. */
+  wantsFigures?: boolean;
 }
 
 /** The engine's own figures, since it started. */
@@ -62,7 +67,7 @@ export interface Progress {
   readonly total: number;
 }
 
-export type Reply<T> = { readonly value: T } | { readonly failure: Status };
+export type Reply<T> = ({ readonly value: T } | { readonly failure: Status }) & { figures?: Figures[] };
 
 /** The worker's side of the connection. Calls take effect in the order in which they were sent. */
 export interface Engine {
@@ -74,7 +79,10 @@ export interface Engine {
   /** Resolves when the CPU device is first needed. Only the page can import its kernels. */
   cpuKernelsWanted(): Promise<void>;
   provideCpuKernels(kernels: Reply<CpuKernels>): Promise<void>;
+  /** Resolves when the device has done the work. */
   run(program: Program): Promise<Reply<void>>;
+  /** Takes effect at once, ahead of the calls that wait. */
+  cancel(signal: number): Promise<void>;
   /** Runs the program, then gives the bytes of one value. */
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>>;
   /** Runs the program, then shows a value that holds one int32 for each pixel. */
@@ -90,6 +98,10 @@ export interface Engine {
     done: number,
   ): Promise<Reply<Progress>>;
   stats(device?: DeviceName): Promise<Reply<DeviceStats>>;
+  /** Gives nothing for a value that has not been computed into memory. */
+  inspect(device: DeviceChoice, id: number): Promise<Reply<StoredLayout | undefined>>;
+  /** Starts or stops timing each kernel, and gives the timings since the last call. */
+  profile(isOn: boolean): Promise<Reply<KernelTiming[]>>;
   /** Resolves if a device is lost. */
   lost(): Promise<Status>;
   /** Ends the devices, and resolves when nothing is in flight. It then sets `done`, for a thread that blocks. */

@@ -7,7 +7,7 @@ import type { Stream } from './stream.js';
 /** Its values have ids from 0 up to `valueCount`, and the first of them are its inputs. It holds no upload. */
 export interface Routine {
   readonly inputs: readonly Spec[];
-  /** The inputs that it uses up, so that it can update them in place. One that is still needed is copied first. */
+  /** The inputs that it uses up, so that it can update them in place. One that is still needed is copied when it is written. */
   readonly consumed: readonly number[];
   readonly nodes: Node[];
   readonly valueCount: number;

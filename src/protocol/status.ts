@@ -31,6 +31,8 @@ export class GradwireError extends Error {
   }
 }
 
+export const ABORTED: Status = { code: 'CANCELLED', message: 'cancelled by its signal' };
+
 export const invalid = (message: string): GradwireError => new GradwireError('INVALID_ARGUMENT', message);
 
 export const errorOf = ({ code, message }: Status): GradwireError => new GradwireError(code, message);

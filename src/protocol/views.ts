@@ -1,6 +1,6 @@
 // The shape rules of the primitives that only rearrange a value, and so move no bytes.
 
-import type { DeviceChoice } from './devices.js';
+import type { CustomDeviceName, DeviceChoice } from './devices.js';
 import { broadcastsTo, sizeOf, type Shape, type Spec } from './shape.js';
 import { invalid, show } from './status.js';
 
@@ -32,7 +32,11 @@ export const viewRules = {
   /** Between devices, the worker turns it into an upload. One that an op makes by itself `isImplicit`. */
   Copy: (
     [x]: readonly Spec[],
-    _: Spec & { from: DeviceChoice; to: DeviceChoice; isImplicit: boolean },
+    _: Spec & {
+      from: DeviceChoice | CustomDeviceName;
+      to: DeviceChoice | CustomDeviceName;
+      isImplicit: boolean;
+    },
   ): Spec => x,
 
   Reshape([x]: readonly Spec[], { shape }: { shape: Shape }): Spec {

@@ -2,9 +2,9 @@
 
 import { checkFunction, checkSynchronous, integerOf, optionsOf } from '../core/arguments.js';
 import { tensorsIn } from '../core/nested.js';
-import { labelled, named } from '../core/op.js';
+import { checking, labelled, named } from '../core/op.js';
 import { asCondition, asTensor, checkRank, upload, type TensorLike } from '../core/operands.js';
-import { commonDevice, onDevice, placement } from '../core/placement.js';
+import { onDevice, placement } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { flatten, type TypedArray } from '../core/values.js';
@@ -66,7 +66,7 @@ function predicateOf(value: TensorLike): Tensor {
 
 /** As `op` does, but an error of the user's own functions keeps its class. */
 function asOp<T>(name: string, tensors: unknown, work: () => unknown): T {
-  const device = placement.device ?? commonDevice([...tensorsIn(tensors)].map((x) => x.placement));
+  const device = checking(name, () => placement.choose([...tensorsIn(tensors)].map((x) => x.placement)));
   try {
     return tidy(() => labelled(name, () => onDevice(device, work))) as T;
   } catch (error) {

@@ -1,5 +1,6 @@
 // Runs a function on tensors that have no bytes, and keeps its primitives as a graph.
 
+import { underSignal } from '../core/cancellation.js';
 import type { Device } from '../core/device.js';
 import { context, enqueue, withRecorders, type Recorder } from '../core/dispatch.js';
 import { draws, reserveDraws } from '../core/draws.js';
@@ -240,7 +241,7 @@ export class Trace implements Tracer {
         );
         return this.#parent?.evaluate(result.handle) ?? result;
       };
-      return withTracer(this.#parent, () => withRecorders([], compute));
+      return withTracer(this.#parent, () => withRecorders([], () => underSignal(undefined, compute)));
     } finally {
       draws.stream = stream;
     }

@@ -1,6 +1,7 @@
 // One trace of a jitted function, and the two ways to run it.
 
 import { checkSynchronous } from '../core/arguments.js';
+import { underSignal } from '../core/cancellation.js';
 import type { Device } from '../core/device.js';
 import { context, deviceFor, enqueue, handlesOf, tensorsOf } from '../core/dispatch.js';
 import { reserveDraws } from '../core/draws.js';
@@ -10,6 +11,7 @@ import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import { Variable } from '../core/variable.js';
+import type { DeviceChoice } from '../protocol/devices.js';
 import type { Routine } from '../protocol/routines.js';
 import type { Body } from './graph.js';
 import { inline } from './inline.js';
@@ -106,9 +108,9 @@ export class TracedFunction {
     this.#trace.release();
   }
 
-  /** A tape, or another trace, must see each primitive. And a routine runs on one device. */
+  /** A tape, another trace or a custom device must see each primitive. And a routine runs on one device. */
   get #isReplayable(): boolean {
-    if (tracing.current || context.recorders.length > 0) return false;
+    if (tracing.current || context.recorders.length > 0 || this.#device.interceptor) return false;
     for (const device of this.#trace.devices) if (!device.is(this.#device)) return false;
     return true;
   }
@@ -133,7 +135,7 @@ export class TracedFunction {
   }
 
   #prepare(): Executable {
-    const plugin = plugins.get(this.#device.name);
+    const plugin = plugins.get(this.#device.name as DeviceChoice);
     if (this.#executable && this.#executable.plugin === plugin) return this.#executable;
     this.#forget();
     const passes = passesOf(this.#trace.options.passes, plugin?.passes);
@@ -141,7 +143,8 @@ export class TracedFunction {
     if (plugin) body = optimize(plugin.optimize(body, passes), passes);
     const { constants, rest } = splitConstants(body, passes.constantFolding);
     let held: Handle[] = [];
-    scoped(() => (held = handlesOf(inline(constants, [])).map((handle) => handle.retain())));
+    const compute = (): Tensor[] => underSignal(undefined, () => inline(constants, []));
+    scoped(() => (held = handlesOf(compute()).map((handle) => handle.retain())));
     const first = this.#trace.parameters.length;
     const places = new Map(this.captures.map((capture, i) => [capture, first + i]));
     const routine = lower(

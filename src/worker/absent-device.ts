@@ -19,5 +19,5 @@ export const absentDevice = (failure: Status): Device => ({
   read: () => Promise.reject(new Error(failure.message)),
   stats: () => ({ deviceBytes: 0, peakDeviceBytes: 0, dispatches: 0, pipelinesCompiled: 0 }),
   ...{ release: nothing, write: nothing, copy: nothing, launch: nothing, flush: nothing, submit: nothing },
-  ...{ ready: done, idle: done, close: done },
+  ...{ ready: done, done, idle: done, close: done },
 });

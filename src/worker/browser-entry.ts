@@ -24,4 +24,7 @@ if (self.name === POOL_NAME) {
 } else {
   const threading = { cores: navigator.hardwareConcurrency, canShare: crossOriginIsolated, spawn };
   expose(new Executor(backendsOf(navigatorGpu, threading)));
+  // A worker's end fires no event, but it frees the worker's locks, and the page waits for this one.
+  const lifeline = `gradwire ${Math.random()}`;
+  navigator.locks?.request(lifeline, () => new Promise(() => postMessage({ lifeline }))).catch(() => {});
 }

@@ -2,6 +2,7 @@
 
 import type { DeviceInfo } from '../protocol/devices.js';
 import type { DeviceArray } from '../protocol/dtype.js';
+import type { Figures } from '../protocol/monitoring.js';
 import type { PictureSize } from '../protocol/picture.js';
 import type { Loan } from '../protocol/primitives.js';
 import type { DeviceStats } from '../protocol/program.js';
@@ -40,6 +41,8 @@ export interface Task extends Fallible {
   readonly cost: number;
   /** Set until it has compiled. */
   readonly compiling?: Promise<unknown>;
+  /** A very long one is launched in this many pieces, each in a submit of its own. */
+  readonly pieceCount?: number;
 }
 
 /** Something that a running kernel verifies, such as that its indices are in range. */
@@ -74,8 +77,15 @@ export interface Device<M extends Memory = Memory> {
   /** The same with little staging memory, for a device that needs any. It may flush. */
   writeInSteps?(memory: M, data: DeviceArray): Promise<void>;
   copy(from: M, to: M, bytes: number, fromOffset?: number, toOffset?: number): void;
-  /** Queues a task. It writes nothing if any of `guards` fails. */
-  launch(task: Task, memoryOf: (storage: Storage) => M, guards: readonly Check[]): Check | undefined;
+  /** Queues a piece of a task. It writes nothing if any of `guards` fails. */
+  launch(
+    task: Task,
+    memoryOf: (storage: Storage) => M,
+    guards: readonly Check[],
+    piece: number,
+  ): Check | undefined;
+  /** The milliseconds of what `launch` queues, by the device's own clock. Without one, it gives nothing and calls nothing. */
+  timed?(launch: () => void): Promise<number> | undefined;
   /** Says that the coming launches end in a read of this size. */
   expectRead?(bytes: number): void;
   read(memory: M, bytes: number): Promise<Queued<ArrayBuffer>>;
@@ -85,9 +95,12 @@ export interface Device<M extends Memory = Memory> {
   flush(): void;
   /** Sends what is queued. Memory that has been released may then be given back to the system. */
   submit(): void;
-  /** Waits for all that was submitted. */
+  /** Waits for what has been sent so far. */
+  done(): Promise<unknown>;
+  /** Waits until nothing is in flight, and gives back spare memory. */
   idle(): Promise<void>;
 
   stats(): DeviceStats;
+  cacheSizes?(): Partial<Figures['caches']>;
   close(): Promise<void>;
 }

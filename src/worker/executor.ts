@@ -10,6 +10,7 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from '../protocol/devices.js';
+import type { KernelTiming, StoredLayout } from '../protocol/monitoring.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
 import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
@@ -26,12 +27,6 @@ export async function reply<T>(work: Promise<T>): Promise<Reply<T>> {
   } catch (error) {
     return { failure: statusOf(error) };
   }
-}
-
-/** A reply whose value is transferred. */
-async function moved<T extends Transferable | undefined>(work: Promise<T>): Promise<Reply<T>> {
-  const result = await reply(work);
-  return 'value' in result && result.value ? transfer(result, [result.value]) : result;
 }
 
 async function progressPast(tasks: readonly Task[], before: number): Promise<Progress> {
@@ -69,7 +64,7 @@ export class Executor implements Engine {
   constructor(backendsWith: (loadCpuKernels: () => Promise<CpuKernels>) => Backends) {
     this.#registry = new Registry(
       backendsWith(() => this.#loadCpuKernels()),
-      (status) => this.#stop(status),
+      (status) => this.stop(status),
     );
     this.#router = new Router(this.#registry);
   }
@@ -102,15 +97,28 @@ export class Executor implements Engine {
   }
 
   run(program: Program): Promise<Reply<void>> {
-    return reply(this.#execute(program, {}).then(() => undefined));
+    const running = this.#execute(program, {}).then(() =>
+      this.#registry.laneOf(program.device)?.device.done(),
+    );
+    return this.#answer(
+      program,
+      running.then(() => undefined),
+    );
+  }
+
+  async cancel(signal: number): Promise<void> {
+    this.#registry.supervision.aborts.add(signal);
   }
 
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>> {
-    return moved(this.fetch(program, id));
+    return this.#answer(program, this.fetch(program, id));
   }
 
   draw(program: Program, id: number, drawing: Drawing): Promise<Reply<Picture | undefined>> {
-    return moved(this.#canvases.show(drawing, this.fetch(program, id, pictureReader(drawing))));
+    return this.#answer(
+      program,
+      this.#canvases.show(drawing, this.fetch(program, id, pictureReader(drawing))),
+    );
   }
 
   async forgetCanvas(id: number): Promise<void> {
@@ -124,18 +132,18 @@ export class Executor implements Engine {
     return reading;
   }
 
-  async sync(program: Program): Promise<Reply<void>> {
+  sync(program: Program): Promise<Reply<void>> {
     // A read that began earlier has the first claim on the failure that it meets.
     const earlier = [...this.#reads, this.#execute(program, { sync: true })];
-    const result = await reply(
-      this.#inTurn(async () => {
-        await Promise.allSettled(earlier);
-        const failures = await Promise.all(this.#registry.lanes.map((lane) => lane.finish()));
-        return failures.find(Boolean);
-      }),
+    const finishing = this.#inTurn(async () => {
+      await Promise.allSettled(earlier);
+      const failures = await Promise.all(this.#registry.lanes.map((lane) => lane.finish()));
+      return failures.find(Boolean);
+    });
+    return this.#answer(
+      program,
+      finishing.then((failure) => failure && Promise.reject(errorOf(failure))),
     );
-    const failure = 'failure' in result ? result.failure : result.value;
-    return failure ? { failure } : { value: undefined };
   }
 
   async compile(
@@ -163,12 +171,32 @@ export class Executor implements Engine {
     return reply(this.#inTurn(measure));
   }
 
+  inspect(device: DeviceChoice, id: number): Promise<Reply<StoredLayout | undefined>> {
+    const find = async (): Promise<StoredLayout | undefined> => {
+      const operand = this.#registry.laneOf(device).planner.operandOf(id);
+      return (
+        operand && { strides: operand.strides, offset: operand.offset, bufferBytes: operand.storage.bytes }
+      );
+    };
+    return reply(this.#inTurn(find));
+  }
+
+  profile(isOn: boolean): Promise<Reply<KernelTiming[]>> {
+    const exchange = async (): Promise<KernelTiming[]> => {
+      const { supervision } = this.#registry;
+      const { timings = [] } = supervision;
+      supervision.timings = isOn ? [] : undefined;
+      return timings;
+    };
+    return reply(this.#inTurn(exchange));
+  }
+
   lost(): Promise<Status> {
     return this.#ended.promise;
   }
 
   async close(done?: Int32Array): Promise<void> {
-    this.#stop({ code: 'CANCELLED', message: 'the engine was shut down' });
+    this.stop({ code: 'CANCELLED', message: 'the engine was shut down' });
     // A page that blocks on `done` can provide nothing.
     this.#kernels.resolve({ failure: this.#ending! });
     await this.#managing;
@@ -176,6 +204,15 @@ export class Executor implements Engine {
     if (!done) return;
     Atomics.store(done, 0, 1);
     Atomics.notify(done, 0);
+  }
+
+  /** The reply to a program. Its value is transferred. */
+  async #answer<T extends Transferable | void>(program: Program, work: Promise<T>): Promise<Reply<T>> {
+    const result = await reply(work);
+    if (program.wantsFigures) {
+      result.figures = this.#registry.lanes.flatMap((lane) => lane.figures(this.#routines.size) ?? []);
+    }
+    return 'value' in result && result.value ? transfer(result, [result.value]) : result;
   }
 
   async #loadCpuKernels(): Promise<CpuKernels> {
@@ -219,11 +256,12 @@ export class Executor implements Engine {
       if (this.#ending) throw errorOf(this.#ending);
       return work();
     });
-    this.#queue = result.catch((error) => this.#stop(statusOf(error)));
+    this.#queue = result.catch((error) => this.stop(statusOf(error)));
     return result;
   }
 
-  #stop(status: Status): void {
+  /** Ends the engine, and tells the page why. */
+  stop(status: Status): void {
     this.#ended.resolve((this.#ending ??= status));
   }
 }

@@ -44,7 +44,8 @@ export class Faults {
 
   #fail(fault: Fault, label: string, { code, message }: Status): void {
     fault.failure = { code, message: `${label}: ${message}` };
-    if (this.#unreported.size < MAX_KEPT_FAILURES) this.#unreported.add(fault);
+    // Whoever aborts needs no telling.
+    if (code !== 'CANCELLED' && this.#unreported.size < MAX_KEPT_FAILURES) this.#unreported.add(fault);
   }
 }
 

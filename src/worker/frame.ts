@@ -19,7 +19,10 @@ export class Frame {
   /** The frame of eager code lasts as long as its device, so it must not keep storages alive. A routine's has a stream. */
   readonly #cells: WeakMap<Storage, Cell>;
 
-  constructor(readonly stream?: Stream) {
+  constructor(
+    readonly stream?: Stream,
+    readonly signal?: number,
+  ) {
     this.#cells = stream ? new Map() : new WeakMap();
   }
 

@@ -13,6 +13,10 @@ export class HandleTable {
   readonly #pinnedValues = new Set<Value>();
   readonly #pinnedStorages = new Set<Storage>();
 
+  get size(): number {
+    return this.#values.size;
+  }
+
   add(id: number, value: Value): void {
     this.#values.set(id, value);
   }

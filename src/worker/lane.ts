@@ -1,8 +1,10 @@
 // One device with the values that live on it.
 
+import type { Figures } from '../protocol/monitoring.js';
 import type { Commands } from '../protocol/program.js';
 import type { Status } from '../protocol/status.js';
 import type { Device, Queued } from './device.js';
+import type { Supervision } from './launcher.js';
 import { Planner, type Goal } from './planner.js';
 import { Runner } from './runner.js';
 
@@ -13,10 +15,11 @@ export class Lane {
   /** With a `failure`, the device is a stand-in for one that did not open. */
   constructor(
     readonly device: Device,
+    supervision: Supervision,
     readonly failure?: Status,
   ) {
     this.planner = new Planner(device.maxStorages);
-    this.runner = new Runner(device);
+    this.runner = new Runner(device, supervision);
   }
 
   /** Waits for the device, and gives a failure that no read has reported. */
@@ -25,8 +28,16 @@ export class Lane {
     return this.runner.faults.reportUnread();
   }
 
+  figures(routines: number): Figures | undefined {
+    const { device, planner, failure } = this;
+    if (failure) return undefined;
+    const caches = { values: planner.valueCount, routines, ...device.cacheSizes?.() };
+    return { device: device.info.device, ...device.stats(), caches };
+  }
+
   run<T = ArrayBuffer>(parts: Partial<Commands>, goal: Goal<T> = {}): Promise<Partial<Queued<T>>> {
     const { nodes = [], released = [], collected = [] } = parts;
-    return this.runner.run(this.planner.plan({ nodes, released, collected }, goal), goal.reader);
+    const plan = this.planner.plan({ nodes, released, collected }, goal, this.runner.aborts.fired);
+    return this.runner.run(plan, goal.reader);
   }
 }

@@ -49,6 +49,10 @@ else {
   const gpu = { find: (): Promise<GPU> => (dawn ??= loadDawn()), advice };
   const cores = process.getBuiltinModule('node:os').availableParallelism();
   const executor = new Executor(backendsOf(gpu, { cores, canShare: true, spawn }));
+  // The thread must not just die, since with work in flight Dawn would take the process along.
+  process.on('uncaughtException', (error) =>
+    executor.stop({ code: 'UNAVAILABLE', message: `the worker failed: ${messageOf(error)}` }),
+  );
   parentPort!.on('message', napBetweenPolls());
   expose(executor, nodeEndpoint(parentPort as unknown as Parameters<typeof nodeEndpoint>[0]));
 }

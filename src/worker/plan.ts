@@ -12,7 +12,11 @@ import type { Layout } from './layout.js';
 
 /** A run of bytes that some step writes. */
 export class Storage {
-  constructor(readonly bytes: number) {}
+  constructor(
+    readonly bytes: number,
+    /** Aborting this signal leaves it unwritten. */
+    readonly signal?: number,
+  ) {}
 }
 
 /** Elements in a storage. */

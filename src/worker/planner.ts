@@ -9,13 +9,14 @@ import { isReduction, type ReductionOp } from '../protocol/reductions.js';
 import { runsRoutines, type Routine, type RoutineOp } from '../protocol/routines.js';
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
 import { isView, type ViewOp } from '../protocol/views.js';
+import type { Aborts } from './aborts.js';
 import { planAssignments } from './assignment.js';
 import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
 import type { Reader } from './device.js';
 import { HandleTable } from './handle-table.js';
 import { assignBlocksInPlace } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
-import type { Plan, Storage } from './plan.js';
+import type { Operand, Plan, Storage } from './plan.js';
 import { reusingMemory } from './reuse.js';
 import { Scheduler } from './scheduler.js';
 import { Value } from './value.js';
@@ -46,6 +47,7 @@ export interface Goal<T = unknown> {
 export class Planner {
   readonly #table = new HandleTable();
   readonly #scheduler: Scheduler;
+  #cancellable: Value[] = [];
 
   constructor(maxStorages: number, fuses = true) {
     this.#scheduler = new Scheduler(this.#table, maxStorages, fuses);
@@ -55,11 +57,15 @@ export class Planner {
     return this.#table.find(id) !== undefined;
   }
 
-  storageOf(id: number): Storage | undefined {
-    return this.#table.find(id)?.stored?.storage;
+  get valueCount(): number {
+    return this.#table.size;
   }
 
-  plan(program: Commands, { fetch, sync }: Goal): Plan {
+  operandOf(id: number): Operand | undefined {
+    return this.#table.find(id)?.stored;
+  }
+
+  plan(program: Commands, { fetch, sync }: Goal, aborted: Aborts['fired']): Plan {
     this.#planNodes(program, fetch === undefined ? [] : [fetch]);
     const fetched = fetch === undefined ? undefined : this.#table.get(fetch);
     if (fetched) this.#scheduler.store(fetched);
@@ -73,12 +79,14 @@ export class Planner {
     for (const value of this.#table.takeViewHoarders()) this.#scheduler.compute(value);
     const operand = fetched && this.#scheduler.storeDense(fetched);
     for (const id of program.collected) this.#table.release(id, 'collected');
+    // To its user, a value that is left pending is done. A late abort, such as a timeout's, must not take it away.
+    for (const value of this.#cancellable.splice(0)) if (!aborted.has(value.signal)) value.signal = undefined;
     const { steps } = this.#scheduler;
     this.#scheduler.steps = [];
     return { steps, freed: this.#table.takeFreed(), fetch: operand };
   }
 
-  /** For a planner of its own. Each output gets a whole storage that no other value has. */
+  /** For a planner of its own. Each output fills a storage, which may also be an input's or another output's. */
   planRoutine(routine: Routine): { plan: Plan; inputs: Storage[]; outputs: Storage[] } {
     const inputs = routine.inputs.map((spec, id) => {
       this.#table.add(id, new Value(spec, 'an input', -1));
@@ -92,18 +100,13 @@ export class Planner {
 
     this.#scheduler.finishHead();
     this.#scheduler.storeTogether([...wanted].map((id) => this.#table.get(id)));
-    const taken = new Set(inputs.filter((_, id) => !isOwn(id)));
     const outputs = routine.outputs.map((id) => {
       const value = this.#table.get(id);
       const result = new Value(value, value.label, this.#scheduler.now);
       if (value.size === 0) return this.#scheduler.settleNew(result).storage;
       const whole = this.#scheduler.storeWhole(value);
-      if (taken.has(whole.storage))
-        this.#table.defer(result, { kind: 'view', layout: denseLayout(value.shape) }, [value]);
-      else this.#table.settle(result, whole);
-      const { storage } = result.stored ?? this.#scheduler.compute(result);
-      taken.add(storage);
-      return storage;
+      this.#table.settle(result, whole);
+      return whole.storage;
     });
     for (const id of wanted) if (isOwn(id)) this.#table.release(id, 'released');
     return {
@@ -137,6 +140,10 @@ export class Planner {
       const outputs = inferSpecs(node.op, inputs, node.attrs).map((spec, i) => {
         const value = new Value(spec, node.label, start + index);
         value.lastUse = lastUses.get(node.output + i) ?? -1;
+        if (node.signal && node.op !== 'Variable') {
+          value.signal = node.signal;
+          this.#cancellable.push(value);
+        }
         this.#table.add(node.output + i, value);
         return value;
       });

@@ -10,9 +10,11 @@ import {
   type EngineInfo,
 } from '../protocol/devices.js';
 import { errorOf, GradwireError, messageOf, statusOf, type Status } from '../protocol/status.js';
+import { Aborts } from './aborts.js';
 import { absentDevice } from './absent-device.js';
 import type { Device } from './device.js';
 import { Lane } from './lane.js';
+import type { Supervision } from './launcher.js';
 
 export interface Backend {
   /** Says what a device would run on, without making one. It rejects where there can be none. */
@@ -23,6 +25,7 @@ export interface Backend {
 export type Backends = Readonly<Record<DeviceName, Backend>>;
 
 export class Registry {
+  readonly supervision: Supervision = { aborts: new Aborts() };
   readonly #lanesByName = new Map<DeviceName, Lane>();
   #defaultName!: DeviceName;
   #options: DeviceOptions = {};
@@ -71,7 +74,7 @@ export class Registry {
       return known && !known.failure ? known.device.info : await this.#add(name, options);
     } catch (error) {
       const failure = statusOf(error);
-      this.#lanesByName.set(name, new Lane(absentDevice(failure), failure));
+      this.#lanesByName.set(name, new Lane(absentDevice(failure), this.supervision, failure));
       return failure;
     }
   }
@@ -102,7 +105,7 @@ export class Registry {
   }
 
   async #add(name: DeviceName, options: DeviceOptions): Promise<DeviceInfo> {
-    const lane = new Lane(await this.#backends[name].open(options));
+    const lane = new Lane(await this.#backends[name].open(options), this.supervision);
     this.#lanesByName.set(name, lane);
     void lane.device.lost.then((status) => this.#lanesByName.get(name) === lane && this.#onLoss(status));
     return lane.device.info;

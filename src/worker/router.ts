@@ -59,7 +59,7 @@ export class Router {
     if (!source) return [copy];
     const fromMirror = { ...copy, inputs: [mirrorOf(id)] };
     // One that found no memory may find some now.
-    if (own.runner.wasRefused(own.planner.storageOf(mirrorOf(id)))) {
+    if (own.runner.wasRefused(own.planner.operandOf(mirrorOf(id))?.storage)) {
       this.#mirrored.delete(id);
       await own.run({ released: [mirrorOf(id)] });
     }

@@ -1,9 +1,10 @@
 // Runs routines: plans each once, and then only gives its storages memory. Calls, branches and loops are built on that.
 
 import type { Attrs } from '../protocol/primitives.js';
+import type { Node } from '../protocol/program.js';
 import type { Routine, Running } from '../protocol/routines.js';
 import { bytesOf } from '../protocol/shape.js';
-import { statusOf } from '../protocol/status.js';
+import { ABORTED, statusOf } from '../protocol/status.js';
 import { startingAt, type Stream } from '../protocol/stream.js';
 import { MAX_STEPS_PER_SUBMIT, type Task } from './device.js';
 import { hasFailed, settle, type Fault } from './faults.js';
@@ -15,9 +16,12 @@ import { schedule, type Schedule, type Scheduled } from './schedule.js';
 
 interface Compiled extends Schedule {
   readonly inputs: readonly Storage[];
-  /** No two are the same, and each belongs to the caller. */
   readonly outputs: readonly Storage[];
+  /** Whether each output is also an earlier one, or an input that the caller keeps. */
+  readonly isRepeat: readonly boolean[];
 }
+
+type Origin = Pick<Node, 'label' | 'signal'>;
 
 /** Whoever is handed an owned cell must release it, or pass it on. */
 interface Argument extends Cell {
@@ -27,9 +31,6 @@ interface Argument extends Cell {
 const owned = (cell: Cell): Argument => ({ ...cell, isOwned: true });
 const lent = (cell: Cell): Argument => ({ ...cell, isOwned: false });
 
-/** A loop lets messages in this often, so that a shutdown can end it. */
-const PAUSE_EVERY_MS = 200;
-
 /** A loop of unknown length cannot reserve a part of the stream, so each of its turns has a key of its own. */
 function streamOfTurn({ key, call }: Stream, turn: number): Stream {
   return { key: [key![1], Math.imul(key![0] ^ (turn + 1), 0x9e3779b1)], call };
@@ -37,7 +38,6 @@ function streamOfTurn({ key, call }: Stream, turn: number): Stream {
 
 export class Routines {
   readonly #compiled = new WeakMap<Routine, Compiled>();
-  #lastPause = 0;
   readonly #runner: Runner;
 
   constructor(runner: Runner) {
@@ -52,27 +52,39 @@ export class Routines {
   }
 
   async run({ step, ending }: Scheduled<Run>, frame: Frame): Promise<void> {
-    const { node, reads, writes } = step;
+    const { reads, writes } = step;
+    const node = { ...step.node, signal: frame.signal ?? step.node.signal };
     const uses = new Map<Storage, number>();
     for (const storage of reads) uses.set(storage, (uses.get(storage) ?? 0) + 1);
     const handedOver = new Set(ending.filter((storage) => uses.get(storage) === 1));
     const args = reads.map((storage) => (handedOver.has(storage) ? owned : lent)(frame.cellOf(storage)));
     const stream = frame.stream ? startingAt(frame.stream, node.attrs.stream) : node.attrs.stream;
-    const cells = await this.#start(step, args, stream);
+    let cells = await this.#start(node, writes, args, stream);
+    // A call's outputs include variables, which keep their values.
+    if (node.op !== 'Call' && this.#isAborted(node)) {
+      this.#releaseOwned(cells.map(owned));
+      const fault = this.#runner.faults.raise(node.label, ABORTED);
+      cells = cells.map(() => failed([fault]));
+    }
     writes.forEach((storage, i) => frame.bind(storage, cells[i]));
-    for (const storage of ending) if (!handedOver.has(storage)) this.#runner.release(frame.cellOf(storage));
+    for (const storage of ending)
+      if (!handedOver.has(storage)) this.#runner.allocator.release(frame.cellOf(storage));
   }
 
-  #start({ node, writes }: Run, args: Argument[], stream: Stream): Promise<Cell[]> {
+  #isAborted({ signal }: Origin): boolean {
+    return this.#runner.aborts.fired.has(signal);
+  }
+
+  #start(node: Run['node'], writes: readonly Storage[], args: Argument[], stream: Stream): Promise<Cell[]> {
     switch (node.op) {
       case 'Call':
-        return this.#invoke(node.attrs.routines[0], args, stream, node.label);
+        return this.#invoke(node.attrs.routines[0], args, stream, node);
       case 'Cond':
-        return this.#branch(node.attrs, args, stream, node.label);
+        return this.#branch(node.attrs, args, stream, node);
       case 'While':
-        return this.#repeat(node.attrs, args, stream, node.label);
+        return this.#repeat(node.attrs, args, stream, node);
       case 'Scan':
-        return this.#scan(node.attrs, args, stream, node.label, writes);
+        return this.#scan(node.attrs, args, stream, node, writes);
     }
   }
 
@@ -80,35 +92,45 @@ export class Routines {
     let compiled = this.#compiled.get(routine);
     if (!compiled) {
       const { device } = this.#runner;
-      const { plan, ...storages } = new Planner(device.maxStorages, routine.fuses).planRoutine(routine);
-      this.#compiled.set(routine, (compiled = { ...schedule(plan, device), ...storages }));
+      const { plan, inputs, outputs } = new Planner(device.maxStorages, routine.fuses).planRoutine(routine);
+      const taken = new Set(inputs);
+      for (const i of routine.consumed) taken.delete(inputs[i]);
+      const isRepeat = outputs.map((storage) => taken.size === taken.add(storage).size);
+      this.#compiled.set(routine, (compiled = { ...schedule(plan, device), inputs, outputs, isRepeat }));
     }
     return compiled;
   }
 
-  async #invoke(routine: Routine, args: readonly Argument[], stream: Stream, label: string): Promise<Cell[]> {
+  async #invoke(
+    routine: Routine,
+    args: readonly Argument[],
+    stream: Stream,
+    origin: Origin,
+  ): Promise<Cell[]> {
     const compiled = this.#compile(routine);
-    const frame = new Frame(stream);
+    const frame = new Frame(stream, origin.signal);
     const left = new Set(args);
     compiled.inputs.forEach((storage, i) => frame.bind(storage, args[i]));
     for (const i of routine.consumed) {
       left.delete(args[i]);
-      if (!args[i].isOwned)
-        frame.bind(compiled.inputs[i], await this.#copyOf(args[i], compiled.inputs[i].bytes, label));
+      frame.bind(compiled.inputs[i], this.#takeOver(args[i]));
     }
     await this.#runner.execute(compiled, frame);
+    const results = compiled.outputs.map((storage, i) =>
+      compiled.isRepeat[i] ? this.#runner.allocator.share(frame.cellOf(storage)) : frame.cellOf(storage),
+    );
     this.#releaseOwned(left);
-    return compiled.outputs.map((storage) => frame.cellOf(storage));
+    return results;
   }
 
   async #branch(
     { routines }: Running,
     [predicate, ...args]: Argument[],
     stream: Stream,
-    label: string,
+    origin: Origin,
   ): Promise<Cell[]> {
-    const holds = await this.#decide(predicate, label);
-    if (typeof holds === 'boolean') return this.#invoke(routines[holds ? 0 : 1], args, stream, label);
+    const holds = await this.#decide(predicate, origin.label);
+    if (typeof holds === 'boolean') return this.#invoke(routines[holds ? 0 : 1], args, stream, origin);
     this.#releaseOwned(args);
     return routines[0].results.map(() => failed(holds));
   }
@@ -117,20 +139,20 @@ export class Routines {
     { routines: [test, body], carried }: Attrs<'While'>,
     args: Argument[],
     stream: Stream,
-    label: string,
+    origin: Origin,
   ): Promise<Cell[]> {
-    let state = await this.#takeOver(args, body, carried, label);
+    let state = args.slice(0, carried).map((arg) => this.#takeOver(arg));
     const constants = args.slice(carried).map(lent);
-    for (let turn = 0; ; turn++) {
+    for (let turn = 0; !this.#isAborted(origin); turn++) {
       const own = streamOfTurn(stream, turn);
-      const [predicate] = await this.#invoke(test, [...state.map(lent), ...constants], own, label);
-      const holds = await this.#decide(owned(predicate), label);
+      const [predicate] = await this.#invoke(test, [...state.map(lent), ...constants], own, origin);
+      const holds = await this.#decide(owned(predicate), origin.label);
       if (holds !== true) {
         for (const cell of state) mark(cell, holds || []);
         break;
       }
-      state = await this.#invoke(body, [...state.map(owned), ...constants], own, label);
-      await this.#pause();
+      state = await this.#invoke(body, [...state.map(owned), ...constants], own, origin);
+      await this.#runner.aborts.pause();
     }
     this.#releaseOwned(args.slice(carried));
     return state;
@@ -140,7 +162,7 @@ export class Routines {
     attrs: Attrs<'Scan'>,
     args: Argument[],
     stream: Stream,
-    label: string,
+    origin: Origin,
     outputs: readonly Storage[],
   ): Promise<Cell[]> {
     const {
@@ -151,38 +173,36 @@ export class Routines {
       reverse,
       draws,
     } = attrs;
-    let state = await this.#takeOver(args, body, carried, label);
+    let state = args.slice(0, carried).map((arg) => this.#takeOver(arg));
     const constants = args.slice(carried + sliced).map(lent);
     const stacks: Cell[] = [];
-    for (const { bytes } of outputs.slice(carried)) stacks.push(await this.#allocate(bytes, label));
-    for (let turn = 0; turn < length; turn++) {
+    for (const { bytes } of outputs.slice(carried)) stacks.push(await this.#allocate(bytes, origin.label));
+    for (let turn = 0; turn < length && !this.#isAborted(origin); turn++) {
       const index = reverse ? length - 1 - turn : turn;
       const inputs = state.map(owned);
       for (let i = carried; i < carried + sliced; i++) {
         const bytes = bytesOf(body.inputs[i]);
-        inputs.push(owned(await this.#copyOf(args[i], bytes, label, index * bytes)));
+        const slice = await this.#allocate(bytes, origin.label);
+        this.#copy(args[i], slice, bytes, index * bytes, 0);
+        inputs.push(owned(slice));
       }
       const own = { key: stream.key, call: stream.call + index * draws };
-      const results = await this.#invoke(body, [...inputs, ...constants], own, label);
+      const results = await this.#invoke(body, [...inputs, ...constants], own, origin);
       state = results.slice(0, carried);
       results.slice(carried).forEach((result, i) => {
         const bytes = bytesOf(body.results[carried + i]);
         this.#copy(result, stacks[i], bytes, 0, index * bytes);
-        this.#runner.release(result);
+        this.#runner.allocator.release(result);
       });
-      await this.#pause();
+      await this.#runner.aborts.pause();
     }
     this.#releaseOwned(args.slice(carried));
     return [...state, ...stacks];
   }
 
-  /** A loop's first state, which is its own even if the loop has no turn. */
-  async #takeOver(args: readonly Argument[], body: Routine, carried: number, label: string): Promise<Cell[]> {
-    const state: Cell[] = [];
-    for (const [i, arg] of args.slice(0, carried).entries()) {
-      state.push(arg.isOwned ? arg : await this.#copyOf(arg, bytesOf(body.inputs[i]), label));
-    }
-    return state;
+  /** A cell that the caller may use up. If it is shared, whatever writes to it copies it first. */
+  #takeOver(arg: Argument): Cell {
+    return arg.isOwned ? arg : this.#runner.allocator.share(arg);
   }
 
   /** Reads a predicate, or gives the failures that it depends on. Those stay unreported. */
@@ -208,12 +228,6 @@ export class Routines {
     return { memory, faults: memory.failure ? [faults.raise(label, memory.failure)] : [] };
   }
 
-  async #copyOf(source: Cell, bytes: number, label: string, offset = 0): Promise<Cell> {
-    const cell = await this.#allocate(bytes, label);
-    this.#copy(source, cell, bytes, offset, 0);
-    return cell;
-  }
-
   #copy(from: Cell, to: Cell, bytes: number, fromOffset: number, toOffset: number): void {
     mark(to, from.faults);
     if (bytes === 0 || from.memory!.failure || to.memory!.failure) return;
@@ -221,13 +235,7 @@ export class Routines {
   }
 
   #releaseOwned(args: Iterable<Argument>): void {
-    for (const arg of args) if (arg.isOwned) this.#runner.release(arg);
-  }
-
-  async #pause(): Promise<void> {
-    if (performance.now() - this.#lastPause < PAUSE_EVERY_MS) return;
-    await new Promise((resolve) => setTimeout(resolve));
-    this.#lastPause = performance.now();
+    for (const arg of args) if (arg.isOwned) this.#runner.allocator.release(arg);
   }
 }
 

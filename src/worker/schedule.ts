@@ -9,6 +9,8 @@ export interface Scheduled<S extends Step = Step> {
   readonly task: Task;
   /** The storages that nothing needs after it. */
   readonly ending: Storage[];
+  /** The abort signal of all that it writes. A kernel that also computes something else is never cancelled. */
+  readonly signal?: number;
 }
 
 /** Steps that get their memory together. A step that runs routines is one by itself. */
@@ -43,7 +45,9 @@ export function schedule({ steps, freed, fetch }: Plan, device: Device): Schedul
     if (!open || open.fullness >= 1 || step.kind === 'run')
       segments.push((open = { entries: [], tasks: [], fullness: 0 }));
     const task = step.kind === 'launch' ? device.prepare(step.kernel, step.guards !== undefined) : NO_TASK;
-    const entry = { step, task, ending: [] };
+    const writes = writesOf(step);
+    const signal = writes.reduce((common, { signal }) => (signal === common ? common : 0), writes[0]?.signal);
+    const entry = { step, task, ending: [], signal };
     for (const storage of storagesOf(step)) if (freed.has(storage)) lastUses.set(storage, entry);
     open.entries.push(entry);
     if (step.kind === 'launch') open.tasks.push(task);
@@ -51,7 +55,7 @@ export function schedule({ steps, freed, fetch }: Plan, device: Device): Schedul
       open = undefined;
       continue;
     }
-    const bytes = writesOf(step).reduce((total, storage) => total + storage.bytes, 0);
+    const bytes = writes.reduce((total, storage) => total + storage.bytes, 0);
     open.fullness += Math.max(1 / MAX_STEPS_PER_SUBMIT, bytes / device.bytesPerSubmit, task.cost);
   }
   const unused: Storage[] = [];

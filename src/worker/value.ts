@@ -35,6 +35,8 @@ export class Value implements Spec {
   inlined = false;
   /** The time of the last node so far that takes it. Time counts nodes, across programs. */
   lastUse = -1;
+  /** Set while an abort may still keep it from being computed. */
+  signal?: number;
 
   constructor(
     { dtype, shape }: Spec,
@@ -51,11 +53,9 @@ export class Value implements Spec {
   }
 }
 
-export function denseOperand(
-  { dtype, shape }: Spec,
-  storage = new Storage(bytesOf({ dtype, shape })),
-): Operand {
-  return { dtype, storage, ...denseLayout(shape) };
+export function denseOperand(value: Spec & { signal?: number }): Operand {
+  const storage = new Storage(bytesOf(value), value.signal);
+  return { dtype: value.dtype, storage, ...denseLayout(value.shape) };
 }
 
 /** The pending values that `root` is computed from, itself included, and the stored ones at their edge. */

@@ -2,6 +2,7 @@
 // Those that need a page have another fence, and e2e/guides.spec.ts runs them.
 
 import * as gw from 'gradwire';
+import * as debug from 'gradwire/debug';
 import * as exchange from 'gradwire/exchange';
 import * as graph from 'gradwire/graph';
 import * as io from 'gradwire/io';
@@ -16,6 +17,7 @@ afterAll(gw.shutdown);
 
 const PACKAGES = {
   gradwire: gw,
+  'gradwire/debug': debug,
   'gradwire/exchange': exchange,
   'gradwire/graph': graph,
   'gradwire/io': io,

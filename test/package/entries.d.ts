@@ -5,4 +5,5 @@ import * as nn from '../../dist/nn.js';
 import * as graph from '../../dist/graph.js';
 import * as io from '../../dist/io.js';
 import * as exchange from '../../dist/exchange.js';
-export { exchange, graph, io, nn };
+import * as debug from '../../dist/debug.js';
+export { debug, exchange, graph, io, nn };

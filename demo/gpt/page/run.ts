@@ -3,7 +3,7 @@
 import type * as nn from 'gradwire/nn';
 import type { Corpus } from '../corpus.js';
 import { Gpt } from '../model.js';
-import { train } from '../training.js';
+import { STEPS_PER_EPOCH, train } from '../training.js';
 import { Writer } from '../writer.js';
 
 export interface RunEvents {
@@ -17,7 +17,7 @@ export class Run {
   readonly training: nn.Training;
   readonly parameterCount: number;
   readonly #model: Gpt;
-  readonly #writer: Writer;
+  #writer: Writer;
   readonly #stopping = new AbortController();
   #isDisposed = false;
 
@@ -29,13 +29,25 @@ export class Run {
     this.#writer = new Writer(this.#model);
     this.parameterCount = Object.values(this.#model.parameters()).reduce((sum, { size }) => sum + size, 0);
     const { signal } = this.#stopping;
+    // After a lost device, the steps since the checkpoint are repeated, and need not be shown again.
+    let [stepsShown, epochsShown] = [0, 0];
     this.training = train(this.#model, corpus.tokens, {
       signal,
-      onStep,
+      onResume: () => {
+        this.#writer.dispose();
+        this.#writer = new Writer(this.#model);
+      },
+      onStep: (report) => {
+        if (report.epoch * STEPS_PER_EPOCH + report.step < stepsShown) return;
+        stepsShown++;
+        onStep(report);
+      },
       onEpoch: async (report) => {
         let sample = corpus.opening;
         for await (const stretch of this.write(sample, SAMPLE.length, SAMPLE.temperature)) sample += stretch;
-        if (!signal.aborted) onEpoch(report, sample);
+        if (signal.aborted || report.epoch < epochsShown) return;
+        epochsShown++;
+        onEpoch(report, sample);
       },
     });
   }

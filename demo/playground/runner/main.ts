@@ -3,6 +3,7 @@
 // frees every tensor.
 
 import * as gw from 'gradwire';
+import * as debug from 'gradwire/debug';
 import * as exchange from 'gradwire/exchange';
 import * as graph from 'gradwire/graph';
 import * as io from 'gradwire/io';
@@ -24,6 +25,7 @@ async function run({ code, device }: Request): Promise<void> {
     'gradwire/nn': nn,
     'gradwire/graph': graph,
     'gradwire/io': io,
+    'gradwire/debug': debug,
     'gradwire/exchange': exchange,
     playground,
   });

@@ -22,6 +22,9 @@ const SHORTEST_SLICE_NS = 20_000;
 /** With several slices each, threads that are slowed by other work do fewer. */
 const SLICES_PER_THREAD = 8;
 
+/** An abort is noticed between runs of kernels that take one thread about this long. */
+const SEGMENT_NS = 3e7;
+
 export interface Machine {
   readonly memory: WebAssembly.Memory;
   readonly exports: Exports;
@@ -61,9 +64,9 @@ export class CpuDevice implements Device<Block> {
 
   prepare(kernel: Kernel): CpuTask {
     const lowered = lower(kernel, this.info.threads);
-    return lowered
-      ? { scratch: [], cost: 0, ...lowered, describeFailure: describerOf(kernel) }
-      : { jobs: [], scratch: [], cost: 0, failure: NO_WGSL };
+    if (!lowered) return { jobs: [], scratch: [], cost: 0, failure: NO_WGSL };
+    const cost = lowered.jobs.reduce((total, { work }) => total + work, 0) / SEGMENT_NS;
+    return { scratch: [], cost, ...lowered, describeFailure: describerOf(kernel) };
   }
 
   allocate(bytes: number): Block {
@@ -131,6 +134,8 @@ export class CpuDevice implements Device<Block> {
   flush(): void {}
 
   submit(): void {}
+
+  async done(): Promise<void> {}
 
   async idle(): Promise<void> {}
 

@@ -43,14 +43,24 @@ export class CommandQueue {
     this.#paramsBuffer = device.createBuffer({ size: PARAMS_RING_BYTES, usage });
   }
 
-  dispatch({ access, grid, pipeline }: Prepared, buffers: PooledBuffer[], words: readonly number[]): void {
+  dispatch(
+    { access, workgroups, pipeline }: Prepared,
+    buffers: PooledBuffer[],
+    words: readonly number[],
+  ): void {
     if (this.#paramsBytes + MAX_PARAMS_BYTES > PARAMS_RING_BYTES) this.#send();
     const pass = (this.#pass ??= this.#open().beginComputePass());
     pass.setPipeline(pipeline.pipeline!);
     pass.setBindGroup(0, this.#bindGroup(access, pipeline, buffers), [this.#paramsBytes]);
-    pass.dispatchWorkgroups(grid[0], grid[1]);
+    pass.dispatchWorkgroups(workgroups);
     this.#params.set(words, this.#paramsBytes / 4);
     this.#paramsBytes += Math.ceil((words.length * 4) / PARAMS_ALIGNMENT) * PARAMS_ALIGNMENT;
+  }
+
+  /** Has the coming dispatches write when they begin and end. */
+  beginTimedPass(querySet: GPUQuerySet): void {
+    const timestampWrites = { querySet, beginningOfPassWriteIndex: 0, endOfPassWriteIndex: 1 };
+    this.#pass = this.outsidePass().beginComputePass({ timestampWrites });
   }
 
   copy(from: GPUBuffer, to: GPUBuffer, bytes: number, fromOffset = 0, toOffset = 0): void {
@@ -90,6 +100,14 @@ export class CommandQueue {
 
   async drainTo(submits: number): Promise<void> {
     while (this.#inFlight.size > submits) await this.#inFlight.values().next().value;
+  }
+
+  done(): Promise<unknown> {
+    return Promise.all(this.#inFlight);
+  }
+
+  get bindGroupCount(): number {
+    return this.#bindGroups.size;
   }
 
   forgetBindGroups(): void {

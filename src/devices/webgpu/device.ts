@@ -2,20 +2,22 @@
 
 import type { WebGpuInfo } from '../../protocol/devices.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
+import type { Figures } from '../../protocol/monitoring.js';
 import type { PictureSize } from '../../protocol/picture.js';
 import type { DeviceStats } from '../../protocol/program.js';
 import { errorOf, messageOf, type Status } from '../../protocol/status.js';
-import { describerOf, type Describer } from '../../worker/checks.js';
-import type { Check, Device, Queued, Task } from '../../worker/device.js';
+import { describerOf } from '../../worker/checks.js';
+import type { Check, Device, Queued } from '../../worker/device.js';
 import type { Kernel, Storage } from '../../worker/plan.js';
 import { BufferPool, type PooledBuffer } from './buffer-pool.js';
-import { CommandQueue, MAX_SUBMITS_IN_FLIGHT, type Prepared } from './command-queue.js';
+import { CommandQueue, MAX_SUBMITS_IN_FLIGHT } from './command-queue.js';
 import { lower } from './kernels/index.js';
 import { tuningFor, type Tuning } from './kernels/tuning.js';
 import { painterOf, type Painter } from './painter.js';
 import { PipelineCache } from './pipeline-cache.js';
 import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
+import { GpuTask } from './task.js';
 
 const MIB = 2 ** 20;
 
@@ -24,24 +26,6 @@ const MAX_STORAGES = 16;
 
 /** The multiply-adds that one submit should hold: some tens of milliseconds of them. */
 const WORK_PER_SUBMIT = { software: 3e7, hardware: 2e10 };
-
-class GpuTask implements Task {
-  constructor(
-    readonly dispatches: readonly Prepared[],
-    readonly scratch: readonly Storage[],
-    readonly cost: number,
-    readonly describeFailure?: Describer,
-  ) {}
-
-  get compiling(): Promise<unknown> | undefined {
-    const pending = this.dispatches.flatMap(({ pipeline }) => pipeline.compiling ?? []);
-    return pending.length > 0 ? Promise.all(pending) : undefined;
-  }
-
-  get failure(): Status | undefined {
-    return this.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
-  }
-}
 
 const WRITE_STEP_BYTES = 2 ** 21;
 
@@ -55,6 +39,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   #loss?: Status;
   #dispatches = 0;
   #painter?: Painter;
+  #stopwatch?: [GPUQuerySet, GPUBuffer];
   readonly #tuning: Tuning;
   protected readonly pool: BufferPool;
   readonly #pipelines: PipelineCache;
@@ -86,11 +71,11 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
     const { software } = this.info;
     const { dispatches, scratch = [], work } = lower(kernel, this.#tuning, guarded);
-    const prepared = dispatches.map(({ code, words, bindings, access, grid }) => ({
+    const prepared = dispatches.map(({ code, words, bindings, access, workgroups }) => ({
       words,
       bindings,
       access,
-      grid,
+      workgroups,
       pipeline: this.#pipelines.get(code, access),
     }));
     return new GpuTask(
@@ -146,9 +131,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     task: GpuTask,
     memoryOf: (storage: Storage) => PooledBuffer,
     guards: readonly SlotCheck[],
+    piece: number,
   ): Check | undefined {
     let check: SlotCheck | undefined;
-    for (const dispatch of task.dispatches) {
+    for (const dispatch of task.pieces[piece]) {
       let { words } = dispatch;
       if (dispatch.bindings.includes(null)) {
         if (task.describeFailure) check ??= this.#status.begin(task.describeFailure);
@@ -163,6 +149,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
       this.#dispatches++;
     }
     return check;
+  }
+
+  timed(launch: () => void): Promise<number> | undefined {
+    return this.device.features.has('timestamp-query') ? this.#timestamped(launch) : undefined;
   }
 
   async read(memory: PooledBuffer, bytes: number): Promise<Queued<ArrayBuffer>> {
@@ -197,6 +187,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     this.pool.submitted();
   }
 
+  done(): Promise<unknown> {
+    return this.#queue.done();
+  }
+
   async idle(): Promise<void> {
     await this.#queue.drainTo(0);
     this.pool.submitted();
@@ -214,6 +208,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     };
   }
 
+  cacheSizes(): Partial<Figures['caches']> {
+    return { pipelines: this.#pipelines.size, bindGroups: this.#queue.bindGroupCount };
+  }
+
   /** Dawn aborts the whole process if its thread ends while a call is pending, so all of them are awaited. */
   async close(): Promise<void> {
     this.#end({ code: 'CANCELLED', message: 'the engine was shut down' });
@@ -224,6 +222,21 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   protected async destroy(): Promise<void> {
     this.device.destroy();
     await this.device.lost;
+  }
+
+  async #timestamped(launch: () => void): Promise<number> {
+    const [querySet, buffer] = (this.#stopwatch ??= [
+      this.device.createQuerySet({ type: 'timestamp', count: 2 }),
+      this.device.createBuffer({ size: 16, usage: GPUBufferUsage.QUERY_RESOLVE | GPUBufferUsage.COPY_SRC }),
+    ]);
+    this.#queue.beginTimedPass(querySet);
+    launch();
+    this.#queue.outsidePass().resolveQuerySet(querySet, 0, 2, buffer, 0);
+    const { data } = await this.read({ buffer } as PooledBuffer, 16);
+    this.flush();
+    const [start, end] = new BigInt64Array(await data);
+    // Timestamps may run backwards.
+    return Math.max(0, Number(end - start) / 1e6);
   }
 
   async #download(staging: GPUBuffer, bytes: number): Promise<ArrayBuffer> {

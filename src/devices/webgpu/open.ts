@@ -79,9 +79,11 @@ export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promis
   const { adapter, description } = found;
   const kernels = kernelsFor(found, adapter.features, options);
   const raised = options.limits === 'default' ? [] : RAISED_LIMITS;
+  const wanted: GPUFeatureName[] =
+    kernels === 'subgroup' ? ['timestamp-query', 'subgroups'] : ['timestamp-query'];
   const device = await adapter
     .requestDevice({
-      requiredFeatures: kernels === 'subgroup' ? ['subgroups'] : [],
+      requiredFeatures: wanted.filter((feature) => adapter.features.has(feature)),
       requiredLimits: Object.fromEntries(raised.map((limit) => [limit, adapter.limits[limit]])),
     })
     .catch((error) => {

@@ -25,6 +25,10 @@ export class PipelineCache {
     this.#device = device;
   }
 
+  get size(): number {
+    return this.#pipelines.size;
+  }
+
   get(code: Code, access: string): Pipeline {
     const pipeline = this.#pipelines.get(code.key) ?? this.#compile(code, access);
     this.#pipelines.delete(code.key);

@@ -10,15 +10,8 @@ export const MAX_PARAMS_BYTES = 2048;
 export const MAX_GUARDS = 8;
 
 /** Where the device writes a launch's guards and its check among the params of a shader that uses the status. */
-export const STATUS_WORDS = {
-  guards: 0,
-  guardCount: MAX_GUARDS,
-  check: MAX_GUARDS + 1,
-  length: MAX_GUARDS + 2,
-};
-const STATUS_FIELDS = `guards: array<vec4i, ${MAX_GUARDS / 4}>, guard_count: i32, check: i32,`;
-
-const MAX_GRID_WIDTH = 65535;
+export const STATUS_WORDS = { guardCount: 2, check: 3, guards: 4 };
+const STATUS_FIELDS = `guard_count: i32, check: i32, guards: array<vec4i, ${MAX_GUARDS / 4}>,`;
 
 export interface Code {
   /** Two shaders with one key have one source. */
@@ -30,13 +23,13 @@ export interface Code {
 
 export interface Dispatch {
   readonly code: Code;
-  /** The params struct, as 32-bit words. */
+  /** The params struct, as 32-bit words. The first is the workgroup at which a slice starts. */
   readonly words: readonly number[];
   /** `null` stands for the status buffer. */
   readonly bindings: readonly (Storage | null)[];
   /** An `r` or a `w` for each binding. */
   readonly access: string;
-  readonly grid: readonly [number, number];
+  readonly workgroups: number;
 }
 
 /** How many consecutive elements are handled as one value. */
@@ -48,11 +41,6 @@ export function wgslType(dtype: DType, width: Width = 1): string {
 }
 
 export const ceilDiv = (a: number, b: number): number => Math.ceil(a / b);
-
-export function gridOf(workgroups: number): Dispatch['grid'] {
-  const height = ceilDiv(workgroups, MAX_GRID_WIDTH);
-  return [ceilDiv(workgroups, height), height];
-}
 
 const floatView = new Float32Array(1);
 const bitsView = new Int32Array(floatView.buffer);
@@ -83,12 +71,12 @@ export class Shader {
   #fields = '';
   #fileKeys = '';
   #access = '';
-  #words: number[] = [];
+  readonly #words = [0, 0];
   readonly #files = new Map<string, [string, Substitutions]>();
   readonly #bindings: (Storage | null)[] = [];
 
   constructor(readonly threads: number) {
-    this.include(common).constants({ THREADS: threads }).ints({ zero: 0 });
+    this.include(common).constants({ THREADS: threads });
   }
 
   include(file: string, substitutions?: Substitutions): this {
@@ -157,7 +145,7 @@ export class Shader {
   guarded(): this {
     if (this.#bindings.includes(null)) return this;
     this.#fields = STATUS_FIELDS + this.#fields;
-    this.#words = [...new Array<number>(STATUS_WORDS.length).fill(0), ...this.#words];
+    this.#words.splice(STATUS_WORDS.guardCount, 0, ...new Array<number>(2 + MAX_GUARDS).fill(0));
     return this.include(statusSource).#bind('status', null, 'vec2i', 'w');
   }
 
@@ -168,17 +156,16 @@ export class Shader {
   dispatch(workgroups: number): Dispatch {
     const words = this.#words;
     const access = this.#access;
-    const generated = `${this.#directives}struct Params {${this.#fields}}\n${this.#code}`;
+    const generated = `${this.#directives}struct Params {first_group: i32, zero: i32,${this.#fields}}\n${this.#code}`;
     const source = (): string =>
       generated + [...this.#files.values()].map((file) => substitute(...file)).join('\n');
-    const grid = gridOf(workgroups);
     // The key is the source itself, with each file abbreviated, so it cannot leave anything out.
     return {
       code: { key: this.#fileKeys + generated, source },
       words,
       bindings: this.#bindings,
       access,
-      grid,
+      workgroups,
     };
   }
 

@@ -1,6 +1,8 @@
 // Pausing and aborting a run.
 
-import { GradwireError, invalid, messageOf, show } from '../../protocol/status.js';
+import { checkSignal } from '../../core/arguments.js';
+import { underSignal } from '../../core/cancellation.js';
+import { GradwireError, messageOf } from '../../protocol/status.js';
 
 export class Control {
   #paused?: { readonly ended: Promise<void>; readonly end: () => void };
@@ -8,8 +10,12 @@ export class Control {
 
   constructor(signal: AbortSignal | undefined) {
     this.#signal = signal;
-    if (signal && typeof signal.addEventListener !== 'function')
-      throw invalid(`signal must be an AbortSignal, not ${show(signal)}`);
+    if (signal) checkSignal(signal);
+  }
+
+  /** An abort cancels the ops of `work` that have not yet run. */
+  cancellably<T>(work: () => T): T {
+    return underSignal(this.#signal, work);
   }
 
   get isPaused(): boolean {

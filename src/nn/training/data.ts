@@ -1,7 +1,7 @@
 // Where the batches of an epoch come from: rows of tensors on the device, or an iterable.
 
 import { integerOf } from '../../core/arguments.js';
-import { leavesOf, type Nested } from '../../core/nested.js';
+import { leavesOf, tensorsIn, type Nested } from '../../core/nested.js';
 import { asTensor, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import { dispose, keep, tidy } from '../../core/tidy.js';
@@ -36,6 +36,8 @@ export interface Batch {
 export interface Feed {
   /** The batches in an epoch, where that is known. */
   readonly length?: number;
+  /** The tensors that its batches come from, as far as it knows them. A feed that cannot repeat an epoch has no such list. */
+  readonly sources?: readonly Tensor[];
   batches(epoch: number): AsyncIterable<Batch> | Iterable<Batch>;
   dispose(): void;
 }
@@ -71,6 +73,7 @@ function feedOfRows(examples: unknown, batchSize: number, shuffles: boolean): Fe
   for (const tensor of leavesOf(tensors)) keep(tensor as Tensor);
   return {
     length: Math.ceil(count / batchSize),
+    sources: leavesOf(tensors) as Tensor[],
     *batches() {
       const order = tidy(() =>
         shuffles ? randomUniformInt([count], 0, INT32_MAX).argSort() : range(0, count, 1, 'int32'),
@@ -119,6 +122,10 @@ const isIterable = (value: unknown): value is Batches =>
 
 export function feedOf(name: string, data: Data, batchSize = 32, shuffles = false): Feed {
   integerOf('batchSize', batchSize, 1);
-  if (typeof data === 'function') return feedOfBatches(name, data);
-  return isIterable(data) ? feedOfBatches(name, () => data) : feedOfRows(data, batchSize, shuffles);
+  if (typeof data === 'function') return { ...feedOfBatches(name, data), sources: [] };
+  if (!isIterable(data)) return feedOfRows(data, batchSize, shuffles);
+  return {
+    ...feedOfBatches(name, () => data),
+    sources: Array.isArray(data) ? [...tensorsIn(data)] : undefined,
+  };
 }

@@ -1,7 +1,9 @@
 import { finiteOf, integerOf, optionsOf } from '../../core/arguments.js';
+import type { Handle } from '../../core/handle.js';
 import { Tensor } from '../../core/tensor.js';
-import { dispose } from '../../core/tidy.js';
+import { dispose, keep } from '../../core/tidy.js';
 import { assignAll, type Variable } from '../../core/variable.js';
+import type { Remake } from './checkpoint.js';
 
 export interface EarlyStoppingOptions {
   /** Stops after so many epochs in a row without a lower loss. The default is 3. */
@@ -39,6 +41,20 @@ export class EarlyStopping {
     this.dispose();
     if (restoreBest) this.#best = variables.map((variable) => [variable, new Tensor(variable.handle)]);
     return false;
+  }
+
+  /** The values that it holds now, and how to get back to this state from copies of them. */
+  save(): { readonly handles: readonly Handle[]; restore(remake: Remake): void } {
+    const [lowest, waited] = [this.#lowest, this.#waited];
+    const best = this.#best.map(([variable, { handle }]) => [variable, handle] as const);
+    return {
+      handles: best.map(([, handle]) => handle),
+      restore: (remake) => {
+        this.dispose();
+        [this.#lowest, this.#waited] = [lowest, waited];
+        this.#best = best.map(([variable, handle]) => [variable, keep(remake(handle))]);
+      },
+    };
   }
 
   restoreBest(): void {

@@ -5,10 +5,12 @@ import { mapLeaves } from '../../core/nested.js';
 import { checking } from '../../core/op.js';
 import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
+import { tracing } from '../../core/tracing.js';
 import type { Variable } from '../../core/variable.js';
 import { stack } from '../../ops/joining.js';
 import { invalid, show } from '../../protocol/status.js';
 import { jit, type Jitted } from '../../trace/jit.js';
+import type { Capture, Trace } from '../../trace/trace.js';
 import type { CallOptions } from '../module.js';
 import type { Control } from './control.js';
 import type { Batch, Tensors } from './data.js';
@@ -51,18 +53,47 @@ export function scoreOf(
   return score.rank === 0 && score.dtype === 'float32' ? score : score.mean();
 }
 
-export type Step = Jitted<[tensors: Tensors, rows: Tensor | undefined], Tensor>;
+export interface Step extends Jitted<[tensors: Tensors, rows: Tensor | undefined], Tensor> {
+  /** The variables and the tensors that its traces have closed over. */
+  readonly captures: ReadonlySet<Capture>;
+}
 
 /** `score` gives a scalar for each objective. They come back as one vector, so a step is one message. */
-export const stepOf = (name: string, score: (batch: Tensors) => Tensor[]): Step =>
-  jit(
-    (tensors, rows) =>
-      stack(score(rows ? (mapLeaves(tensors, (all) => (all as Tensor).gather(rows)) as Tensors) : tensors)),
-    { name },
-  );
+export function stepOf(name: string, score: (batch: Tensors) => Tensor[]): Step {
+  const captures = new Set<Capture>();
+  const step = (tensors: Tensors, rows: Tensor | undefined): Tensor => {
+    const batch = rows ? (mapLeaves(tensors, (all) => (all as Tensor).gather(rows)) as Tensors) : tensors;
+    const scores = stack(score(batch));
+    for (const capture of (tracing.current as Trace).captures.keys()) captures.add(capture);
+    return scores;
+  };
+  return Object.assign(jit(step, { name }), { captures });
+}
 
-/** Enough to keep the device busy while the page reads, and few enough that a pause or an abort is prompt. */
+/** Enough to keep the device busy while the page reads, and few enough that a pause is prompt. */
 const STEPS_IN_FLIGHT = 3;
+
+/** How far a pass has come. */
+export interface Tally {
+  readonly steps: number;
+  readonly examples: number;
+  /** The sum of each objective over the examples. */
+  readonly totals: readonly number[];
+}
+
+interface Flight {
+  readonly size: number;
+  readonly values: Promise<ArrayLike<number>>;
+}
+
+async function tallied(before: Tally, flights: readonly Flight[]): Promise<Tally> {
+  let { examples, totals } = before;
+  for (const { size, values } of flights) {
+    const read = await values;
+    [totals, examples] = [totals.map((total, i) => total + size * read[i]), examples + size];
+  }
+  return { steps: before.steps + flights.length, examples, totals };
+}
 
 export interface Pass {
   readonly batches: AsyncIterable<Batch> | Iterable<Batch>;
@@ -71,27 +102,33 @@ export interface Pass {
   readonly control: Control;
   /** Is given each step's scores in turn, or its failure. */
   readonly watch?: (scores: Promise<Scores>) => Promise<unknown>;
+  /** What an earlier try had done. It passes over those batches, and then calls `onReached`. */
+  readonly from?: Tally & { onReached(): void };
+  /** Is called when a step has been queued, with a function that gives the tally up to that step. */
+  readonly afterStep?: (tally: () => Promise<Tally>) => Promise<void> | undefined;
 }
 
-export async function runPass({ batches, step, objectives, control, watch }: Pass): Promise<Scores> {
+export async function runPass(pass: Pass): Promise<Scores> {
+  const { batches, step, objectives, control, watch, from, afterStep } = pass;
   const names = [...objectives.keys()];
   const named = (values: ArrayLike<number>): Scores =>
     Object.fromEntries(names.map((name, i) => [name, values[i]])) as Scores;
-  const inFlight: { size: number; values: Promise<ArrayLike<number>> }[] = [];
-  let [totals, examples] = [names.map(() => 0), 0];
+  const inFlight: Flight[] = [];
+  let tally: Tally = from ?? { steps: 0, examples: 0, totals: names.map(() => 0) };
 
   const settleDownTo = async (count: number): Promise<void> => {
     while (inFlight.length > count) {
-      const { size, values } = inFlight.shift()!;
-      if (watch) await control.unlessAborted(watch(values.then(named)));
-      const read = await values;
-      [totals, examples] = [totals.map((total, i) => total + size * read[i]), examples + size];
+      const flight = inFlight.shift()!;
+      await control.unlessAborted(watch ? watch(flight.values.then(named)) : flight.values);
+      tally = await tallied(tally, [flight]);
     }
   };
 
   const iterator =
     Symbol.asyncIterator in batches ? batches[Symbol.asyncIterator]() : batches[Symbol.iterator]();
   try {
+    for (let skipped = 0; skipped < tally.steps; skipped++) await control.unlessAborted(iterator.next());
+    from?.onReached();
     for (;;) {
       const next = await control.unlessAborted(iterator.next());
       if (next.done) break;
@@ -100,16 +137,18 @@ export async function runPass({ batches, step, objectives, control, watch }: Pas
       control.checkNotAborted();
       const scores = tidy(() => {
         const { tensors, rows } = next.value.take();
-        return step(tensors, rows);
+        return control.cancellably(() => step(tensors, rows));
       });
       const values = scores.data();
       scores.dispose();
       // It is awaited in its turn.
       values.catch(() => {});
       inFlight.push({ size: next.value.size, values });
+      const waiting = afterStep?.(() => tallied(tally, [...inFlight]));
+      if (waiting) await control.unlessAborted(waiting);
     }
     await settleDownTo(0);
-    return named(totals.map((total) => total / examples));
+    return named(tally.totals.map((total) => total / tally.examples));
   } finally {
     // An iterator that is stuck must not hold up an abort.
     Promise.resolve(iterator.return?.()).catch(() => {});

@@ -3,7 +3,7 @@
 import frame from '../../../../shaders/custom.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
-import { ceilDiv, gridOf, wgslType, type Dispatch } from '../shader.js';
+import { ceilDiv, wgslType, type Dispatch } from '../shader.js';
 import { WORK_PER_ELEMENT, type Lowered } from './tuning.js';
 
 const THREADS = 64;
@@ -17,7 +17,7 @@ export function custom({ inputs, outputs: [output], attrs }: PrimitiveKernel<'Cu
   ];
   const source = [
     wgsl,
-    `struct gradwire_Params { gradwire_size: i32, ${fields.join()} }`,
+    `struct gradwire_Params { gradwire_first_group: i32, gradwire_size: i32, ${fields.join()} }`,
     '@group(0) @binding(0) var<uniform> params: gradwire_Params;',
     `@group(0) @binding(1) var<storage, read_write> gradwire_output: array<${wgslType(output.dtype)}>;`,
     ...inputs.map(
@@ -30,13 +30,18 @@ export function custom({ inputs, outputs: [output], attrs }: PrimitiveKernel<'Cu
   const standIn = new Storage(4);
   const dispatch: Dispatch = {
     code: { key: source, source: () => source, userLines: wgsl.split('\n') },
-    words: [size, ...Object.values(ints), ...new Int32Array(Float32Array.from(Object.values(floats)).buffer)],
+    words: [
+      0,
+      size,
+      ...Object.values(ints),
+      ...new Int32Array(Float32Array.from(Object.values(floats)).buffer),
+    ],
     bindings: [
       output.storage,
       ...inputs.map(({ shape, storage }) => (sizeOf(shape) > 0 ? storage : standIn)),
     ],
     access: `w${'r'.repeat(inputs.length)}`,
-    grid: gridOf(ceilDiv(size, THREADS)),
+    workgroups: ceilDiv(size, THREADS),
   };
   return { dispatches: [dispatch], scratch: [standIn], work: 4 * size * WORK_PER_ELEMENT };
 }

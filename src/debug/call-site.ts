@@ -1,0 +1,67 @@
+// Finds the user's line in a stack. That must also work in a bundle, where Gradwire and the user share one file.
+
+import { labelled, op } from '../core/op.js';
+import { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+
+export interface CallSite {
+  /** The innermost frame outside Gradwire. In a bundle that may be one of Gradwire's, such as a layer's. */
+  readonly site: string;
+  /** That frame and its callers. */
+  readonly stack: readonly string[];
+}
+
+const FRAMES_CAPTURED = 60;
+const FRAMES_KEPT = 10;
+
+function framesNow(): string[] {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = FRAMES_CAPTURED;
+  const { stack = '' } = new Error();
+  Error.stackTraceLimit = limit;
+  // V8 writes `at f (place)`, and the others `f@place`.
+  return stack
+    .split('\n')
+    .flatMap((line) => (/:\d+:\d+\)?$/.test(line) ? line.trim().replace(/^at /, '') : []));
+}
+
+const placeOf = (frame: string): string => frame.replace(/\)$/, '').replace(/^.*?( \(|@(?=\w+:))/, '');
+
+interface Landmarks {
+  /** Where an op calls its function, a method its op, and `tidy` its function. */
+  readonly places: ReadonlySet<string>;
+  readonly inOp: string;
+  /** The folder of Gradwire's files, if they are files of their own. */
+  readonly folder: string | undefined;
+}
+
+/** Learns them from the stacks of calls that make no tensor. */
+function survey(): Landmarks {
+  let inMethod: string[] = [];
+  const inOp = placeOf(op('probe', framesNow)()[1]);
+  const spy = (): never => {
+    inMethod = framesNow();
+    throw new Error();
+  };
+  try {
+    Tensor.prototype.abs.call(new Proxy([], { get: spy }));
+  } catch {
+    // The spy has stopped it.
+  }
+  const method = inMethod[inMethod.findLastIndex((frame) => placeOf(frame) === inOp) + 1] ?? '';
+  const places = new Set([inOp, placeOf(method), placeOf(tidy(framesNow)[1])]);
+  return { places, inOp, folder: inOp.match(/^(.*[/\\])(core\.js|core[/\\]op\.ts)\b/)?.[1] };
+}
+
+let landmarks: Landmarks | undefined;
+
+export function callSite(): CallSite {
+  const frames = framesNow();
+  const { places, inOp, folder } = (landmarks ??= labelled(undefined, survey));
+  const outside = frames.slice(frames.findLastIndex((frame) => placeOf(frame) === inOp) + 1);
+  const isOurs = (place: string): boolean => places.has(place) || Boolean(folder && place.startsWith(folder));
+  const callers = outside.filter((frame) => !isOurs(placeOf(frame)));
+  const ofApp = callers.filter((frame) => !/node_modules|^node:/.test(placeOf(frame)));
+  const stack = (ofApp.length > 0 ? ofApp : callers).slice(0, FRAMES_KEPT);
+  return { site: stack[0] ?? 'a place inside Gradwire', stack };
+}

@@ -1,0 +1,66 @@
+// A copy on the page of all that a run keeps on its devices, from which that comes back in a new engine.
+
+import type { Device } from '../../core/device.js';
+import { connect } from '../../core/engine.js';
+import type { Handle } from '../../core/handle.js';
+import { upload } from '../../core/operands.js';
+import { onDevice } from '../../core/placement.js';
+import type { Tensor } from '../../core/tensor.js';
+import type { Variable } from '../../core/variable.js';
+
+/** Makes a new tensor of what a handle held at the checkpoint. */
+export type Remake = (handle: Handle) => Tensor;
+
+export interface Holdings {
+  readonly variables: Iterable<Variable>;
+  /** The values that never change, such as the data. Every tensor that shares one of them comes back to life. */
+  readonly constants: Iterable<Handle>;
+  /** Values that may be freed before a restore, and that their owner then asks for. */
+  readonly others: Iterable<Handle>;
+}
+
+export function successorOf({ name, connection }: Device): Device {
+  return connect().deviceNamed(name === connection.defaultName ? 'auto' : name);
+}
+
+/** Makes a handle of an engine that has ended the name of another's value. */
+function revive(handle: Handle, twin: Handle): void {
+  [handle.device, handle.id] = [twin.device, twin.retain().id];
+  // The ledger watches the twin, so that must live as long, and must not be freed a second time.
+  (handle.onRelease ??= []).push(() => (twin.references = 0));
+}
+
+export class Checkpoint {
+  /** Resolves when every value has arrived. */
+  readonly complete: Promise<unknown>;
+  readonly #bytes = new Map<Handle, ArrayBuffer>();
+  readonly #variables: (readonly [Variable, Handle])[];
+  readonly #constants: Handle[];
+
+  /** What has not changed since the `previous` one is not read again. */
+  constructor({ variables, constants, others }: Holdings, previous: Checkpoint | undefined) {
+    const alive = [...variables].filter(({ isDisposed }) => !isDisposed);
+    this.#variables = alive.map((variable) => [variable, variable.handle]);
+    this.#constants = [...constants].filter(({ references, device }) => references > 0 && !device.hasEnded);
+    const handles = new Set([...this.#variables.map(([, handle]) => handle), ...this.#constants, ...others]);
+    const copy = async (handle: Handle): Promise<void> => {
+      const known = previous && previous.#bytes.get(handle);
+      this.#bytes.set(handle, known ?? (await handle.device.connection.read(handle)));
+    };
+    this.complete = Promise.all([...handles].map(copy));
+  }
+
+  /** The caller's scope frees what it makes. */
+  restore(): Remake {
+    const remake: Remake = (handle) => {
+      const { dtype, shape } = handle;
+      const data = new (dtype === 'float32' ? Float32Array : Int32Array)(this.#bytes.get(handle)!.slice(0));
+      return onDevice(successorOf(handle.device), () => upload({ dtype, shape, data }));
+    };
+    for (const [variable, handle] of this.#variables)
+      if (!variable.isDisposed) variable.handle = remake(handle).handle;
+    for (const handle of new Set(this.#constants))
+      if (handle.references > 0) revive(handle, remake(handle).handle);
+    return remake;
+  }
+}

@@ -1,0 +1,149 @@
+// Hands one step to the device, unless a failure stands in its way. That failure then passes to what it would write.
+
+import { free } from '../protocol/free.js';
+import type { KernelTiming } from '../protocol/monitoring.js';
+import { ABORTED, type Status } from '../protocol/status.js';
+import { rebased } from '../protocol/stream.js';
+import type { Aborts } from './aborts.js';
+import type { Check, Device, Task } from './device.js';
+import { hasFailed, settle, type Faults } from './faults.js';
+import { mark, type Frame } from './frame.js';
+import type { Launch, Storage, Upload } from './plan.js';
+import { timeKernel } from './profiler.js';
+import { remainderOf } from './remainder.js';
+import type { Scheduled } from './schedule.js';
+
+/** What the devices of one engine have in common. */
+export interface Supervision {
+  readonly aborts: Aborts;
+  /** Set while a profile is taken. */
+  timings?: KernelTiming[];
+}
+
+/** Why a step lacks its pipelines or its memory, if it does. */
+function obstacleTo({ reads, writes }: Launch, task: Task, frame: Frame): Status | undefined {
+  let { failure } = task;
+  for (const storages of [writes, reads, task.scratch]) {
+    for (const storage of storages) failure ??= frame.memoryOf(storage).failure;
+  }
+  return failure;
+}
+
+export class Launcher {
+  readonly #device: Device;
+  readonly #faults: Faults;
+  readonly #supervision: Supervision;
+
+  constructor(device: Device, faults: Faults, supervision: Supervision) {
+    this.#device = device;
+    this.#faults = faults;
+    this.#supervision = supervision;
+  }
+
+  async upload(step: Upload, frame: Frame): Promise<void> {
+    const memory = frame.memoryOf(step.storage);
+    const failure = step.failure ?? memory.failure;
+    if (failure) return this.#fail(step.label, [step.storage], failure, frame);
+    if (step.loan) return;
+    if (step.isBulk && this.#device.writeInSteps) await this.#device.writeInSteps(memory, step.data);
+    else this.#device.write(memory, step.data);
+    if (step.isBulk) free(step.data.buffer);
+  }
+
+  compute(entry: Scheduled<Launch>, frame: Frame, refusal?: Status): Promise<void> | void {
+    const { step } = entry;
+    const { label, kernel, writes, bases } = step;
+    const shared = frame.faultsOf(bases ? [...step.reads, ...bases.values()] : step.reads);
+    if (shared.length > 0) {
+      const inherited = writes.map((storage) =>
+        step.sources.has(storage) ? frame.faultsOf(step.sources.get(storage)!) : shared,
+      );
+      writes.forEach((storage, i) => mark(frame.cellOf(storage), inherited[i]));
+      if (inherited.every(hasFailed)) return;
+    }
+    if (refusal) return this.#fail(label, writes, refusal, frame);
+    this.#copyBases(step, frame);
+    const obstacle = obstacleTo(step, entry.task, frame);
+    if (obstacle) return this.#computeRemainder(entry, obstacle, frame);
+    if (frame.stream && kernel.kind === 'primitive' && kernel.op === 'Random') {
+      const task = this.#device.prepare({ ...kernel, attrs: rebased(kernel.attrs, frame.stream) }, false);
+      entry = { ...entry, task };
+    }
+    return this.#send(entry, frame, []);
+  }
+
+  /** A variable's update. When it cannot be trusted, the variable is left as it was, with the faults that it had. */
+  async update(entry: Scheduled<Launch>, frame: Frame, refusal?: Status): Promise<void> {
+    const { step, task } = entry;
+    let guards = frame.faultsOf(step.guards!);
+    const isInDoubt = guards.length > 0 && frame.faultsOf([...step.bases!.values()]).length > 0;
+    if (isInDoubt || guards.length > this.#device.maxGuards) {
+      this.#device.flush();
+      await settle(guards);
+      guards = frame.faultsOf(step.guards!);
+    }
+    this.#copyBases(step, frame);
+    if (!hasFailed(guards)) {
+      const obstacle = refusal ?? obstacleTo(step, task, frame);
+      const checks = guards.map(({ open }) => open!.check);
+      if (!obstacle) return this.#send(entry, frame, checks);
+      this.#faults.raise(step.label, obstacle);
+    }
+    for (const [storage, base] of step.bases!) mark(frame.cellOf(storage), frame.faultsOf([base]));
+  }
+
+  async #computeRemainder(entry: Scheduled<Launch>, obstacle: Status, frame: Frame): Promise<void> {
+    const { step, task: planned } = entry;
+    const isMissing = (storage: Storage): boolean => Boolean(frame.memoryOf(storage).failure);
+    const isOpen = (storage: Storage): boolean => !hasFailed(frame.cellOf(storage).faults);
+    const kernel =
+      step.writes.some((storage) => isOpen(storage) && !isMissing(storage)) &&
+      remainderOf(step.kernel, isMissing);
+    const task = kernel && this.#device.prepare(kernel, false);
+    if (task) await this.#device.ready([task]);
+    // The segment's memory is spoken for, so it must make do with the scratch that was planned.
+    const fits = ({ bytes }: Storage, i: number): boolean =>
+      bytes <= planned.scratch[i]?.bytes && !isMissing(planned.scratch[i]);
+    const runs = task && !task.failure && task.scratch.every(fits);
+    const lost = step.writes.filter((storage) => isOpen(storage) && (!runs || isMissing(storage)));
+    if (lost.length > 0) this.#fail(step.label, lost, obstacle, frame);
+    if (!runs) return;
+    task.scratch.forEach((storage, i) => frame.bind(storage, frame.cellOf(planned.scratch[i])));
+    await this.#send({ ...entry, task }, frame, []);
+  }
+
+  async #send(
+    { step, task, signal }: Scheduled<Launch>,
+    frame: Frame,
+    guards: readonly Check[],
+  ): Promise<void> {
+    const { aborts, timings } = this.#supervision;
+    for (let piece = 0; piece < (task.pieceCount ?? 1); piece++) {
+      if (piece > 0) {
+        this.#device.flush();
+        await this.#device.ready([]);
+        if (!step.guards && aborts.fired.has(frame.signal ?? signal))
+          return this.#fail(step.label, step.writes, ABORTED, frame);
+      }
+      const launch = (): void => {
+        const check = this.#device.launch(task, frame.memoryOf, guards, piece);
+        const watched = check ? [this.#faults.watch(step.label, check)] : [];
+        for (const storage of step.writes) mark(frame.cellOf(storage), watched);
+      };
+      if (timings) timings.push(await timeKernel(this.#device, step, launch));
+      else launch();
+    }
+  }
+
+  #copyBases({ bases }: Launch, { memoryOf }: Frame): void {
+    for (const [storage, base] of bases ?? []) {
+      const [from, to] = [memoryOf(base), memoryOf(storage)];
+      if (from !== to && !from.failure && !to.failure) this.#device.copy(from, to, storage.bytes);
+    }
+  }
+
+  #fail(label: string, storages: readonly Storage[], status: Status, frame: Frame): void {
+    const fault = this.#faults.raise(label, status);
+    for (const storage of storages) mark(frame.cellOf(storage), [fault]);
+  }
+}
