@@ -4,7 +4,7 @@ import * as gw from 'gradwire';
 import { watchEngine } from 'gradwire/debug';
 import { RandomData } from '../workloads/data.js';
 import { rounded } from '../workloads/statistics.js';
-import type { Finding } from './measurement.js';
+import type { Finding, Setting } from './measurement.js';
 
 const [STEPS, SAMPLES] = [100_000, 40];
 const [MOST_ROWS, MOST_COLUMNS] = [251, 127];
@@ -42,7 +42,26 @@ interface ThreadReport {
   readonly workers: ThreadReport[];
 }
 
-function heapsInNode(): Heaps {
+/** Only the inspector reaches a worker's collector. */
+async function collectInNode(): Promise<void> {
+  const session = new (process.getBuiltinModule('node:inspector/promises').Session)();
+  const next = (event: string): Promise<{ params: { sessionId: string } }> =>
+    new Promise((resolve) => session.once(event, resolve));
+  session.connect();
+  const attaching = next('NodeWorker.attachedToWorker');
+  await session.post('NodeWorker.enable', { waitForDebuggerOnStart: false });
+  const { sessionId } = (await attaching).params;
+  const method = 'HeapProfiler.collectGarbage';
+  await Promise.all([
+    next('NodeWorker.receivedMessageFromWorker'),
+    session.post('NodeWorker.sendMessageToWorker', { sessionId, message: JSON.stringify({ id: 1, method }) }),
+    session.post(method),
+  ]);
+  session.disconnect();
+}
+
+async function heapsInNode(): Promise<Heaps> {
+  await collectInNode();
   const { javascriptHeap, workers } = process.report.getReport() as ThreadReport;
   return { page: javascriptHeap.usedMemory, worker: workers[0].javascriptHeap.usedMemory };
 }
@@ -56,7 +75,7 @@ function stepper(): (step: number) => Promise<unknown> {
     const x = gw.tensor(values.subarray(0, rows * columns), [rows, columns]);
     const tape = new gw.GradientTape();
     const loss = tape.record(() => x.slice(0, 1).mul(weights.slice(0, columns)).square().sum());
-    weights.assignSub(tape.gradient(loss, [weights])[0].mul(1e-5));
+    weights.assignSub(tape.gradient(loss, [weights])[0]!.mul(1e-5));
     return (step % STEPS_PER_JITTED_CALL === 0 ? jitted(x).add(loss) : loss).item();
   };
 }
@@ -66,7 +85,9 @@ function levelling(title: string, [early, late]: number[], show: (amount: number
   return { title: `Soak: ${title}`, value: late / early, unit: 'x', detail, atMost: LEVEL };
 }
 
-export async function soak(): Promise<Finding[]> {
+export async function soak({ restart }: Setting): Promise<Finding[]> {
+  // Chromium's measurement waits for every worker, and one that sleeps in the pool never answers.
+  await restart({ threads: 1 });
   const [{ device }, metrics, takeStep] = [await gw.init(), watchEngine(), stepper()];
   const heaps: Heaps[] = [];
   const peaks = { deviceBytes: [0, 0], entries: [0, 0] };
@@ -77,12 +98,12 @@ export async function soak(): Promise<Finding[]> {
     peaks.entries[half] = Math.max(peaks.entries[half], entries);
     peaks.deviceBytes[half] = Math.max(peaks.deviceBytes[half], metrics.deviceBytes.value({ device }));
     if ((step + 1) % (STEPS / SAMPLES) === 0)
-      heaps.push(typeof window === 'undefined' ? heapsInNode() : await heapsInChromium());
+      heaps.push(await (typeof window === 'undefined' ? heapsInNode() : heapsInChromium()));
   }
   metrics.dispose();
 
   const mebibytes = (bytes: number): string => `${rounded(bytes / MIB)} MiB`;
-  // The least is what the collector could not free.
+  // A sample still holds the tensors that its own collection has just found.
   const floors = (thread: keyof Heaps): number[] =>
     [1, 3].map((quarter) => {
       const inQuarter = heaps.slice((quarter * SAMPLES) / 4, ((quarter + 1) * SAMPLES) / 4);

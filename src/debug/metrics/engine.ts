@@ -75,20 +75,42 @@ function declare(): Metrics {
 /** A device counts from its own start, and a counter must outlast it. */
 const counted = new WeakMap<Device, Figures>();
 
-function record(metrics: Metrics, all: readonly Figures[]): void {
-  for (const level of [metrics.deviceBytes, metrics.peakDeviceBytes, metrics.cacheEntries]) level.clear();
-  for (const figures of all) {
-    const { device } = figures;
-    const live = running()?.devices.find(({ name }) => name === device);
-    if (!live) continue;
-    for (const name of ['dispatches', 'pipelinesCompiled'] as const)
-      metrics[name].add(Math.max(0, figures[name] - (counted.get(live)?.[name] ?? 0)), { device });
-    counted.set(live, figures);
-    for (const name of ['deviceBytes', 'peakDeviceBytes'] as const)
-      metrics[name].set(figures[name], { device });
-    for (const [cache, entries] of Object.entries(figures.caches))
-      metrics.cacheEntries.set(entries, { device, cache });
+const LEVELS = ['deviceBytes', 'peakDeviceBytes'] as const;
+const TOTALS = ['dispatches', 'pipelinesCompiled'] as const;
+
+/** Gives the function that takes the worker's figures. Replies far outnumber reads, so a read does the work. */
+function recorderFor(metrics: Metrics): (all: readonly Figures[]) => void {
+  const unrecorded = new Map<Device, Figures>();
+  let latest: readonly Figures[] | undefined;
+
+  function record(): void {
+    if (!latest) return;
+    for (const name of [...LEVELS, 'cacheEntries'] as const) metrics[name].clear();
+    for (const { device, caches, ...figures } of latest) {
+      for (const name of LEVELS) metrics[name].set(figures[name], { device });
+      for (const [cache, entries] of Object.entries(caches))
+        metrics.cacheEntries.set(entries, { device, cache });
+    }
+    for (const [source, figures] of unrecorded) {
+      const { device } = figures;
+      for (const name of TOTALS)
+        metrics[name].add(Math.max(0, figures[name] - (counted.get(source)?.[name] ?? 0)), { device });
+      counted.set(source, figures);
+    }
+    unrecorded.clear();
+    latest = undefined;
   }
+
+  for (const name of [...LEVELS, ...TOTALS, 'cacheEntries'] as const) metrics[name].refresh = record;
+  return (all) => {
+    for (const figures of all) {
+      const source = running()?.devices.find(({ name }) => name === figures.device);
+      // Devices that have ended must not pile up while nothing reads.
+      if (source && !unrecorded.has(source)) record();
+      if (source) unrecorded.set(source, figures);
+    }
+    latest = all;
+  };
 }
 
 let watching: EngineMetrics | undefined;
@@ -97,6 +119,7 @@ let watching: EngineMetrics | undefined;
 export function watchEngine(): EngineMetrics {
   if (watching) return watching;
   const metrics = declare();
+  const takeFigures = recorderFor(metrics);
   watchers.sent = (program) => {
     const start = performance.now();
     program.wantsFigures = true;
@@ -104,12 +127,12 @@ export function watchEngine(): EngineMetrics {
     return (reply) => {
       metrics.replySeconds.observe((performance.now() - start) / 1000);
       if ('failure' in reply) metrics.failures.add(1, { code: reply.failure.code });
-      record(metrics, reply.figures ?? []);
+      takeFigures(reply.figures ?? []);
     };
   };
   const stopListening = onLost(() => {
     metrics.losses.add(1);
-    record(metrics, []);
+    takeFigures([]);
   });
   const dispose = (): void => {
     if (watching !== own) return;

@@ -40,24 +40,17 @@ export class Gauge<Value extends GaugeValue = number, Label extends string = nev
   Value,
   Label
 > {
-  readonly #read: (() => Value) | undefined;
-
   /** @internal */
   constructor(name: string, options: GaugeOptions<Value, Label> | null | undefined) {
     const { read, ...rest } = optionsOf(options, ['help', 'labels', 'read']);
     if (read) checkFunction(read);
     if (read && rest.labels?.length) throw invalid('a gauge with labels cannot have read');
     super('gauge', name, rest, 0 as Value);
-    this.#read = read;
+    if (read) this.refresh = () => this.#set(read());
   }
 
   set(value: Value, ...[labels]: Labelled<Label>): void {
     this.#set(value, labels);
-  }
-
-  /** @internal */
-  protected override refresh(): void {
-    if (this.#read) this.#set(this.#read());
   }
 
   #set(value: Value, labels?: object): void {

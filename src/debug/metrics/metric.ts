@@ -65,6 +65,8 @@ export abstract class Metric<Value, Label extends string = never> {
   /** Values are replaced and never changed, so a reader can keep them. */
   readonly #cells = new Map<string, Value>();
   readonly #blank: Value;
+  /** @internal Comes before each read. */
+  refresh: () => void = () => {};
 
   /** @internal */
   constructor(
@@ -86,6 +88,7 @@ export abstract class Metric<Value, Label extends string = never> {
   }
 
   reader(): MetricReader<Value, Label> {
+    this.refresh();
     const [atStart, atLastDelta] = [new Map(this.#cells), new Map(this.#cells)];
     const since = (before: Map<string, Value>, labels: Labelled<Label>): Value =>
       this.difference(this.value(...labels), before.get(this.#keyOf(labels[0])) ?? this.#blank);
@@ -120,9 +123,6 @@ export abstract class Metric<Value, Label extends string = never> {
     this.#cells.clear();
   }
 
-  /** @internal Comes before each read. */
-  protected refresh(): void {}
-
   /** @internal */
   protected difference(now: Value, _before: Value): Value {
     return now;
@@ -142,6 +142,7 @@ export abstract class Metric<Value, Label extends string = never> {
   }
 
   #keyOf(given: object | undefined): string {
+    if (!given && this.labels.length === 0) return '[]';
     const labels = (given ?? {}) as Record<string, unknown>;
     const values = this.labels.map((label) => labels[label]);
     const isPlain = (value: unknown): boolean => ['string', 'number', 'boolean'].includes(typeof value);

@@ -30,6 +30,9 @@ function revive(handle: Handle, twin: Handle): void {
   (handle.onRelease ??= []).push(() => (twin.references = 0));
 }
 
+/** A value never changes, so a copy that an earlier checkpoint or run has made serves while it is still there. */
+const copies = new WeakMap<Handle, WeakRef<ArrayBuffer>>();
+
 export class Checkpoint {
   /** Resolves when every value has arrived. */
   readonly complete: Promise<unknown>;
@@ -37,15 +40,15 @@ export class Checkpoint {
   readonly #variables: (readonly [Variable, Handle])[];
   readonly #constants: Handle[];
 
-  /** What has not changed since the `previous` one is not read again. */
-  constructor({ variables, constants, others }: Holdings, previous: Checkpoint | undefined) {
+  constructor({ variables, constants, others }: Holdings) {
     const alive = [...variables].filter(({ isDisposed }) => !isDisposed);
     this.#variables = alive.map((variable) => [variable, variable.handle]);
     this.#constants = [...constants].filter(({ references, device }) => references > 0 && !device.hasEnded);
     const handles = new Set([...this.#variables.map(([, handle]) => handle), ...this.#constants, ...others]);
     const copy = async (handle: Handle): Promise<void> => {
-      const known = previous && previous.#bytes.get(handle);
-      this.#bytes.set(handle, known ?? (await handle.device.connection.read(handle)));
+      const bytes = copies.get(handle)?.deref() ?? (await handle.device.connection.read(handle));
+      this.#bytes.set(handle, bytes);
+      copies.set(handle, new WeakRef(bytes));
     };
     this.complete = Promise.all([...handles].map(copy));
   }

@@ -83,14 +83,11 @@ export class Recovery {
     const { optimizer, stopping } = this.#subject;
     const holdings = [...this.#subject.holdings()];
     const [rate, best] = [optimizer.learningRate, stopping?.save()];
-    const checkpoint = new Checkpoint(
-      {
-        variables: holdings.filter((each) => each instanceof Variable),
-        constants: holdings.filter((each) => each instanceof Handle),
-        others: best?.handles ?? [],
-      },
-      this.#last?.checkpoint,
-    );
+    const checkpoint = new Checkpoint({
+      variables: holdings.filter((each) => each instanceof Variable),
+      constants: holdings.filter((each) => each instanceof Handle),
+      others: best?.handles ?? [],
+    });
     const restore = (): void => {
       const remake = checkpoint.restore();
       best?.restore(remake);
