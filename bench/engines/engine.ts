@@ -41,3 +41,8 @@ export function placementOf({ adapterInfo }: GPUDevice): Placement {
   const { description, vendor, architecture } = adapterInfo;
   return { adapter: description || [vendor, architecture].filter(Boolean).join(' ') || 'unnamed adapter' };
 }
+
+export const forRows = <Name extends RowName>(
+  rows: readonly Name[],
+  workload: Workload,
+): Record<Name, Workload> => Object.fromEntries(rows.map((row) => [row, workload])) as Record<Name, Workload>;

@@ -5,8 +5,15 @@ import { loadModel } from 'gradwire/io';
 import { sgd } from 'gradwire/nn';
 import type { HostArray } from '../workloads/data.js';
 import { mobileNetFiles } from '../workloads/mobilenet.js';
-import { CHAIN_LENGTH, EPSILON, GELU_CUBIC, GELU_SCALE, LEARNING_RATE } from '../workloads/rows.js';
-import type { Engine, Outputs, Placement, Workload } from './engine.js';
+import {
+  CHAIN_LENGTH,
+  EPSILON,
+  GELU_CUBIC,
+  GELU_SCALE,
+  LEARNING_RATE,
+  PLAIN_MATMULS,
+} from '../workloads/rows.js';
+import { forRows, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
 import { gptDecoding, gptTraining } from './gradwire-gpt.js';
 
 export type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
@@ -78,7 +85,14 @@ const chain =
     return y;
   };
 
-const matmul = computing((a, b) => a.matMul(b));
+const conv: Link = (x, filter) => x.conv2d(filter, 1, 'same');
+const depthwise: Link = (x, filter) => x.depthwiseConv2d(filter, 1, 'same');
+
+const withGradients = (f: Link): Workload =>
+  computing((x, filter, dy) => {
+    const { value, grads } = gw.valueAndGrads(f)([x, filter], dy);
+    return [value, ...grads];
+  });
 
 const adds = chain((y, addend) => y.add(addend));
 const products = chain((y, rotation) => y.matMul(rotation));
@@ -124,13 +138,28 @@ export const engine: Engine = {
   },
   dispatches: async () => (await gw.stats()).dispatches,
   workloads: {
-    'small-matmul': matmul,
-    matmul,
+    ...forRows(
+      PLAIN_MATMULS,
+      computing((a, b) => a.matMul(b)),
+    ),
+    'matmul-ta': computing((a, b) => a.matMul(b, true, false)),
+    'matmul-tb': computing((a, b) => a.matMul(b, false, true)),
+    conv: computing(conv),
+    'conv-gradients': withGradients(conv),
+    depthwise: computing(depthwise),
+    'depthwise-gradients': withGradients(depthwise),
+    attention: computing((q, k, v) => gw.attention(q, k, v)),
     gelu: computing(gelu),
     softmax: computing((x) => x.softmax()),
     'layer-norm': computing((x, scale, offset) => gw.layerNorm(x, scale, offset, { epsilon: EPSILON })),
-    sum: computing((x) => x.sum()),
-    'large-sum': computing((x) => x.sum()),
+    ...forRows(
+      ['sum-1m', 'sum-16m'],
+      computing((x) => x.sum()),
+    ),
+    'sum-rows': computing((x) => x.sum(1)),
+    'sum-columns': computing((x) => x.sum(0)),
+    'max-middle': computing((x) => x.max(1)),
+    'read-latency': computing((x) => x.neg()),
     fusing: computing(gw.jit(adds)),
     'eager-adds': computing(adds),
     unfusing: computing(products),

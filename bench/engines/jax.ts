@@ -2,8 +2,8 @@
 
 import * as jax from '@jax-js/jax';
 import { lax, nn, numpy as np } from '@jax-js/jax';
-import { channelsFirst, channelsLast } from '../workloads/channels-first.js';
-import { oneHot, type HostArray } from '../workloads/data.js';
+import { channelsFirst, channelsLast, convolvingChannelsFirst } from '../workloads/channels-first.js';
+import { oneHot, transposed, type HostArray } from '../workloads/data.js';
 import { GPT } from '../workloads/gpt.js';
 import {
   CHAIN_LENGTH,
@@ -12,9 +12,11 @@ import {
   GELU_CUBIC,
   GELU_SCALE,
   LEARNING_RATE,
+  PLAIN_MATMULS,
   type JaxRow,
 } from '../workloads/rows.js';
 import {
+  forRows,
   placementOf,
   type Engine,
   type Outputs,
@@ -24,7 +26,7 @@ import {
 } from './engine.js';
 import { CACHE_SHAPE, gpt, nextToken } from './jax-gpt.js';
 
-type Computation = (...inputs: np.Array[]) => np.Array;
+type Computation = (...inputs: np.Array[]) => np.Array | np.Array[];
 type Link = (y: np.Array, operand: np.Array) => np.Array;
 type Model = (x: np.Array, weights: np.Array[]) => np.Array;
 
@@ -46,7 +48,7 @@ function eager(f: Computation, disposeFunction?: () => void): Workload {
   return (arrays) => {
     const inputs = arrays.map(upload);
     return {
-      ...stepsOf(() => [f(...jax.tree.ref(inputs))]),
+      ...stepsOf(() => [f(...jax.tree.ref(inputs))].flat()),
       dispose(): void {
         jax.tree.dispose(inputs);
         disposeFunction?.();
@@ -158,7 +160,25 @@ const gptDecoding: Workload = (arrays) => {
 
 const inference = (model: Model): Workload => jitted((x, ...weights) => model(x, weights));
 
-const matmul = jitted((a, b) => np.matmul(a, b));
+const conv: Link = (x, filter) =>
+  lax.convGeneralDilated(x, filter, [1, 1], 'SAME', { featureGroupCount: x.shape[1] / filter.shape[1] });
+
+function convWithGradients(x: np.Array, filter: np.Array, dy: np.Array): np.Array[] {
+  const [y, backward] = jax.vjp(conv, [x, filter]);
+  const gradients = backward(dy);
+  backward.dispose();
+  return [y, ...gradients];
+}
+
+/** It takes the heads after the tokens. */
+const attention: Workload = (arrays) => {
+  const swapped = (array: HostArray): HostArray => transposed(array, [0, 2, 1, 3]);
+  const inputs = arrays.map(swapped);
+  return {
+    ...jitted((q, k, v) => nn.dotProductAttention(q, k, v))(inputs),
+    relayout: ([values]) => [swapped({ data: Float32Array.from(values), shape: inputs[0].shape }).data],
+  };
+};
 
 export const engine: Engine<JaxRow> = {
   async start({ device, threads }): Promise<Placement> {
@@ -170,15 +190,28 @@ export const engine: Engine<JaxRow> = {
     return { threads: 'Worker' in globalThis && 'SharedArrayBuffer' in globalThis ? threads : 1 };
   },
   workloads: {
-    'small-matmul': matmul,
-    matmul,
+    ...forRows(
+      PLAIN_MATMULS,
+      jitted((a, b) => np.matmul(a, b)),
+    ),
+    'matmul-ta': jitted((a, b) => np.matmul(a.transpose(), b)),
+    'matmul-tb': jitted((a, b) => np.matmul(a, b.transpose())),
+    ...forRows(['conv', 'depthwise'], convolvingChannelsFirst(jitted(conv))),
+    ...forRows(['conv-gradients', 'depthwise-gradients'], convolvingChannelsFirst(jitted(convWithGradients))),
+    attention,
     gelu: jitted(gelu),
     softmax: jitted((x) => nn.softmax(x)),
     'layer-norm': jitted((x, scale, offset) =>
       nn.standardize(x, -1, { epsilon: EPSILON }).mul(scale).add(offset),
     ),
-    sum: jitted((x) => x.sum()),
-    'large-sum': jitted((x) => x.sum()),
+    ...forRows(
+      ['sum-1m', 'sum-16m'],
+      jitted((x) => x.sum()),
+    ),
+    'sum-rows': jitted((x) => x.sum(1)),
+    'sum-columns': jitted((x) => x.sum(0)),
+    'max-middle': jitted((x) => x.max(1)),
+    'read-latency': jitted((x) => x.neg()),
     fusing: addsInJittedParts,
     'eager-adds': eager(repeated(np.add, CHAIN_LENGTH)),
     unfusing: jitted(repeated(np.matmul, CHAIN_LENGTH)),

@@ -10,7 +10,11 @@ export const INPUT = 'input';
 
 /** The name of a value in the graph. */
 export type Value = string;
-export type Op = (type: string, inputs: (Value | number)[], attributes?: Record<string, number[]>) => Value;
+export type Op = (
+  type: string,
+  inputs: (Value | number)[],
+  attributes?: Record<string, number | number[]>,
+) => Value;
 export type Graph = (op: Op, input: Value, ...weights: Value[]) => Value;
 
 /** The weights are stored in the model, so that the runtime can pack them once. */
@@ -27,8 +31,10 @@ export function encodeModel(graph: Graph, input: HostArray, weights: HostArray[]
     typeof operand === 'number' ? constant({ data: Float32Array.of(operand), shape: [] }) : operand;
   const op: Op = (opType, inputs, attributes = {}) => {
     const name = `value${node.length}`;
-    const type = AttributeProto.AttributeType.INTS;
-    const attribute = Object.entries(attributes).map(([key, ints]) => ({ name: key, type, ints }));
+    const { INT, INTS } = AttributeProto.AttributeType;
+    const attribute = Object.entries(attributes).map(([key, value]) =>
+      Array.isArray(value) ? { name: key, type: INTS, ints: value } : { name: key, type: INT, i: value },
+    );
     node.push({ opType, input: inputs.map(valueOf), output: [name], attribute });
     return name;
   };

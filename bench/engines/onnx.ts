@@ -1,27 +1,65 @@
-// The workloads that need no gradient, in onnxruntime-web on WebAssembly.
+// The workloads that need no gradient, in onnxruntime-web.
 
-import mjs from 'onnxruntime-web/ort-wasm-simd-threaded.mjs?url';
-import wasm from 'onnxruntime-web/ort-wasm-simd-threaded.wasm?url';
-import * as ort from 'onnxruntime-web/wasm';
-import { channelsFirst } from '../workloads/channels-first.js';
-import { GELU_CUBIC, GELU_SCALE, type OnnxRow } from '../workloads/rows.js';
-import type { Engine, Outputs, Placement, Workload } from './engine.js';
+import type * as Ort from 'onnxruntime-web';
+import {
+  channelsFirst,
+  convolvingChannelsFirst,
+  filterChannelsFirst,
+  imagesChannelsFirst,
+} from '../workloads/channels-first.js';
+import type { HostArray } from '../workloads/data.js';
+import { mobileNetMaps } from '../workloads/mobilenet.js';
+import { GELU_CUBIC, GELU_SCALE, PLAIN_MATMULS, type Device, type OnnxRow } from '../workloads/rows.js';
+import { forRows, placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
 import { encodeModel, INPUT, type Graph, type Op, type Value } from './onnx-model.js';
 
-// Its threads load this script, which must not be bundled with the page's. In Node it finds its own files.
-if (!import.meta.env.SSR) ort.env.wasm.wasmPaths = { mjs, wasm };
+/** Each device has a build of its own. Its threads load the script, which must not be bundled with the page's. */
+const BUILDS = {
+  cpu: () =>
+    Promise.all([
+      import('onnxruntime-web/wasm'),
+      import('onnxruntime-web/ort-wasm-simd-threaded.mjs?url'),
+      import('onnxruntime-web/ort-wasm-simd-threaded.wasm?url'),
+    ]),
+  webgpu: () =>
+    Promise.all([
+      import('onnxruntime-web/webgpu'),
+      import('onnxruntime-web/ort-wasm-simd-threaded.asyncify.mjs?url'),
+      import('onnxruntime-web/ort-wasm-simd-threaded.asyncify.wasm?url'),
+    ]),
+};
+
+let ort: typeof Ort;
+let device: Device;
+
+async function upload({ data, shape }: HostArray): Promise<Ort.Tensor> {
+  if (device === 'cpu') return new ort.Tensor(data, shape);
+  const gpu = await ort.env.webgpu.device;
+  const { STORAGE, COPY_SRC, COPY_DST } = GPUBufferUsage;
+  const buffer = gpu.createBuffer({
+    size: 16 * Math.ceil(data.length / 4),
+    usage: STORAGE | COPY_SRC | COPY_DST,
+  });
+  gpu.queue.writeBuffer(buffer, 0, data);
+  return ort.Tensor.fromGpuBuffer(buffer, {
+    dataType: 'float32',
+    dims: shape,
+    dispose: () => buffer.destroy(),
+  });
+}
 
 function running(graph: Graph): Workload {
   return ([input, ...weights]) => {
-    const model = encodeModel(graph, input, weights);
-    const loading = ort.InferenceSession.create(model, { executionProviders: ['wasm'] });
-    const feeds = { [INPUT]: new ort.Tensor(input.data, input.shape) };
+    const executionProviders = [device === 'cpu' ? 'wasm' : device];
+    const loading = ort.InferenceSession.create(encodeModel(graph, input, weights), {
+      executionProviders,
+    }).then(async (session) => ({ session, x: await upload(input) }));
     return {
       async step(): Promise<Outputs> {
-        const outputs = await (await loading).run(feeds);
-        return Object.values(outputs).map(({ data }) => data as Float32Array);
+        const { session, x } = await loading;
+        return Object.values(await session.run({ [INPUT]: x })).map(({ data }) => data as Float32Array);
       },
-      dispose: (): void => void loading.then((session) => session.release()),
+      dispose: (): void => void loading.then(({ session, x }) => session.release().then(() => x.dispose())),
     };
   };
 }
@@ -47,9 +85,45 @@ function convolutionBlock(op: Op, ...operands: Value[]): Value {
 const cnn: Graph = (op, x, w1, b1, w2, b2, w3, b3) =>
   op('Gemm', [op('Flatten', [convolutionBlock(op, convolutionBlock(op, x, w1, b1), w2, b2)]), w3, b3]);
 
+const convolution: Workload = ([x, filter]) =>
+  running((op, ...operands) =>
+    op('Conv', operands, { pads: [1, 1, 1, 1], group: x.shape[1] / filter.shape[1] }),
+  )([x, filter]);
+
+const mobileNetGraph: Graph = (op, image, ...weights) => {
+  const convolve = (
+    x: Value,
+    [side, , inputs, outputs]: number[],
+    stride: number,
+    isClipped: boolean,
+  ): Value => {
+    // As TensorFlow pads an even side.
+    const [before, after] = [side > stride + 1 ? 1 : 0, side > 1 ? 1 : 0];
+    const pads = [before, before, after, after];
+    const y = op('Conv', [x, ...weights.splice(0, 2)], {
+      pads,
+      strides: [stride, stride],
+      group: outputs === 1 ? inputs : 1,
+    });
+    return isClipped ? op('Clip', [y, 0, 6]) : y;
+  };
+  const maps = mobileNetMaps(image, convolve, (a, b) => op('Add', [a, b]));
+  return op('Gemm', [op('Flatten', [op('GlobalAveragePool', [maps])]), ...weights]);
+};
+
+const mobilenet: Workload = ([image, ...arrays]) => {
+  const weights = arrays.filter(({ data }) => data instanceof Float32Array);
+  const moved = weights.map((array) => (array.shape.length === 4 ? filterChannelsFirst(array) : array));
+  return running(mobileNetGraph)([imagesChannelsFirst(image), ...moved]);
+};
+
 export const engine: Engine<OnnxRow> = {
-  async start({ threads }): Promise<Placement> {
-    ort.env.wasm.numThreads ??= threads;
+  async start(setup): Promise<Placement> {
+    const [library, mjs, wasm] = await BUILDS[(device = setup.device)]();
+    ort = library;
+    // In Node it finds its own files.
+    if (!import.meta.env.SSR) ort.env.wasm.wasmPaths = { mjs: mjs.default, wasm: wasm.default };
+    ort.env.wasm.numThreads ??= setup.threads ?? 1;
     // The first session starts the runtime, which lowers the count to 1 if it cannot have threads.
     const one = { data: Float32Array.of(1), shape: [1, 1] };
     const trial = matmul([one, one]);
@@ -57,14 +131,15 @@ export const engine: Engine<OnnxRow> = {
     trial.dispose();
     // In Node it leaves a global Worker behind, which jax-js takes for a browser's.
     if (import.meta.env.SSR) Reflect.deleteProperty(globalThis, 'Worker');
-    return { threads: ort.env.wasm.numThreads };
+    return device === 'cpu' ? { threads: ort.env.wasm.numThreads } : placementOf(await ort.env.webgpu.device);
   },
   workloads: {
-    'small-matmul': matmul,
-    matmul,
+    ...forRows(PLAIN_MATMULS, matmul),
+    ...forRows(['conv', 'depthwise'], convolvingChannelsFirst(convolution)),
     gelu: running(gelu),
     softmax: running((op, x) => op('Softmax', [x])),
     'infer-mlp': running(mlp),
     'infer-cnn': ([images, ...weights]) => running(cnn)(channelsFirst(images, weights)),
+    mobilenet,
   },
 };

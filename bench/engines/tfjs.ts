@@ -15,23 +15,25 @@ import {
   GELU_CUBIC,
   GELU_SCALE,
   LEARNING_RATE,
+  PLAIN_MATMULS,
   type TfjsRow,
 } from '../workloads/rows.js';
-import { placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
+import { forRows, placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
 
 type Model = (x: tf.Tensor, weights: tf.Tensor[]) => tf.Tensor;
+type Link = (y: tf.Tensor, operand: tf.Tensor) => tf.Tensor;
 
 const upload = ({ data, shape }: HostArray): tf.Tensor => tf.tensor(data, shape);
 
-function computing(f: (...inputs: tf.Tensor[]) => tf.Tensor): Workload {
+function computing(f: (...inputs: tf.Tensor[]) => tf.Tensor | tf.Tensor[]): Workload {
   return (arrays) => {
     const inputs = arrays.map(upload);
     return {
       async step(): Promise<Outputs> {
-        const output = tf.tidy(() => f(...inputs));
-        const values = await output.data();
-        output.dispose();
-        return [values];
+        const outputs = [tf.tidy(() => f(...inputs))].flat();
+        const values = await Promise.all(outputs.map((each) => each.data()));
+        tf.dispose(outputs);
+        return values;
       },
       dispose: (): void => tf.dispose(inputs),
     };
@@ -59,7 +61,7 @@ function training(model: Model): Workload {
   };
 }
 
-function chain(link: (y: tf.Tensor, operand: tf.Tensor) => tf.Tensor): Workload {
+function chain(link: Link): Workload {
   return computing((x, operand) => {
     let y = x;
     for (let i = 0; i < CHAIN_LENGTH; i++) y = link(y, operand);
@@ -67,7 +69,14 @@ function chain(link: (y: tf.Tensor, operand: tf.Tensor) => tf.Tensor): Workload 
   });
 }
 
-const matmul = computing((a, b) => a.matMul(b));
+const conv: Link = (x, filter) => tf.conv2d(x as tf.Tensor4D, filter as tf.Tensor4D, 1, 'same');
+const depthwise: Link = (x, filter) => tf.depthwiseConv2d(x as tf.Tensor4D, filter as tf.Tensor4D, 1, 'same');
+
+const withGradients = (f: Link): Workload =>
+  computing((x, filter, dy) => {
+    const { value, grads } = tf.valueAndGrads(f)([x, filter], dy);
+    return [value, ...grads];
+  });
 
 const adds = chain((y, addend) => y.add(addend));
 
@@ -118,13 +127,34 @@ export const engine: Engine<TfjsRow> = {
   },
   lacksKernel: (error) => /Kernel '\w+' not registered for backend/.test(String(error)),
   workloads: {
-    'small-matmul': matmul,
-    matmul,
+    ...forRows(
+      PLAIN_MATMULS,
+      computing((a, b) => a.matMul(b)),
+    ),
+    'matmul-ta': computing((a, b) => a.matMul(b, true, false)),
+    'matmul-tb': computing((a, b) => a.matMul(b, false, true)),
+    conv: computing(conv),
+    'conv-gradients': withGradients(conv),
+    depthwise: computing(depthwise),
+    'depthwise-gradients': withGradients(depthwise),
+    attention: computing((q, k, v) =>
+      q
+        .matMul(k, false, true)
+        .mul(q.shape[3]! ** -0.5)
+        .softmax()
+        .matMul(v),
+    ),
     gelu: computing(gelu),
     softmax: computing((x) => x.softmax()),
     'layer-norm': computing(layerNorm),
-    sum: computing((x) => x.sum()),
-    'large-sum': computing((x) => x.sum()),
+    ...forRows(
+      ['sum-1m', 'sum-16m'],
+      computing((x) => x.sum()),
+    ),
+    'sum-rows': computing((x) => x.sum(1)),
+    'sum-columns': computing((x) => x.sum(0)),
+    'max-middle': computing((x) => x.max(1)),
+    'read-latency': computing((x) => x.neg()),
     fusing: adds,
     'eager-adds': adds,
     unfusing: chain((y, rotation) => y.matMul(rotation)),

@@ -16,7 +16,7 @@ const PLATFORMS = {
       rolldownOptions: { output: { entryFileNames: '[name].mjs', chunkFileNames: '[name].mjs' } },
     },
     // Under this name the runtime has its build for Node.
-    resolve: { alias: [{ find: 'onnxruntime-web/wasm', replacement: 'onnxruntime-web' }] },
+    resolve: { alias: [{ find: /^onnxruntime-web\/(wasm|webgpu)$/, replacement: 'onnxruntime-web' }] },
     ssr: {
       // TensorFlow.js ships its gradients only as modules, which Node cannot load unbundled.
       noExternal: true,

@@ -101,10 +101,11 @@ const coldContender: Enter = async (bench, name, row) => {
   let results: Float32Array[] = [];
   const take: Contender['take'] = () =>
     withHost(bench.launch, async (host) => {
-      placement = await prepare(bench, host, name, row);
-      const turn = await meteredTurn(bench, host, name, 0);
+      await untilIdle(host);
+      const [placed, turn] = await call(host, 'firstStep', name, row, bench.setup);
+      placement = placed;
       results = await call(host, 'results', name);
-      return turn;
+      return turn && { ...turn, processorTime: NaN };
     });
   const first = await take();
   const count = Math.min(bench.options.samples, FEWEST_TURNS) - 1;
@@ -122,7 +123,10 @@ export async function compare(bench: Bench, row: RowName): Promise<Comparison> {
   const enter = ROWS[row].isCold ? coldContender : warmContender;
   const contenders: Contender[] = [];
   const withoutKernel: EngineName[] = [];
-  for (const name of bench.options.engines.filter((each) => takesPart(each, row, bench.setup.device))) {
+  // The build of onnxruntime-web for Node has no WebGPU.
+  const isAbsent = (name: EngineName): boolean =>
+    name === 'onnx' && bench.options.node && bench.adapter !== undefined;
+  for (const name of bench.options.engines.filter((each) => takesPart(each, row) && !isAbsent(each))) {
     const contender = await enter(bench, name, row).catch((cause: Error) => {
       throw new Error(`${ENGINE_TITLES[name]}: ${cause.message}`, { cause });
     });

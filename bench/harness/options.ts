@@ -29,7 +29,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --threads n     Every engine's threads on the CPU. By default, as many as Gradwire takes
   --only a,b      Rows to run, by name or by the start of one ("odd")
                   Compared: ${ROW_NAMES.join(', ')}
-                  Gradwire alone: ${MEASUREMENT_NAMES.join(', ')}
+                  Gradwire alone: ${MEASUREMENT_NAMES.join(', ')} (only if named)
   --engines a,b   ${ENGINE_NAMES.join(', ')}
   --samples n     Turns for each timing (${DEFAULT_SAMPLES}), of ${TURN_MS} ms or one step. Slow engines take fewer, down to 3
   --kernels name  Gradwire's WebGPU kernels: ${KERNELS.join(', ')}
@@ -88,7 +88,9 @@ export function parseOptions(args: string[]): Options {
   const engines = chosen('engines', values.engines, ENGINE_NAMES);
   return {
     rows: ROW_NAMES.filter((name) => only.includes(name)),
-    measurements: MEASUREMENT_NAMES.filter((name) => only.includes(name) && engines.includes('gradwire')),
+    measurements: MEASUREMENT_NAMES.filter(
+      (name) => only.includes(name) && engines.includes('gradwire') && (values.only || name !== 'soak'),
+    ),
     engines,
     samples: countOf('samples', values.samples) ?? DEFAULT_SAMPLES,
     setups: setups.filter((setup) => !device || setup.device === device),

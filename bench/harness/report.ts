@@ -6,14 +6,16 @@ import type { Finding } from '../measurements/measurement.js';
 import {
   ENGINE_NAMES,
   ENGINE_TITLES,
+  MEAN_TARGET,
   PEERS,
   RIVALS,
   ROWS,
   type EngineName,
   type Peer,
-  type Target,
+  targetOf,
+  type Device,
 } from '../workloads/rows.js';
-import { rounded } from '../workloads/statistics.js';
+import { rounded, sum } from '../workloads/statistics.js';
 import type { Comparison } from './comparison.js';
 import { figure, table, verdict } from './markdown.js';
 
@@ -29,31 +31,36 @@ export interface Report {
   readonly failures: string[];
 }
 
-function speedupOver(peer: Peer, { timings }: Comparison): number | undefined {
-  return timings.gradwire && timings[peer] && timings[peer].median / timings.gradwire.median;
+/** Over the fastest of these peers, if any of them ran. `spared` is taken off Gradwire's time. */
+function speedOver(peers: readonly Peer[], { timings }: Comparison, spared: number = 0): number | undefined {
+  const times = peers.flatMap((peer) => timings[peer]?.median ?? []);
+  if (!timings.gradwire || times.length === 0) return undefined;
+  return Math.min(...times) / Math.max(timings.gradwire.median - spared, 0);
 }
 
-function targetText(target: Target | undefined): string {
-  if (!target) return '';
-  const [tfjs, jax] = RIVALS.map((rival) => target[rival] && `≥ ${rounded(target[rival])}x`);
-  const least = tfjs === jax ? `${tfjs} both` : [tfjs, jax].filter(Boolean).join(', ');
-  return target.aim ? `${least}, aiming at ${rounded(target.aim)}x` : least;
+function targetText({ row }: Comparison, device: Device): string {
+  const overRivals = ROWS[row].overRivals?.[device];
+  return overRivals ? `≥ ${overRivals}x over rivals` : `≥ ${targetOf(ROWS[row])}x`;
 }
 
-/** One rival is enough to miss a target. To meet it takes each that has a kernel, on Gradwire's count of threads. */
-function targetVerdict(target: Target | undefined, comparison: Comparison): string {
-  if (!target) return '';
-  const { timings, withoutKernel } = comparison;
-  const rivals = RIVALS.filter((rival) => target[rival] && !withoutKernel.includes(rival));
-  const margins = rivals.map((rival) => (speedupOver(rival, comparison) ?? NaN) / target[rival]!);
-  if (margins.some((margin) => margin < 1)) return verdict(false);
-  const isLevel = rivals.every((rival) => timings[rival]?.threads === timings.gradwire?.threads);
-  return isLevel && !margins.some(Number.isNaN) ? verdict(true) : '';
+/** To meet a target takes each peer on Gradwire's count of threads. */
+function targetVerdict(comparison: Comparison, { device, comparisons }: Report): string {
+  const { row, timings } = comparison;
+  const [speed, target] = [speedOver(PEERS, comparison), targetOf(ROWS[row])];
+  if (speed === undefined) return '';
+  if (speedOver(RIVALS, comparison)! < (ROWS[row].overRivals?.[device.device] ?? 0)) return verdict(false);
+  if (speed >= target)
+    return Object.values(timings).every(({ threads }) => threads === timings.gradwire!.threads)
+      ? verdict(true)
+      : '';
+  const roundTrip = comparisons.find((each) => each.row === 'read-latency')?.timings.gradwire?.median;
+  return target === 1 && speedOver(PEERS, comparison, roundTrip)! >= 1
+    ? 'but for the round trip'
+    : verdict(false);
 }
 
-function comparisonTable({ comparisons, device }: Report): string {
-  const targetOf = ({ row }: Comparison): Target | undefined => ROWS[row].targets?.[device.device];
-  return table(comparisons, [
+function comparisonTable(report: Report): string {
+  return table(report.comparisons, [
     { heading: 'Work', cell: ({ row }) => ROWS[row].title },
     ...ENGINE_NAMES.map((name) => ({
       heading: `${ENGINE_TITLES[name]}, ms`,
@@ -63,15 +70,18 @@ function comparisonTable({ comparisons, device }: Report): string {
           ? 'no kernel'
           : figure(timings[name]?.median, timings[name]?.isBlocking ? ' (blocking)' : ''),
     })),
-    ...PEERS.map((peer) => ({
-      heading: `Speed over ${ENGINE_TITLES[peer]}`,
-      isFigure: true,
-      cell: (comparison: Comparison) => figure(speedupOver(peer, comparison), 'x'),
-    })),
+    { heading: 'Speed', isFigure: true, cell: (comparison) => figure(speedOver(PEERS, comparison), 'x') },
     { heading: 'Dispatches', isFigure: true, cell: ({ timings }) => figure(timings.gradwire?.dispatches) },
-    { heading: 'Target', cell: (comparison) => targetText(targetOf(comparison)) },
-    { heading: 'Met', cell: (comparison) => targetVerdict(targetOf(comparison), comparison) },
+    { heading: 'Target', cell: (comparison) => targetText(comparison, report.device.device) },
+    { heading: 'Met', cell: (comparison) => targetVerdict(comparison, report) },
   ]);
+}
+
+function meanText({ comparisons }: Report): string {
+  const speeds = comparisons.flatMap((each) => (each.row !== 'read-latency' && speedOver(PEERS, each)) || []);
+  if (speeds.length < 2) return '';
+  const mean = Math.exp(sum(speeds.map(Math.log)) / speeds.length);
+  return `The geometric mean of ${speeds.length} speeds is **${rounded(mean)}x**, against a target of ${MEAN_TARGET}x.`;
 }
 
 function agreementText({ comparisons }: Report): string {
@@ -85,12 +95,12 @@ function threadTable({ comparisons, device }: Report): string {
   if (device.device !== 'cpu') return '';
   const threadsOf = (name: EngineName): number | undefined =>
     comparisons.find(({ timings }) => timings[name])?.timings[name]?.threads;
-  const matmul = comparisons.find(({ row }) => row === 'matmul');
+  const matmul = comparisons.find(({ row }) => row === 'matmul-1024');
   return table(ENGINE_NAMES.filter(threadsOf), [
     { heading: 'Engine', cell: (name) => ENGINE_TITLES[name] },
     { heading: 'Threads', isFigure: true, cell: (name) => figure(threadsOf(name)) },
     {
-      heading: `Cores kept busy by ${ROWS.matmul.title}`,
+      heading: `Cores kept busy by ${ROWS['matmul-1024'].title}`,
       isFigure: true,
       cell: (name) => matmul?.timings[name]?.busyCores.toFixed(1) ?? '',
     },
@@ -103,7 +113,7 @@ function threadTable({ comparisons, device }: Report): string {
 }
 
 const quantity = (amount: number, { unit }: Finding): string =>
-  figure(amount, unit === 'x' ? unit : ` ${unit}`);
+  figure(amount, unit === 'x' || unit === '%' ? unit : ` ${unit}`);
 
 function boundOf(finding: Finding): { text: string; isMet: boolean } | undefined {
   const { value, atMost, atLeast } = finding;
@@ -140,7 +150,7 @@ function heading({ host, processor, device, peers, comparisons }: Report): strin
 }
 
 export function markdownOf(report: Report): Promise<string> {
-  const parts = [heading, threadTable, comparisonTable, agreementText, findingTable].map((part) =>
+  const parts = [heading, threadTable, comparisonTable, meanText, agreementText, findingTable].map((part) =>
     part(report),
   );
   const failures = report.failures.map((failure) => `**Failed:** ${failure}`);

@@ -1,3 +1,4 @@
+import { ceilings } from './ceilings.js';
 import { debuggingCost } from './debugging.js';
 import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
 import { decodingShaders, fitOverhead } from './layers.js';
@@ -6,6 +7,7 @@ import { attentionMemory, recomputeMemory, trainingMemory } from './memory.js';
 import { oddColumns, oddCrossEntropy, oddLayerNorm, oddMatmul, oddSoftmax, oddSum } from './odd-sizes.js';
 import { longestTask, opCost } from './page-thread.js';
 import { readBack } from './read-back.js';
+import { scaling } from './scaling.js';
 import { soak } from './soak.js';
 import { twoThreads } from './threads.js';
 
@@ -13,6 +15,8 @@ export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
   'op-cost': opCost,
   'longest-task': longestTask,
   'read-back': readBack,
+  ceilings,
+  scaling,
   'two-threads': twoThreads,
   'jit-page': jitPageCost,
   'jit-time': jitTime,

@@ -8,6 +8,8 @@ export const MEASUREMENT_NAMES = [
   'op-cost',
   'longest-task',
   'read-back',
+  'ceilings',
+  'scaling',
   'two-threads',
   'jit-page',
   'jit-time',
@@ -35,12 +37,12 @@ export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
 export type InOneHost = Exclude<MeasurementName, 'weights-file'>;
 
 export const appliesTo = (name: MeasurementName, device: Device): boolean =>
-  name !== (device === 'cpu' ? 'decoding-shaders' : 'two-threads');
+  !(device === 'cpu' ? ['decoding-shaders', 'ceilings'] : ['two-threads']).includes(name);
 
 export interface Finding {
   readonly title: string;
   readonly value: number;
-  readonly unit: 'µs' | 'ms' | 'KiB' | 'MB' | 'x' | '';
+  readonly unit: 'µs' | 'ms' | 'KiB' | 'MB' | 'GB/s' | 'GFLOP/s' | '%' | 'x' | '';
   /** The figures behind a ratio. */
   readonly detail?: string;
   readonly atMost?: number;

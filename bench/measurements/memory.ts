@@ -37,7 +37,7 @@ export async function trainingMemory(): Promise<Finding[]> {
   return [{ title, value: late / early, unit: 'x', detail, atMost: 1 }];
 }
 
-async function peakOf(
+export async function peakOf(
   workload: Workload,
   inputs: HostArray[],
   { restart }: Setting,

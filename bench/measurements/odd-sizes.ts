@@ -37,15 +37,17 @@ function oddOverRound(
 
 const { workloads } = engine;
 
-export const oddMatmul = oddOverRound('matmul [n, n] x [n, n]', SQUARES, workloads.matmul, (random, n) => [
-  random.uniform([n, n]),
-  random.uniform([n, n]),
-]);
+export const oddMatmul = oddOverRound(
+  'matmul [n, n] x [n, n]',
+  SQUARES,
+  workloads['matmul-1024'],
+  (random, n) => [random.uniform([n, n]), random.uniform([n, n])],
+);
 
 export const oddColumns = oddOverRound(
   `matmul [${TOKENS}, 64] x [64, n]`,
   VOCABULARIES,
-  workloads.matmul,
+  workloads['matmul-1024'],
   (random, n) => [random.uniform([TOKENS, 64]), random.uniform([64, n])],
 );
 

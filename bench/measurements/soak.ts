@@ -66,6 +66,15 @@ async function heapsInNode(): Promise<Heaps> {
   return { page: javascriptHeap.usedMemory, worker: workers[0].javascriptHeap.usedMemory };
 }
 
+/** The first measurement collects the forgotten tensors, and the second comes once the worker has let go of them. */
+async function settledHeaps(): Promise<Heaps> {
+  const measure = typeof window === 'undefined' ? heapsInNode : heapsInChromium;
+  await measure();
+  await new Promise((resolve) => setTimeout(resolve, 50));
+  await gw.sync();
+  return measure();
+}
+
 function stepper(): (step: number) => Promise<unknown> {
   const values = new RandomData().uniform([MOST_ROWS * MOST_COLUMNS]).data;
   const weights = gw.variable(gw.ones([MOST_COLUMNS]));
@@ -98,12 +107,11 @@ export async function soak({ restart }: Setting): Promise<Finding[]> {
     peaks.entries[half] = Math.max(peaks.entries[half], entries);
     peaks.deviceBytes[half] = Math.max(peaks.deviceBytes[half], metrics.deviceBytes.value({ device }));
     if ((step + 1) % (STEPS / SAMPLES) === 0)
-      heaps.push(await (typeof window === 'undefined' ? heapsInNode() : heapsInChromium()));
+      heaps.push(await settledHeaps());
   }
   metrics.dispose();
 
   const mebibytes = (bytes: number): string => `${rounded(bytes / MIB)} MiB`;
-  // A sample still holds the tensors that its own collection has just found.
   const floors = (thread: keyof Heaps): number[] =>
     [1, 3].map((quarter) => {
       const inQuarter = heaps.slice((quarter * SAMPLES) / 4, ((quarter + 1) * SAMPLES) / 4);

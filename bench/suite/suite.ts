@@ -1,12 +1,10 @@
 // What runs beside the engines, in a page or a Node process. The harness calls it, and every clock is read here.
+// It imports no engine until it is asked to, since a first step's time includes that.
 
-import * as gw from 'gradwire';
+import type { EngineInfo } from 'gradwire';
 import type { Outputs, Placement, Setup, Trial } from '../engines/engine.js';
-import { engine as gradwire } from '../engines/gradwire.js';
 import { ENGINES, type AnyEngine } from '../engines/index.js';
-import { MEASUREMENTS } from '../measurements/index.js';
 import type { Finding, InOneHost, Setting } from '../measurements/measurement.js';
-import { loading } from '../measurements/weights.js';
 import { RandomData, type HostArray } from '../workloads/data.js';
 import { ROWS, type EngineName, type RowName } from '../workloads/rows.js';
 import { median } from '../workloads/statistics.js';
@@ -25,24 +23,33 @@ interface Prepared {
   /** What each output is measured from. A step changes a weight so little that only the change is telling. */
   readonly origins: (HostArray | undefined)[];
   outputs: Outputs;
+  /** When the engine's import began. */
+  readonly start: number;
 }
 
 const prepared = new Map<EngineName, Prepared>();
 
-const suite = {
-  ...loading,
+const loading = (): Promise<typeof import('../measurements/weights.js')> =>
+  import('../measurements/weights.js');
 
-  describe: (setup: Setup): Promise<gw.EngineInfo> => gw.init(setup),
+const suite = {
+  warmUpLoading: async (setup: Setup) => (await loading()).warmUpLoading(setup),
+  readFile: async (source: string) => (await loading()).readFile(source),
+  loadFile: async (source: string) => (await loading()).loadFile(source),
+
+  describe: async (setup: Setup): Promise<EngineInfo> => (await import('gradwire')).init(setup),
 
   /** Uploads a row's inputs in place of the engine's last ones. */
   async prepare(name: EngineName, row: RowName, setup: Setup): Promise<Placement> {
     prepared.get(name)?.trial.dispose();
     prepared.delete(name);
+    const inputs = ROWS[row].inputs(new RandomData());
+    const start = performance.now();
     const { engine } = await ENGINES[name](setup);
     const placement = await engine.start(setup);
-    const inputs = ROWS[row].inputs(new RandomData());
+    const trial = engine.workloads[row]!(inputs);
     const origins = ROWS[row].trains ? [undefined, ...inputs.slice(2)] : [];
-    prepared.set(name, { engine, trial: engine.workloads[row]!(inputs), origins, outputs: [] });
+    prepared.set(name, { engine, trial, origins, outputs: [], start });
     return placement;
   },
 
@@ -59,6 +66,12 @@ const suite = {
       if (engine.lacksKernel?.(error)) return undefined;
       throw error;
     }
+  },
+
+  async firstStep(name: EngineName, row: RowName, setup: Setup): Promise<[Placement, Turn | undefined]> {
+    const placement = await suite.prepare(name, row, setup);
+    const turn = await suite.turn(name, 0);
+    return [placement, turn && { ...turn, milliseconds: [performance.now() - prepared.get(name)!.start] }];
   },
 
   /** Of an engine's two ways to step, later turns take the faster. Gives whether that is the blocking one. */
@@ -80,9 +93,14 @@ const suite = {
   },
 
   async measure(name: InOneHost, samples: number, setup: Setup): Promise<Finding[]> {
+    const [gw, { engine }, { MEASUREMENTS }] = await Promise.all([
+      import('gradwire'),
+      import('../engines/gradwire.js'),
+      import('../measurements/index.js'),
+    ]);
     const restart: Setting['restart'] = async (changes) => {
       await gw.shutdown();
-      return gradwire.start({ ...setup, ...changes });
+      return engine.start({ ...setup, ...changes });
     };
     await restart();
     return MEASUREMENTS[name]({ samples, restart });

@@ -17,6 +17,25 @@ const STAGES = [
   [6, 320, 1, 1],
 ];
 
+/** The network up to its last feature maps, in an engine's own terms. */
+export function mobileNetMaps<Value>(
+  image: Value,
+  convolve: (x: Value, filterShape: number[], stride: number, isClipped: boolean) => Value,
+  add: (a: Value, b: Value) => Value,
+): Value {
+  let [x, channels] = [convolve(image, [3, 3, 3, 32], 2, true), 32];
+  for (const [expansion, made, blocks, firstStride] of STAGES) {
+    for (let block = 0; block < blocks; block++, channels = made) {
+      const wide = channels * expansion;
+      const expanded = expansion > 1 ? convolve(x, [1, 1, channels, wide], 1, true) : x;
+      const filtered = convolve(expanded, [3, 3, wide, 1], block === 0 ? firstStride : 1, true);
+      const projected = convolve(filtered, [1, 1, wide, made], 1, false);
+      x = block === 0 ? projected : add(x, projected);
+    }
+  }
+  return convolve(x, [1, 1, channels, 1280], 1, true);
+}
+
 interface Node {
   readonly name: string;
   readonly op: string;
@@ -42,20 +61,8 @@ class Network {
   readonly weights: { name: string; shape: number[]; dtype: string }[] = [];
 
   constructor() {
-    let [x, channels] = [this.#convolve('image', [3, 3, 3, 32], 2), 32];
-    for (const [expansion, made, blocks, firstStride] of STAGES) {
-      for (let block = 0; block < blocks; block++, channels = made) {
-        const wide = channels * expansion;
-        const expanded = expansion > 1 ? this.#convolve(x, [1, 1, channels, wide]) : x;
-        const filtered = this.#convolve(expanded, [3, 3, wide, 1], block === 0 ? firstStride : 1);
-        const projected = this.#convolve(filtered, [1, 1, wide, made], 1, false);
-        x = block === 0 ? projected : this.#add('AddV2', [x, projected]);
-      }
-    }
-    const features = this.#add('Mean', [
-      this.#convolve(x, [1, 1, channels, 1280]),
-      this.#weight([2], 'int32'),
-    ]);
+    const maps = mobileNetMaps('image', this.#convolve.bind(this), (a, b) => this.#add('AddV2', [a, b]));
+    const features = this.#add('Mean', [maps, this.#weight([2], 'int32')]);
     this.#fused('_FusedMatMul', features, [1280, CLASSES], false);
   }
 
@@ -86,7 +93,7 @@ class Network {
     });
   }
 
-  #convolve(x: string, shape: number[], stride = 1, isClipped = true): string {
+  #convolve(x: string, shape: number[], stride: number, isClipped: boolean): string {
     return this.#fused(
       isDepthwise(shape) ? 'FusedDepthwiseConv2dNative' : '_FusedConv2D',
       x,

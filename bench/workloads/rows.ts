@@ -23,29 +23,45 @@ export const ENGINE_TITLES = {
 export type EngineName = keyof typeof ENGINE_TITLES;
 export const ENGINE_NAMES = Object.keys(ENGINE_TITLES) as EngineName[];
 
-/** The peers that targets are set against. */
-export const RIVALS = ['tfjs', 'jax'] as const;
-export const PEERS = [...RIVALS, 'onnx'] as const;
+export const PEERS = ['tfjs', 'jax', 'onnx'] as const;
 export type Peer = (typeof PEERS)[number];
 
-/** The least that each rival's time over Gradwire's should be, and what is hoped for beyond that. */
-export type Target = Readonly<{ tfjs?: number; jax?: number; aim?: number }>;
+/** The peers that can train. */
+export const RIVALS = ['tfjs', 'jax'] as const;
 
 export interface Row {
   readonly title: string;
   readonly inputs: (random: RandomData) => HostArray[];
-  readonly targets?: Partial<Record<Device, Target>>;
+  /** The speed that it should have over the rivals, where that is more than `targetOf` asks. */
+  readonly overRivals?: Partial<Record<Device, number>>;
   /** The inputs are examples, labels and weights. The outputs are the loss and the updated weights. */
   readonly trains?: boolean;
-  /** Each sample is the first step of a new process, and so includes compiling. */
+  /** Each sample is the first step of a new process, from before the engine's import. */
   readonly isCold?: boolean;
 }
 
-const overBoth = (speedup: number): Target => ({ tfjs: speedup, jax: speedup });
-const WEBGPU_TRAINING: Target = { tfjs: 3, jax: 1 / 1.25 };
-const WEBGPU_JITTED: Target = { tfjs: 3, jax: 1.25 };
-const OVER_JAX = { webgpu: { jax: 1.25 }, cpu: { jax: 1.25 } };
-const CPU_MATMUL: Target = { ...overBoth(1), aim: 1.2 };
+/** The speed that a row should have over the fastest peer. */
+export const targetOf = ({ isCold, trains }: Row): number => (isCold ? 2 : trains ? 1.5 : 1);
+
+/** The same for the geometric mean of all rows. */
+export const MEAN_TARGET = 2;
+
+const uniform =
+  (...shapes: number[][]): Row['inputs'] =>
+  (random) =>
+    shapes.map((shape) => random.uniform(shape));
+
+const squareMatmul = (side: number): Row => ({
+  title: `matmul ${side}`,
+  inputs: uniform([side, side], [side, side]),
+});
+
+const FEATURES = [8, 32, 32, 32];
+const [FILTER, DEPTHWISE_FILTER] = [
+  [3, 3, 32, 32],
+  [3, 3, 32, 1],
+];
+const HEADS = [2, 4, 256, 64];
 
 const addInputs = (random: RandomData): HostArray[] => [random.uniform([4096]), random.uniform([4096])];
 
@@ -70,41 +86,58 @@ const cnnInputs = (random: RandomData): HostArray[] => [
 const withoutLabels = ([examples, , ...weights]: HostArray[]): HostArray[] => [examples, ...weights];
 
 const rows = {
-  'small-matmul': {
-    title: 'matmul 256',
-    inputs: (random) => [random.uniform([256, 256]), random.uniform([256, 256])],
-    targets: { cpu: CPU_MATMUL },
+  'matmul-64': squareMatmul(64),
+  'matmul-256': squareMatmul(256),
+  'matmul-1024': squareMatmul(1024),
+  'matmul-2048': squareMatmul(2048),
+  'matmul-odd': { title: 'matmul [509, 1021] x [1021, 253]', inputs: uniform([509, 1021], [1021, 253]) },
+  'matmul-batched': {
+    title: '32 matmuls [128, 64] x [64, 128]',
+    inputs: uniform([32, 128, 64], [32, 64, 128]),
   },
-  matmul: {
-    title: 'matmul 1024',
-    inputs: (random) => [random.uniform([1024, 1024]), random.uniform([1024, 1024])],
-    targets: { webgpu: overBoth(1), cpu: CPU_MATMUL },
+  'matmul-row': { title: 'matmul of one row by [2048, 2048]', inputs: uniform([1, 2048], [2048, 2048]) },
+  'matmul-ta': { title: 'matmul 512, left transposed', inputs: uniform([512, 512], [512, 512]) },
+  'matmul-tb': { title: 'matmul 512, right transposed', inputs: uniform([512, 512], [512, 512]) },
+  conv: { title: '3 x 3 convolution of [8, 32, 32, 32] to 32 channels', inputs: uniform(FEATURES, FILTER) },
+  'conv-gradients': { title: 'The same with both gradients', inputs: uniform(FEATURES, FILTER, FEATURES) },
+  depthwise: {
+    title: '3 x 3 depthwise convolution of [8, 32, 32, 32]',
+    inputs: uniform(FEATURES, DEPTHWISE_FILTER),
   },
+  'depthwise-gradients': {
+    title: 'The same with both gradients',
+    inputs: uniform(FEATURES, DEPTHWISE_FILTER, FEATURES),
+  },
+  attention: { title: 'Attention, 2 x 4 heads, 256 tokens, depth 64', inputs: uniform(HEADS, HEADS, HEADS) },
   gelu: {
     title: 'GELU as 9 ops, 1M values',
     inputs: (random) => [random.uniform([2 ** 20], -3, 3)],
-    targets: { cpu: overBoth(4) },
+    overRivals: { cpu: 4 },
   },
   softmax: {
     title: 'softmax 1024 x 1024',
     inputs: (random) => [random.uniform([1024, 1024], -3, 3)],
-    targets: { webgpu: overBoth(1.5), cpu: overBoth(1) },
+    overRivals: { webgpu: 1.5 },
   },
   'layer-norm': {
     title: 'layer norm 1024 x 1024',
     inputs: (random) => [random.uniform([1024, 1024], -1, 3), random.uniform([1024]), random.uniform([1024])],
-    targets: { webgpu: overBoth(1.5) },
+    overRivals: { webgpu: 1.5 },
   },
-  sum: {
+  'sum-1m': {
     title: 'sum of 1M values',
     inputs: (random) => [random.uniform([2 ** 20], 0, 1)],
-    targets: { webgpu: overBoth(1.5) },
+    overRivals: { webgpu: 1.5 },
   },
-  'large-sum': {
+  'sum-16m': {
     title: 'sum of 16M values',
     inputs: (random) => [random.uniform([2 ** 24], 0, 1)],
-    targets: { webgpu: overBoth(1.5) },
+    overRivals: { webgpu: 1.5 },
   },
+  'sum-rows': { title: 'sum of each row of [2048, 2048]', inputs: uniform([2048, 2048]) },
+  'sum-columns': { title: 'sum of each column of [2048, 2048]', inputs: uniform([2048, 2048]) },
+  'max-middle': { title: 'max over the middle axis of [128, 256, 128]', inputs: uniform([128, 256, 128]) },
+  'read-latency': { title: 'One op on one value, and its read', inputs: uniform([1]) },
   fusing: {
     title: '1,000 dependent adds of 4,096 values, jitted',
     inputs: addInputs,
@@ -112,39 +145,41 @@ const rows = {
   'eager-adds': {
     title: 'The same adds, eager in every engine',
     inputs: addInputs,
-    targets: { webgpu: overBoth(3) },
+    overRivals: { webgpu: 3 },
   },
   unfusing: {
     title: '1,000 dependent 16 x 16 matmuls',
     inputs: rotationInputs,
-    targets: { webgpu: overBoth(1) },
   },
   'jit-unfusing': { title: 'The same matmuls, jitted', inputs: rotationInputs },
   mlp: {
     title: 'MLP 784-256-128-10 SGD step, batch 128',
     inputs: mlpInputs,
-    targets: { webgpu: WEBGPU_TRAINING, cpu: overBoth(1.5) },
     trains: true,
   },
   cnn: {
     title: 'CNN (3x3x16, 3x3x32, dense) SGD step, batch 32',
     inputs: cnnInputs,
-    targets: { webgpu: WEBGPU_TRAINING, cpu: overBoth(8) },
+    overRivals: { cpu: 8 },
     trains: true,
   },
   'jit-mlp': {
     title: 'The MLP step, jitted',
     inputs: mlpInputs,
-    targets: { webgpu: WEBGPU_JITTED, cpu: overBoth(1.5) },
     trains: true,
   },
   'jit-cnn': {
     title: 'The CNN step, jitted',
     inputs: cnnInputs,
-    targets: { webgpu: WEBGPU_JITTED, cpu: overBoth(8) },
+    overRivals: { cpu: 8 },
     trains: true,
   },
-  'first-step': { title: "The eager CNN's first step", inputs: cnnInputs, trains: true, isCold: true },
+  'first-step': {
+    title: "From the import to the CNN's first step",
+    inputs: cnnInputs,
+    trains: true,
+    isCold: true,
+  },
   'infer-mlp': {
     title: "The MLP's inference, batch 128",
     inputs: (random) => withoutLabels(mlpInputs(random)),
@@ -156,25 +191,41 @@ const rows = {
   mobilenet: {
     title: 'MobileNetV2 graph model, one 224 x 224 image',
     inputs: mobileNetInputs,
-    targets: { webgpu: { tfjs: 1 }, cpu: { tfjs: 1 } },
   },
   'gpt-step': {
     title: `GPT (${GPT.layers} layers, width ${GPT.width}) SGD step, ${GPT.batch} x ${GPT.tokens} tokens, jitted`,
     inputs: gptTrainingInputs,
-    targets: OVER_JAX,
     trains: true,
   },
   'gpt-decoding': {
     title: `That GPT decoding ${GPT.decoded} tokens, jitted`,
     inputs: gptDecodingInputs,
-    targets: OVER_JAX,
   },
 } satisfies Record<string, Row>;
 
 export type RowName = keyof typeof rows;
 export const ROWS: Readonly<Record<RowName, Row>> = rows;
 
-const ONNX_ROWS = ['small-matmul', 'matmul', 'gelu', 'softmax', 'infer-mlp', 'infer-cnn'] as const;
+export const PLAIN_MATMULS = [
+  'matmul-64',
+  'matmul-256',
+  'matmul-1024',
+  'matmul-2048',
+  'matmul-odd',
+  'matmul-batched',
+  'matmul-row',
+] as const;
+
+const ONNX_ROWS = [
+  ...PLAIN_MATMULS,
+  'conv',
+  'depthwise',
+  'gelu',
+  'softmax',
+  'infer-mlp',
+  'infer-cnn',
+  'mobilenet',
+] as const;
 export type OnnxRow = (typeof ONNX_ROWS)[number];
 
 /** jax-js opens no graph model. */
@@ -182,7 +233,7 @@ export type JaxRow = Exclude<RowName, 'mobilenet'>;
 
 export type TfjsRow = Exclude<RowName, `gpt-${string}`>;
 
-export function takesPart(engine: EngineName, row: RowName, device: Device): boolean {
-  if (engine === 'onnx') return device === 'cpu' && ONNX_ROWS.some((each) => each === row);
+export function takesPart(engine: EngineName, row: RowName): boolean {
+  if (engine === 'onnx') return ONNX_ROWS.some((each) => each === row);
   return engine === 'tfjs' ? !row.startsWith('gpt-') : engine !== 'jax' || row !== 'mobilenet';
 }

@@ -92,14 +92,14 @@ export const kernelRules = {
   }),
 
   MatMul([a, b]: Inputs, { transposeA, transposeB }: { transposeA: boolean; transposeB: boolean }): Spec {
-    const [rows, depth] = transposeA ? a.shape.slice(-2).reverse() : a.shape.slice(-2);
-    const [otherDepth, columns] = transposeB ? b.shape.slice(-2).reverse() : b.shape.slice(-2);
-    if (depth !== otherDepth) {
+    const depth = a.shape.at(transposeA ? -2 : -1)!;
+    const columns = b.shape.at(transposeB ? -2 : -1)!;
+    if (depth !== b.shape.at(transposeB ? -1 : -2)) {
       const hint = depth === columns ? ` Did you mean ${transposeB ? 'not to set ' : ''}transposeB?` : '';
       throw invalid(`inner sizes differ: ${show(a.shape)} x ${show(b.shape)}.${hint}`);
     }
     const batch = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
-    return { dtype: a.dtype, shape: [...batch, rows, columns] };
+    return { dtype: a.dtype, shape: [...batch, a.shape.at(transposeA ? -1 : -2)!, columns] };
   },
 
   Conv2D: ([x, filter]: Inputs, { window }: Convolution): Spec => images(x, window.output, filter.shape[3]),

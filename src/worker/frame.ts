@@ -11,32 +11,35 @@ export interface Cell {
   faults: readonly Fault[];
 }
 
+const NOTHING: Cell = { faults: [] };
+
 export function mark(cell: Cell, faults: readonly Fault[]): void {
   if (faults.length > 0) cell.faults = liveFaults([...cell.faults, ...faults]);
 }
 
 export class Frame {
-  /** The frame of eager code lasts as long as its device, so it must not keep storages alive. A routine's has a stream. */
-  readonly #cells: WeakMap<Storage, Cell>;
+  /** Only a routine's frame has these, and a stream. Eager code runs once, so each storage holds its own cell. */
+  readonly #cells: Map<Storage, Cell> | undefined;
 
   constructor(
     readonly stream?: Stream,
     readonly signal?: number,
   ) {
-    this.#cells = stream ? new Map() : new WeakMap();
+    this.#cells = stream && new Map();
   }
 
   cellOf(storage: Storage): Cell {
-    let cell = this.#cells.get(storage);
-    if (!cell) this.#cells.set(storage, (cell = { faults: [] }));
+    return (this.#cells ? this.#cells.get(storage) : storage.cell) ?? this.bind(storage, NOTHING);
+  }
+
+  bind(storage: Storage, { memory, faults }: Cell): Cell {
+    const cell = { memory, faults };
+    if (this.#cells) this.#cells.set(storage, cell);
+    else storage.cell = cell;
     return cell;
   }
 
-  bind(storage: Storage, { memory, faults }: Cell): void {
-    this.#cells.set(storage, { memory, faults });
-  }
-
-  readonly memoryOf = (storage: Storage): Memory => this.#cells.get(storage)!.memory!;
+  readonly memoryOf = (storage: Storage): Memory => this.cellOf(storage).memory!;
 
   faultsOf(storages: readonly Storage[]): Fault[] {
     const faults: Fault[] = [];

@@ -56,7 +56,7 @@ export class Launcher {
     const shared = frame.faultsOf(bases ? [...step.reads, ...bases.values()] : step.reads);
     if (shared.length > 0) {
       const inherited = writes.map((storage) =>
-        step.sources.has(storage) ? frame.faultsOf(step.sources.get(storage)!) : shared,
+        step.sources?.has(storage) ? frame.faultsOf(step.sources.get(storage)!) : shared,
       );
       writes.forEach((storage, i) => mark(frame.cellOf(storage), inherited[i]));
       if (inherited.every(hasFailed)) return;

@@ -37,6 +37,7 @@ export function sameLayout(a: Layout, b: Layout): boolean {
 
 /** The same positions in the same order, with as few axes as possible. */
 export function collapse(layout: Layout): Layout {
+  if (layout.shape.length === 1 && layout.shape[0] !== 1) return layout;
   const shape: number[] = [];
   const strides: number[] = [];
   layout.shape.forEach((size, axis) => {

@@ -8,10 +8,14 @@ import type { Node } from '../protocol/program.js';
 import type { RoutineOp } from '../protocol/routines.js';
 import type { ReductionOp } from '../protocol/reductions.js';
 import type { Shape } from '../protocol/shape.js';
+import type { Cell } from './frame.js';
 import type { Layout } from './layout.js';
 
 /** A run of bytes that some step writes. */
 export class Storage {
+  /** What it holds in eager code. */
+  cell?: Cell;
+
   constructor(
     readonly bytes: number,
     /** Aborting this signal leaves it unwritten. */
@@ -91,7 +95,7 @@ export interface Launch {
   readonly reads: readonly Storage[];
   readonly writes: readonly Storage[];
   /** What a written storage is computed from, where that is not all of `reads`. */
-  readonly sources: ReadonlyMap<Storage, readonly Storage[]>;
+  readonly sources?: ReadonlyMap<Storage, readonly Storage[]>;
   /** Written storages that start with another's contents. They take its memory if nothing needs it after. */
   readonly bases?: ReadonlyMap<Storage, Storage>;
   /** Makes this a variable's update, which writes nothing if any of these has failed. */

@@ -34,7 +34,7 @@ export const writesOf = (step: Step): readonly Storage[] =>
 
 export function storagesOf(step: Step): readonly Storage[] {
   if (step.kind === 'upload') return [step.storage];
-  return [...step.reads, ...step.writes, ...((step.kind === 'launch' && step.bases?.values()) || [])];
+  return step.reads.concat(step.writes, step.kind === 'launch' && step.bases ? [...step.bases.values()] : []);
 }
 
 export function schedule({ steps, freed, fetch }: Plan, device: Device): Schedule {

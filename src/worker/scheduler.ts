@@ -34,11 +34,19 @@ export class Scheduler {
 
   /** Leaves a value pending, after storing as many of its inputs as keeps its graph small. */
   defer(value: Value, recipe: Recipe, inputs: readonly Value[]): void {
-    for (;;) {
-      const { pending, stored } = ancestry(inputs);
-      if (pending.size < MAX_PENDING_NODES && stored.size < this.maxStorages) break;
-      this.store(largestPending(inputs)!);
+    // Counting exactly at each op would make a chain cost the square of its length.
+    let [nodes, sources] = [0, 0];
+    for (const { recipe, mostNodes, mostSources } of inputs) {
+      nodes += recipe ? mostNodes : 0;
+      sources += recipe ? mostSources : 1;
     }
+    for (let isExact = false; nodes >= MAX_PENDING_NODES || sources >= this.maxStorages; isExact = true) {
+      if (isExact) this.store(largestPending(inputs)!);
+      const { pending, stored } = ancestry(inputs);
+      [nodes, sources] = [pending.size, stored.size];
+    }
+    value.mostNodes = nodes + 1;
+    value.mostSources = Math.max(sources, 1);
     this.table.defer(value, recipe, inputs);
     if (!this.#fuses) return void this.store(value);
     const waiting = this.#waiting;
@@ -145,10 +153,8 @@ export class Scheduler {
   compute(value: Value): Operand {
     const { fusion, results } = this.fuse([value], denseLayout(value.shape), 1, { takesHead: true });
     const output = denseOperand(value);
-    const head = fusion.head && {
-      ...fusion.head,
-      recipe: fusion.head.value.recipe as Recipe & { kind: 'head' },
-    };
+    const { head } = fusion;
+    const recipe = head?.value.recipe as Recipe & { kind: 'head' };
     fusion.members.delete(value);
     const expression = this.#commit(fusion, head ? 1 + HEAD_STORAGES : 1, [value]);
     expression.stores.push({ term: results[0], storage: output.storage });
@@ -160,7 +166,7 @@ export class Scheduler {
     if (head.value.recipe) {
       expression.stores.push({ term: head.term, storage: this.settleNew(head.value).storage });
     }
-    const { node, operands } = head.recipe;
+    const { node, operands } = recipe;
     const { op, attrs, label } = node;
     const kernel: Kernel = {
       kind: 'primitive',
@@ -207,13 +213,16 @@ export class Scheduler {
   }
 
   launch(label: string, kernel: Kernel, expression?: Expression, rest: Partial<Launch> = {}): void {
-    const { reads: operands = [], writes: outputs = [] } = rest;
+    const { reads: operands = [], writes: outputs = [], bases, guards } = rest;
     const { terms = [], stores = [] } = expression ?? {};
-    const reads = [...operands, ...terms.flatMap((term) => (term.kind === 'load' ? [term.storage] : []))];
-    const writes = [...outputs, ...stores.map(({ storage }) => storage)];
-    const shared = writes.length > 1 ? stores : [];
-    const sources = new Map(shared.map(({ term, storage }) => [storage, sourcesOf(terms, term, operands)]));
-    this.steps.push({ ...rest, kind: 'launch', label, kernel, reads, writes, sources });
+    const reads = operands.slice();
+    for (const term of terms) if (term.kind === 'load') reads.push(term.storage);
+    const writes = outputs.concat(stores.map(({ storage }) => storage));
+    const sources =
+      writes.length > 1
+        ? new Map(stores.map(({ term, storage }) => [storage, sourcesOf(terms, term, operands)]))
+        : undefined;
+    this.steps.push({ kind: 'launch', label, kernel, reads, writes, sources, bases, guards });
   }
 
   /** Marks a fusion's members as computed, and has it also store those that this program needs again. */
@@ -227,11 +236,13 @@ export class Scheduler {
           user.createdAt >= this.programStart &&
           !user.inlined,
       );
-    const kept = [...fusion.members]
-      .filter(([value, term]) => term !== undefined && isNeededAgain(value))
-      .slice(0, Math.max(0, this.maxStorages - reserved - fusion.sources));
+    const kept: [Value, number][] = [];
+    fusion.members.forEach((term, value) => {
+      const hasRoom = kept.length < this.maxStorages - reserved - fusion.sources;
+      if (hasRoom && term !== undefined && isNeededAgain(value)) kept.push([value, term]);
+    });
     for (const value of fusion.members.keys()) value.inlined = true;
-    const stores = kept.map(([value, term]) => ({ term: term!, storage: this.settleNew(value).storage }));
+    const stores = kept.map(([value, term]) => ({ term, storage: this.settleNew(value).storage }));
     return { shape: fusion.shape, terms: fusion.terms, stores };
   }
 }

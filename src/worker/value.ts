@@ -29,6 +29,10 @@ export class Value implements Spec {
   inputs: readonly Value[] = [];
   readonly users = new Set<Value>();
 
+  /** Upper bounds on the pending and the stored values in its `ancestry`. */
+  mostNodes = 0;
+  mostSources = 1;
+
   /** What has become of the page's handle. */
   handle: 'held' | 'released' | 'collected' = 'held';
   /** Whether a kernel has computed it without storing it. */
@@ -55,7 +59,8 @@ export class Value implements Spec {
 
 export function denseOperand(value: Spec & { signal?: number }): Operand {
   const storage = new Storage(bytesOf(value), value.signal);
-  return { dtype: value.dtype, storage, ...denseLayout(value.shape) };
+  const { shape, strides } = denseLayout(value.shape);
+  return { dtype: value.dtype, storage, shape, strides, offset: 0 };
 }
 
 /** The pending values that `root` is computed from, itself included, and the stored ones at their edge. */

@@ -65,8 +65,9 @@ export class CpuDevice implements Device<Block> {
   prepare(kernel: Kernel): CpuTask {
     const lowered = lower(kernel, this.info.threads);
     if (!lowered) return { jobs: [], scratch: [], cost: 0, failure: NO_WGSL };
-    const cost = lowered.jobs.reduce((total, { work }) => total + work, 0) / SEGMENT_NS;
-    return { scratch: [], cost, ...lowered, describeFailure: describerOf(kernel) };
+    const { jobs, scratch = [] } = lowered;
+    const cost = jobs.reduce((total, { work }) => total + work, 0) / SEGMENT_NS;
+    return { jobs, scratch, cost, describeFailure: describerOf(kernel) };
   }
 
   allocate(bytes: number): Block {

@@ -57,8 +57,8 @@ export function floatWord(value: number): number {
 /** The struct of assembly/layout.ts. */
 export function layoutWords(layout: Layout): number[] {
   const { shape, strides, offset } = collapse(layout);
+  if (shape.length < 2) return [offset, shape[0] ?? 1, strides[0] ?? 0, 1, 0];
   const words = [offset];
   for (let axis = shape.length - 1; axis >= 0; axis--) words.push(shape[axis], strides[axis]);
-  while (words.length < 5) words.push(1, 0);
   return words;
 }

@@ -93,7 +93,8 @@ export function withFinish(
   channels: number,
   write: (output: Storage, finish: Word) => Lowered,
 ): Lowered {
-  if (sizeOf(epilogue.shape) === 0) return withEpilogue(epilogue, (output) => write(output, NO_FINISH));
+  if (epilogue.terms.length === 1 || sizeOf(epilogue.shape) === 0)
+    return withEpilogue(epilogue, (output) => write(output, NO_FINISH));
   const chain = new Chain(epilogue);
   const finish = [
     chain.byChannel('Mul', channels),

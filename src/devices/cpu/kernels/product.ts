@@ -34,7 +34,9 @@ export const transposed = (matrices: Matrices): Matrices => ({
 
 const structOf = ({ storage, offset = 0, batches, rows, columns }: Matrices): Word => [
   new Address(storage, offset),
-  ...[batches, rows, columns].map(layoutWords),
+  layoutWords(batches),
+  layoutWords(rows),
+  layoutWords(columns),
 ];
 
 const NS_PER_MULTIPLY_ADD = 0.05;
@@ -91,8 +93,12 @@ function isThin(left: Matrices, right: Matrices, result: Matrices): boolean {
   return strideOf(right.columns) === 1 || (strideOf(right.rows) === 1 && strideOf(left.columns) === 1);
 }
 
-const countsOf = (left: Matrices, right: Matrices): number[] =>
-  [left.batches, left.rows, left.columns, right.columns].map(({ shape }) => sizeOf(shape));
+const countsOf = (left: Matrices, right: Matrices): number[] => [
+  sizeOf(left.batches.shape),
+  sizeOf(left.rows.shape),
+  sizeOf(left.columns.shape),
+  sizeOf(right.columns.shape),
+];
 
 /** The depth of each part, for a result that the sum of several can be written to. */
 function partDepthOf(left: Matrices, right: Matrices): number {
@@ -123,17 +129,13 @@ export function multiply(
   const [batches, rows, depth, columns] = countsOf(left, right);
   const packed = batches * ((rows + columns) * depth + rows * columns);
   const work = batches * rows * depth * columns * NS_PER_MULTIPLY_ADD + packed * NS_PER_PACKED_ELEMENT;
-  const argsWith = (target: Matrices): Word[] => [
-    ...[left, right, target].map(structOf),
-    rows,
-    depth,
-    columns,
-  ];
+  const argsWith = (target: Matrices, rest: Word[]): Word[] =>
+    [structOf(left), structOf(right), structOf(target), rows, depth, columns].concat(rest);
 
   if (isThin(left, right, result)) {
     const width = Math.min(4 * TILE, pieceOf(columns, Math.ceil(threads / batches), 16));
     const units = batches * Math.ceil(columns / width);
-    return { jobs: [{ kernel: 'multiplyThin', units, work: work / 2, args: [...argsWith(result), width] }] };
+    return { jobs: [{ kernel: 'multiplyThin', units, work: work / 2, args: argsWith(result, [width]) }] };
   }
 
   const partDepth = isWhole ? partDepthOf(left, right) : pieceOf(depth, 1, TILE);
@@ -146,7 +148,7 @@ export function multiply(
     kernel: 'multiply',
     units,
     work,
-    args: [...argsWith(target), finish, ...tile, partDepth],
+    args: argsWith(target, [finish, tile[0], tile[1], partDepth]),
   });
   if (parts === 1) return { jobs: [jobOn(result)] };
 
@@ -159,6 +161,7 @@ export function multiply(
 
 const denseMatrices = (storage: Storage, batches: number, rows: number, columns: number): Matrices => ({
   storage,
+  offset: 0,
   batches: line(batches, rows * columns),
   rows: line(rows, columns),
   columns: denseLayout([columns]),
@@ -170,10 +173,15 @@ export function matMul(
 ): Lowered {
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
   const matricesOf = ({ storage, shape, strides, offset }: Operand, isTransposed: boolean): Matrices => {
-    const [rows, columns] = [-2, -1].map((axis) => line(shape.at(axis)!, strides.at(axis)!));
+    const along = (axis: number): Layout => line(shape.at(axis)!, strides.at(axis)!);
     const batches = broadcastLayout(axes(shape.slice(0, -2), strides), batchShape);
-    const matrices = { storage, offset, batches, rows, columns };
-    return isTransposed ? transposed(matrices) : matrices;
+    return {
+      storage,
+      offset,
+      batches,
+      rows: along(isTransposed ? -1 : -2),
+      columns: along(isTransposed ? -2 : -1),
+    };
   };
   let [left, right] = [matricesOf(a, attrs.transposeA), matricesOf(b, attrs.transposeB)];
   // One column lies in memory as one row does.
