@@ -10,7 +10,7 @@ fn run(index: i32) {
   let end = starts[segment + 1];
   var sum = Values();
   for (var at = starts[segment]; at < end; at++) {
-    sum += updates[((outer * params.count + sorted[at].y) * params.inner + index % params.inner) / WIDTH];
+    sum += updates[slot_of((outer * params.count + sorted[at].y) * params.inner + index % params.inner)];
   }
-  output[index / WIDTH] = sum;
+  output[slot_of(index)] = sum;
 }

@@ -8,7 +8,7 @@ fn run(index: i32) {
     for (var x = windows.first.y; x < windows.end.y; x++) {
       let origin = window_origin(vec2i(y, x));
       if (all((element.pixel - origin) % dilations() == vec2i())) {
-        sum += source[index_at(element, vec2i(y, x), output_size()) / WIDTH] / tap_count(taps_inside(origin));
+        sum += source[slot_of(index_at(element, vec2i(y, x), output_size()))] / tap_count(taps_inside(origin));
       }
     }
   }

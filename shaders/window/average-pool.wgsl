@@ -7,7 +7,7 @@ fn run(index: i32) {
   var sum = Floats();
   for (var y = taps.first.x; y < taps.end.x; y++) {
     for (var x = taps.first.y; x < taps.end.y; x++) {
-      sum += source[index_at(element, origin + vec2i(y, x) * dilations(), input_size()) / WIDTH];
+      sum += source[slot_of(index_at(element, origin + vec2i(y, x) * dilations(), input_size()))];
     }
   }
   emit(index, sum / max(tap_count(taps), 1.0));

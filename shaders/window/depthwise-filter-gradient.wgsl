@@ -5,14 +5,20 @@ fn run(index: i32) {
   let part = index / params.weights;
   let tap = weight / params.channels;
   let reach = vec2i(tap / params.size_x, tap % params.size_x) * dilations();
+  var at = part * params.part_length * params.channels + weight % params.channels;
+  let end = min((part + 1) * params.part_length, params.pixels) * params.channels;
   var sum = Floats();
-  for (var pixel = part * params.part_length; pixel < min((part + 1) * params.part_length, params.pixels); pixel++) {
-    let at = pixel * params.channels + weight % params.channels;
+  while (at < end) {
+    // Along one row of the output, no pixel needs a division.
     let element = element_at(at, output_size());
-    let seen = window_origin(element.pixel) + reach;
-    if (all(seen >= vec2i()) && all(seen < input_size())) {
-      sum += first[index_at(element, seen, input_size()) / params.multiplier / WIDTH] * second[at / WIDTH];
+    var seen = window_origin(element.pixel) + reach;
+    let row_end = min(at + (params.output_x - element.pixel.y) * params.channels, end);
+    for (; at < row_end; at += params.channels) {
+      if (all(seen >= vec2i()) && all(seen < input_size())) {
+        sum += input_at(index_at(element, seen, input_size())) * second[slot_of(at)];
+      }
+      seen.y += params.strides_x;
     }
   }
-  parts[(part * params.part_stride + weight) / WIDTH] = sum;
+  parts[slot_of(part * params.part_stride + weight)] = sum;
 }

@@ -6,7 +6,7 @@ fn run(index: i32) {
   var sum = Floats();
   for (var y = windows.first.x; y < windows.end.x; y++) {
     for (var x = windows.first.y; x < windows.end.y; x++) {
-      let at = index_at(element, vec2i(y, x), output_size()) / WIDTH;
+      let at = slot_of(index_at(element, vec2i(y, x), output_size()));
       sum += select(Floats(), source[at], winners[at] == index + LANES);
     }
   }

@@ -9,12 +9,12 @@ fn run(index: i32) {
   for (var y = taps.first.x; y < taps.end.x; y++) {
     for (var x = taps.first.y; x < taps.end.y; x++) {
       let at = index_at(element, origin + vec2i(y, x) * dilations(), input_size());
-      let value = source[at / WIDTH];
+      let value = source[slot_of(at)];
       let wins = (value > best) | ((bitcast<Ints>(value) & Ints(0x7fffffff)) > Ints(0x7f800000));
       best = select(best, value, wins);
       best_at = select(best_at, Ints(at), wins);
     }
   }
-  output[index / WIDTH] = best;
-  winners[index / WIDTH] = best_at + LANES;
+  output[slot_of(index)] = best;
+  winners[slot_of(index)] = best_at + LANES;
 }

@@ -3,29 +3,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build, type Plugin, type Rolldown } from 'vite';
+import { minifyWgsl } from '../devices/webgpu/minify.ts';
 
-/** Imports a `.wgsl` file as its text, less comments and needless spaces. */
-export function wgsl(): Plugin {
-  return {
-    name: 'gradwire:wgsl',
-    load(id) {
-      if (!id.endsWith('.wgsl')) return null;
-      const lines = readFileSync(id, 'utf8')
-        .replace(/\/\/.*/g, '')
-        .replace(/ *([(){}[\],;:]) */g, '$1')
-        // Only between two operands, where no two signs can run into one.
-        .replace(/(?<=[\w)\]]) ([-+*/%&|<>=!]+) (?=[\w(])/g, '$1')
-        .split('\n');
-      const code = lines
-        .map((line) => line.trim())
-        // A line with a parameter may be repeated, so it stays a line of its own.
-        .map((line) => (line.includes('$') ? `\n${line}\n` : line.replace(/[^{};,]$/, '$& ')))
-        .join('')
-        .replaceAll('\n\n', '\n');
-      return `export default ${JSON.stringify(code)};`;
-    },
-  };
-}
+/** Imports a `.wgsl` file as its minified text. */
+export const wgsl = (): Plugin => ({
+  name: 'gradwire:wgsl',
+  load: (id) =>
+    id.endsWith('.wgsl') ? `export default ${JSON.stringify(minifyWgsl(readFileSync(id, 'utf8')))};` : null,
+});
 
 const filesIn = (folder: string, extension: string): string[] =>
   readdirSync(folder, { recursive: true, encoding: 'utf8' })

@@ -22,6 +22,8 @@ function multiply(a, b, rows, depth, columns, transposeA, transposeB) {
 test.each([
   [1, 1, 1, false, false],
   [1, 300, 257, false, false],
+  [1, 1027, 36, false, false],
+  [1, 512, 37, true, true],
   [96, 64, 80, false, false],
   [96, 64, 80, true, true],
   [67, 131, 45, false, true],
@@ -33,6 +35,8 @@ test.each([
   [1025, 19, 1031, false, false],
   [257, 255, 253, false, false],
   [255, 257, 129, true, true],
+  [260, 516, 264, false, true],
+  [403, 420, 404, false, false],
 ])('matMul of %i x %i x %i, transposed %s and %s', async (rows, depth, columns, transposeA, transposeB) => {
   const a = noise(transposeA ? [depth, rows] : [rows, depth], 1);
   const b = noise(transposeB ? [columns, depth] : [depth, columns], 2);
@@ -91,6 +95,7 @@ function eachTap(
 test.each([
   ['one channel in', [8, 28, 28, 1], [3, 3, 1, 16], 1, 1],
   ['whole quads', [4, 14, 14, 16], [3, 3, 16, 32], 1, 1],
+  ['large', [4, 31, 31, 32], [3, 3, 32, 64], 1, 1],
   ['strided', [3, 17, 15, 8], [5, 5, 8, 12], 2, 1],
   ['dilated and odd', [2, 19, 21, 5], [3, 3, 5, 7], 1, 2],
   ['grouped', [2, 12, 12, 16], [3, 3, 4, 24], 2, 1],

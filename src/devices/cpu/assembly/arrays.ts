@@ -27,6 +27,27 @@ export function addScaled(to: usize, from: usize, factor: v128, count: i32): voi
   if (count & 3) storeSome(to, count & 3, mulAdd(v128.load(from), factor, v128.load(to)));
 }
 
+/** The same for four runs and four factors, each `...Bytes` apart, with a quarter of the stores. */
+export function addFourScaled(
+  to: usize,
+  from: usize,
+  runBytes: usize,
+  factors: usize,
+  factorBytes: usize,
+  count: i32,
+): void {
+  const first = v128.load32_splat(factors);
+  const second = v128.load32_splat(factors + factorBytes);
+  const third = v128.load32_splat(factors + 2 * factorBytes);
+  const fourth = v128.load32_splat(factors + 3 * factorBytes);
+  for (; count > 0; count -= 4, to += 16, from += 16) {
+    let sum = mulAdd(v128.load(from), first, v128.load(to));
+    sum = mulAdd(v128.load(from + runBytes), second, sum);
+    sum = mulAdd(v128.load(from + 2 * runBytes), third, sum);
+    inline.always(storeSome(to, count, mulAdd(v128.load(from + 3 * runBytes), fourth, sum)));
+  }
+}
+
 export function addProducts(to: usize, a: usize, b: usize, count: i32): void {
   const end = at(to, count & ~3);
   for (; to < end; to += 16, a += 16, b += 16)

@@ -1,6 +1,6 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
-import { addScaled, dot, fill } from './arrays';
+import { addFourScaled, addScaled, dot, fill } from './arrays';
 import { CACHED_ELEMENTS, Opcode, TILE } from './codes';
 import { Finish, finishRun } from './finish';
 import { Layout, positionOf, walk } from './layout';
@@ -135,13 +135,13 @@ export function multiplyThin(
         continue;
       }
       fill(to, all(0), count);
-      for (let i = 0; i < depth; i++) {
-        addScaled(
-          to,
-          at(weights, i * right.rows.step),
-          v128.load32_splat(at(vector, i * left.columns.step)),
-          count,
-        );
+      const rowBytes = at(0, right.rows.step);
+      const factorBytes = at(0, left.columns.step);
+      let i = 0;
+      for (; i + 4 <= depth; i += 4)
+        addFourScaled(to, weights + i * rowBytes, rowBytes, vector + i * factorBytes, factorBytes, count);
+      for (; i < depth; i++) {
+        addScaled(to, weights + i * rowBytes, v128.load32_splat(vector + i * factorBytes), count);
       }
     }
   }

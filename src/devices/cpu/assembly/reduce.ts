@@ -76,6 +76,13 @@ export function foldLongRows(
   }
 }
 
+function foldFourRuns(op: Opcode, to: usize, end: usize, from: usize, gap: usize): void {
+  for (; to < end; to += 16, from += 16) {
+    const half = combine(op, combine(op, v128.load(to), v128.load(from)), v128.load(from + gap));
+    v128.store(to, combine(op, combine(op, half, v128.load(from + 2 * gap)), v128.load(from + 3 * gap)));
+  }
+}
+
 /** A unit is up to a block of columns of one part of the length, and the output is [outer, parts, inner]. */
 export function foldColumns(
   first: i32,
@@ -102,7 +109,17 @@ export function foldColumns(
     const from = (part / parts) * length + (part % parts) * partLength;
     const to = min(from + partLength, (part / parts + 1) * length);
     fill(folded, allInts(neutral), together * width);
-    for (let row = from; row < to; row += together) {
+    let row = from;
+    // An expression with no instructions is an array, whose rows can be read side by side.
+    for (; expression.length == 0 && row + 4 * together <= to; row += 4 * together) {
+      const values = evaluate(expression, row * inner + column, 0);
+      const end = at(folded, together * width);
+      const gap = at(0, together * inner);
+      if (op == Opcode.Add) inline.always(foldFourRuns(Opcode.Add, folded, end, values, gap));
+      else if (op == Opcode.Maximum) inline.always(foldFourRuns(Opcode.Maximum, folded, end, values, gap));
+      else foldFourRuns(op, folded, end, values, gap);
+    }
+    for (; row < to; row += together) {
       const count = min(together, to - row) * width;
       let values = evaluate(expression, row * inner + column, count);
       if (count < together * width) values = padded(rest, values, count, neutral);

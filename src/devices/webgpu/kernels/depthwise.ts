@@ -38,15 +38,25 @@ export function depthwise(
       shader
         .include(geometry)
         .pairs({ ...window })
-        .ints({ channels, multiplier });
+        .ints({ channels })
+        .constants({ MULTIPLIER: multiplier })
+        .define(
+          `fn input_at(at: i32) -> Floats { return first[slot_of(at${multiplier > 1 ? ' / MULTIPLIER' : ''})]; }`,
+        );
       define(shader.read('first', inputs[0].storage, 'Floats').read('second', inputs[1].storage, 'Floats'));
     });
 
   if (op !== 'Conv2DFilterGrad') {
-    const source = op === 'Conv2D' ? forward : inputGradient;
-    const only = dispatch(sizeOf(epilogue!.shape), false, (shader) =>
-      defineExpression(shader.include(source), epilogue!, width),
-    );
+    const [height, length] = window.output;
+    const size = op === 'Conv2D' ? batch * height * ceilDiv(length, 4) * channels : sizeOf(epilogue!.shape);
+    const only = dispatch(size, false, (shader) => {
+      if (op === 'Conv2D') shader.include(forward, { lane: 4 });
+      else
+        shader
+          .include(inputGradient, { copy: multiplier })
+          .constants({ DILATED: sizeOf(window.dilations) > 1 });
+      defineExpression(shader, epilogue!, width);
+    });
     return { dispatches: [only], work };
   }
   const forParallelism = ceilDiv(pixels * weights, width * tuning.busyThreads);

@@ -12,6 +12,7 @@ export function shaderOfWidth(threads: number, width: Width): Shader {
     .constants({ WIDTH: width })
     .aliases({ Floats: wgslType('float32', width), Ints: wgslType('int32', width) })
     .define(`const LANES = ${width === 4 ? 'LANES_OF_QUAD' : '0'};`)
+    .define(`fn slot_of(index: i32) -> i32 { return index >> ${width >> 1}u; }`)
     .define(`fn lanes_from(quad: vec4f, lane: i32) -> Floats { return quad${width === 4 ? '' : '[lane]'}; }`);
 }
 

@@ -35,7 +35,7 @@ export function place(
     }
     shader
       .write('destination', destination.storage, wgslType(destination.dtype, width))
-      .define(`fn run(index: i32) { destination[${position} / WIDTH] = fused(index); }`);
+      .define(`fn run(index: i32) { destination[slot_of(${position})] = fused(index); }`);
   });
   return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
 }

@@ -1,5 +1,6 @@
 // The one matrix multiplication behind matMul and the three forms of convolution.
 
+import matrixVector from '../../../../shaders/gemm/matrix-vector.wgsl';
 import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
 import sumPartsSource from '../../../../shaders/gemm/sum-parts.wgsl';
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
@@ -35,14 +36,16 @@ interface Tiling {
   include(shader: Shader): void;
 }
 
-/** A large tile takes several times as long to compile, which a small product never earns back. */
-const LARGE_REGISTER_TILE_WORK = 2 ** 18;
+/** A software adapter is bound by its loads, which a larger tile saves. That takes longer to compile, so it needs this much work. */
+const LEAST_WORK_FOR = { twoBlocks: 2 ** 18, fourAcross: 2 ** 25, fourDown: 2 ** 26 };
 
 function registerTiling({ batches, rows, columns, depth }: Product, { threads }: Tuning): Tiling {
-  const isLarge = batches * rows * columns * depth >= LARGE_REGISTER_TILE_WORK;
-  const blocksFor = (length: number): number =>
-    isLarge && (length > 12 || ceilDiv(length, 4) === 2) ? 2 : 1;
-  const [r, c] = [blocksFor(rows), blocksFor(columns)];
+  const work = batches * rows * columns * depth;
+  const blocksFor = (length: number, leastForFour: number): number => {
+    if (work >= leastForFour && (length % 16 === 0 || length > 80)) return 4;
+    return work >= LEAST_WORK_FOR.twoBlocks && (length > 12 || ceilDiv(length, 4) === 2) ? 2 : 1;
+  };
+  const [r, c] = [blocksFor(rows, LEAST_WORK_FOR.fourDown), blocksFor(columns, LEAST_WORK_FOR.fourAcross)];
   return {
     height: 4 * r,
     width: 4 * c,
@@ -69,6 +72,19 @@ function workgroupTiling({ batches, rows, columns }: Product, { busyThreads }: T
       shader
         .include(workgroupTile, { r: blocks, c: blocks, lane: 4 })
         .constants({ SIDE: side, BLOCKS: blocks }),
+  };
+}
+
+function vectorTiling(_: Product, { family, threads }: Tuning): Tiling {
+  // On a GPU, neighbouring threads should load neighbouring quads.
+  const [c, shortestPart] = family === 'register' ? [2, 256] : [1, 64];
+  return {
+    height: 1,
+    width: 4 * c,
+    threads: Math.min(threads, 64),
+    threadsPerTile: 1,
+    shortestPart,
+    include: (shader) => shader.include(matrixVector, { c }).constants({ COLUMN_BLOCKS: c }),
   };
 }
 
@@ -114,8 +130,9 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
 
 function tiled(product: Product, tuning: Tuning): Lowered {
   const { batches, rows, columns, depth, epilogue } = product;
-  const tiling =
-    tuning.family === 'register' ? registerTiling(product, tuning) : workgroupTiling(product, tuning);
+  const tilingOf =
+    rows === 1 ? vectorTiling : tuning.family === 'register' ? registerTiling : workgroupTiling;
+  const tiling = tilingOf(product, tuning);
   const threadsPerPart =
     batches * ceilDiv(rows, tiling.height) * ceilDiv(columns, tiling.width) * tiling.threadsPerTile;
   const wantedParts = Math.floor(
@@ -141,7 +158,7 @@ function tiled(product: Product, tuning: Tuning): Lowered {
   const partials = new Storage(parts * part_stride * 4);
   shader
     .write('parts', partials, 'Floats')
-    .define('fn emit(index: i32, sums: Floats) { parts[index / WIDTH] = sums; }');
+    .define('fn emit(index: i32, sums: Floats) { parts[slot_of(index)] = sums; }');
   const summing = sumParts(partials, parts, epilogue, tuning);
   return { dispatches: [shader.dispatchThreads(threadsPerPart * parts), summing], scratch: [partials], work };
 }
