@@ -141,7 +141,7 @@ const library: UserConfig = {
 
 const PAGES = [
   'index.html',
-  ...['gpt', 'simulation', 'teach', 'playground'].map((name) => `demo/${name}/index.html`),
+  ...['gpt', 'simulation', 'teach', 'playground', 'benchmark'].map((name) => `demo/${name}/index.html`),
 ];
 
 const demo: UserConfig = {

@@ -16,7 +16,7 @@ test(
     await page.goto('/');
     await page.getByRole('combobox', { name: 'Device' }).selectOption('cpu');
 
-    for (const name of ['GPT', 'Simulation', 'Teach', 'Playground', 'Classifier']) {
+    for (const name of ['GPT', 'Simulation', 'Teach', 'Playground', 'Benchmark', 'Classifier']) {
       await link(page, name).click();
       await expect(page).toHaveURL(
         `/${name === 'Classifier' ? '' : `demo/${name.toLowerCase()}/`}?device=cpu`,

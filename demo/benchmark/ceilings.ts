@@ -1,7 +1,6 @@
 // The most that the adapter can do, measured on bare WebGPU: a copy, and multiply-adds that touch no memory.
 
-import { median } from '../workloads/statistics.js';
-import { takeTurn } from '../workloads/turn.js';
+import { medianTimeOf } from './timing.js';
 
 /** Threads in a workgroup, and quads for each thread. GPUs like the first, and software adapters the others. */
 const SHAPES = [
@@ -37,11 +36,11 @@ export interface Ceilings {
   readonly flopsPerSecond: number;
 }
 
-export async function measureCeilings(isSoftware: boolean): Promise<Ceilings> {
+export async function measureCeilings(isRealGpu: boolean): Promise<Ceilings> {
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: 'high-performance' });
   const device = await adapter!.requestDevice();
   // A GPU needs more than its caches hold, and enough dispatches to outweigh the wait for its answer.
-  const [quads, threadCount, repeats] = isSoftware ? [2 ** 20, 2 ** 12, 1] : [2 ** 23, 2 ** 19, 16];
+  const [quads, threadCount, repeats] = isRealGpu ? [2 ** 23, 2 ** 19, 4] : [2 ** 20, 2 ** 12, 1];
   const buffers = [0, 1].map(() => device.createBuffer({ size: 16 * quads, usage: GPUBufferUsage.STORAGE }));
 
   async function secondsOf(main: string, workgroups: number): Promise<number> {
@@ -62,8 +61,7 @@ export async function measureCeilings(isSoftware: boolean): Promise<Ceilings> {
       device.queue.submit([encoder.finish()]);
       return device.queue.onSubmittedWorkDone();
     };
-    await run();
-    return median(await takeTurn(run, 500)) / 1000 / repeats;
+    return (await medianTimeOf(run)) / 1000 / repeats;
   }
 
   const [copying, computing]: number[][] = [[], []];

@@ -18,3 +18,9 @@ export function createElement<Tag extends keyof HTMLElementTagNameMap>(
 export function announce(id: string, text: string): void {
   if (byId(id).textContent !== text) setText(id, text);
 }
+
+export function download(name: string, text: string): void {
+  const href = URL.createObjectURL(new Blob([text]));
+  createElement('a', { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

@@ -1,7 +1,7 @@
 // The engine panel's tools. They slow the engine, so they run only when asked.
 
 import * as debug from 'gradwire/debug';
-import { createElement } from './dom.js';
+import { createElement, download } from './dom.js';
 import { formatCount, formatMegabytes } from './format.js';
 
 const PROFILE_MS = 1000;
@@ -21,14 +21,8 @@ function tableOf(caption: string, titles: string[], rows: string[][]): HTMLEleme
 
 const hint = (text: string): HTMLElement => createElement('p', { className: 'hint' }, text);
 
-export function downloadButton(label: string, download: string, contents: () => string): HTMLButtonElement {
-  function onclick(): void {
-    const href = URL.createObjectURL(new Blob([contents()]));
-    createElement('a', { href, download }).click();
-    URL.revokeObjectURL(href);
-  }
-  return createElement('button', { type: 'button', onclick }, label);
-}
+export const downloadButton = (label: string, name: string, contents: () => string): HTMLButtonElement =>
+  createElement('button', { type: 'button', onclick: () => download(name, contents()) }, label);
 
 function viewOf({ totals, trace }: debug.Profile<unknown>): HTMLElement[] {
   if (totals.length === 0) return [hint('No kernel ran. Profile while the example is at work.')];

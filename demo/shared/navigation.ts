@@ -8,6 +8,7 @@ const EXAMPLES = {
   simulation: { title: 'Simulation', path: 'demo/simulation/' },
   teach: { title: 'Teach', path: 'demo/teach/' },
   playground: { title: 'Playground', path: 'demo/playground/' },
+  benchmark: { title: 'Benchmark', path: 'demo/benchmark/' },
 };
 
 export type Example = keyof typeof EXAMPLES;
