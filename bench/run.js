@@ -1,4 +1,4 @@
-// Installs the peers on first use, then runs the harness from its TypeScript source.
+// Installs the peers on first use, then runs the harness, or packs the kit for a GPU host, from its TypeScript source.
 
 import { execSync } from 'node:child_process';
 import { statSync } from 'node:fs';
@@ -16,5 +16,6 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
   });
 }
 
-const { module: harness } = await runnerImport(join(here, 'harness/main.ts'));
-process.exitCode = await harness.main(process.argv.slice(2));
+const args = process.argv.slice(2);
+const { module } = await runnerImport(join(here, args[0] === 'pack' ? 'kit/pack.ts' : 'harness/main.ts'));
+process.exitCode = await module.main(args);

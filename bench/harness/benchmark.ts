@@ -2,14 +2,12 @@
 
 import { mkdir, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus } from 'node:os';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import type { Setup } from '../engines/engine.js';
 import { appliesTo } from '../measurements/measurement.js';
 import manifest from '../package.json' with { type: 'json' };
-import { inChromium } from './chromium.js';
 import { compare } from './comparison.js';
 import { call, withHost, type Host, type Launch } from './host.js';
-import { inNode } from './node.js';
 import { parseOptions, USAGE, type Options } from './options.js';
 import { markdownOf, type Report } from './report.js';
 import { weightsFile } from './weights-file.js';
@@ -68,8 +66,11 @@ async function runRows(options: Options, asked: Setup, launch: Launch, host: Hos
   };
 }
 
-/** Resolves to the exit code. */
-export async function main(args: string[]): Promise<number> {
+/** Makes ready what hosts need, for as long as `use` runs. */
+export type WithLaunch = (options: Options, use: (launch: Launch) => Promise<void>) => Promise<void>;
+
+/** Resolves to the exit code. By default the results go below `folder`. */
+export async function runBenchmark(args: string[], folder: string, withLaunch: WithLaunch): Promise<number> {
   let options: Options;
   try {
     options = parseOptions(args);
@@ -83,15 +84,16 @@ export async function main(args: string[]): Promise<number> {
   }
 
   const reports: Report[] = [];
-  await (options.node ? inNode : inChromium)(async (launch) => {
+  await withLaunch(options, async (launch) => {
     for (const setup of options.setups) {
       const report = await withHost(launch, (host) => runRows(options, setup, launch, host));
       console.log(await markdownOf(report));
       reports.push(report);
     }
   });
-  await mkdir(dirname(options.json), { recursive: true });
-  await writeFile(options.json, `${JSON.stringify(reports, null, 2)}\n`);
-  console.error(`Wrote ${options.json}`);
+  const path = options.json ?? join(folder, `results/${options.node ? 'node' : 'chromium'}.json`);
+  await mkdir(dirname(path), { recursive: true });
+  await writeFile(path, `${JSON.stringify(reports, null, 2)}\n`);
+  console.error(`Wrote ${path}`);
   return reports.some(({ failures }) => failures.length > 0) ? 1 : 0;
 }

@@ -27,20 +27,27 @@ const PLATFORMS = {
   },
 } satisfies Record<string, InlineConfig>;
 
-export async function withBuild<T>(
-  platform: keyof typeof PLATFORMS,
-  use: (folder: string) => Promise<T>,
-): Promise<T> {
-  // Runs may overlap, so each has its own folder. From this one, Node still finds Dawn.
-  const outDir = await mkdtemp(fromBench('node_modules/.build-'));
+type Platform = keyof typeof PLATFORMS;
+
+export async function buildFor(
+  platform: Platform,
+  outDir: string,
+  changes: InlineConfig = {},
+): Promise<void> {
   const common: InlineConfig = {
     configFile: false,
     root: fromBench('suite'),
     logLevel: 'error',
     build: { outDir, target: 'es2022', minify: false, reportCompressedSize: false },
   };
+  await build(mergeConfig(mergeConfig({ ...fromSource(platform), ...common }, PLATFORMS[platform]), changes));
+}
+
+export async function withBuild<T>(platform: Platform, use: (folder: string) => Promise<T>): Promise<T> {
+  // Runs may overlap, so each has its own folder. From this one, Node still finds Dawn.
+  const outDir = await mkdtemp(fromBench('node_modules/.build-'));
   try {
-    await build(mergeConfig({ ...fromSource(platform), ...common }, PLATFORMS[platform]));
+    await buildFor(platform, outDir);
     return await use(outDir);
   } finally {
     await rm(outDir, { recursive: true });

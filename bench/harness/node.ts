@@ -5,7 +5,6 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import type { Request } from '../suite/node-entry.js';
 import type { Answer } from '../suite/suite.js';
-import { withBuild } from './build.js';
 import { valueOf, type Host, type Launch } from './host.js';
 
 function forkSuite(folder: string): Host {
@@ -34,5 +33,8 @@ function forkSuite(folder: string): Host {
   };
 }
 
-export const inNode = <T>(use: (launch: Launch) => Promise<T>): Promise<T> =>
-  withBuild('node', (folder) => use(() => Promise.resolve(forkSuite(folder))));
+/** `folder` holds the built suite. */
+export const launchIn =
+  (folder: string): Launch =>
+  async () =>
+    forkSuite(folder);

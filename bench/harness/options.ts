@@ -5,7 +5,6 @@ import type { Setup } from '../engines/engine.js';
 import { MEASUREMENT_NAMES, type MeasurementName } from '../measurements/measurement.js';
 import { DEVICES, ENGINE_NAMES, ROWS, type EngineName, type RowName } from '../workloads/rows.js';
 import { TURN_MS } from '../workloads/turn.js';
-import { fromBench } from './build.js';
 
 export interface Options {
   readonly rows: RowName[];
@@ -15,7 +14,7 @@ export interface Options {
   /** One for each device to run on. */
   readonly setups: Setup[];
   readonly node: boolean;
-  readonly json: string;
+  readonly json?: string;
   readonly help: boolean;
 }
 
@@ -95,7 +94,7 @@ export function parseOptions(args: string[]): Options {
     samples: countOf('samples', values.samples) ?? DEFAULT_SAMPLES,
     setups: setups.filter((setup) => !device || setup.device === device),
     node: values.node,
-    json: values.json ?? fromBench(`results/${values.node ? 'node' : 'chromium'}.json`),
+    json: values.json,
     help: values.help,
   };
 }

@@ -106,8 +106,7 @@ export async function soak({ restart }: Setting): Promise<Finding[]> {
     const entries = CACHES.reduce((sum, cache) => sum + metrics.cacheEntries.value({ device, cache }), 0);
     peaks.entries[half] = Math.max(peaks.entries[half], entries);
     peaks.deviceBytes[half] = Math.max(peaks.deviceBytes[half], metrics.deviceBytes.value({ device }));
-    if ((step + 1) % (STEPS / SAMPLES) === 0)
-      heaps.push(await settledHeaps());
+    if ((step + 1) % (STEPS / SAMPLES) === 0) heaps.push(await settledHeaps());
   }
   metrics.dispose();
 

@@ -38,6 +38,9 @@ const OFFLINE_PREFERENCES = {
   'network.trr.mode': 5,
 };
 
+/** Set when a test names a Vulkan driver. */
+const WEBGPU_PREFERENCES = { 'dom.webgpu.enabled': true, 'gfx.webgpu.ignore-blocklist': true };
+
 /** The path of the executable: the one that FIREFOX_PATH names, else one on PATH. */
 export function findFirefox() {
   const names = process.env.FIREFOX_PATH ? [process.env.FIREFOX_PATH] : ['firefox-esr', 'firefox'];
@@ -49,16 +52,23 @@ export function findFirefox() {
 }
 
 /** Keeps `url` open until `outcome` settles, and gives its value. It rejects if Firefox ends first, or time runs out. */
-export async function openUntil<T>(firefox: string, url: string, outcome: Promise<T>, timeout: number) {
+export async function openUntil<T>(
+  firefox: string,
+  url: string,
+  outcome: Promise<T>,
+  timeout: number,
+  env = {},
+) {
   const profile = mkdtempSync(join(tmpdir(), 'gradwire-firefox-'));
-  const lines = Object.entries(OFFLINE_PREFERENCES).map(
-    ([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`,
-  );
+  const lines = Object.entries({
+    ...OFFLINE_PREFERENCES,
+    ...('VK_DRIVER_FILES' in env && WEBGPU_PREFERENCES),
+  }).map(([name, value]) => `user_pref("${name}", ${JSON.stringify(value)});\n`);
   writeFileSync(join(profile, 'user.js'), lines.join(''));
 
   const browser = spawn(firefox, ['--headless', '--no-remote', '--profile', profile, url], {
     // Without this, a release build ignores services.settings.server.
-    env: { ...process.env, MOZ_REMOTE_SETTINGS_DEVTOOLS: '1' },
+    env: { ...process.env, ...env, MOZ_REMOTE_SETTINGS_DEVTOOLS: '1' },
     stdio: ['ignore', 'ignore', 'pipe'],
     timeout,
   });

@@ -1,0 +1,13 @@
+// Bundles the kit, which needs only Node and the `webgpu` package on its host.
+
+import { rm } from 'node:fs/promises';
+import { buildFor, fromBench } from '../harness/build.js';
+
+export async function main(): Promise<number> {
+  const outDir = fromBench('dist');
+  await rm(outDir, { recursive: true, force: true });
+  const input = ['suite/node-entry.ts', 'kit/check-gpu.ts'].map(fromBench);
+  await buildFor('node', outDir, { build: { ssr: true, rolldownOptions: { input } } });
+  console.log(`Copy ${outDir} to the GPU host, and there run: node check-gpu.mjs`);
+  return 0;
+}
