@@ -172,4 +172,6 @@ const demoUnderTest: UserConfig = {
   },
 };
 
-export default defineConfig(({ mode }) => ({ library, test: demoUnderTest })[mode] ?? demo);
+export default defineConfig(
+  ({ mode }) => ({ library, test: demoUnderTest, node: fromSource('node') })[mode] ?? demo,
+);

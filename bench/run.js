@@ -16,6 +16,5 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
   });
 }
 
-const args = process.argv.slice(2);
-const { module } = await runnerImport(join(here, args[0] === 'pack' ? 'kit/pack.ts' : 'harness/main.ts'));
-process.exitCode = await module.main(args);
+// Each does its work while it is imported. After that the runner is closed, and the build could import no compiler.
+await runnerImport(join(here, process.argv[2] === 'pack' ? 'kit/pack.ts' : 'harness/main.ts'));

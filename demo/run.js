@@ -2,8 +2,9 @@
 
 import { resolve } from 'node:path';
 import process from 'node:process';
-import { runnerImport } from 'vite';
+import { loadConfigFromFile, runnerImport } from 'vite';
 
 const [file] = process.argv.splice(2, 1);
-const { module: config } = await runnerImport(resolve(import.meta.dirname, '../vite.config.ts'));
-await runnerImport(resolve(file), config.fromSource('node'));
+const configFile = resolve(import.meta.dirname, '../vite.config.ts');
+const { config } = await loadConfigFromFile({ command: 'serve', mode: 'node' }, configFile);
+await runnerImport(resolve(file), config);

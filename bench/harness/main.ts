@@ -5,7 +5,6 @@ import { fromBench, withBuild } from './build.js';
 import { inChromium } from './chromium.js';
 import { launchIn } from './node.js';
 
-export const main = (args: string[]): Promise<number> =>
-  runBenchmark(args, fromBench('.'), ({ node }, use) =>
-    node ? withBuild('node', (folder) => use(launchIn(folder))) : inChromium(use),
-  );
+process.exitCode = await runBenchmark(process.argv.slice(2), fromBench('.'), ({ node }, use) =>
+  node ? withBuild('node', (folder) => use(launchIn(folder))) : inChromium(use),
+);

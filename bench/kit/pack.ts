@@ -3,11 +3,8 @@
 import { rm } from 'node:fs/promises';
 import { buildFor, fromBench } from '../harness/build.js';
 
-export async function main(): Promise<number> {
-  const outDir = fromBench('dist');
-  await rm(outDir, { recursive: true, force: true });
-  const input = ['suite/node-entry.ts', 'kit/check-gpu.ts'].map(fromBench);
-  await buildFor('node', outDir, { build: { ssr: true, rolldownOptions: { input } } });
-  console.log(`Copy ${outDir} to the GPU host, and there run: node check-gpu.mjs`);
-  return 0;
-}
+const outDir = fromBench('dist');
+await rm(outDir, { recursive: true, force: true });
+const input = ['suite/node-entry.ts', 'kit/check-gpu.ts'].map(fromBench);
+await buildFor('node', outDir, { build: { ssr: true, rolldownOptions: { input } } });
+console.log(`Copy ${outDir} to the GPU host, and there run: node check-gpu.mjs`);
