@@ -72,7 +72,10 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
     alias: [
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
       { find: /^gradwire\/(nn|graph|exchange|debug)$/, replacement: fromRoot('src/$1/index.ts') },
-      { find: /^gradwire\/io$/, replacement: fromRoot(`src/io/${host === 'node' ? 'node' : 'index'}.ts`) },
+      {
+        find: /^gradwire\/(io|cluster)$/,
+        replacement: fromRoot(`src/$1/${host === 'node' ? 'node' : 'index'}.ts`),
+      },
     ],
   },
 });
@@ -83,6 +86,7 @@ const SUBPATHS = {
   io: 'src/io/index.ts',
   exchange: 'src/exchange/index.ts',
   debug: 'src/debug/index.ts',
+  cluster: 'src/cluster/index.ts',
 };
 
 /**
@@ -94,6 +98,10 @@ const CHUNKS = Object.entries({
   protocol: /comlink\.mjs|src\/protocol\//,
   'browser-worker': /browser-entry\.ts\?script/,
   core: /src\/(core|ops|autodiff|trace)\/|src\/index\.ts/,
+  'node-worker': /node-entry\.ts\?script|src\/hosts\/node-/,
+  'custom-devices': /src\/debug\/custom\//,
+  // A page's `gradwire/cluster` shares only these with the file formats.
+  'store-libraries': /idb-keyval|base64-encoding/,
   arrays: /src\/exchange\/(arrays|layout)/,
   'in-thread': /src\/exchange\/(buffers|in-thread)/,
   optimizer: /src\/nn\/optimizer\.ts/,
@@ -101,6 +109,7 @@ const CHUNKS = Object.entries({
   weights: /src\/io\/(weights\/(?!npz)|training\/|storage\/files|tensorflow\/)/,
   'load-model': /src\/io\/model\//,
   'save-model': /src\/io\/export\//,
+  'cluster-shared': /src\/cluster\/(remote|groups|parallel|data-parallel|tensorflow\/api)/,
 }).map(([name, pattern]) => ({ name, test: (id: string) => pattern.test(normalizePath(id)) }));
 
 const library: UserConfig = {
@@ -121,6 +130,8 @@ const library: UserConfig = {
         index: 'src/hosts/browser.ts',
         node: 'src/hosts/node.ts',
         'io-node': 'src/io/node.ts',
+        'cluster-node': 'src/cluster/node.ts',
+        cli: 'src/cluster/server/cli.ts',
         ...SUBPATHS,
       },
       formats: ['es'],

@@ -34,8 +34,8 @@ test('the package brings no other with it', ({ app }) => {
 test("comlink's licence and notice travel with its code", ({ app }) => {
   const dist = contentsOfDist(app);
   expect(dist['THIRD-PARTY-LICENSES.md']).toMatch(/comlink.*Apache License/s);
-  for (const name of ['protocol.js', 'browser-worker.js', 'node.js', 'worker.js'])
-    expect(dist[name]).toMatch(/Google LLC\s+\* SPDX\S+ Apache-2\.0/);
+  for (const name of ['protocol.js', 'browser-worker.js', 'node-worker.js', 'worker.js'])
+    expect(dist[name]).toMatch(/Google LLC(\s|\\n)+\* SPDX\S+ Apache-2\.0/);
 });
 
 test('a git URL installs the same files as the tarball, and they run', SLOWEST, ({ scratch, app }) => {

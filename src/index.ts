@@ -6,6 +6,7 @@ export { GradwireError, type StatusCode } from './protocol/status.js';
 export type { DType } from './protocol/dtype.js';
 export type { Shape } from './protocol/shape.js';
 export type {
+  AddedDeviceName,
   CpuInfo,
   CustomDeviceName,
   DeviceChoice,
@@ -15,6 +16,8 @@ export type {
   DeviceOptions,
   EngineInfo,
   KernelFamily,
+  RemoteDeviceName,
+  TaskName,
   WebGpuInfo,
 } from './protocol/devices.js';
 export type { Stats } from './protocol/program.js';

@@ -7,13 +7,19 @@ const SLOW = [
   'graph/{conformance,inference,json,scale}.test.ts',
   'io/mutations.test.ts',
   'demo/full.test.ts',
+  'cluster/conformance.test.ts',
 ];
 
 /** These compile hundreds of shaders. `npm test` runs them on the CPU, and CI on WebGPU too. */
 const SLOW_ON_WEBGPU = ['trace/control-flow.test.ts', 'io/models/fixtures.test.ts'];
 
 /** Storages, parsers and the like, which are the same on every device. */
-const PAGE_SIDE = ['demo/**', 'io/{http,storage,models/bad-input}.test.ts', 'nn/recovery.test.ts'];
+const PAGE_SIDE = [
+  'demo/**',
+  'io/{http,storage,models/bad-input}.test.ts',
+  'nn/recovery.test.ts',
+  'cluster/server.test.ts',
+];
 
 const onDevice = (name, exclude) => ({
   extends: true,

@@ -10,11 +10,21 @@ import { compare } from './comparison.js';
 import { call, withHost, type Host, type Launch } from './host.js';
 import { parseOptions, USAGE, type Options } from './options.js';
 import { markdownOf, type Report } from './report.js';
+import type { withServers } from './servers.js';
 import { weightsFile } from './weights-file.js';
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
-async function runRows(options: Options, asked: Setup, launch: Launch, host: Host): Promise<Report> {
+/** The kit for a GPU host has no server, and leaves out what needs one. */
+type Serving = typeof withServers | undefined;
+
+async function runRows(
+  options: Options,
+  asked: Setup,
+  launch: Launch,
+  host: Host,
+  serving: Serving,
+): Promise<Report> {
   const failures: string[] = [];
   async function runEach<Name extends string, T>(
     names: Name[],
@@ -44,11 +54,11 @@ async function runRows(options: Options, asked: Setup, launch: Launch, host: Hos
   };
   const comparisons = await runEach(options.rows, (row) => compare(bench, row));
   const measurements = options.measurements.filter((name) => appliesTo(name, setup.device));
-  const findings = await runEach(measurements, (name) =>
-    name === 'weights-file'
-      ? weightsFile(launch, setup, options.node)
-      : call(host, 'measure', name, options.samples, setup),
-  );
+  const findings = await runEach(measurements, async (name) => {
+    if (name === 'weights-file') return weightsFile(launch, setup, options.node);
+    if (name !== 'remote') return call(host, 'measure', name, options.samples, setup);
+    return serving?.(setup, (servers) => call(host, 'measureRemote', servers, options.samples, setup)) ?? [];
+  });
   const versions = manifest.devDependencies;
   return {
     date: new Date().toISOString(),
@@ -70,7 +80,12 @@ async function runRows(options: Options, asked: Setup, launch: Launch, host: Hos
 export type WithLaunch = (options: Options, use: (launch: Launch) => Promise<void>) => Promise<void>;
 
 /** Resolves to the exit code. By default the results go below `folder`. */
-export async function runBenchmark(args: string[], folder: string, withLaunch: WithLaunch): Promise<number> {
+export async function runBenchmark(
+  args: string[],
+  folder: string,
+  withLaunch: WithLaunch,
+  serving?: Serving,
+): Promise<number> {
   let options: Options;
   try {
     options = parseOptions(args);
@@ -86,7 +101,7 @@ export async function runBenchmark(args: string[], folder: string, withLaunch: W
   const reports: Report[] = [];
   await withLaunch(options, async (launch) => {
     for (const setup of options.setups) {
-      const report = await withHost(launch, (host) => runRows(options, setup, launch, host));
+      const report = await withHost(launch, (host) => runRows(options, setup, launch, host, serving));
       console.log(await markdownOf(report));
       reports.push(report);
     }

@@ -43,11 +43,15 @@ export async function buildFor(
   await build(mergeConfig(mergeConfig({ ...fromSource(platform), ...common }, PLATFORMS[platform]), changes));
 }
 
-export async function withBuild<T>(platform: Platform, use: (folder: string) => Promise<T>): Promise<T> {
+export async function withBuild<T>(
+  platform: Platform,
+  use: (folder: string) => Promise<T>,
+  changes?: InlineConfig,
+): Promise<T> {
   // Runs may overlap, so each has its own folder. From this one, Node still finds Dawn.
   const outDir = await mkdtemp(fromBench('node_modules/.build-'));
   try {
-    await buildFor(platform, outDir);
+    await buildFor(platform, outDir, changes);
     return await use(outDir);
   } finally {
     await rm(outDir, { recursive: true });

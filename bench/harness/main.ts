@@ -1,10 +1,12 @@
 // The benchmark in a clone, where it is built from the source.
 
-import { runBenchmark } from './benchmark.js';
+import { runBenchmark, type WithLaunch } from './benchmark.js';
 import { fromBench, withBuild } from './build.js';
 import { inChromium } from './chromium.js';
 import { launchIn } from './node.js';
+import { withServers } from './servers.js';
 
-process.exitCode = await runBenchmark(process.argv.slice(2), fromBench('.'), ({ node }, use) =>
-  node ? withBuild('node', (folder) => use(launchIn(folder))) : inChromium(use),
-);
+const withLaunch: WithLaunch = ({ node }, use) =>
+  node ? withBuild('node', (folder) => use(launchIn(folder))) : inChromium(use);
+
+process.exitCode = await runBenchmark(process.argv.slice(2), fromBench('.'), withLaunch, withServers);

@@ -28,16 +28,17 @@ export const MEASUREMENT_NAMES = [
   'odd-sum',
   'debugging',
   'weights-file',
+  'remote',
   'soak',
 ] as const;
 
 export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
 
 /** The others need new processes, so the harness runs them. */
-export type InOneHost = Exclude<MeasurementName, 'weights-file'>;
+export type InOneHost = Exclude<MeasurementName, 'weights-file' | 'remote'>;
 
 export const appliesTo = (name: MeasurementName, device: Device): boolean =>
-  !(device === 'cpu' ? ['decoding-shaders', 'ceilings'] : ['two-threads']).includes(name);
+  !(device === 'cpu' ? ['decoding-shaders', 'ceilings'] : ['two-threads', 'remote']).includes(name);
 
 export interface Finding {
   readonly title: string;
@@ -53,6 +54,12 @@ export interface Setting {
   readonly samples: number;
   /** Starts a new engine, whose peak memory and pipeline cache start from nothing. */
   readonly restart: (changes?: DeviceOptions) => Promise<Placement>;
+}
+
+export interface Servers {
+  readonly url: string;
+  readonly token: string;
+  readonly bareUrl: string;
 }
 
 export type Measurement = (setting: Setting) => Promise<Finding[]>;

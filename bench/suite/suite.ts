@@ -4,7 +4,7 @@
 import type { EngineInfo } from 'gradwire';
 import type { Outputs, Placement, Setup, Trial } from '../engines/engine.js';
 import { ENGINES, type AnyEngine } from '../engines/index.js';
-import type { Finding, InOneHost, Setting } from '../measurements/measurement.js';
+import type { Finding, InOneHost, Servers, Setting } from '../measurements/measurement.js';
 import { RandomData, type HostArray } from '../workloads/data.js';
 import { ROWS, type EngineName, type RowName } from '../workloads/rows.js';
 import { median } from '../workloads/statistics.js';
@@ -36,6 +36,16 @@ const suite = {
   warmUpLoading: async (setup: Setup) => (await loading()).warmUpLoading(setup),
   readFile: async (source: string) => (await loading()).readFile(source),
   loadFile: async (source: string) => (await loading()).loadFile(source),
+
+  async measureRemote(servers: Servers, samples: number, setup: Setup): Promise<Finding[]> {
+    const [gw, { remoteDevice }] = await Promise.all([
+      import('gradwire'),
+      import('../measurements/remote.js'),
+    ]);
+    await gw.shutdown();
+    await gw.init(setup);
+    return remoteDevice(servers, samples);
+  },
 
   describe: async (setup: Setup): Promise<EngineInfo> => (await import('gradwire')).init(setup),
 

@@ -1,6 +1,7 @@
 // Compiles only if the declarations are found, and are not `any`.
 
 import * as gw from 'gradwire';
+import { connectCluster, connectRemote, dataParallel } from 'gradwire/cluster';
 import { loadWeights, openWeights, saveCheckpoint } from 'gradwire/io';
 import * as nn from 'gradwire/nn';
 import { adam, type AdamOptions } from 'gradwire/nn';
@@ -104,3 +105,11 @@ weights.to('tpu');
 adam({ learningRate: 'fast' });
 // @ts-expect-error What is internal is not declared.
 export const handle = loss.handle;
+
+export const far: Promise<gw.Tensor> = connectRemote('remote:gpu', 'ws://localhost:8470', {
+  token: 'secret',
+}).then(({ name }) => loss.to(name));
+export const shared: Promise<gw.Tensor> = connectCluster('localhost:2222').then((cluster) => {
+  const mean = dataParallel(cluster.tasks, (x: gw.Tensor) => x.mean());
+  return cluster.jit((x: gw.Tensor) => mean(x))(Float32Array.of(1, 2));
+});

@@ -3,7 +3,7 @@
 import { ABORTED, errorOf, GradwireError } from '../protocol/status.js';
 import { checkFunction, checkSignal, checkSynchronous } from './arguments.js';
 import { context } from './dispatch.js';
-import { running } from './engine.js';
+import { everyEngine } from './engine.js';
 import { checking } from './op.js';
 import { tracing } from './tracing.js';
 
@@ -14,7 +14,9 @@ function idOf(signal: AbortSignal): number {
   if (!ids.has(signal)) {
     const id = ++lastId;
     ids.set(signal, id);
-    signal.addEventListener('abort', () => void running()?.engine.cancel(id));
+    signal.addEventListener('abort', () => {
+      for (const { ending, engine } of everyEngine()) if (!ending) void engine.cancel(id);
+    });
   }
   return ids.get(signal)!;
 }

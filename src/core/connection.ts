@@ -66,6 +66,7 @@ export class Connection {
   #probes = 0;
   #closed?: Promise<void>;
   readonly #thread: Thread;
+  #gate?: Promise<void>;
 
   constructor(
     thread: Thread,
@@ -168,6 +169,12 @@ export class Connection {
     return this.#call(() => request(this.engine));
   }
 
+  /** Keeps all later calls back, in their order, until `ready` resolves. */
+  hold(ready: Promise<unknown>): void {
+    this.#flush();
+    this.#gate = Promise.all([this.#gate, ready]).then(() => {});
+  }
+
   sync(): Promise<void> {
     this.#messages++;
     return this.#send((program) => this.engine.sync(program));
@@ -235,7 +242,7 @@ export class Connection {
         if ('value' in reply) resolve(reply.value);
         else reject(errorOf(reply.failure));
       };
-      request().then(settle, (error) =>
+      (this.#gate?.then(request) ?? request()).then(settle, (error) =>
         this.close({ code: 'INTERNAL', message: `a message was lost: ${error}` }),
       );
     });

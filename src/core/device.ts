@@ -1,6 +1,6 @@
 // One device of an engine, as the page sees it, from its creation to its reset.
 
-import type { CustomDeviceName, DeviceChoice, DeviceInfo } from '../protocol/devices.js';
+import type { AddedDeviceName, DeviceChoice, DeviceInfo } from '../protocol/devices.js';
 import type { Program, Reply } from '../protocol/program.js';
 import type { Spec } from '../protocol/shape.js';
 import { errorOf, GradwireError, type Status } from '../protocol/status.js';
@@ -28,7 +28,7 @@ export class Device {
   /** The name is `'auto'` until the worker has chosen. A second object may by then have been made for that device. */
   constructor(
     readonly connection: Connection,
-    public name: DeviceChoice | CustomDeviceName,
+    public name: DeviceChoice | AddedDeviceName,
     readonly opened: Promise<DeviceInfo>,
   ) {
     opened.then(

@@ -1,7 +1,7 @@
 // The public side of the device registry.
 
 import type {
-  CustomDeviceName,
+  AddedDeviceName,
   DeviceInfo,
   DeviceListing,
   DeviceName,
@@ -44,7 +44,7 @@ export function resetDevice(device: DeviceName): Promise<void> {
 }
 
 /** Runs `fn`, which must not be async. Its ops, and the tensors and variables that it makes, are placed on the device. */
-export function withDevice<T>(device: DeviceName | CustomDeviceName, fn: () => T): T {
+export function withDevice<T>(device: DeviceName | AddedDeviceName, fn: () => T): T {
   const target = checking('withDevice', () => {
     checkFunction(fn);
     return connect().deviceNamed(placeNameOf(device));

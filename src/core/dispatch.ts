@@ -7,6 +7,7 @@ import type { Spec } from '../protocol/shape.js';
 import type { Device } from './device.js';
 import { connect } from './engine.js';
 import { Handle } from './handle.js';
+import { links } from './links.js';
 import { checkMayCopy, placement } from './placement.js';
 import type { Rules } from './rules.js';
 import { Tensor } from './tensor.js';
@@ -81,6 +82,8 @@ export function enqueue<O extends Op>(
   // Only a copy has an input on another device.
   const interceptor = device.interceptor ?? inputs[0]?.device.interceptor;
   if (interceptor) return interceptor.run({ op, attrs, label, inputs }, specs, device);
+  const linked = links.run?.(op, inputs, attrs, device);
+  if (linked) return linked;
   const { commands } = device.connection;
   const node = { op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node;
   commands.aimAt(device.name as DeviceChoice);

@@ -2,7 +2,7 @@
 
 import {
   DEVICE_NAMES,
-  type CustomDeviceName,
+  type AddedDeviceName,
   type DeviceChoice,
   type DeviceName,
   type DeviceOptions,
@@ -36,9 +36,9 @@ export function deviceNameOf(value: unknown): DeviceName {
 }
 
 /** A place for tensors, which may also be a custom device. */
-export function placeNameOf(value: unknown): DeviceName | CustomDeviceName {
+export function placeNameOf(value: unknown): DeviceName | AddedDeviceName {
   const name = typeof value === 'string' && value.toLowerCase();
-  return name && placement.custom.has(name) ? (name as CustomDeviceName) : deviceNameOf(value);
+  return name && placement.custom.has(name) ? (name as AddedDeviceName) : deviceNameOf(value);
 }
 
 export function deviceOptionsOf(given: DeviceOptions | null | undefined): DeviceOptions {

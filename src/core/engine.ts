@@ -6,6 +6,7 @@ import { GradwireError, show } from '../protocol/status.js';
 import { checkFunction } from './arguments.js';
 import { Connection, lossListeners, type Thread } from './connection.js';
 import { deviceNameOf, initOptionsOf, type InitOptions } from './engine-options.js';
+import { links } from './links.js';
 import { checking, checkingAsync } from './op.js';
 
 export type Host = (worker: InitOptions['worker']) => Thread;
@@ -23,6 +24,9 @@ export function setHost(startThread: Host): void {
 }
 
 export const running = (): Connection | undefined => (current?.ending ? undefined : current);
+
+/** This engine, also if it has failed, and the remote ones. */
+export const everyEngine = (): Connection[] => [current ?? [], ...links.connections].flat();
 
 export const connect = (options?: InitOptions, startThread?: Host): Connection =>
   running() ?? start({ ...lastStart?.options, ...options }, startThread ?? lastStart?.startThread ?? host);
@@ -85,7 +89,7 @@ export function init(options?: InitOptions | null): Promise<EngineInfo> {
 /** Waits for all queued work, and rejects with a failure that no read has reported. */
 export async function sync(): Promise<void> {
   // An engine that failed is still asked, so that lost work is never taken for finished work.
-  await current?.sync();
+  await Promise.all(everyEngine().map((connection) => connection.sync()));
 }
 
 /** Ends the engine. Pending reads reject with `CANCELLED`, and its tensors can no longer be used. */
@@ -103,8 +107,8 @@ export function stats(device?: DeviceName | null): Promise<Stats> {
 /** How many values are alive, those that tapes hold included, and how many bytes they would read as. */
 export function memory(): { numTensors: number; numBytes: number } {
   const total = { numTensors: 0, numBytes: 0 };
-  for (const { ledger, ending } of running()?.devices ?? []) {
-    if (ending) continue;
+  for (const { ledger, hasEnded } of everyEngine().flatMap(({ devices }) => devices)) {
+    if (hasEnded) continue;
     total.numTensors += ledger.numTensors;
     total.numBytes += ledger.numBytes;
   }

@@ -4,6 +4,7 @@ import { GradwireError, show } from '../protocol/status.js';
 import type { Connection } from './connection.js';
 import type { Device } from './device.js';
 import type { Handle } from './handle.js';
+import { links } from './links.js';
 
 /** What an op does with an input on another device. `'copyInt32'` copies indices and refuses the rest. */
 export type MixedDevices = 'copy' | 'warn' | 'refuse' | 'copyInt32';
@@ -15,7 +16,7 @@ export const placement: {
   hasSeveral: boolean;
   /** Where an op with inputs on these devices runs, if anything says so. Custom devices add rules of their own. */
   choose(inputs: readonly (Device | undefined)[]): Device | undefined;
-  /** The custom devices by name, each as the function that gives it for an engine. */
+  /** The custom and remote devices by name, each as the function that gives it for an engine. */
   readonly custom: Map<string, (connection: Connection) => Device>;
 } = {
   device: undefined,
@@ -34,9 +35,10 @@ export function onDevice<T>(device: Device | undefined, work: () => T): T {
   }
 }
 
-/** Where these disagree, the default device wins. */
+/** Where these disagree, a remote device wins, and then the default one. */
 function commonDevice(devices: readonly (Device | undefined)[]): Device | undefined {
   return (
+    devices.find((device) => links.connections.has(device?.connection as Connection)) ??
     devices.find((device) => device?.name === device?.connection.defaultName && device) ??
     devices.find(Boolean)
   );

@@ -1,5 +1,5 @@
 import type { TensorMethods } from '../ops/methods.js';
-import type { CustomDeviceName, DeviceChoice } from '../protocol/devices.js';
+import type { AddedDeviceName, DeviceChoice } from '../protocol/devices.js';
 import type { DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
@@ -44,7 +44,7 @@ export class Tensor {
   }
 
   /** Where the values lie. It is `'auto'` until the engine has chosen its default device. */
-  get device(): DeviceChoice | CustomDeviceName {
+  get device(): DeviceChoice | AddedDeviceName {
     return this.placement?.name ?? 'auto';
   }
 

@@ -1,14 +1,14 @@
 import { checkingAsync } from '../core/op.js';
 import { Tensor } from '../core/tensor.js';
 import { outsideTraces } from '../core/tracing.js';
-import type { CustomDeviceName, DeviceChoice } from '../protocol/devices.js';
+import type { AddedDeviceName, DeviceChoice } from '../protocol/devices.js';
 import type { StoredLayout } from '../protocol/monitoring.js';
 import { bytesOf, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { queuedBatches } from './queue.js';
 
 export interface DebugInfo extends Spec {
-  readonly device: DeviceChoice | CustomDeviceName;
+  readonly device: DeviceChoice | AddedDeviceName;
   /** What its elements take on a device, where a bool has four bytes too. */
   readonly bytes: number;
   /** Whether its values had yet to be computed at the call: its op was queued, or waits to be fused into another. */

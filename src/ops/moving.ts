@@ -4,7 +4,7 @@ import { op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
 import { register } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
-import type { CustomDeviceName, DeviceName } from '../protocol/devices.js';
+import type { AddedDeviceName, DeviceName } from '../protocol/devices.js';
 import type { Attrs } from '../protocol/primitives.js';
 
 register<Attrs<'Copy'>>('Copy', {
@@ -13,6 +13,6 @@ register<Attrs<'Copy'>>('Copy', {
 });
 
 /** The same values on a device. A gradient flows back to the device that they came from. */
-export const to = op('to', (x: TensorLike, device: DeviceName | CustomDeviceName): Tensor =>
+export const to = op('to', (x: TensorLike, device: DeviceName | AddedDeviceName): Tensor =>
   copyTo(asTensor(x), placeNameOf(device)),
 );

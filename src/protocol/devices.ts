@@ -10,6 +10,15 @@ export type DeviceChoice = DeviceName | 'auto';
 /** A device that was registered with `gradwire/debug`. It lives on the page, and the worker never hears of it. */
 export type CustomDeviceName = `custom:${string}`;
 
+/** An engine on another machine, which `gradwire/cluster` has connected. */
+export type RemoteDeviceName = `remote:${string}`;
+
+/** A task of a TensorFlow cluster, such as `/job:worker/task:1`. */
+export type TaskName = `/job:${string}/task:${number}`;
+
+/** A device that a subpath has added. */
+export type AddedDeviceName = CustomDeviceName | RemoteDeviceName | TaskName;
+
 /** Which family of kernels runs: those for software adapters, for real GPUs, or for GPUs with subgroups. */
 export type KernelFamily = 'register' | 'workgroup' | 'subgroup';
 

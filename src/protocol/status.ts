@@ -2,6 +2,7 @@
 export type StatusCode =
   | 'CANCELLED'
   | 'INVALID_ARGUMENT'
+  | 'DEADLINE_EXCEEDED'
   | 'NOT_FOUND'
   | 'ALREADY_EXISTS'
   | 'RESOURCE_EXHAUSTED'

@@ -1,6 +1,6 @@
 // The shape rules of the primitives that only rearrange a value, and so move no bytes.
 
-import type { CustomDeviceName, DeviceChoice } from './devices.js';
+import type { AddedDeviceName, DeviceChoice } from './devices.js';
 import { broadcastsTo, sizeOf, type Shape, type Spec } from './shape.js';
 import { invalid, show } from './status.js';
 
@@ -33,8 +33,8 @@ export const viewRules = {
   Copy: (
     [x]: readonly Spec[],
     _: Spec & {
-      from: DeviceChoice | CustomDeviceName;
-      to: DeviceChoice | CustomDeviceName;
+      from: DeviceChoice | AddedDeviceName;
+      to: DeviceChoice | AddedDeviceName;
       isImplicit: boolean;
     },
   ): Spec => x,

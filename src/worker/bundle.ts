@@ -53,16 +53,21 @@ function internalMembers(root: string): RegExp {
 }
 
 export async function bundleWorker(root: string, entry: string): Promise<Rolldown.OutputChunk> {
+  // The server's script for each client has no size budget, and calls a library by names that must stay.
+  const isEngine = !entry.includes('session-entry');
   const [{ output }] = (await build({
     configFile: false,
     logLevel: 'warn',
-    plugins: [wgsl(), inOrder(root, entry)],
+    plugins: isEngine ? [wgsl(), inOrder(root, entry)] : [],
     build: {
       write: false,
       target: 'es2022',
       lib: { entry, formats: ['iife'], name: 'gradwireWorker' },
       rolldownOptions: {
-        output: { minify: { mangleProps: { include: internalMembers(root) } }, comments: { legal: true } },
+        output: {
+          minify: !isEngine || { mangleProps: { include: internalMembers(root) } },
+          comments: { legal: true },
+        },
       },
     },
   })) as Rolldown.RolldownOutput[];

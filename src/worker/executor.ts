@@ -12,11 +12,12 @@ import type {
 } from '../protocol/devices.js';
 import type { KernelTiming, StoredLayout } from '../protocol/monitoring.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
+import { decoded } from '../protocol/pixels.js';
 import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
 import { errorOf, statusOf, type Status } from '../protocol/status.js';
 import type { Queued, Reader, Task } from './device.js';
-import { Canvases, decoded, pictureReader } from './pictures.js';
+import { Canvases, pictureReader } from './pictures.js';
 import type { Goal } from './planner.js';
 import { Registry, type Backends } from './registry.js';
 import { Router } from './router.js';
@@ -226,7 +227,7 @@ export class Executor implements Engine {
     for (const releases of program.earlier ?? []) void this.#execute(releases, {});
     return this.#inTurn(() => {
       const nodes = program.nodes.map((node) => {
-        if (node.op !== 'Call') return node.op === 'Upload' ? decoded(node) : node;
+        if (node.op !== 'Call') return node.op === 'Upload' ? { ...node, attrs: decoded(node.attrs) } : node;
         const { attrs } = node;
         return { ...node, attrs: { ...attrs, routines: [this.#routineOf(attrs.id, attrs.routines)] } };
       });

@@ -2,6 +2,7 @@
 // Those that need a page have another fence, and e2e/guides.spec.ts runs them.
 
 import * as gw from 'gradwire';
+import * as cluster from 'gradwire/cluster';
 import * as debug from 'gradwire/debug';
 import * as exchange from 'gradwire/exchange';
 import * as graph from 'gradwire/graph';
@@ -17,6 +18,7 @@ afterAll(gw.shutdown);
 
 const PACKAGES = {
   gradwire: gw,
+  'gradwire/cluster': cluster,
   'gradwire/debug': debug,
   'gradwire/exchange': exchange,
   'gradwire/graph': graph,

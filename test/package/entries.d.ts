@@ -6,4 +6,5 @@ import * as graph from '../../dist/graph.js';
 import * as io from '../../dist/io.js';
 import * as exchange from '../../dist/exchange.js';
 import * as debug from '../../dist/debug.js';
-export { debug, exchange, graph, io, nn };
+import * as cluster from '../../dist/cluster.js';
+export { cluster, debug, exchange, graph, io, nn };

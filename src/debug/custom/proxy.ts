@@ -2,7 +2,7 @@
 
 import type { Connection } from '../../core/connection.js';
 import { Device, type Interceptor, type Request } from '../../core/device.js';
-import { dispatch, enqueue, newHandle, withRecorders, type Call } from '../../core/dispatch.js';
+import { copyTo, dispatch, enqueue, newHandle, withRecorders, type Call } from '../../core/dispatch.js';
 import type { Handle } from '../../core/handle.js';
 import { tensorsIn } from '../../core/nested.js';
 import { labelled } from '../../core/op.js';
@@ -81,7 +81,12 @@ export class ProxyDevice<Value> extends Device implements Interceptor {
   }
 
   fetch<T>(handle: Handle, request: Request<T>): Promise<T> {
-    return aside(() => this.connection.fetch(this.#copyOut(handle).handle, request));
+    return aside(() => {
+      const x = this.#copyOut(handle);
+      // The request is for this engine, and the value may lie on a remote one.
+      const near = x.handle.device.connection === this.connection ? x : copyTo(x, 'auto');
+      return this.connection.fetch(near.handle, request);
+    });
   }
 
   #copyOut(handle: Handle): Tensor {

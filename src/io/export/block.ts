@@ -34,6 +34,8 @@ export interface Operation {
   name: OpName;
   /** The Gradwire op that it is a part of. */
   readonly label: string;
+  /** Where the trace placed it. */
+  readonly device?: string;
   inputs: readonly Value[];
   attrs: Attributes;
   readonly outputs: Value[];
@@ -56,6 +58,8 @@ export class Block {
   results: readonly Value[] = [];
   /** The ops that must run though no result needs them. */
   effects: readonly Operation[] = [];
+  /** Of the ops that are added. */
+  device?: string;
 
   constructor(
     types: readonly Type[],
@@ -92,7 +96,7 @@ export class Block {
       if (signature.inputs[i].includes('*')) return input.map(valueOf);
       return this.ints(input, [input.length], typeOf(word));
     });
-    const op: Operation = { name, label: this.label, inputs, attrs, outputs: [] };
+    const op: Operation = { name, label: this.label, device: this.device, inputs, attrs, outputs: [] };
     for (const [output, word] of signature.outputs) {
       const types = word.startsWith('*') ? (attrs[word.slice(1)] as { types: Type[] }).types : [typeOf(word)];
       types.forEach((type, i) => op.outputs.push({ type, op, port: `${output}:${i}` }));

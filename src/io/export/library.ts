@@ -22,7 +22,7 @@ function attrValueOf(attr: Attribute): Draft<AttrValue> {
   return 'func' in attr ? { func: { name: attr.func } } : { list: { i: attr } };
 }
 
-function tensorOf({ type, shape, data }: Literal): Draft<TensorProto> {
+export function tensorOf({ type, shape, data }: Literal): Draft<TensorProto> {
   const values = ArrayBuffer.isView(data)
     ? { content: new Uint8Array(data.buffer, data.byteOffset, data.byteLength) }
     : { strings: data.map((text) => encoder.encode(text)) };
@@ -69,7 +69,7 @@ export class Library {
 
     const nodes = block.operations.map((op) => {
       const own = names.take(op.label ? `${op.label}/${op.name}` : op.name);
-      const closed = this.#closed(op);
+      const closed = this.closed(op);
       const input = closed.inputs.map((value) => references.get(value)!);
       for (const earlier of op.after ?? []) input.push(`^${references.get(earlier)}`);
       references.set(op, own);
@@ -89,7 +89,7 @@ export class Library {
   }
 
   /** A branch or a loop with its blocks defined, and given all that they use. */
-  #closed(op: Operation): Operation {
+  closed(op: Operation): Operation {
     if (!op.blocks) return op;
     const captured = [...new Set(Object.values(op.blocks).flatMap((block) => block.prune()))];
     const inputs = [...op.inputs, ...captured];

@@ -12,6 +12,7 @@ import {
   repeated,
   string,
   type Message,
+  type Of,
 } from '../tensorflow/protobuf.js';
 import { TensorShape } from '../tensorflow/tensors.js';
 
@@ -19,8 +20,6 @@ const Argument = message<{ name: string; type: number }>(() => ({
   name: [1, plain(string, '')],
   type: [3, plain(int32, 0)],
 }));
-
-type Of<M> = M extends Message<infer T> ? T : never;
 
 const Signature = message<{
   name: string;
@@ -59,9 +58,18 @@ const Version = message<{ producer: number; minConsumer: number }>(() => ({
   minConsumer: [2, plain(int32, 0)],
 }));
 
-const GraphDef = message<{ nodes: NodeDef[]; library?: Of<typeof Library>; version?: Of<typeof Version> }>(
-  () => ({ nodes: [1, repeated(NodeDef)], library: [2, optional(Library)], version: [4, optional(Version)] }),
-);
+/** The version of TensorFlow 2.19's graphs, and the oldest reader that it allows. */
+export const GRAPH_VERSION = { producer: 2129, minConsumer: 12 };
+
+export const GraphDef = message<{
+  nodes: NodeDef[];
+  library?: Of<typeof Library>;
+  version?: Of<typeof Version>;
+}>(() => ({
+  nodes: [1, repeated(NodeDef)],
+  library: [2, optional(Library)],
+  version: [4, optional(Version)],
+}));
 
 /** A Python value. */
 export interface Structured {

@@ -5,14 +5,12 @@ import type { Draft } from '../tensorflow/protobuf.js';
 import { shapeMessage } from '../tensorflow/tensors.js';
 import { Block, type Attributes, type Operation, type Value } from './block.js';
 import { Library, nodeOf } from './library.js';
-import { SavedModel } from './messages.js';
+import { GRAPH_VERSION, SavedModel } from './messages.js';
 import { Names } from './names.js';
 import { checkpointKeyOf, objectsOf, SIGNATURE, type Outline } from './objects.js';
 import { TYPES } from './operations.js';
 import { byName, pathsOf, type Port, type Tree } from './signature.js';
 
-/** The version of TensorFlow 2.19's graphs, and the oldest reader that it allows. */
-const GRAPH_VERSION = { producer: 2129, minConsumer: 12 };
 const CHECKPOINT_VERSION = 2;
 
 function callOf(block: Block, func: string, args: readonly Value[], results: readonly Port[]): Operation {

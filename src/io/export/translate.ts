@@ -22,7 +22,7 @@ import { poolingRules } from './rules/pooling.js';
 import { productRules } from './rules/products.js';
 import { freshDraws, randomRules } from './rules/random.js';
 import { rowRules } from './rules/rows.js';
-import { filled, type Context, type Rule, type Rules } from './rules/rule.js';
+import { filled, type Context, type Draws, type Rule, type Rules } from './rules/rule.js';
 
 const RULES: Rules<Exclude<Op, 'Custom'>> = {
   ...layoutRules,
@@ -38,12 +38,11 @@ const RULES: Rules<Exclude<Op, 'Custom'>> = {
 };
 
 /** The passes are left to TensorFlow. They would merge what is equal by chance at one batch size, and drop `stopGradient`. */
-const asWritten = (body: Body): Routine =>
-  lower(optimize(body, { ...passesOf(false), deadCode: true }), [], false);
+const asWritten = (body: Body): Body => optimize(body, { ...passesOf(false), deadCode: true });
 
 function unoptimized(routine: Routine): Routine {
   try {
-    return asWritten(bodyOf(routine));
+    return lower(asWritten(bodyOf(routine)), [], false);
   } catch {
     // One that was loaded from JSON has no other form.
     return routine;
@@ -51,15 +50,16 @@ function unoptimized(routine: Routine): Routine {
 }
 
 function translator(unsupported: Set<string>): Context['translate'] {
-  return function translate(block, given, inputs, draws) {
+  return function translate(block, given, inputs, draws, devices) {
     const routine = unoptimized(given);
     const [values, specs] = [[...inputs], [...routine.inputs]];
     const outer = block.label;
-    for (const { op, attrs, inputs: ids, output, label } of routine.nodes) {
+    for (const [index, { op, attrs, inputs: ids, output, label }] of routine.nodes.entries()) {
       const operands = ids.map((id) => specs[id]);
       const outputs = inferSpecs(op, operands, attrs);
       const context = { block, shapes: operands.map(({ shape }) => shape), outputs, draws, translate };
       block.label = label.replace(/^the gradient of /, 'gradients/');
+      if (devices) block.device = devices[index];
       if (op === 'Custom') unsupported.add(label);
       // Many of TensorFlow's kernels refuse an empty tensor.
       const isComputed = op !== 'Custom' && !outputs.every(({ shape }) => shape.includes(0));
@@ -82,7 +82,12 @@ function translator(unsupported: Set<string>): Context['translate'] {
 export type Contents = ReadonlyMap<Handle, Float32Array | Int32Array | Uint8Array>;
 
 /** The block takes the function's tensors, then a resource for each of `variables`. */
-export function blockOf(traced: TracedFunction, variables: readonly Variable[], contents: Contents): Block {
+export function blockOf(
+  traced: TracedFunction,
+  variables: readonly Variable[],
+  contents: Contents,
+  drawsOf: (block: Block) => Draws = freshDraws,
+): Block {
   const { body, captures, assigned } = traced;
   const inputs = body.inputs.slice(0, body.inputs.length - captures.length);
   const block = new Block([...inputs.map(({ dtype }) => dtype), ...variables.map(() => 'resource' as const)]);
@@ -96,7 +101,9 @@ export function blockOf(traced: TracedFunction, variables: readonly Variable[], 
 
   const unsupported = new Set<string>();
   const args = [...block.parameters.slice(0, inputs.length), ...captured];
-  const results = translator(unsupported)(block, asWritten(body), args, freshDraws(block));
+  const written = asWritten(body);
+  const devices = written.nodes.map(({ placing }) => placing.device?.name);
+  const results = translator(unsupported)(block, lower(written, [], false), args, drawsOf(block), devices);
   if (unsupported.size > 0) {
     const remedy = 'Give each a fallback, and export on the CPU device, where that runs';
     throw new GradwireError(

@@ -108,6 +108,7 @@ export interface NodeDef {
   name: string;
   op: string;
   input: string[];
+  device?: string;
   attr: Map<string, AttrValue>;
 }
 
@@ -115,6 +116,7 @@ export const NodeDef = message<NodeDef>(() => ({
   name: [1, plain(string, '')],
   op: [2, plain(string, '')],
   input: [3, repeated(string)],
+  device: [4, optional(string)],
   attr: [5, map(AttrValue)],
 }));
 

@@ -117,6 +117,8 @@ export interface Message<T> extends Type<T> {
   encode(value: Draft<T>): Uint8Array<ArrayBuffer>;
 }
 
+export type Of<M> = M extends Message<infer T> ? T : never;
+
 /** The table is a function so that messages can hold each other. */
 export function message<T>(
   table: () => { [Key in keyof T]-?: readonly [number, Field<T[Key]>] },

@@ -18,7 +18,14 @@ export interface Context {
   readonly outputs: readonly Spec[];
   /** Where the random ops of this run start to draw. */
   readonly draws: Draws;
-  translate(block: Block, routine: Routine, inputs: readonly Value[], draws: Draws): Value[];
+  /** `devices` places each node. Without them, all run where the op that holds the routine does. */
+  translate(
+    block: Block,
+    routine: Routine,
+    inputs: readonly Value[],
+    draws: Draws,
+    devices?: readonly (string | undefined)[],
+  ): Value[];
 }
 
 /**

@@ -1,0 +1,57 @@
+// Shares a batch out among devices.
+
+import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
+import { withDevice } from '../core/devices.js';
+import { placeNameOf } from '../core/engine-options.js';
+import { checking } from '../core/op.js';
+import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
+import { addN } from '../index.js';
+import type { AddedDeviceName, DeviceName } from '../protocol/devices.js';
+import { invalid, show } from '../protocol/status.js';
+
+export type Place = DeviceName | AddedDeviceName;
+
+export function placesOf(devices: readonly Place[]): Place[] {
+  const names = listOf('the devices', devices).map(placeNameOf);
+  if (names.length === 0) throw invalid('it needs at least one device');
+  return names;
+}
+
+function rowsOf(batch: readonly Tensor[]): number {
+  const rows = batch[0]?.shape[0];
+  if (rows > 0 && batch.every(({ shape }) => shape[0] === rows)) return rows;
+  throw invalid(
+    `each argument must have a row for each example, but the shapes are ${show(batch.map(({ shape }) => shape))}`,
+  );
+}
+
+/**
+ * The same loss, with each device taking a share of the rows of every argument. `loss` must give the mean over its
+ * rows. The gradient of each share is computed on its device too.
+ */
+export function dataParallel<Batch extends Tensor[]>(
+  devices: readonly (DeviceName | AddedDeviceName)[],
+  loss: (...batch: Batch) => Tensor,
+): (...batch: { [I in keyof Batch]: TensorLike }) => Tensor {
+  const places = checking('dataParallel', () => (checkFunction(loss), placesOf(devices)));
+  const meanOf = (given: readonly TensorLike[]): Tensor => {
+    const batch = given.map((x) => asTensor(x));
+    const rows = checking('dataParallel', () => rowsOf(batch));
+    const used = places.slice(0, rows);
+    const shares = used.map((place, i) => {
+      const [start, end] = [i, i + 1].map((at) => Math.floor((at * rows) / used.length));
+      const own = batch.map((x) => x.slice(start, end - start).to(place)) as Batch;
+      const share = withDevice(place, () => {
+        const mean = checkSynchronous('dataParallel', loss(...own));
+        return checking('dataParallel', () => checkRank('the loss', asTensor(mean), 0)).mul(
+          (end - start) / rows,
+        );
+      });
+      return share.to(used[0]);
+    });
+    return addN(shares);
+  };
+  return (...batch) => tidy(() => meanOf(batch));
+}

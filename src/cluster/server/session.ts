@@ -1,0 +1,137 @@
+// One client and its engine: checks each call, hands it on, and answers it.
+
+import { transfer } from 'comlink';
+import type { WebSocket } from 'ws';
+import { oneOf } from '../../core/arguments.js';
+import { recordOf } from '../../graph/attributes.js';
+import { list, text, whole } from '../../graph/fields.js';
+import type { Engine } from '../../protocol/program.js';
+import { bytesOf } from '../../protocol/shape.js';
+import { GradwireError, messageOf, type Status } from '../../protocol/status.js';
+import { METHODS } from '../remote/link.js';
+import { Assembler, framesOf, HEARTBEAT_MS, type Notice, type Received, type Terms } from '../remote/wire.js';
+import { id, Validator } from './validator.js';
+
+/** What a waiting call takes besides its bytes, so that tiny ones cannot pile up either. */
+const CALL_BYTES = 4096;
+
+/** Time for a last message to leave. */
+const FAREWELL_MS = 1000;
+
+interface Call {
+  readonly id: string;
+  /** Of the message and of its answer. */
+  readonly bytes: number;
+  start(): Promise<unknown>;
+}
+
+/** Says why, since a page cannot see the status of a handshake, and then closes. */
+export function dismiss(socket: WebSocket, ending: Status): void {
+  socket.send(framesOf({ ending } satisfies Notice)[0]);
+  socket.close();
+  setTimeout(() => socket.terminate(), FAREWELL_MS).unref();
+}
+
+export class Session {
+  readonly #socket: WebSocket;
+  readonly #engine: Engine;
+  readonly #terms: Terms;
+  readonly #validator: Validator;
+  readonly #assembler: Assembler;
+  readonly #idleTimer: NodeJS.Timeout;
+  readonly #waiting: Call[] = [];
+  /** Of the calls whose answers have not left yet. */
+  #openBytes = 0;
+
+  constructor(socket: WebSocket, engine: Engine, terms: Terms, keepAliveSeconds: number) {
+    [this.#socket, this.#engine, this.#terms] = [socket, engine, terms];
+    this.#validator = new Validator(terms.allowsWgsl);
+    this.#assembler = new Assembler(terms.maxMessageBytes);
+    const collect = (): void => {
+      const message = `the server freed this client's tensors after ${keepAliveSeconds} s without a call`;
+      if (this.#openBytes === 0) dismiss(socket, { code: 'UNAVAILABLE', message });
+    };
+    this.#idleTimer = setTimeout(collect, keepAliveSeconds * 1000);
+    setInterval(() => socket.bufferedAmount === 0 && socket.send(new Uint8Array()), HEARTBEAT_MS);
+    socket.on('message', (frame: Buffer) => this.#receive(frame));
+    void this.#send({ terms } satisfies Notice);
+  }
+
+  #receive(frame: Buffer): void {
+    if (this.#socket.readyState !== this.#socket.OPEN) return;
+    this.#idleTimer.refresh();
+    try {
+      const received = this.#assembler.add(frame);
+      if (received) this.#waiting.push(this.#callOf(received));
+    } catch (error) {
+      const code = error instanceof GradwireError ? error.code : 'INVALID_ARGUMENT';
+      return dismiss(this.#socket, { code, message: `the server refused a message: ${messageOf(error)}` });
+    }
+    this.#proceed();
+  }
+
+  /** A client that sends faster than the engine works, or reads no answers, is made to wait. */
+  #proceed(): void {
+    while (this.#waiting.length > 0 && this.#openBytes < this.#terms.maxMessageBytes)
+      void this.#answer(this.#waiting.shift()!);
+    if (this.#waiting.length > 0) this.#socket.pause();
+    else if (this.#socket.isPaused) this.#socket.resume();
+  }
+
+  async #answer({ id, bytes, start }: Call): Promise<void> {
+    this.#openBytes += bytes;
+    await this.#send({ id, type: 'RAW', value: (await start()) ?? {} });
+    this.#openBytes -= bytes;
+    this.#idleTimer.refresh();
+    this.#proceed();
+  }
+
+  #send(message: unknown): Promise<unknown> {
+    return Promise.all(
+      framesOf(message).map((frame) => new Promise((sent) => this.#socket.send(frame, sent))),
+    );
+  }
+
+  /** comlink's own `expose` would also let a client read and set any property. */
+  #callOf({ message, buffers, bytes }: Received): Call {
+    const call = recordOf('a message', message) as Record<string, never>;
+    oneOf('the type', call.type, ['APPLY']);
+    const method = oneOf('the method', list(text)('the path', call.path).join('.'), METHODS);
+    const given = list((name, each) => recordOf(name, each).value as never)(
+      'the arguments',
+      call.argumentList,
+    );
+    const [args, answerBytes = 0] = this.#argumentsOf(method, given);
+    if (buffers.length > 0 && typeof args[0] === 'object') transfer(args[0], buffers);
+    return {
+      id: text('the id', call.id),
+      bytes: bytes + answerBytes + CALL_BYTES,
+      start: () => (this.#engine[method] as (...args: unknown[]) => Promise<unknown>)(...args),
+    };
+  }
+
+  #argumentsOf(
+    method: (typeof METHODS)[number],
+    given: readonly never[],
+  ): [args: unknown[], answerBytes?: number] {
+    const validator = this.#validator;
+    switch (method) {
+      case 'run':
+      case 'sync':
+        return [[validator.program(given[0])]];
+      case 'read':
+        return [[validator.program(given[0]), given[1]], bytesOf(validator.specOf(given[1]))];
+      case 'compile': {
+        const routines = validator.routines(given[2]);
+        validator.called(id('the routine', given[1]), routines);
+        return [['auto', given[1], routines, whole(-1)('done', given[3])]];
+      }
+      case 'inspect':
+        return [['auto', id('the id', given[1])]];
+      case 'cancel':
+        return [[id('the signal', given[0])]];
+      case 'stats':
+        return [[]];
+    }
+  }
+}
