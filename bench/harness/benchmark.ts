@@ -9,14 +9,14 @@ import manifest from '../package.json' with { type: 'json' };
 import { compare } from './comparison.js';
 import { call, withHost, type Host, type Launch } from './host.js';
 import { parseOptions, USAGE, type Options } from './options.js';
+import type { measureRemote } from './remote.js';
 import { markdownOf, type Report } from './report.js';
-import type { withServers } from './servers.js';
 import { weightsFile } from './weights-file.js';
 
 const messageOf = (error: unknown): string => (error instanceof Error ? error.message : String(error));
 
 /** The kit for a GPU host has no server, and leaves out what needs one. */
-type Serving = typeof withServers | undefined;
+type Serving = typeof measureRemote | undefined;
 
 async function runRows(
   options: Options,
@@ -56,8 +56,8 @@ async function runRows(
   const measurements = options.measurements.filter((name) => appliesTo(name, setup.device));
   const findings = await runEach(measurements, async (name) => {
     if (name === 'weights-file') return weightsFile(launch, setup, options.node);
-    if (name !== 'remote') return call(host, 'measure', name, options.samples, setup);
-    return serving?.(setup, (servers) => call(host, 'measureRemote', servers, options.samples, setup)) ?? [];
+    if (name === 'remote') return serving?.(setup, options.samples) ?? [];
+    return call(host, 'measure', name, options.samples, setup);
   });
   const versions = manifest.devDependencies;
   return {

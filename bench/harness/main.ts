@@ -4,9 +4,9 @@ import { runBenchmark, type WithLaunch } from './benchmark.js';
 import { fromBench, withBuild } from './build.js';
 import { inChromium } from './chromium.js';
 import { launchIn } from './node.js';
-import { withServers } from './servers.js';
+import { measureRemote } from './remote.js';
 
 const withLaunch: WithLaunch = ({ node }, use) =>
   node ? withBuild('node', (folder) => use(launchIn(folder))) : inChromium(use);
 
-process.exitCode = await runBenchmark(process.argv.slice(2), fromBench('.'), withLaunch, withServers);
+process.exitCode = await runBenchmark(process.argv.slice(2), fromBench('.'), withLaunch, measureRemote);

@@ -38,7 +38,7 @@ export type MeasurementName = (typeof MEASUREMENT_NAMES)[number];
 export type InOneHost = Exclude<MeasurementName, 'weights-file' | 'remote'>;
 
 export const appliesTo = (name: MeasurementName, device: Device): boolean =>
-  !(device === 'cpu' ? ['decoding-shaders', 'ceilings'] : ['two-threads', 'remote']).includes(name);
+  !(device === 'cpu' ? ['decoding-shaders', 'ceilings'] : ['two-threads']).includes(name);
 
 export interface Finding {
   readonly title: string;

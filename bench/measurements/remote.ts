@@ -7,10 +7,15 @@ import { cnn, trainingStep } from '../engines/gradwire.js';
 import { RandomData } from '../workloads/data.js';
 import { CHAIN_LENGTH, ROWS } from '../workloads/rows.js';
 import { rounded } from '../workloads/statistics.js';
+import { takeTurn } from '../workloads/turn.js';
 import type { Finding, Servers } from './measurement.js';
 import { medianTimes } from './timing.js';
 
 const MOVED_BYTES = 16 * 2 ** 20;
+/** Until V8 has optimized the code on both sides. */
+const WARM_UP_MS = 4000;
+/** The difference is a small part of a step, and less than the noise of a few turns. */
+const TURNS_PER_SAMPLE = 5;
 const CLIENTS = 50;
 const READS = 40;
 
@@ -25,15 +30,16 @@ const ratio = ([above, below]: number[]): Pick<Finding, 'value' | 'unit' | 'deta
   detail: `${rounded(above)} ms / ${rounded(below)} ms`,
 });
 
-async function stepCost({ name }: Remote, samples: number): Promise<Finding> {
-  const trials = [name, 'cpu' as const].map((device) => {
+async function stepCost({ name, info }: Remote, samples: number): Promise<Finding> {
+  const trials = [name, info.device].map((device) => {
     const { step, batch } = gw.withDevice(device, () => trainingStep(cnn, ROWS.cnn.inputs(new RandomData())));
     const jitted = gw.jit(step);
     return trialOf(() => gw.read(() => jitted(...batch)));
   });
+  for (const { step } of trials) await takeTurn(step, WARM_UP_MS);
   return {
     title: 'Time of the jitted CNN step: remote over local',
-    ...ratio(await medianTimes(trials, samples)),
+    ...ratio(await medianTimes(trials, TURNS_PER_SAMPLE * samples)),
     atMost: 1.1,
   };
 }
@@ -105,5 +111,6 @@ export async function remoteDevice(servers: Servers, samples: number): Promise<F
     ...(await transfers(remote, servers.bareUrl, samples)),
   ];
   remote.dispose();
-  return [...findings, await crowd(servers)];
+  // Fifty software adapters would only measure their own start.
+  return remote.info.device === 'cpu' ? [...findings, await crowd(servers)] : findings;
 }

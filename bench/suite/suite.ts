@@ -42,7 +42,6 @@ const suite = {
       import('gradwire'),
       import('../measurements/remote.js'),
     ]);
-    await gw.shutdown();
     await gw.init(setup);
     return remoteDevice(servers, samples);
   },

@@ -15,6 +15,7 @@ import type { AddedDeviceName, CustomDeviceName, DeviceName } from '../protocol/
 import { runsRoutines } from '../protocol/routines.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid } from '../protocol/status.js';
+import { checks } from '../trace/passes.js';
 import { placesOf, type Place } from './data-parallel.js';
 
 export interface ParallelOptions {
@@ -38,9 +39,6 @@ export interface ParallelDevice {
   dispose(): void;
   [Symbol.dispose](): void;
 }
-
-/** The primitives that can fail for their values, and so in one component alone. */
-const FALLIBLE = new Set(['Check', 'Gather', 'CrossEntropy']);
 
 interface Nested extends Pick<ParallelDevice, 'pack' | 'replicate'> {
   componentsOf(x: Tensor): Tensor[];
@@ -92,7 +90,8 @@ function create(devices: readonly Place[], name: CustomDeviceName): ParallelDevi
     copyOut: uncopyable(name, 'unpack'),
     execute({ primitive, inputs, outputSpecs, run }) {
       const each = devices.map((own, i) => withDevice(own, () => run(inputs.map((value) => value[i]))));
-      const results = FALLIBLE.has(primitive) || runsRoutines(primitive) ? joined(each, devices) : each;
+      const results =
+        runsRoutines(primitive) || checks({ op: primitive, attrs: undefined }) ? joined(each, devices) : each;
       return outputSpecs.map((_, output) => results.map((own) => own[output]));
     },
   });

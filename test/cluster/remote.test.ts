@@ -2,8 +2,10 @@ import * as gw from 'gradwire';
 import { connectRemote } from 'gradwire/cluster';
 import * as io from 'gradwire/io';
 import * as nn from 'gradwire/nn';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { freeAddresses } from '../../demo/cluster/servers.js';
 import { useEngine } from '../support/engine.js';
 import { remoteOf, serverWith, startServer, token } from '../support/server.js';
@@ -199,6 +201,27 @@ describe('connecting', () => {
     expect(await remote.closed).toMatchObject(failing('UNAVAILABLE', /^remote:a/));
     expect(() => endless.add(1)).toThrow(expect.objectContaining({ code: 'UNAVAILABLE' }));
     expect(await gw.add(1, 2).item()).toBe(3);
+  });
+
+  test('gives up on a server that falls silent', async () => {
+    let isCut = false;
+    const relay = createServer((near) => {
+      const far = connect(Number(new URL(server.url).port), '127.0.0.1');
+      near
+        .on('close', () => far.destroy())
+        .on('error', () => {})
+        .pipe(far);
+      far.on('data', (bytes) => isCut || near.write(bytes)).on('error', () => {});
+    }).listen(0, '127.0.0.1');
+    onTestFinished(() => void relay.close());
+    await once(relay, 'listening');
+    const { name } = await remoteOf({ url: `ws://127.0.0.1:${relay.address().port}` });
+    isCut = true;
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval'] });
+    onTestFinished(() => void vi.useRealTimers());
+    const reading = gw.withDevice(name, () => gw.ones([1])).item();
+    vi.advanceTimersByTime(62_000);
+    await expect(reading).rejects.toMatchObject(failing('UNAVAILABLE', /silent for 60000 ms/));
   });
 
   test.each([

@@ -169,3 +169,36 @@ describe('a message that is not valid', () => {
     expect(await kept.sum().item()).toBe(3);
   });
 });
+
+test("a user's op runs its fallback, and its WGSL only where that is allowed", async () => {
+  const definition = {
+    name: 'twice',
+    inputs: ['x'],
+    output: ([x]) => ({ shape: x.shape }),
+    wgsl: 'fn compute(i: i32) -> f32 { return 2.0 * x[i]; }',
+  };
+  const [bare, withFallback] = [{}, { fallback: ([x]) => x.mul(2) }].map((more) =>
+    gw.defineOp({ ...definition, ...more }),
+  );
+  const x = gw.tensor([1, 2]).to((await remoteOf(await serverWith())).name);
+  for (const f of [bare, gw.jit((y) => bare(y))]) expect(() => f(x)).toThrow(/--allow-wgsl/);
+  expect(await withFallback(x).array()).toEqual([2, 4]);
+  const { name } = await remoteOf(await serverWith('--allow-wgsl', '--device', 'webgpu'), 'remote:b');
+  expect(await bare(x.to(name)).array()).toEqual([2, 4]);
+});
+
+test('a client in an endless loop delays no other, and its place is free once it has gone', async () => {
+  const server = await serverWith('--max-clients', '2');
+  const [busy, other] = await Promise.all([remoteOf(server, 'remote:a'), remoteOf(server, 'remote:b')]);
+  const endless = gw
+    .whileLoop(
+      (x) => x.greater(-1),
+      (x) => x.add(1),
+      gw.scalar(0).to(busy.name),
+    )
+    .item();
+  expect(await gw.scalar(1).to(other.name).add(1).item()).toBe(2);
+  busy.dispose();
+  await expect(endless).rejects.toMatchObject({ code: 'CANCELLED' });
+  await expect.poll(async () => 'terms' in (await rawClient(server).next()), { timeout: 30_000 }).toBe(true);
+});

@@ -9,6 +9,7 @@ import { createServer, type IncomingMessage } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import { TLSSocket } from 'node:tls';
 import { workerSource } from '../../hosts/node-source.js';
 import { show, type Status } from '../../protocol/status.js';
 import { loadPeer, pathOfPeer } from '../peers.js';
@@ -28,6 +29,9 @@ const LOOPBACK_ORIGIN = /^https?:\/\/(localhost|127\.0\.0\.1|\[::1\])(:\d+)?$/;
 
 /** For the JavaScript heap of a client's process, where its handles and routines are. */
 const HEAP_MIB = 1024;
+
+/** A client that vanishes while its work runs is not idle, and only TCP's probes find that out. */
+const PROBE_MS = 30_000;
 
 const digestOf = (text: string): Buffer => createHash('sha256').update(text).digest();
 
@@ -56,8 +60,10 @@ function refusalOf({ headers }: IncomingMessage, settings: Settings, clients: nu
 }
 
 function startSession(socket: Socket, assignment: Assignment): ChildProcess {
+  // TLS has its state in this process, and Windows lets no child inherit a socket.
+  const isRelayed = socket instanceof TLSSocket || process.platform === 'win32';
   const child = spawn(process.execPath, [`--max-old-space-size=${HEAP_MIB}`, '-'], {
-    stdio: ['pipe', 'ignore', 'inherit', 'pipe'],
+    stdio: ['pipe', 'ignore', 'inherit', isRelayed ? 'pipe' : socket, 'pipe'],
   });
   const end = (): void => {
     child.kill('SIGKILL');
@@ -67,11 +73,13 @@ function startSession(socket: Socket, assignment: Assignment): ChildProcess {
   // With no file descriptors left, there are no pipes, and the error is on its way.
   if (!child.stdin) return child;
   child.stdin.on('error', end).end(`const assignment = ${JSON.stringify(assignment)};\n${sessionScript}`);
-  const pipe = child.stdio[3] as Duplex;
-  socket.setNoDelay().on('end', end).on('close', end).on('error', end);
-  // A last message may still be on its way out.
-  pipe.on('error', end).on('close', () => socket.destroySoon());
-  socket.pipe(pipe).pipe(socket);
+  if (isRelayed) {
+    const pipe = child.stdio[3] as Duplex;
+    socket.on('end', end).on('close', end).on('error', end);
+    // A last message may still be on its way out.
+    pipe.on('error', end).on('close', () => socket.destroySoon());
+    socket.pipe(pipe).pipe(socket);
+  } else socket.destroy();
   return child;
 }
 
@@ -97,10 +105,12 @@ export async function serve(settings: Settings): Promise<Server> {
           refusal,
         ),
       );
-    socket.unshift(head);
-    const child = startSession(socket, { ...common, headers: request.headers });
+    const child = startSession(socket.setNoDelay().setKeepAlive(true, PROBE_MS), {
+      ...common,
+      headers: request.headers,
+    });
     sessions.add(child);
-    socket.once('close', () => sessions.delete(child));
+    child.once('close', () => sessions.delete(child));
   });
   await once(server.listen(port, host), 'listening');
 

@@ -1,4 +1,4 @@
-// The process of one client. It gets the client's bytes on a pipe, from the handshake on.
+// The process of one client. Descriptor 3 has the client's bytes, from the handshake on, and 4 ends with the server.
 
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { startThread, type WorkerSource } from '../../hosts/node-thread.js';
@@ -22,9 +22,10 @@ declare const assignment: Assignment;
 
 const { headers, wsPath, worker, cpuKernels, device, deviceOptions, keepAliveSeconds, ...terms } = assignment;
 const ws = process.getBuiltinModule('node:module').createRequire(wsPath)(wsPath) as typeof import('ws');
-const stream = new (process.getBuiltinModule('node:net').Socket)({ fd: 3 });
+const [stream, lifeline] = [3, 4].map((fd) => new (process.getBuiltinModule('node:net').Socket)({ fd }));
 // An exit would wait for the engine's thread, which may be in a loop without end.
-stream.on('close', () => process.kill(process.pid, 'SIGKILL'));
+const die = (): void => void process.kill(process.pid, 'SIGKILL');
+for (const each of [stream, lifeline.resume()]) each.on('close', die).on('error', die);
 
 const { engine, failure } = startThread(worker);
 void engine.provideCpuKernels({ value: cpuKernels });
@@ -36,6 +37,6 @@ void engine.start(device, deviceOptions).then((started) => {
     socket.on('error', () => {});
     if ('failure' in started) return dismiss(socket, started.failure);
     void Promise.race([failure, engine.lost()]).then((status) => dismiss(socket, status));
-    new Session(socket, engine, { ...terms, info: started.value }, keepAliveSeconds);
+    new Session(socket, stream, engine, { ...terms, info: started.value }, keepAliveSeconds);
   });
 });

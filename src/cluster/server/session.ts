@@ -1,6 +1,7 @@
 // One client and its engine: checks each call, hands it on, and answers it.
 
 import { transfer } from 'comlink';
+import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
 import { oneOf } from '../../core/arguments.js';
 import { recordOf } from '../../graph/attributes.js';
@@ -34,6 +35,7 @@ export function dismiss(socket: WebSocket, ending: Status): void {
 
 export class Session {
   readonly #socket: WebSocket;
+  readonly #stream: Duplex;
   readonly #engine: Engine;
   readonly #terms: Terms;
   readonly #validator: Validator;
@@ -43,8 +45,8 @@ export class Session {
   /** Of the calls whose answers have not left yet. */
   #openBytes = 0;
 
-  constructor(socket: WebSocket, engine: Engine, terms: Terms, keepAliveSeconds: number) {
-    [this.#socket, this.#engine, this.#terms] = [socket, engine, terms];
+  constructor(socket: WebSocket, stream: Duplex, engine: Engine, terms: Terms, keepAliveSeconds: number) {
+    [this.#socket, this.#stream, this.#engine, this.#terms] = [socket, stream, engine, terms];
     this.#validator = new Validator(terms.allowsWgsl);
     this.#assembler = new Assembler(terms.maxMessageBytes);
     const collect = (): void => {
@@ -87,6 +89,9 @@ export class Session {
   }
 
   #send(message: unknown): Promise<unknown> {
+    // All its frames leave in one write.
+    this.#stream.cork();
+    queueMicrotask(() => this.#stream.uncork());
     return Promise.all(
       framesOf(message).map((frame) => new Promise((sent) => this.#socket.send(frame, sent))),
     );

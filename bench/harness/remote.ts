@@ -1,4 +1,5 @@
-// What the measurement of a remote device talks to: `gradwire serve`, and a bare WebSocket server.
+// Measures a remote device, always from Node. A page's engine has other WebAssembly than the server's, and a driven
+// browser reports each WebSocket frame to its driver.
 
 import { spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
@@ -8,8 +9,10 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { WebSocketServer } from 'ws';
 import type { Setup } from '../engines/engine.js';
-import type { Servers } from '../measurements/measurement.js';
+import type { Finding, Servers } from '../measurements/measurement.js';
 import { fromBench, withBuild } from './build.js';
+import { call, withHost } from './host.js';
+import { launchIn } from './node.js';
 
 /** Answers four bytes with as many as they say, and anything longer with four. */
 async function bareServer(): Promise<WebSocketServer> {
@@ -23,10 +26,10 @@ async function bareServer(): Promise<WebSocketServer> {
   return server;
 }
 
-export function withServers<T>({ threads }: Setup, use: (servers: Servers) => Promise<T>): Promise<T> {
+function withServers<T>({ device, threads = 1 }: Setup, use: (servers: Servers) => Promise<T>): Promise<T> {
   const serveFrom = async (folder: string): Promise<T> => {
     const token = randomUUID();
-    const flags = ['--port', '0', '--device', 'cpu', '--threads', `${threads}`, '--token', token];
+    const flags = ['--port', '0', '--device', device, '--threads', `${threads}`, '--token', token];
     const child = spawn(process.execPath, [join(folder, 'cli.mjs'), 'serve', ...flags], {
       stdio: ['ignore', 'pipe', 'inherit'],
     });
@@ -46,3 +49,10 @@ export function withServers<T>({ threads }: Setup, use: (servers: Servers) => Pr
   };
   return withBuild('node', serveFrom, { build: { ssr: fromBench('../src/cluster/server/cli.ts') } });
 }
+
+export const measureRemote = (setup: Setup, samples: number): Promise<Finding[]> =>
+  withServers(setup, (servers) =>
+    withBuild('node', (folder) =>
+      withHost(launchIn(folder), (host) => call(host, 'measureRemote', servers, samples, setup)),
+    ),
+  );
