@@ -2,7 +2,7 @@
 
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { build, type Plugin, type Rolldown } from 'vite';
+import { build, parseSync, Visitor, type Plugin, type Rolldown } from 'vite';
 import { minifyWgsl } from '../devices/webgpu/minify.ts';
 
 /** Imports a `.wgsl` file as its minified text. */
@@ -52,7 +52,22 @@ function internalMembers(root: string): RegExp {
   return new RegExp(`^(${[...new Set(members)].filter((name) => !known.has(name)).join('|')})$`);
 }
 
-export async function bundleWorker(root: string, entry: string): Promise<Rolldown.OutputChunk> {
+/** Most bundlers give the page's copy of the protocol these quotes, and gzip then finds longer repeats. */
+function withDoubleQuotes(code: string): string {
+  const characters = code.split('');
+  new Visitor({
+    TemplateLiteral({ start, end }) {
+      const isPlain = /^`[^$"\\\n]*`$/.test(code.slice(start, end));
+      if (isPlain) characters[start] = characters[end - 1] = '"';
+    },
+  }).visit(parseSync('worker.js', code).program);
+  return characters.join('');
+}
+
+export async function bundleWorker(
+  root: string,
+  entry: string,
+): Promise<Pick<Rolldown.OutputChunk, 'code' | 'moduleIds'>> {
   // The server's script for each client has no size budget, and calls a library by names that must stay.
   const isEngine = !entry.includes('session-entry');
   const [{ output }] = (await build({
@@ -71,5 +86,5 @@ export async function bundleWorker(root: string, entry: string): Promise<Rolldow
       },
     },
   })) as Rolldown.RolldownOutput[];
-  return output[0];
+  return { code: withDoubleQuotes(output[0].code), moduleIds: output[0].moduleIds };
 }

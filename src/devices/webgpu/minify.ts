@@ -22,9 +22,9 @@ export function minifyWgsl(source: string): string {
     source
       .replace(/ *\/\/.*/g, '')
       .replace(FUNCTION, withShortLocals)
-      .replace(/ *([(){}[\],;:]) */g, '$1')
       // Only between two operands, where no two signs can run into one.
       .replace(/(?<=[\w)\]]) ([-+*/%&|<>=!]+) (?=[\w(])/g, '$1')
+      .replace(/ *([(){}[\],;:]) */g, '$1')
       .split('\n')
       .map((line) => line.trim())
       // A line with a parameter may be repeated, so it stays a line of its own.
