@@ -223,9 +223,9 @@ export class Connection {
   #send<T>(request: (program: Program) => Promise<Reply<T>>): Promise<T> {
     const { program, transfers } = this.commands.take();
     for (const { ledger } of this.devices) ledger.watchSurvivors();
+    if (!this.ending) this.unanswered.add(program);
     return this.#call(async () => {
       const tell = watchers.sent?.(program);
-      this.unanswered.add(program);
       const reply = await request(transfer(program, transfers));
       this.unanswered.delete(program);
       tell?.(reply);

@@ -7,7 +7,9 @@ import { connect, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { freeAddresses } from '../../demo/cluster/servers.js';
-import { useEngine } from '../support/engine.js';
+import { running } from '../../src/core/engine.js';
+import { queuedBatches } from '../../src/debug/queue.js';
+import { options, useEngine } from '../support/engine.js';
 import { remoteOf, serverWith, startServer, token } from '../support/server.js';
 
 useEngine();
@@ -114,6 +116,14 @@ describe('a remote device', () => {
     expect(await restored.call(data.x).array()).toEqual(await here.array());
   });
 
+  test('is not read for checkpoints that fit could not resume from', async () => {
+    const remote = await remoteOf(server);
+    const [model, x] = gw.withDevice(remote.name, () => [nn.dense(2, 2), gw.ones([4, 2])]);
+    const read = vi.spyOn(x.handle.device.connection, 'read');
+    await nn.fit(model, { x, y: x }, { loss: nn.losses.meanSquaredError, optimizer: nn.sgd() });
+    expect(read.mock.calls.map(([{ shape }]) => shape)).toEqual([[1]]);
+  });
+
   test('takes one message for 1,000 eager ops and their read', async () => {
     const remote = await remoteOf(server);
     const x = gw.tensor([1, 2]).to(remote.name);
@@ -131,6 +141,16 @@ describe('a remote device', () => {
     for (const bad of [table.to(name).gather([7]).to(table.device), table.gather([7]).to(name).add(1)])
       await expect(bad.data()).rejects.toMatchObject(failing('INVALID_ARGUMENT', /index 7/));
     expect(await table.to(name).gather([1]).array()).toEqual([20]);
+  });
+
+  test('leaves the count of queued ops right while local work waits for its values', async () => {
+    const x = gw
+      .tensor([1, 2])
+      .to((await remoteOf(server)).name)
+      .to(options.device);
+    for (let i = 0; i < 1500; i++) x.neg().dispose();
+    expect(queuedBatches(running()).flat().length).toBe(1501);
+    await gw.sync();
   });
 
   test('is cancelled by a signal', async () => {
@@ -230,10 +250,8 @@ describe('connecting', () => {
     ['a wrong token', 'remote:a', { token: 'another' }, 'UNAUTHENTICATED', /another token/],
     ['a timeout of 0', 'remote:a', { timeout: 0 }, 'INVALID_ARGUMENT', /timeout/],
     ['an aborted signal', 'remote:a', { signal: AbortSignal.abort() }, 'CANCELLED', /signal/],
-  ])('refuses %s', (_, name, options, code, message) =>
-    expect(connectRemote(name, server.url, { token, ...options })).rejects.toMatchObject(
-      failing(code, message),
-    ),
+  ])('refuses %s', (_, name, more, code, message) =>
+    expect(connectRemote(name, server.url, { token, ...more })).rejects.toMatchObject(failing(code, message)),
   );
 
   test('takes a token as a file holds it', async () => {

@@ -1,6 +1,7 @@
 // Takes a checkpoint now and then, and after the loss of the engine goes back to the last one.
 
 import type { Connection } from '../../core/connection.js';
+import type { Device } from '../../core/device.js';
 import type { draws } from '../../core/draws.js';
 import { connect, init } from '../../core/engine.js';
 import { Handle } from '../../core/handle.js';
@@ -38,6 +39,8 @@ const MOST_LOSSES_AT_ONE_CHECKPOINT = 3;
 
 /** A GPU may need a moment after its reset. */
 const RESTART_DELAYS_MS = [0, 500, 2000];
+
+const isRemote = (device: Device | undefined): boolean => Boolean(device?.name.startsWith('remote:'));
 
 export class Recovery {
   #last?: { readonly checkpoint: Checkpoint; readonly position: Position; restore(): void };
@@ -82,6 +85,8 @@ export class Recovery {
   async #take(reached: Promise<Position>): Promise<void> {
     const { optimizer, stopping } = this.#subject;
     const holdings = [...this.#subject.holdings()];
+    // A remote device outlives the local engine, and does not come back after its own end.
+    if (holdings.some((each) => isRemote(each instanceof Handle ? each.device : each.placement))) return;
     const [rate, best] = [optimizer.learningRate, stopping?.save()];
     const checkpoint = new Checkpoint({
       variables: holdings.filter((each) => each instanceof Variable),
