@@ -73,6 +73,9 @@ export function stepOf(name: string, score: (batch: Tensors) => Tensor[]): Step 
 /** Enough to keep the device busy while the page reads, and few enough that a pause is prompt. */
 const STEPS_IN_FLIGHT = 3;
 
+/** Waking to queue each quick step costs the page several times as much as queueing a few at once. */
+const BURST = { milliseconds: 30, steps: 10 };
+
 /** How far a pass has come. */
 export interface Tally {
   readonly steps: number;
@@ -102,6 +105,8 @@ export interface Pass {
   readonly control: Control;
   /** Is given each step's scores in turn, or its failure. */
   readonly watch?: (scores: Promise<Scores>) => Promise<unknown>;
+  /** Whether quick steps may be queued in bursts, since nothing reacts to a single one. */
+  readonly mayBurst?: boolean;
   /** What an earlier try had done. It passes over those batches, and then calls `onReached`. */
   readonly from?: Tally & { onReached(): void };
   /** Is called when a step has been queued, with a function that gives the tally up to that step. */
@@ -109,7 +114,7 @@ export interface Pass {
 }
 
 export async function runPass(pass: Pass): Promise<Scores> {
-  const { batches, step, objectives, control, watch, from, afterStep } = pass;
+  const { batches, step, objectives, control, watch, mayBurst, from, afterStep } = pass;
   const names = [...objectives.keys()];
   const named = (values: ArrayLike<number>): Scores =>
     Object.fromEntries(names.map((name, i) => [name, values[i]])) as Scores;
@@ -129,10 +134,12 @@ export async function runPass(pass: Pass): Promise<Scores> {
   try {
     for (let skipped = 0; skipped < tally.steps; skipped++) await control.unlessAborted(iterator.next());
     from?.onReached();
-    for (;;) {
+    for (let [queued, start] = [0, performance.now()]; ; queued++) {
       const next = await control.unlessAborted(iterator.next());
       if (next.done) break;
-      await settleDownTo(STEPS_IN_FLIGHT - 1);
+      const pace = (queued - inFlight.length) / (performance.now() - start);
+      const burst = mayBurst ? Math.min(Math.floor(pace * BURST.milliseconds) || 0, BURST.steps) : 0;
+      if (inFlight.length >= STEPS_IN_FLIGHT + burst) await settleDownTo(STEPS_IN_FLIGHT - 1);
       if (control.isPaused) await settleDownTo(0).then(() => control.whilePaused());
       control.checkNotAborted();
       const scores = tidy(() => {

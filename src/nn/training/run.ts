@@ -127,6 +127,7 @@ export class TrainingRun {
       step: this.#step,
       objectives: this.#objectives,
       control: this.control,
+      mayBurst: this.#feed.length !== undefined && !this.#options.onStep,
       from: from && { ...from, onReached: () => (draws.stream = { ...from.streams[1] }) },
       watch: async (read) => {
         const scores = await read.catch((error) => Promise.reject(explained(error, epoch, done)));
