@@ -274,8 +274,9 @@ test(
 
 test('the keyboard pauses, resumes and resets, and a reset leaves no tensor', SLOW, async ({ page }) => {
   await open(page);
-  await deviceSelect(page).focus();
+  await page.getByText('Inside the engine').focus();
   await page.keyboard.press('Tab');
+  await expect(button(page, 'Train')).toBeFocused();
   await page.keyboard.press('Enter');
   await trainPast(page, 0);
   await page.keyboard.press('Enter');
