@@ -10,9 +10,15 @@ fn main(id: Invocation) {
   if (outer >= params.outer) { return; }
 
   var partial_$lane = nothing();
-  let start = part * params.part_length;
-  for (var row = start; row < min(start + params.part_length, params.length); row++) {
-    let values = vec4(fused((outer * params.length + row) * params.inner + column));
+  var row = part * params.part_length;
+  let end = min(row + params.part_length, params.length);
+  let top = outer * params.length * params.inner + column;
+  for (; UNROLLED > 0 && row + UNROLLED <= end; row += UNROLLED) {
+    let values_$ahead = vec4(fused(top + (row + $ahead) * params.inner));
+    partial_$lane = combine(partial_$lane, lift(values_$ahead[$lane], row + $ahead));
+  }
+  for (; row < end; row++) {
+    let values = vec4(fused(top + row * params.inner));
     partial_$lane = combine(partial_$lane, lift(values[$lane], row));
   }
   finish((outer * params.inner + column + $lane) * params.parts + part, partial_$lane);

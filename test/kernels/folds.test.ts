@@ -23,6 +23,8 @@ const SHAPES = [
   [[1, 300_001, 1]],
   [[2, 4100, 12]],
   [[3, 70, 35]],
+  [[2, 261, 260]],
+  [[1, 259, 131]],
 ];
 
 test.each(SHAPES)('sum, max and argMax along the middle of %j', async (shape) => {

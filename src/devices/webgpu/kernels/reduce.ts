@@ -99,7 +99,11 @@ export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
     first.include(rowsSource, { lane: 4, quad }).constants({ UNROLLED: quad }).ints({ rows: outer });
     dispatches.push(dispatchTeams(first, outer * parts, team, tuning));
   } else {
-    first.include(columnsSource, { lane: width }).constants({ WIDTH: width }).ints({ outer, inner });
+    const ahead = unrolledQuads(expression, part_length);
+    first
+      .include(columnsSource, { lane: width, ahead })
+      .constants({ WIDTH: width, UNROLLED: ahead })
+      .ints({ outer, inner });
     dispatches.push(first.dispatchThreads(threadsPerPart * parts));
   }
   if (partials) {
