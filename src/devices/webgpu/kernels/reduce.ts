@@ -65,9 +65,12 @@ function partLength(
   return ceilDiv(length, parts);
 }
 
-/** Where there is little arithmetic, the loop and its masks are much of the cost, so a long one is unrolled. */
+/**
+ * Where there is little arithmetic, the loop and its masks are much of the cost, so a long one is unrolled.
+ * A software adapter gets slower again with a longer body.
+ */
 const unrolledQuads = ({ terms }: Expression, run: number): number =>
-  terms.length <= 3 && run >= 256 ? 8 : 0;
+  terms.length <= 3 && run >= 256 ? 4 : 0;
 
 export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
   const { op, expression, outer, length, inner, output } = kernel;
