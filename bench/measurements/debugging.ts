@@ -22,6 +22,8 @@ const ADDITIONS: Record<string, () => { dispose(): void }[]> = {
 export async function debuggingCost({ samples }: Setting): Promise<Finding[]> {
   const trial = engine.workloads.mlp(ROWS.mlp.inputs(new RandomData()));
   const timeWith = async (additions: { dispose(): void }[]): Promise<number> => {
+    // The first step after turning something on also pays for that, which an app does once.
+    await trial.step();
     const start = performance.now();
     await trial.step();
     const time = performance.now() - start;
