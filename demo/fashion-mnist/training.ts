@@ -53,7 +53,7 @@ export class Trainer {
     this.model = recipe.createModel();
   }
 
-  /** Goes on from `step`, and waits for each `report`. */
+  /** Goes on from `step`, and waits for each `report`. An abort rejects once the steps under way have ended. */
   async train(report: (progress: Progress) => unknown, signal?: AbortSignal): Promise<void> {
     const { model, optimizer, recipe, data, steps, stepsPerEpoch } = this;
     const testsBy = (step: number): number => Math.floor((step * recipe.testsPerEpoch) / stepsPerEpoch);
@@ -62,10 +62,9 @@ export class Trainer {
     const startOf = (epoch: number): number => Math.max(first, epoch * stepsPerEpoch);
     let done = first;
 
-    await nn.fit(model, (epoch) => this.#batches(epoch, startOf(epoch)), {
+    await nn.fit(model, (epoch) => this.#batches(epoch, startOf(epoch), signal), {
       ...OBJECTIVES,
       optimizer,
-      signal,
       initialEpoch: Math.floor(first / stepsPerEpoch),
       epochs: recipe.epochs,
       async onStep({ epoch, step, scores }) {
@@ -87,11 +86,13 @@ export class Trainer {
   }
 
   /** What is left of an epoch. Its seed gives the same order after a reload. */
-  async *#batches(epoch: number, step: number): AsyncGenerator<Batch> {
+  async *#batches(epoch: number, step: number, signal?: AbortSignal): AsyncGenerator<Batch> {
     const { batchSize } = this.recipe;
     const order = await shuffledIndices(this.data.train, 100 + epoch);
     const left = order.subarray((step % this.stepsPerEpoch) * batchSize);
     for (const batch of batchesOf(this.data.train, batchSize, left)) {
+      // Given to fit, the signal would cancel steps that `step` has already counted.
+      signal?.throwIfAborted();
       yield batch;
       this.step = ++step;
     }

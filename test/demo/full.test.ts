@@ -87,7 +87,7 @@ test('the full network, stopped inside an epoch and restored, ends as an unbroke
   const unbroken = await lastTestOf(newTrainer());
 
   const [stopped, stop] = [newTrainer(), new AbortController()];
-  await expect(stopped.train(() => stop.abort(), stop.signal)).rejects.toThrow('cancelled');
+  await expect(stopped.train(() => stop.abort(), stop.signal)).rejects.toThrow('aborted');
   expect(stopped.step % stopped.stepsPerEpoch).toBeGreaterThan(0);
   await saveCheckpoint('mem://full', { ...stateOf(stopped), step: stopped.step });
 
