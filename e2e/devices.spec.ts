@@ -114,3 +114,34 @@ test.describe('under a policy that forbids WebAssembly', () => {
     expect(await outcomeOfInit(gw, { worker })).toMatch(/^UNAVAILABLE .*'wasm-unsafe-eval'.*no WebGPU/s);
   });
 });
+
+// Only the build with relaxed SIMD has blocks of six rows, and Node 20 cannot run it.
+test('products of every height are exact, packed or not', async ({ gw }) => {
+  const wrong = await gw.evaluate(async (gw) => {
+    const { relaxedSimd } = await gw.init({ device: 'cpu' });
+    const whole = (count, step) => Array.from({ length: count }, (_, i) => ((i * step) % 11) - 5);
+    const wrong = relaxedSimd ? [] : ['no relaxed SIMD'];
+    for (const [depth, columns] of [
+      [7, 13],
+      [300, 21],
+    ]) {
+      for (let rows = 3; rows <= 40; rows++) {
+        const [a, b, bias] = [whole(rows * depth, 7), whole(depth * columns, 3), whole(columns, 5)];
+        const product = await gw.read(() =>
+          gw
+            .tensor(a, [rows, depth])
+            .matMul(gw.tensor(b, [depth, columns]))
+            .add(bias),
+        );
+        const isRight = product.every((value, at) => {
+          const [row, column] = [Math.floor(at / columns), at % columns];
+          for (let i = 0; i < depth; i++) value -= a[row * depth + i] * b[i * columns + column];
+          return value === bias[column];
+        });
+        if (!isRight) wrong.push(`${rows} x ${depth} x ${columns}`);
+      }
+    }
+    return wrong;
+  });
+  expect(wrong).toEqual([]);
+});

@@ -141,10 +141,18 @@ export function packRight(array: usize, depth: i32, columns: i32): void {
   pack(array, depth, columns, workspace + RIGHT, 32, PANEL_BYTES);
 }
 
-/** 4 x 8 sums in registers. With more, V8 spills some of them. */
-function multiplyPanel(left: usize, right: usize, depth: i32, to: usize, accumulates: bool): void {
-  let low0 = all(0), low1 = low0, low2 = low0, low3 = low0; // prettier-ignore
-  let high0 = low0, high1 = low0, high2 = low0, high3 = low0; // prettier-ignore
+/**
+ * How many of the first rows go in blocks of six. The rest go in fours, as all do without a fused multiply-add, whose
+ * product needs the last register.
+ */
+export function tallRowsOf(rows: i32): i32 {
+  return ASC_FEATURE_RELAXED_SIMD ? ((rows + 3) / 12) * 12 : 0;
+}
+
+/** 4 x 8 sums in registers, or 6 x 8. It is inlined, so that `isTall` is a constant. */
+function multiplyPanel(left: usize, right: usize, depth: i32, to: usize, adds: bool, isTall: bool): void {
+  let low0 = all(0), low1 = low0, low2 = low0, low3 = low0, low4 = low0, low5 = low0; // prettier-ignore
+  let high0 = low0, high1 = low0, high2 = low0, high3 = low0, high4 = low0, high5 = low0; // prettier-ignore
   const end = at(left, depth);
   do {
     const low = v128.load(right);
@@ -161,12 +169,23 @@ function multiplyPanel(left: usize, right: usize, depth: i32, to: usize, accumul
     factor = v128.load32_splat(left, 3 * ROW_BYTES);
     low3 = mulAdd(factor, low, low3);
     high3 = mulAdd(factor, high, high3);
+    if (isTall) {
+      factor = v128.load32_splat(left, 4 * ROW_BYTES);
+      low4 = mulAdd(factor, low, low4);
+      high4 = mulAdd(factor, high, high4);
+      factor = v128.load32_splat(left, 5 * ROW_BYTES);
+      low5 = mulAdd(factor, low, low5);
+      high5 = mulAdd(factor, high, high5);
+    }
     right += 32;
   } while ((left += 4) < end);
-  inline.always(storeSums(to, low0, high0, accumulates));
-  inline.always(storeSums(to + ROW_BYTES, low1, high1, accumulates));
-  inline.always(storeSums(to + 2 * ROW_BYTES, low2, high2, accumulates));
-  inline.always(storeSums(to + 3 * ROW_BYTES, low3, high3, accumulates));
+  inline.always(storeSums(to, low0, high0, adds));
+  inline.always(storeSums(to + ROW_BYTES, low1, high1, adds));
+  inline.always(storeSums(to + 2 * ROW_BYTES, low2, high2, adds));
+  inline.always(storeSums(to + 3 * ROW_BYTES, low3, high3, adds));
+  if (!isTall) return;
+  inline.always(storeSums(to + 4 * ROW_BYTES, low4, high4, adds));
+  inline.always(storeSums(to + 5 * ROW_BYTES, low5, high5, adds));
 }
 
 function storeSums(to: usize, low: v128, high: v128, accumulates: bool): void {
@@ -176,16 +195,14 @@ function storeSums(to: usize, low: v128, high: v128, accumulates: bool): void {
 
 /** Writes the product of the packed tiles, or adds it, to rows of ROW_BYTES. */
 export function multiplyTiles(rows: i32, depth: i32, columns: i32, to: usize, accumulates: bool): void {
-  for (let column = 0; column < columns; column += 8) {
+  const tallBytes = ROW_BYTES * tallRowsOf(rows);
+  const left = workspace + LEFT;
+  for (let column = 0; column < columns; column += 8, to += 32) {
     const right = panelOf(column);
-    for (let row = 0; row < rows; row += 4) {
-      multiplyPanel(
-        workspace + LEFT + row * ROW_BYTES,
-        right,
-        depth,
-        at(to + row * ROW_BYTES, column),
-        accumulates,
-      );
-    }
+    let row: usize = 0;
+    for (; row < tallBytes; row += 6 * ROW_BYTES)
+      inline.always(multiplyPanel(left + row, right, depth, to + row, accumulates, true));
+    for (; row < ROW_BYTES * rows; row += 4 * ROW_BYTES)
+      inline.always(multiplyPanel(left + row, right, depth, to + row, accumulates, false));
   }
 }
