@@ -86,6 +86,8 @@ export interface Device<M extends Memory = Memory> {
   ): Check | undefined;
   /** The milliseconds of what `launch` queues, by the device's own clock. Without one, it gives nothing and calls nothing. */
   timed?(launch: () => void): Promise<number> | undefined;
+  /** Says that a program is about to be planned. */
+  expectWork?(): void;
   /** Says that the coming launches end in a read of this size. */
   expectRead?(bytes: number): void;
   read(memory: M, bytes: number): Promise<Queued<ArrayBuffer>>;

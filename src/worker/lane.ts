@@ -37,6 +37,7 @@ export class Lane {
 
   run<T = ArrayBuffer>(parts: Partial<Commands>, goal: Goal<T> = {}): Promise<Partial<Queued<T>>> {
     const { nodes = [], released = [], collected = [] } = parts;
+    if (nodes.length > 0) this.device.expectWork?.();
     const plan = this.planner.plan({ nodes, released, collected }, goal, this.runner.aborts.fired);
     return this.runner.run(plan, goal.reader);
   }

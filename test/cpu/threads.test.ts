@@ -96,12 +96,13 @@ async function startCrew(followers) {
   return { board, visits: new Int32Array(tally) };
 }
 
-test('a crew does each unit of each job exactly once', async () => {
+test('a crew does each unit of each job exactly once, roused or not', async () => {
   const { board, visits } = await startCrew(4);
   const map = (first, end) => range(end - first).forEach((i) => Atomics.add(visits, first + i, 1));
   const crew = new Crew(board, { map });
   for (let job = 0; job < 3000; job++) {
     const units = 2 + (job % 997);
+    if (job % 3 === 0) crew.rouse();
     crew.lead('map', units, Math.min(units, 2 + (job % 39)), [0]);
     expect(visits.findIndex((count, unit) => count !== Number(unit < units))).toBe(-1);
     visits.fill(0);

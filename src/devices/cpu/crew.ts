@@ -74,16 +74,21 @@ export class Crew {
     if (Atomics.load(this.#counters, FAILED)) throw failure(kernel, 'failed');
   }
 
-  /** What a pool thread does until it is terminated. */
-  follow(): never {
-    for (;;) {
-      this.#awaitChange(UNCLAIMED, 0, Infinity);
-      this.#work();
-    }
+  /** If there was a job since the last call, more are likely, so the pool starts looking for them. */
+  rouse(): void {
+    if (Atomics.compareExchange(this.#counters, UNCLAIMED, 0, -1) === 0)
+      Atomics.notify(this.#counters, UNCLAIMED);
   }
 
-  #work(): void {
-    for (let left; (left = Atomics.load(this.#counters, UNCLAIMED)) > 0;) {
+  /** What a pool thread does until it is terminated. */
+  follow(): never {
+    for (;;) this.#awaitChange(UNCLAIMED, this.#work(), Infinity);
+  }
+
+  /** Gives the count of unclaimed slices that it stopped at: 0, or -1 once the pool is roused. */
+  #work(): number {
+    let left;
+    while ((left = Atomics.load(this.#counters, UNCLAIMED)) > 0) {
       // The job is read only after the claim, which keeps it from being replaced.
       if (Atomics.compareExchange(this.#counters, UNCLAIMED, left, left - 1) !== left) continue;
       const [kernel, units, slices, count] = this.#job;
@@ -100,12 +105,18 @@ export class Crew {
       Atomics.sub(this.#counters, UNFINISHED, 1);
       Atomics.notify(this.#counters, UNFINISHED);
     }
+    return left;
+  }
+
+  /** A function of its own, since V8 optimizes a loop while it runs, and gives that up at code that has not run yet. */
+  #looksChanged(counter: number, value: number): boolean {
+    for (let looks = LOOKS_BEFORE_SLEEP[counter]; looks > 0; looks--)
+      if (Atomics.load(this.#counters, counter) !== value) return true;
+    return false;
   }
 
   #awaitChange(counter: number, value: number, seconds: number): boolean {
-    for (let looks = LOOKS_BEFORE_SLEEP[counter]; looks > 0; looks--) {
-      if (Atomics.load(this.#counters, counter) !== value) return true;
-    }
+    if (this.#looksChanged(counter, value)) return true;
     const timeout = seconds === Infinity ? Infinity : 1000;
     for (; seconds > 0; seconds--)
       if (Atomics.wait(this.#counters, counter, value, timeout) !== 'timed-out') return true;

@@ -115,6 +115,10 @@ export class CpuDevice implements Device<Block> {
     };
   }
 
+  expectWork(): void {
+    this.#machine.crew?.rouse();
+  }
+
   expectRead(bytes: number): void {
     this.#destination = new Destination(bytes);
   }
