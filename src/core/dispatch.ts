@@ -79,8 +79,8 @@ export function enqueue<O extends Op>(
   const specs = inferSpecs(op, inputs, attrs);
   if (tracing.current) return tracing.current.add(op, inputs, attrs, specs, device);
   const label = context.label ?? op;
-  // Only a copy has an input on another device.
-  const interceptor = device.interceptor ?? inputs[0]?.device.interceptor;
+  // Only a copy has an input on another device. An index past the end would make V8 drop its optimized code.
+  const interceptor = device.interceptor ?? inputs.at(0)?.device.interceptor;
   if (interceptor) return interceptor.run({ op, attrs, label, inputs }, specs, device);
   const linked = links.run?.(op, inputs, attrs, device);
   if (linked) return linked;
@@ -118,7 +118,7 @@ export function brought(x: Tensor, device: Device): Tensor {
 export function deviceFor(tensors: readonly Tensor[]): Device {
   const device = placement.hasSeveral
     ? placement.choose(tensors.map((x) => x.handle.device))
-    : (placement.device ?? tensors[0]?.handle.device);
+    : (placement.device ?? tensors.at(0)?.handle.device);
   return device ?? connect().deviceNamed('auto');
 }
 
