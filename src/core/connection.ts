@@ -10,6 +10,7 @@ import type {
   DeviceOptions,
   EngineInfo,
 } from '../protocol/devices.js';
+import { packed } from '../protocol/packing.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
 import type { Engine, Program, Progress, Reply, Stats } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
@@ -19,6 +20,7 @@ import { Device, type Request } from './device.js';
 import type { InitOptions } from './engine-options.js';
 import type { Handle } from './handle.js';
 import { placement } from './placement.js';
+import { Reader } from './reader.js';
 import { watchers } from './watchers.js';
 
 /** What a host knows about its kind of worker. */
@@ -26,6 +28,8 @@ export interface Thread {
   readonly engine: Engine;
   /** Resolves if the worker fails to load or dies, which comlink would never notice. */
   readonly failure: Promise<Status>;
+  /** A server validates each node, and so takes none that are packed. */
+  readonly isServer?: boolean;
   /** Says whether a call is waiting, for hosts where that keeps the process alive. */
   setBusy?(isBusy: boolean): void;
   /** Has `close` called if the process exits first. If that gives true, it waits for the flag. */
@@ -56,7 +60,6 @@ export class Connection {
   /** The programs that have been sent and not yet answered, oldest first. */
   readonly unanswered = new Set<Program>();
 
-  readonly engine: Engine;
   readonly started: Promise<EngineInfo>;
   readonly #deviceOptions: DeviceOptions;
   readonly #waiting = new Set<(error: GradwireError) => void>();
@@ -66,6 +69,7 @@ export class Connection {
   #probes = 0;
   #closed?: Promise<void>;
   readonly #thread: Thread;
+  readonly #reader: Reader;
   #gate?: Promise<void>;
 
   constructor(
@@ -74,7 +78,8 @@ export class Connection {
   ) {
     this.#thread = thread;
     const { device = 'auto', mixedDevices: _policy, worker: _worker, ...deviceOptions } = options;
-    const engine = (this.engine = thread.engine);
+    const { engine } = thread;
+    this.#reader = new Reader(engine);
     [this.defaultName, this.#deviceOptions, this.#mayUseGpu] = [device, deviceOptions, device !== 'cpu'];
     this.started = this.#call(() => engine.start(device, deviceOptions));
     this.devices = [new Device(this, device, this.started)];
@@ -88,6 +93,10 @@ export class Connection {
     void engine.cpuKernelsWanted().then(async () => engine.provideCpuKernels(await loadCpuKernels()));
     void Promise.race([thread.failure, engine.lost()]).then((status) => this.close(status));
     thread.onExit?.((done) => (this.#mayUseGpu || this.#probes > 0) && Boolean(engine.close(done)));
+  }
+
+  get engine(): Engine {
+    return this.#reader.flushed();
   }
 
   /** The default device, once it runs. */
@@ -146,7 +155,7 @@ export class Connection {
   }
 
   read(handle: Handle): Promise<ArrayBuffer> {
-    return this.fetch(handle, (program, id) => this.engine.read(program, id));
+    return this.fetch(handle, (program, id) => this.#reader.read(program, id));
   }
 
   draw(handle: Handle, drawing: Drawing): Promise<Picture | undefined> {
@@ -226,7 +235,7 @@ export class Connection {
     if (!this.ending) this.unanswered.add(program);
     return this.#call(async () => {
       const tell = watchers.sent?.(program);
-      const reply = await request(transfer(program, transfers));
+      const reply = await request(transfer(this.#thread.isServer ? program : packed(program), transfers));
       this.unanswered.delete(program);
       tell?.(reply);
       return reply;

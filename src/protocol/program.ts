@@ -41,6 +41,8 @@ export interface Commands {
 export interface Program extends Commands {
   /** Where the nodes run. What is released may lie on any device. */
   readonly device: DeviceChoice;
+  /** Takes the place of `nodes` in a message. */
+  readonly packedNodes?: readonly unknown[];
   /** The ids of the routines that will not be called after this program. */
   readonly forgotten: number[];
   /** Programs of releases alone, which waited for this one's message. They run first. */
@@ -85,6 +87,8 @@ export interface Engine {
   cancel(signal: number): Promise<void>;
   /** Runs the program, then gives the bytes of one value. */
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>>;
+  /** Several reads in one message. */
+  readEach(reads: readonly [program: Program, id: number][]): Promise<Reply<ArrayBuffer>[]>;
   /** Runs the program, then shows a value that holds one int32 for each pixel. */
   draw(program: Program, id: number, drawing: Drawing): Promise<Reply<Picture | undefined>>;
   forgetCanvas(id: number): Promise<void>;

@@ -11,6 +11,7 @@ import type {
   EngineInfo,
 } from '../protocol/devices.js';
 import type { KernelTiming, StoredLayout } from '../protocol/monitoring.js';
+import { nodesOf } from '../protocol/packing.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
 import { decoded } from '../protocol/pixels.js';
 import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
@@ -113,6 +114,14 @@ export class Executor implements Engine {
 
   read(program: Program, id: number): Promise<Reply<ArrayBuffer>> {
     return this.#answer(program, this.fetch(program, id));
+  }
+
+  async readEach(reads: readonly [Program, number][]): Promise<Reply<ArrayBuffer>[]> {
+    const replies = await Promise.all(reads.map((read) => this.read(...read)));
+    return transfer(
+      replies,
+      replies.flatMap((each) => ('value' in each ? each.value : [])),
+    );
   }
 
   draw(program: Program, id: number, drawing: Drawing): Promise<Reply<Picture | undefined>> {
@@ -226,7 +235,7 @@ export class Executor implements Engine {
   #execute<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {
     for (const releases of program.earlier ?? []) void this.#execute(releases, {});
     return this.#inTurn(() => {
-      const nodes = program.nodes.map((node) => {
+      const nodes = nodesOf(program).map((node) => {
         if (node.op !== 'Call') return node.op === 'Upload' ? { ...node, attrs: decoded(node.attrs) } : node;
         const { attrs } = node;
         return { ...node, attrs: { ...attrs, routines: [this.#routineOf(attrs.id, attrs.routines)] } };

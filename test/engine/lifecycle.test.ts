@@ -37,6 +37,32 @@ test('300 ops and their read are one message and a few dispatches', async () => 
   expect(cost.dispatches).toBeLessThanOrEqual(10);
 });
 
+test('reads that are made together keep their place among assignments and releases, and fail alone', async () => {
+  const [count, kept, bad] = [gw.variable(1), gw.tensor([5, 6]), gw.tensor([1, 2]).gather([7])];
+  const reads = [count.data(), kept.data(), bad.data(), count.data()];
+  kept.dispose();
+  count.assignAdd(1);
+  reads.push(count.data(), count.data());
+  const syncing = gw.sync();
+  const outcomes = await Promise.allSettled(reads);
+  expect(outcomes.map(({ value, reason }) => reason?.code ?? [...value])).toEqual([
+    [1],
+    [5, 6],
+    'INVALID_ARGUMENT',
+    [1],
+    [2],
+    [2],
+  ]);
+  await expect(syncing).resolves.toBeUndefined();
+});
+
+test('shutdown cancels the reads that still wait for their message', async () => {
+  const x = gw.tensor([1, 2]);
+  const reads = Promise.allSettled([x.data(), x.data(), x.data()]);
+  await gw.shutdown();
+  expect((await reads).map(({ reason }) => reason?.code)).toEqual(Array(3).fill('CANCELLED'));
+});
+
 test('new sizes and new numbers compile nothing', async () => {
   const step = (rows) =>
     gw

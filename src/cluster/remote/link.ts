@@ -13,6 +13,7 @@ export const METHODS = ['run', 'read', 'sync', 'compile', 'stats', 'inspect', 'c
 const never = (): Promise<never> => new Promise(() => {});
 
 export class Link implements Thread {
+  readonly isServer = true;
   readonly engine: Engine;
   readonly failure: Promise<Status>;
   /** Resolves when the server has let the client in. */
@@ -103,6 +104,8 @@ export class Link implements Thread {
     // The server starts and ends the engine, and has the CPU device's kernels itself.
     const own: Partial<Engine> = {
       start: async () => ({ value: (await this.terms).info }),
+      // The server bounds its memory read by read.
+      readEach: (reads) => Promise.all(reads.map((read) => this.engine.read(...read))),
       close: async () => {},
       lost: never,
       cpuKernelsWanted: never,
