@@ -16,48 +16,42 @@ const casesIn = (file: string) =>
     .map((json) => ({ json, ...JSON.parse(json) }));
 const cases = casesIn('cases.jsonl');
 const models = cases.filter(({ name }) => name.startsWith('model/'));
-const chains = cases.filter(({ name }) => name.startsWith('chain/'));
-const ops = cases.filter((each) => !models.includes(each) && !chains.includes(each));
 
-// A group is one test, so that its cases share a page and its shaders. A browser compiles those on one core,
-// so the groups run side by side.
+// A test's cases share a page and its shaders. A browser compiles those on one core, so the tests run side by side.
 test.describe.configure({ mode: 'parallel' });
 test.use({ headers: ISOLATED });
-const GROUPS = {
-  'the first half of the single ops': ops.slice(0, ops.length / 2),
-  'the second half of the single ops': ops.slice(ops.length / 2),
-  'random chains': chains,
-  'whole models': models,
-};
 
-/** Compiling a family's shaders takes minutes. CI runs every case with the one that most GPUs get. */
-function tagOf(kernels: string, members: unknown[]) {
-  if (kernels === 'subgroup') return ['@slow'];
-  return kernels === 'register' && members === models ? [] : ['@all'];
-}
+const withKernels = (kernels: string, limits: string | undefined, members: unknown[]) => ({
+  title: `with ${kernels} kernels and ${limits ?? "the adapter's"} limits, ${members === models ? 'whole models' : 'all ops'}`,
+  // Compiling a family's shaders takes minutes.
+  tag: members === models ? [] : ['@slow'],
+  members,
+  jitted: models,
+  options: { device: 'webgpu', kernels, limits },
+  expected: { kernels },
+});
 
-const onWebGpu = ['subgroup', 'workgroup', 'register'].flatMap((kernels) =>
-  Object.entries(GROUPS).map(([group, members]) => ({
-    title: `with ${kernels} kernels, ${group}`,
-    tag: tagOf(kernels, members),
-    members,
-    jits: members === models,
-    options: { device: 'webgpu', kernels, limits: kernels === 'workgroup' ? undefined : 'default' },
-    expected: { kernels },
-  })),
-);
+// In Node, each family has the other limits.
+const onWebGpu = [
+  withKernels('subgroup', 'default', cases),
+  withKernels('workgroup', undefined, cases),
+  withKernels('register', 'default', cases),
+  withKernels('register', 'default', models),
+];
+
+const allCases = [...cases, ...casesIn('more-cases.jsonl')];
 
 // This is the build with relaxed SIMD, which Node 20 cannot run.
 const onCpu = [1, 3].map((threads) => ({
   title: `with ${threads} thread${threads > 1 ? 's' : ''}, all ops`,
   tag: ['@slow'],
-  members: [...cases, ...casesIn('more-cases.jsonl')],
-  jits: threads > 1,
+  members: allCases,
+  jitted: threads > 1 ? allCases : [],
   options: { device: 'cpu', threads },
   expected: { threads, relaxedSimd: true },
 }));
 
-for (const { title, tag, members, jits, options, expected } of [...onWebGpu, ...onCpu]) {
+for (const { title, tag, members, jitted, options, expected } of [...onWebGpu, ...onCpu]) {
   test(
     `on ${options.device}, ${title} pass every check, in ${members.length} cases`,
     { tag },
@@ -76,7 +70,7 @@ for (const { title, tag, members, jits, options, expected } of [...onWebGpu, ...
                 await runCheck(gw, JSON.parse(json), check);
                 if (jits) await runCheck(gw, JSON.parse(json), check, gw.jit);
               },
-              [gw, testCase.json, check, jits],
+              [gw, testCase.json, check, jitted.includes(testCase)],
             )
             .catch(({ message }) => failures.push(`${testCase.name}, ${check}: ${message.split('\n')[0]}`));
         }

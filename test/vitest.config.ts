@@ -28,6 +28,29 @@ const onDevice = (name, exclude) => ({
 
 const only = (name, include) => ({ extends: true, test: { name, include, env: { GRADWIRE_DEVICE: name } } });
 
+const forcing = (name, limits, include) => ({
+  extends: true,
+  test: {
+    name,
+    include,
+    env: { GRADWIRE_DEVICE: 'webgpu', GRADWIRE_KERNELS: name, GRADWIRE_LIMITS: limits },
+  },
+});
+
+const PROJECTS_OF_MODES = {
+  test: [
+    onDevice('webgpu', ['cpu/**', ...PAGE_SIDE, ...SLOW_ON_WEBGPU]),
+    onDevice('cpu', ['docs/**', 'devices/**']),
+  ],
+  slow: [only('webgpu', SLOW_ON_WEBGPU), only('cpu', SLOW)],
+  // Software adapters choose the register kernels, so those for real GPUs run only when forced. The two families for
+  // GPUs differ only in the folds of long rows.
+  families: [
+    forcing('subgroup', '', ['conformance/cases.test.ts', 'kernels/folds.test.ts']),
+    forcing('workgroup', 'default', ['conformance/cases.test.ts', 'kernels/*.test.ts']),
+  ],
+};
+
 /** Vitest starts large files first. The longest are tiny, and would leave a core idle at the end. */
 class LongestFirst extends BaseSequencer {
   async sort(files) {
@@ -48,12 +71,6 @@ export default defineConfig(({ mode }) => ({
     execArgv: ['--expose-gc'],
     sequence: { sequencer: LongestFirst },
     testTimeout: 120_000,
-    projects:
-      mode === 'slow'
-        ? [only('webgpu', SLOW_ON_WEBGPU), only('cpu', SLOW)]
-        : [
-            onDevice('webgpu', ['cpu/**', ...PAGE_SIDE, ...SLOW_ON_WEBGPU]),
-            onDevice('cpu', ['docs/**', 'devices/**']),
-          ],
+    projects: PROJECTS_OF_MODES[mode],
   },
 }));
