@@ -32,7 +32,7 @@ export class CommandBuffer {
   readonly #unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
   /** Each stays a program of its own, so that no plan depends on the timer. */
   #held: Program[] = [];
-  #isHolding = false;
+  #holdTimer?: ReturnType<typeof setTimeout>;
   #uploadBytes = 0;
   #isScheduled = false;
   readonly #flush: () => void;
@@ -104,6 +104,7 @@ export class CommandBuffer {
   take(): Batch {
     const batch = { program: { ...this.#endProgram(), earlier: this.#held }, transfers: this.#transfers };
     [this.#held, this.#transfers, this.#uploadBytes] = [[], [], 0];
+    this.#holdTimer = void clearTimeout(this.#holdTimer);
     return batch;
   }
 
@@ -117,12 +118,7 @@ export class CommandBuffer {
     const { released, collected } = this.#commands;
     if (released.length + collected.length + this.#forgotten.length === 0) return;
     this.#held.push(this.#endProgram());
-    if (this.#isHolding) return;
-    this.#isHolding = true;
-    setTimeout(() => {
-      this.#isHolding = false;
-      this.#flush();
-    }, LONGEST_HOLD_MS);
+    this.#holdTimer ??= setTimeout(this.#flush, LONGEST_HOLD_MS);
   }
 
   #schedule(): void {
