@@ -26,6 +26,7 @@ export interface Terms {
 export type Notice = { readonly terms: Terms } | { readonly ending: Status };
 
 const ARRAYS = { Float32Array, Int32Array };
+const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
 export function framesOf(message: unknown): Uint8Array<ArrayBuffer>[] {
   const frames: Uint8Array<ArrayBuffer>[] = [];
@@ -38,7 +39,7 @@ export function framesOf(message: unknown): Uint8Array<ArrayBuffer>[] {
     for (let at = 0; at < bytes.length; at += FRAME_BYTES) frames.push(bytes.subarray(at, at + FRAME_BYTES));
     return { $: (value as Float32Array)[Symbol.toStringTag], bytes: bytes.length };
   });
-  return [new TextEncoder().encode(json), ...frames];
+  return [encoder.encode(json), ...frames];
 }
 
 export interface Received {
@@ -87,7 +88,9 @@ export class Assembler {
       buffers.push(buffer);
       return Object.hasOwn(ARRAYS, value.$) ? new ARRAYS[value.$ as keyof typeof ARRAYS](buffer) : buffer;
     };
-    const message: unknown = JSON.parse(new TextDecoder().decode(frame), revive);
+    const json = decoder.decode(frame);
+    // A reviver makes parsing several times as slow.
+    const message: unknown = JSON.parse(json, json.includes('"$"') ? revive : undefined);
     this.#received = { message, buffers, bytes: total };
     this.#gaps = buffers.flatMap((buffer) => (buffer.byteLength > 0 ? new Uint8Array(buffer) : [])).reverse();
   }
