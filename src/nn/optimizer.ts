@@ -28,7 +28,7 @@ export interface Method {
   /** How many tensors of its own shape it keeps for each variable. They start as zeros. */
   readonly slots: number;
   /** Does the part of a step that all variables share. `count` gives the number of this step, from 1. */
-  begin(learningRate: Tensor | number, count: () => Tensor): Update;
+  begin(learningRate: Tensor, count: () => Tensor): Update;
 }
 
 /** What the variables of one device have in common. */
@@ -185,11 +185,13 @@ export class Optimizer {
     }
   }
 
-  #rateOn(shared: Shared, count: () => Tensor): Tensor | number {
+  #rateOn(shared: Shared, count: () => Tensor): Tensor {
     const given = this.#learningRate;
     if (typeof given === 'function')
       return checkRank("the schedule's rate", asFloat(given(count().sub(1))), 0);
-    return tracing.current ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given)) : given;
+    return tracing.current
+      ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given))
+      : asFloat(given);
   }
 
   #stepOn(device: Device, gradients: readonly (readonly [Variable, Tensor])[]): void {
