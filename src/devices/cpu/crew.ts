@@ -32,10 +32,10 @@ const JOB_AT = 256;
 export const BOARD_BYTES = 512;
 
 /**
- * Waking a thread takes tens of microseconds, so it first looks: for a job as long as a round trip through the page
- * takes, about a millisecond, and for another thread's slice a fifth of that.
+ * Waking a thread takes tens of microseconds, so it first looks: for a job as long as the page may take over
+ * its next step, one to three milliseconds, and for another thread's slice a tenth of that.
  */
-const LOOKS_BEFORE_SLEEP = { [UNCLAIMED]: 100_000, [UNFINISHED]: 20_000 };
+const LOOKS_BEFORE_SLEEP = { [UNCLAIMED]: 250_000, [UNFINISHED]: 25_000 };
 
 /** A thread that was killed never finishes its slice. Seconds are counted, since a clock would run on while a laptop sleeps. */
 const LONGEST_WAIT_S = 60;

@@ -68,7 +68,7 @@ function tilesOf(
   while (depth <= TILE && wanted > 1 && down * across < 4 * wanted && rows / down >= 2 * SMALLEST_TILE)
     down *= 2;
   while (down * across < wanted && Math.max(rows / down, columns / across) >= 2 * SMALLEST_TILE) {
-    if (rows / down > columns / across) down *= 2;
+    if (rows / down >= columns / across) down *= 2;
     else across *= 2;
   }
   return [pieceOf(rows, down, 4), pieceOf(columns, across, 8)];
