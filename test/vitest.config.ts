@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 import { fromSource } from '../vite.config.js';
@@ -26,16 +27,13 @@ const onDevice = (name, exclude) => ({
   test: { name, exclude: ['interop/**', ...SLOW, ...exclude], env: { GRADWIRE_DEVICE: name } },
 });
 
-const only = (name, include) => ({ extends: true, test: { name, include, env: { GRADWIRE_DEVICE: name } } });
-
-const forcing = (name, limits, include) => ({
+const only = (name, include, env = { GRADWIRE_DEVICE: name }, globalSetup) => ({
   extends: true,
-  test: {
-    name,
-    include,
-    env: { GRADWIRE_DEVICE: 'webgpu', GRADWIRE_KERNELS: name, GRADWIRE_LIMITS: limits },
-  },
+  test: { name, include, env: { GRADWIRE_DEVICE: 'webgpu', ...env }, globalSetup },
 });
+
+const CASES = 'conformance/cases.test.ts';
+const OTHER_SEED = resolve(import.meta.dirname, '../node_modules/.cache/other-seed.jsonl');
 
 const PROJECTS_OF_MODES = {
   test: [
@@ -45,9 +43,13 @@ const PROJECTS_OF_MODES = {
   slow: [only('webgpu', SLOW_ON_WEBGPU), only('cpu', SLOW)],
   // Software adapters choose the register kernels, so those for real GPUs run only when forced. The two families for
   // GPUs differ only in the folds of long rows.
-  families: [
-    forcing('subgroup', '', ['conformance/cases.test.ts', 'kernels/folds.test.ts']),
-    forcing('workgroup', 'default', ['conformance/cases.test.ts', 'kernels/*.test.ts']),
+  matrix: [
+    only('subgroup', [CASES, 'kernels/folds.test.ts'], { GRADWIRE_KERNELS: 'subgroup' }),
+    only('workgroup', [CASES, 'kernels/*.test.ts'], {
+      GRADWIRE_KERNELS: 'workgroup',
+      GRADWIRE_LIMITS: 'default',
+    }),
+    only('other seed', [CASES], { GRADWIRE_CASES: OTHER_SEED }, 'setup/other-seed.js'),
   ],
 };
 
