@@ -16,6 +16,7 @@ const MOVED_BYTES = 16 * 2 ** 20;
 const WARM_UP_MS = 4000;
 /** The difference is a small part of a step, and less than the noise of a few turns. */
 const TURNS_PER_SAMPLE = 5;
+const QUEUED_STEPS = 4;
 const CLIENTS = 50;
 const READS = 40;
 
@@ -30,18 +31,27 @@ const ratio = ([above, below]: number[]): Pick<Finding, 'value' | 'unit' | 'deta
   detail: `${rounded(above)} ms / ${rounded(below)} ms`,
 });
 
-async function stepCost({ name, info }: Remote, samples: number): Promise<Finding> {
-  const trials = [name, info.device].map((device) => {
+/** Sends bytes on a bare WebSocket, and resolves when they are answered. */
+type Exchange = (bytes: BufferSource) => Promise<unknown>;
+
+const ask = (bytes: number): BufferSource => Int32Array.of(bytes);
+
+async function stepCosts({ name, info }: Remote, exchange: Exchange, samples: number): Promise<Finding[]> {
+  const [remote, local] = [name, info.device].map((device) => {
     const { step, batch } = gw.withDevice(device, () => trainingStep(cnn, ROWS.cnn.inputs(new RandomData())));
     const jitted = gw.jit(step);
-    return trialOf(() => gw.read(() => jitted(...batch)));
+    return () => gw.read(() => jitted(...batch));
   });
-  for (const { step } of trials) await takeTurn(step, WARM_UP_MS);
-  return {
-    title: 'Time of the jitted CNN step: remote over local',
-    ...ratio(await medianTimes(trials, TURNS_PER_SAMPLE * samples)),
-    atMost: 1.1,
-  };
+  const withExchange = (): Promise<unknown> => local().then(() => exchange(ask(4)));
+  const queued = [remote, local].map((step) => () => Promise.all(Array.from({ length: QUEUED_STEPS }, step)));
+  for (const step of [remote, withExchange]) await takeTurn(step, WARM_UP_MS);
+  const trials = [remote, local, withExchange, ...queued].map(trialOf);
+  const [there, here, floor, ...ofQueued] = await medianTimes(trials, TURNS_PER_SAMPLE * samples);
+  return [
+    { title: 'Time of the jitted CNN step: remote over local', ...ratio([there, here]), atMost: 1.1 },
+    { title: 'The local step and one exchange on a bare WebSocket, over the step', ...ratio([floor, here]) },
+    { title: `Time of ${QUEUED_STEPS} such steps queued at once: remote over local`, ...ratio(ofQueued) },
+  ];
 }
 
 async function roundTrips(remote: Remote): Promise<Finding> {
@@ -53,22 +63,17 @@ async function roundTrips(remote: Remote): Promise<Finding> {
   return { title: 'Round trips for 1,000 eager remote ops and their read', value, unit: '', atMost: 1 };
 }
 
-async function transfers({ name }: Remote, bareUrl: string, samples: number): Promise<Finding[]> {
-  const socket = Object.assign(new WebSocket(bareUrl), { binaryType: 'arraybuffer' });
-  const next = (type: string): Promise<unknown> =>
-    new Promise((resolve) => socket.addEventListener(type, resolve, { once: true }));
-  await next('open');
+async function transfers({ name }: Remote, exchange: Exchange, samples: number): Promise<Finding[]> {
   const values = Float32Array.from({ length: MOVED_BYTES / 4 }, Math.random);
   const there = (): gw.Tensor => gw.withDevice(name, () => gw.tensor(values));
   const stored = there();
   const trials = [
-    () => (socket.send(values), next('message')),
+    () => exchange(values),
     () => gw.read(() => there().slice(0, 1)),
-    () => (socket.send(Int32Array.of(MOVED_BYTES)), next('message')),
+    () => exchange(ask(MOVED_BYTES)),
     () => stored.data(),
   ];
   const times = await medianTimes(trials.map(trialOf), samples);
-  socket.close();
   return ['Sending', 'Reading'].map((verb, i) => ({
     title: `${verb} a remote tensor of 16 MiB: speed over a bare WebSocket`,
     ...ratio(times.slice(2 * i)),
@@ -105,11 +110,17 @@ async function crowd({ url, token }: Servers): Promise<Finding> {
 
 export async function remoteDevice(servers: Servers, samples: number): Promise<Finding[]> {
   const remote = await connectRemote('remote:bench', servers.url, { token: servers.token });
+  const socket = Object.assign(new WebSocket(servers.bareUrl), { binaryType: 'arraybuffer' });
+  const next = (type: string): Promise<unknown> =>
+    new Promise((resolve) => socket.addEventListener(type, resolve, { once: true }));
+  const exchange: Exchange = (bytes) => (socket.send(bytes), next('message'));
+  await next('open');
   const findings = [
-    await stepCost(remote, samples),
+    ...(await stepCosts(remote, exchange, samples)),
     await roundTrips(remote),
-    ...(await transfers(remote, servers.bareUrl, samples)),
+    ...(await transfers(remote, exchange, samples)),
   ];
+  socket.close();
   remote.dispose();
   // Fifty software adapters would only measure their own start.
   return remote.info.device === 'cpu' ? [...findings, await crowd(servers)] : findings;
