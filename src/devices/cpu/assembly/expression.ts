@@ -4,6 +4,7 @@ import { copy } from './arrays';
 import { BLOCK, Opcode } from './codes';
 import { apply } from './elementwise';
 import { Layout, walk } from './layout';
+import { applyPair, pairsUp } from './pairs';
 import { workspace } from './thread';
 import { at } from './vector';
 
@@ -33,13 +34,26 @@ function resolve(operand: usize, start: i32): usize {
   return operand & 1 ? workspace + operand - 1 : at(operand, start);
 }
 
+function instructionOf(expression: Expression, index: i32): Instruction {
+  return changetype<Instruction>(expression.instructions + index * offsetof<Instruction>());
+}
+
+/** Whether `next` reads the result of `step` once and overwrites it, so that nothing else can see that result. */
+function isPair(step: Instruction, next: Instruction): bool {
+  return next.out == step.out && (next.a == step.out) != (next.b == step.out) && pairsUp(next.op);
+}
+
 function execute(expression: Expression, first: i32, end: i32, start: i32, count: i32): void {
   for (let i = first; i < end; i++) {
-    const step = changetype<Instruction>(expression.instructions + i * offsetof<Instruction>());
+    const step = instructionOf(expression, i);
     const out = resolve(step.out, start);
     if (step.op == Opcode.Store) copy(out, resolve(step.a, start), count);
     else if (step.op < Opcode.Store) walk(step.op, changetype<Layout>(step.b), step.a, out, start, count);
-    else apply(step.op, out, resolve(step.a, start), resolve(step.b, start), resolve(step.c, start), count);
+    else if (pairsUp(step.op) && i + 1 < end && isPair(step, instructionOf(expression, i + 1))) {
+      const next = instructionOf(expression, ++i);
+      const other = resolve(next.a == step.out ? next.b : next.a, start);
+      applyPair(step.op, next.op, out, resolve(step.a, start), resolve(step.b, start), other, count);
+    } else apply(step.op, out, resolve(step.a, start), resolve(step.b, start), resolve(step.c, start), count);
   }
 }
 
