@@ -38,7 +38,10 @@ function instructionOf(expression: Expression, index: i32): Instruction {
   return changetype<Instruction>(expression.instructions + index * offsetof<Instruction>());
 }
 
-/** Whether `next` reads the result of `step` once and overwrites it, so that nothing else can see that result. */
+/**
+ * Whether `next` reads the result of `step` once and overwrites it, so that nothing else can see that result.
+ * It is decided here, at a few comparisons a block, since `compileExpression` counts against the core's size.
+ */
 function isPair(step: Instruction, next: Instruction): bool {
   return next.out == step.out && (next.a == step.out) != (next.b == step.out) && pairsUp(next.op);
 }
