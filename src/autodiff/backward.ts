@@ -1,11 +1,12 @@
 // The backward pass over recorded calls.
 
 import type { Device } from '../core/device.js';
-import { tensorsOf, type Call } from '../core/dispatch.js';
+import { tensorsOf, withContext, type Call } from '../core/dispatch.js';
 import { draws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
 import { labelled, named } from '../core/op.js';
 import { constant } from '../core/operands.js';
+import type { Origin } from '../core/origin.js';
 import { onDevice } from '../core/placement.js';
 import { rulesOf, type Contribution, type Forward, type Rules } from '../core/rules.js';
 import { scoped } from '../core/scope.js';
@@ -24,6 +25,7 @@ export const UNWATCHED = -1;
 export class Entry {
   readonly rules: Rules | null | undefined;
   readonly label: string;
+  readonly origin: Origin | undefined;
   readonly attrs: unknown;
   readonly outputKeys: readonly number[];
   /** Where its rule runs. One that may span devices follows its inputs. */
@@ -41,6 +43,7 @@ export class Entry {
   ) {
     this.rules = rulesOf(call);
     this.label = call.label;
+    this.origin = call.outputs[0]?.origin;
     this.device = call.custom || call.op === 'Copy' ? undefined : call.outputs[0].device;
     this.attrs = call.attrs;
     this.outputKeys = call.outputs.map(({ key }) => key);
@@ -166,7 +169,8 @@ export function backward(
     if (entry.outputKeys.some((key) => gradients.has(key))) {
       const label = entry.label.startsWith(PREFIX) ? entry.label : PREFIX + entry.label;
       try {
-        labelled(label, () => onDevice(entry.device, () => scoped(() => step(entry))));
+        const placed = (): void => onDevice(entry.device, () => scoped(() => step(entry)));
+        labelled(label, () => withContext('origin', entry.origin, placed));
       } catch (error) {
         throw error instanceof GradwireError ? named(label, error) : error;
       }

@@ -10,7 +10,6 @@ import { outsideTraces } from '../core/tracing.js';
 import { mul } from '../ops/arithmetic.js';
 import { tensor } from '../ops/creation.js';
 import { identity } from '../ops/identity.js';
-import { indicesUpTo } from '../protocol/shape.js';
 import { grads } from './grad.js';
 import { tensorResult } from './tape.js';
 
@@ -47,7 +46,15 @@ const ELEMENTS_IN_FLIGHT = 64;
 const weightOf = (index: number): number => Math.fround(1 + 0.5 * Math.sin(2.4 * index));
 
 const weighted = (y: Tensor): Tensor =>
-  onDevice(y.placement, () => mul(y, tensor(indicesUpTo(y.size).map(weightOf), y.shape)));
+  onDevice(y.placement, () =>
+    mul(
+      y,
+      tensor(
+        new Float32Array(y.size).map((_, i) => weightOf(i)),
+        y.shape,
+      ),
+    ),
+  );
 
 function read(make: () => Tensor): Promise<ArrayLike<number> & Iterable<number>> {
   const result = tidy(() => identity(make()));

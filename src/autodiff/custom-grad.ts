@@ -1,5 +1,5 @@
 import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
-import { announce, enqueue, handlesOf, tensorsOf } from '../core/dispatch.js';
+import { announce, enqueue, handlesOf, tensorsOf, withContext } from '../core/dispatch.js';
 import { checking, labelled } from '../core/op.js';
 import { asFloat, asTensor, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
@@ -7,7 +7,8 @@ import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { tracing } from '../core/tracing.js';
 import { broadcastsTo } from '../protocol/shape.js';
-import { invalid, show } from '../protocol/status.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+import { withClosedOver } from './closure.js';
 import { tensorLeaves } from './tape.js';
 
 /** Gives `values` new names, and has recorders see them as one call on `inputs` with rules of its own. */
@@ -42,7 +43,10 @@ export type InputGradients = Tensor | null | readonly (Tensor | null)[];
 
 /** Runs a user's rule as the user's own code, and holds it to the shapes of the inputs. */
 export function usersGradients(inputs: readonly Tensor[], rule: () => InputGradients): (Tensor | null)[] {
-  const given = checkSynchronous('the rule', labelled(undefined, rule));
+  const given = checkSynchronous(
+    'the rule',
+    withContext('origin', undefined, () => labelled(undefined, rule)),
+  );
   const gradients = listOf<Tensor | null>(
     'the gradients',
     Array.isArray(given) ? given : [given],
@@ -68,8 +72,8 @@ export interface CustomGradient {
 }
 
 /**
- * Gives a function a gradient of its own. `f` takes its tensors and then `save`. Only those tensors get a
- * gradient through the value, so pass it every variable that it should train.
+ * Gives a function a gradient of its own. `f` takes its tensors and then `save`. Pass it every variable that it
+ * should train: asking for the gradient of one that it only closes over is refused.
  */
 export function customGrad(f: (x: Tensor, save: Save) => CustomGradient): (x: TensorLike) => Tensor;
 export function customGrad(
@@ -87,16 +91,33 @@ export function customGrad(f: (...args: never[]) => CustomGradient): (...xs: Ten
       const save: Save = (tensors) => {
         saved.push(...checking('save', () => tensorLeaves('what is saved', tensors).map(snapshot)));
       };
-      // The body is recorded too, so that a second derivative can flow through what it saved.
-      const result = checkSynchronous(
-        'customGrad',
-        (f as (...args: unknown[]) => CustomGradient)(...given, save),
-      );
-      if (!(result?.value instanceof Tensor) || typeof result.gradFunc !== 'function') {
+      const body = (): CustomGradient => {
+        const result = checkSynchronous(
+          'customGrad',
+          (f as (...args: unknown[]) => CustomGradient)(...given, save),
+        );
+        if (result?.value instanceof Tensor && typeof result.gradFunc === 'function') return result;
         throw invalid('customGrad: the function must return { value, gradFunc }, a tensor and a function');
-      }
-      const gradient: Rules['gradient'] = (dy, shapes, forward) =>
-        usersGradients(shapes, () => result.gradFunc(dy, [...forward.saved]));
-      return withRules('customGrad', inputs, [result.value], { gradient }, saved)[0];
+      };
+      // The body is recorded too, so that a second derivative can flow through what it saved.
+      const [result, closedOver] = withClosedOver(inputs, body, ({ value }) => value);
+      const refusals = closedOver.map(refusalOf);
+      const gradient: Rules['gradient'] = (dy, shapes, forward) => [
+        ...usersGradients(shapes.slice(0, inputs.length), () => result.gradFunc(dy, [...forward.saved])),
+        ...refusals,
+      ];
+      return withRules('customGrad', [...inputs, ...closedOver], [result.value], { gradient }, saved)[0];
     });
+}
+
+/** What stands for the gradient of a tensor that the function closed over. It is called only if that is wanted. */
+function refusalOf({ handle: { variable }, shape }: Tensor): () => never {
+  const what = `${variable ? `the variable${variable.name ? ` ${show(variable.name)}` : ''}` : 'a tensor'} of shape ${show(shape)}`;
+  return () => {
+    const remedy = 'Pass it as an argument, or use its stopGradient';
+    throw new GradwireError(
+      'FAILED_PRECONDITION',
+      `the function closes over ${what}, which gradFunc gives no gradient. ${remedy}`,
+    );
+  };
 }

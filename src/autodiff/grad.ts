@@ -6,6 +6,7 @@ import { asTensor, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
+import { invalid } from '../protocol/status.js';
 import { GradientTape, tensorResult } from './tape.js';
 
 /**
@@ -14,8 +15,11 @@ import { GradientTape, tensorResult } from './tape.js';
  */
 export function asSources(xs: readonly TensorLike[]): Tensor[] {
   const variables = new Set<Tensor>();
-  return listOf('the inputs', xs).map((x) => {
-    const tensor = asTensor(x);
+  const tensors = listOf('the inputs', xs).map((x) => asTensor(x));
+  // Beside a float, whole numbers are taken to be indices or labels.
+  if (tensors.length > 0 && tensors.every(({ dtype }) => dtype !== 'float32'))
+    throw invalid(`only float32 has derivatives, not ${tensors[0].dtype}. Convert the input with toFloat`);
+  return tensors.map((tensor) => {
     if (!tensor.handle.variable || variables.has(tensor)) return identity(tensor);
     variables.add(tensor);
     return tensor;

@@ -9,7 +9,7 @@ import { tidy } from '../core/tidy.js';
 import { stack } from '../ops/joining.js';
 import { equal } from '../ops/logic.js';
 import { reshape } from '../ops/shapes.js';
-import { checkLimits, indicesUpTo } from '../protocol/shape.js';
+import { checkLimits, countOfParts, indicesUpTo } from '../protocol/shape.js';
 import { jvp } from './forward.js';
 import { asSources, callWith, grad, grads } from './grad.js';
 import { GradientTape, tensorResult } from './tape.js';
@@ -28,7 +28,7 @@ export function jacobian(f: (x: Tensor) => Tensor): (x: TensorLike) => Tensor {
         tape.watch(input);
         const y = tape.record(() => tensorResult('jacobian', callWith('jacobian', f, [input])));
         const shape = [...y.shape, ...input.shape];
-        checking('jacobian', () => checkLimits(shape));
+        checking('jacobian', () => [checkLimits(shape), countOfParts(y.size)]);
         const rowOf = (element: number): Tensor => {
           const outputGradients = onDevice(y.placement, () =>
             reshape(asFloat(equal(iota(y.size), element)), y.shape),

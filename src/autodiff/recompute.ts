@@ -98,7 +98,8 @@ export function recompute<Args extends unknown[], Result>(
           saves: 'inputs',
           gradient,
         });
-        return mapLeaves(result, (leaf) => (leaf instanceof Tensor ? outputs.shift() : leaf)) as Result;
+        let next = 0;
+        return mapLeaves(result, (leaf) => (leaf instanceof Tensor ? outputs[next++] : leaf)) as Result;
       });
     } finally {
       transcript.release();

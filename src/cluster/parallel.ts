@@ -12,10 +12,10 @@ import { Tensor } from '../core/tensor.js';
 import { registerDevice } from '../debug/custom/registry.js';
 import { concat, where, zeros } from '../index.js';
 import type { AddedDeviceName, CustomDeviceName, DeviceName } from '../protocol/devices.js';
+import { checksInputs } from '../protocol/primitives.js';
 import { runsRoutines } from '../protocol/routines.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid } from '../protocol/status.js';
-import { checks } from '../trace/passes.js';
 import { placesOf, type Place } from './data-parallel.js';
 
 export interface ParallelOptions {
@@ -90,8 +90,7 @@ function create(devices: readonly Place[], name: CustomDeviceName): ParallelDevi
     copyOut: uncopyable(name, 'unpack'),
     execute({ primitive, inputs, outputSpecs, run }) {
       const each = devices.map((own, i) => withDevice(own, () => run(inputs.map((value) => value[i]))));
-      const results =
-        runsRoutines(primitive) || checks({ op: primitive, attrs: undefined }) ? joined(each, devices) : each;
+      const results = runsRoutines(primitive) || checksInputs(primitive) ? joined(each, devices) : each;
       return outputSpecs.map((_, output) => results.map((own) => own[output]));
     },
   });

@@ -17,6 +17,11 @@ export function finiteOf(name: string, value: unknown): number {
   return value as number;
 }
 
+export function shareOf(name: string, value: number): number {
+  if (finiteOf(name, value) < 0 || value > 1) throw invalid(`${name} must be from 0 to 1, not ${value}`);
+  return value;
+}
+
 export function integerOf(name: string, value: unknown, least = -Infinity): number {
   if (!Number.isInteger(value) || (value as number) < least) {
     throw invalid(
@@ -84,12 +89,16 @@ export function axesOf(axes: Axes | undefined, rank: number): number[] {
 
 export function oneOf<const T>(name: string, value: unknown, choices: readonly T[]): T {
   if (choices.includes(value as T)) return value as T;
+  if (choices.length === 0) throw invalid(`it does not take ${name} such as ${show(value)}`);
   throw invalid(
     `${name} must be one of ${choices.map((choice) => show(choice)).join(', ')}, not ${show(value)}`,
   );
 }
 
 export const dtypeOf = (value: unknown): DType => oneOf('the dtype', value, DTYPES);
+
+/** For a function whose siblings take options, so that one given to it by mistake is refused. */
+export type NoOptions = Record<string, never>;
 
 /** Drops the options that are null, so that they take their defaults, and refuses a misspelt one. */
 export function optionsOf<T extends object>(

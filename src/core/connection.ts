@@ -20,6 +20,7 @@ import { Device, type Request } from './device.js';
 import type { InitOptions } from './engine-options.js';
 import type { Handle } from './handle.js';
 import { placement } from './placement.js';
+import { log } from './printing.js';
 import { Reader } from './reader.js';
 import { watchers } from './watchers.js';
 
@@ -59,6 +60,8 @@ export class Connection {
   ending?: Status;
   /** The programs that have been sent and not yet answered, oldest first. */
   readonly unanswered = new Set<Program>();
+  /** How many calls have failed for lack of memory. */
+  shortages = 0;
 
   readonly started: Promise<EngineInfo>;
   readonly #deviceOptions: DeviceOptions;
@@ -154,8 +157,9 @@ export class Connection {
     return this.#send((program) => request(program, handle.id));
   }
 
-  read(handle: Handle): Promise<ArrayBuffer> {
-    return this.fetch(handle, (program, id) => this.#reader.read(program, id));
+  /** A read for a save also rejects if an assignment that the value depends on was left out, and nothing has reported why. */
+  read(handle: Handle, isSave?: boolean): Promise<ArrayBuffer> {
+    return this.fetch(handle, (program, id) => this.#reader.read(Object.assign(program, { isSave }), id));
   }
 
   draw(handle: Handle, drawing: Drawing): Promise<Picture | undefined> {
@@ -248,8 +252,10 @@ export class Connection {
       if (this.#waiting.add(reject).size === 1) this.#thread.setBusy?.(true);
       const settle = (reply: Reply<T>): void => {
         if (this.#waiting.delete(reject) && this.#waiting.size === 0) this.#thread.setBusy?.(false);
-        if ('value' in reply) resolve(reply.value);
-        else reject(errorOf(reply.failure));
+        reply.printouts?.forEach(log);
+        if ('value' in reply) return resolve(reply.value);
+        if (reply.failure.code === 'RESOURCE_EXHAUSTED') this.shortages++;
+        reject(errorOf(reply.failure));
       };
       (this.#gate?.then(request) ?? request()).then(settle, (error) =>
         this.close({ code: 'INTERNAL', message: `a message was lost: ${error}` }),

@@ -1,13 +1,16 @@
 // The way of one primitive on the page: its shape rule, the command buffer, then whatever is recording.
 
 import type { DeviceChoice } from '../protocol/devices.js';
-import { inferSpecs, type Attrs, type Op } from '../protocol/primitives.js';
+import { labelWith } from '../protocol/label.js';
+import { checksInputs, inferSpecs, type Attrs, type Op } from '../protocol/primitives.js';
 import type { Node } from '../protocol/program.js';
 import type { Spec } from '../protocol/shape.js';
+import type { CallSite } from './call-site.js';
 import type { Device } from './device.js';
 import { connect } from './engine.js';
 import { Handle } from './handle.js';
 import { links } from './links.js';
+import { describeOrigin, type Origin } from './origin.js';
 import { checkMayCopy, placement } from './placement.js';
 import type { Rules } from './rules.js';
 import { Tensor } from './tensor.js';
@@ -45,9 +48,33 @@ interface Context {
   recorders: readonly Recorder[];
   /** What cancels the ops that are queued now. */
   abort: { readonly signal: AbortSignal; readonly id: number } | undefined;
+  /** That of the op which is being differentiated or replayed. */
+  origin: Origin | undefined;
+  /** The innermost module that is being called. */
+  layer: { readonly path: string } | undefined;
+  /** The user's line on whose behalf a layer or `fit` runs ops. */
+  caller: CallSite | undefined;
 }
 
-export const context: Context = { label: undefined, recorders: [], abort: undefined };
+export const context: Context = {
+  label: undefined,
+  recorders: [],
+  abort: undefined,
+  origin: undefined,
+  layer: undefined,
+  caller: undefined,
+};
+
+/** Runs `work` with one field of the context changed. */
+export function withContext<Key extends keyof Context, T>(key: Key, value: Context[Key], work: () => T): T {
+  const outer = context[key];
+  context[key] = value;
+  try {
+    return work();
+  } finally {
+    context[key] = outer;
+  }
+}
 
 export function withRecorders<T>(recorders: readonly Recorder[], work: () => T): T {
   const outer = context.recorders;
@@ -77,6 +104,25 @@ export function enqueue<O extends Op>(
   device: Device = inputs[0].device,
 ): Handle[] {
   const specs = inferSpecs(op, inputs, attrs);
+  const origin = context.origin ?? originOf(op, specs);
+  if (!origin) return send(op, inputs, attrs, specs, device);
+  const outputs = withContext('origin', origin, () => send(op, inputs, attrs, specs, device));
+  for (const handle of outputs) handle.origin = origin;
+  return outputs;
+}
+
+function originOf(op: Op, specs: readonly Spec[]): Origin | undefined {
+  const site = watchers.callSite?.() ?? tracing.current?.siteOf(op, specs);
+  return site || (context.layer && checksInputs(op)) ? { ...site, layer: context.layer?.path } : undefined;
+}
+
+function send<O extends Op>(
+  op: O,
+  inputs: readonly Handle[],
+  attrs: Attrs<O>,
+  specs: readonly Spec[],
+  device: Device,
+): Handle[] {
   if (tracing.current) return tracing.current.add(op, inputs, attrs, specs, device);
   const label = context.label ?? op;
   // Only a copy has an input on another device. An index past the end would make V8 drop its optimized code.
@@ -85,7 +131,8 @@ export function enqueue<O extends Op>(
   const linked = links.run?.(op, inputs, attrs, device);
   if (linked) return linked;
   const { commands } = device.connection;
-  const node = { op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label } as Node;
+  const placed = context.origin ? labelWith(label, describeOrigin(context.origin)) : label;
+  const node = { op, attrs, inputs: inputs.map(({ id }) => id), output: nextId, label: placed } as Node;
   commands.aimAt(device.name as DeviceChoice);
   commands.add(context.abort ? { ...node, signal: context.abort.id } : node);
   return specs.map((spec) => {

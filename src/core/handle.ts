@@ -3,6 +3,7 @@
 import type { DType } from '../protocol/dtype.js';
 import type { Shape, Spec } from '../protocol/shape.js';
 import type { Device } from './device.js';
+import type { Origin } from './origin.js';
 import type { Traced } from './tracing.js';
 
 export class Handle implements Spec {
@@ -11,7 +12,9 @@ export class Handle implements Spec {
 
   /** What gradients are taken with respect to. All the values that a variable has held share one key. */
   key: number;
-  variable?: { readonly trainable: boolean };
+  variable?: { readonly trainable: boolean; readonly name: string | undefined };
+
+  origin?: Origin;
 
   references = 0;
   /** What has to go when the value does, such as its tangents. */

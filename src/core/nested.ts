@@ -13,19 +13,24 @@ export type Mirrored<S, T> = S extends Tensor
     ? Map<Key, Mirrored<Value, T>>
     : { -readonly [Key in keyof S]: Mirrored<S[Key], T> };
 
-/** Every tensor that can be reached, once each. Cycles are harmless. */
-export function tensorsIn(container: unknown): Set<Tensor> {
-  const tensors = new Set<Tensor>();
+/** Every value that can be reached and `isWanted`, once each. It does not look inside those. Cycles are harmless. */
+export function findAll<T>(container: unknown, isWanted: (value: unknown) => value is T): Set<T> {
+  const found = new Set<T>();
   const reached = new Set([container]);
   for (const value of reached) {
-    if (value instanceof Tensor) tensors.add(value);
+    if (isWanted(value)) found.add(value);
     else if (typeof value === 'object' && value !== null && !ArrayBuffer.isView(value)) {
       const entries = value instanceof Map || value instanceof Set ? value.values() : Object.values(value);
-      for (const entry of entries) if (typeof entry === 'object') reached.add(entry);
+      for (const entry of entries)
+        if (typeof entry === 'object' || typeof entry === 'function') reached.add(entry);
     }
   }
-  return tensors;
+  return found;
 }
+
+const isTensor = (value: unknown): value is Tensor => value instanceof Tensor;
+
+export const tensorsIn = (container: unknown): Set<Tensor> => findAll(container, isTensor);
 
 function isRecord(value: unknown): value is Record<string, unknown> {
   return Object.prototype.toString.call(value) === '[object Object]';

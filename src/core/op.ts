@@ -4,7 +4,7 @@ import { GradwireError, messageOf } from '../protocol/status.js';
 import { context, dispatch } from './dispatch.js';
 import { mapLeaves, tensorsIn } from './nested.js';
 import { placement } from './placement.js';
-import { closeScope, isOwned, openScope } from './scope.js';
+import { closeScope, isOwned, openScope, ownedSince } from './scope.js';
 import { Tensor } from './tensor.js';
 
 /** Lets `null` stand for each optional argument. */
@@ -25,13 +25,10 @@ export function named(name: string, error: unknown): GradwireError {
 /** An op may return an input as it is, but a user must get tensors that can be disposed one by one. */
 function distinct<Result>(result: Result, mark: number): Result {
   if (result instanceof Tensor && isOwned(result, mark)) return result;
-  const seen = new Set<Tensor>();
-  return mapLeaves(result, (leaf) => {
-    if (!(leaf instanceof Tensor)) return leaf;
-    const isFresh = isOwned(leaf, mark) && !seen.has(leaf);
-    seen.add(leaf);
-    return isFresh ? leaf : dispatch('Identity', [leaf], undefined)[0];
-  }) as Result;
+  const fresh = ownedSince(mark);
+  return mapLeaves(result, (leaf) =>
+    leaf instanceof Tensor && !fresh.delete(leaf) ? dispatch('Identity', [leaf], undefined)[0] : leaf,
+  ) as Result;
 }
 
 /** The op frees its temporaries, takes `null` as a default, and puts its name on its errors and its kernels. */

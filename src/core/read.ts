@@ -36,5 +36,6 @@ function readAll(fn: () => unknown): Promise<unknown> {
   checkFunction(fn);
   let reads: unknown;
   tidy(() => void (reads = mapLeaves(checkSynchronous('read', fn()), reading)));
-  return Promise.all(leavesOf(reads)).then((values) => mapLeaves(reads, () => values.shift()));
+  let next = 0;
+  return Promise.all(leavesOf(reads)).then((values) => mapLeaves(reads, () => values[next++]));
 }

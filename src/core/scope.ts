@@ -17,6 +17,8 @@ export function openScope(): number {
 
 export const isOwned = (tensor: Tensor, mark: number): boolean => owned.includes(tensor, mark);
 
+export const ownedSince = (mark: number): Set<Tensor> => new Set(owned.slice(mark));
+
 /** Frees the scope's tensors, apart from the survivors, which pass to the scope around it. */
 export function closeScope(mark: number, survivors?: Tensor | Set<Tensor>): void {
   depth--;

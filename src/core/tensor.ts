@@ -96,9 +96,14 @@ export class Tensor {
     return this.#read() as Promise<TensorData[D]>;
   }
 
-  async #read(): Promise<TensorData[DType]> {
+  /** @internal As `data`, but it rejects if the values are older than the user thinks, since an assignment was left out. */
+  dataToSave(): Promise<TensorData[DType]> {
+    return this.#read(true);
+  }
+
+  async #read(isSave?: boolean): Promise<TensorData[DType]> {
     const { handle } = this;
-    return arrayOf(this.dtype, await handle.device.connection.read(handle));
+    return arrayOf(this.dtype, await handle.device.connection.read(handle, isSave));
   }
 
   /** The values as nested arrays, or as a number for a scalar. */

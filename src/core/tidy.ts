@@ -1,6 +1,6 @@
 import { invalid, show } from '../protocol/status.js';
 import { checkSynchronous } from './arguments.js';
-import { tensorsIn } from './nested.js';
+import { findAll, tensorsIn } from './nested.js';
 import { closeScope, openScope } from './scope.js';
 import { Tensor } from './tensor.js';
 
@@ -31,7 +31,20 @@ export function keep<T extends Tensor>(tensor: T): T {
   return tensor;
 }
 
-/** Frees a tensor, or every tensor in nested arrays, objects and Maps. */
+/** An object's own `dispose` may pass the object itself to `dispose`. */
+const beingDisposed = new Set<unknown>();
+
+/** Frees a tensor, a module, an optimizer, a jitted function or anything else with a `dispose`, also in nested arrays, objects and Maps. */
 export function dispose(container: unknown): void {
+  const isOwner = (value: unknown): value is { dispose(): void } =>
+    typeof (value as Tensor | undefined)?.dispose === 'function' && !beingDisposed.has(value);
+  for (const owner of findAll(container, isOwner)) {
+    beingDisposed.add(owner);
+    try {
+      owner.dispose();
+    } finally {
+      beingDisposed.delete(owner);
+    }
+  }
   for (const tensor of tensorsIn(container)) tensor.dispose();
 }

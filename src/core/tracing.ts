@@ -2,6 +2,7 @@
 
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
+import type { CallSite } from './call-site.js';
 import type { Device } from './device.js';
 import type { Handle } from './handle.js';
 import type { Tensor } from './tensor.js';
@@ -16,6 +17,10 @@ export interface Tracer {
     specs: readonly Spec[],
     device: Device,
   ): Handle[];
+  /** The user's line, if this primitive could fail late. */
+  siteOf(op: string, specs: readonly Spec[]): CallSite | undefined;
+  /** Says that the trace holds only while `holds` gives true. */
+  assume(holds: () => boolean, subject?: object): void;
   /** A variable's value at this point of the trace. */
   read(variable: Variable): Handle;
   write(variable: Variable, value: Handle): void;

@@ -1,5 +1,6 @@
 import { add, sub } from '../ops/arithmetic.js';
-import { brought, enqueue, handlesOf, withRecorders } from './dispatch.js';
+import type { StepChecks } from '../protocol/primitives.js';
+import { brought, enqueue, handlesOf, tensorsOf, withRecorders } from './dispatch.js';
 import type { Handle } from './handle.js';
 import { op } from './op.js';
 import { upload, type TensorLike } from './operands.js';
@@ -11,20 +12,34 @@ import { flatten } from './values.js';
 /** A tensor whose value can be replaced. An op sees the value that it had when the op was called. */
 export class Variable extends Tensor {
   readonly #key: number;
+  #trainable: boolean;
 
   /** @internal */
   constructor(
     initial: Tensor,
-    /** Whether tapes watch it without being asked, and optimizers update it. */
-    public trainable: boolean,
+    trainable: boolean,
     readonly name: string | undefined,
   ) {
     const { handle } = tracing.current?.evaluate(initial.handle) ?? initial;
     const [first] = withTracer(undefined, () => enqueue('Variable', [handle], undefined));
     super(first);
     this.#key = first.key;
+    this.#trainable = trainable;
     first.variable = this;
     this.kept = true;
+  }
+
+  /** Whether tapes watch it without being asked, and optimizers update it. A jitted function follows a change. */
+  get trainable(): boolean {
+    const trainable = this.#trainable;
+    tracing.current?.assume(() => this.#trainable === trainable, this);
+    return trainable;
+  }
+
+  set trainable(trainable: boolean) {
+    // A function that sets it does not depend on what it was before the call.
+    tracing.current?.assume(() => true, this);
+    this.#trainable = trainable;
   }
 
   /** @internal */
@@ -58,21 +73,29 @@ export class Variable extends Tensor {
   }
 }
 
+export type Update = readonly [Variable, Tensor];
+
 /**
  * Updates the variables of each device as one step: if any new value has failed there, all keep their old ones.
  * Neighbours of one shape share a kernel.
  */
-export function assignAll(updates: readonly (readonly [Variable, Tensor])[]): void {
-  const placed = updates.map(
-    ([variable, value]) => [variable, brought(value, variable.handle.device).handle] as const,
-  );
-  for (const device of new Set(placed.map(([variable]) => variable.device))) {
-    const own = placed.filter(([variable]) => variable.device === device);
-    const current = handlesOf(own.map(([variable]) => variable));
-    enqueue('Assign', [...current, ...own.map(([, next]) => next)], undefined).forEach((handle, i) => {
-      own[i][0].handle = handle;
-    });
-  }
+export function assignAll(updates: readonly Update[]): void {
+  for (const device of new Set(updates.map(([variable]) => variable.device)))
+    assignOnOneDevice(updates.filter(([variable]) => variable.device === device));
+}
+
+/** With `checks` it is an optimizer's step, and gives the loss again if that is the first of `checked`. */
+export function assignOnOneDevice(
+  updates: readonly Update[],
+  checked: readonly Tensor[] = [],
+  checks?: StepChecks,
+): Tensor[] {
+  const variables = updates.map(([variable]) => variable);
+  const { device } = variables[0].handle;
+  const values = [...updates.map(([, next]) => next), ...checked].map((value) => brought(value, device));
+  const outputs = enqueue(checks ? 'OptimizerStep' : 'Assign', handlesOf([...variables, ...values]), checks);
+  variables.forEach((variable, i) => (variable.handle = outputs[i]));
+  return tensorsOf(outputs.slice(variables.length));
 }
 
 function assignment(

@@ -20,13 +20,14 @@ export type { KernelTiming, StoredLayout } from '../protocol/monitoring.js';
 export { profile, type KernelTotal, type Profile } from './profile.js';
 export { debugInfo, type DebugInfo } from './tensor-info.js';
 export { trackTensors, type Leak, type TensorTracker } from './leaks.js';
-export type { CallSite } from './call-site.js';
+export { trackCallSites, type CallSiteTracker } from './call-sites.js';
+export type { CallSite } from '../core/call-site.js';
 
 export type { CustomDevice, Operation, RegisteredDevice } from './custom/definition.js';
 export { registerDevice } from './custom/registry.js';
 export type { Aid, AidOptions } from './aids/aid.js';
 export { opLogger, type OpLoggerOptions } from './aids/logger.js';
-export { nanFinder, type NanFinder, type NanReport } from './aids/nan-finder.js';
+export { nanFinder, type NanFinder, type NanFinderOptions, type NanReport } from './aids/nan-finder.js';
 export {
   crossChecker,
   type CrossChecker,

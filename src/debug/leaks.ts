@@ -1,11 +1,11 @@
 // Lists the live tensors by where they were made.
 
+import { callSite, type CallSite } from '../core/call-site.js';
 import { context } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { watchers } from '../core/watchers.js';
 import { bytesOf } from '../protocol/shape.js';
-import { callSite, type CallSite } from './call-site.js';
 
 /** The live values that one op made at one place. */
 export interface Leak extends CallSite {

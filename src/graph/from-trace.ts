@@ -33,7 +33,7 @@ function translate(node: GraphNode): { op: string; attrs: unknown } {
   if (op === 'Custom' || op === 'CustomGradient') return { op, attrs: { source: node } };
   const names = BODIES[op];
   if (!names) return { op, attrs };
-  const { routines, ...rest } = attrs as Running;
+  const { routines, isSilent: _, ...rest } = attrs as Running;
   const functions = names.map((name, i) => [name, functionOf(name, bodyOf(routines[i]))]);
   return { op, attrs: { ...rest, ...Object.fromEntries(functions) } };
 }
@@ -70,7 +70,7 @@ class Translation {
       isHidden: node.placing.isHidden,
       ...changes,
     });
-    node.outputs.forEach((output, i) => this.values.set(output, added.outputs[i]));
+    added.outputs.forEach((output, i) => this.values.set(node.outputs[i], output));
     return added;
   }
 
@@ -119,12 +119,15 @@ function closureOf(name: string, { body, captures, assigned }: TracedFunction): 
       translation.add(node);
       continue;
     }
-    const operands = [
-      ...own.map((each) => variables.get(each)!),
-      ...translation.valuesOf(node.inputs.slice(own.length)),
-    ];
+    // An optimizer's step stays a node that gives the checked values, which are then assigned.
+    const next =
+      node.op === 'Assign'
+        ? translation.valuesOf(node.inputs.slice(own.length))
+        : translation.add(node).outputs.slice(0, own.length);
+    const operands = [...own.map((each) => variables.get(each)!), ...next];
     const assignment = translation.add(node, {
       op: 'assign',
+      attrs: {},
       inputs: operands,
       controlInputs: latestOf(own),
       isHidden: false,

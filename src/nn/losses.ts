@@ -1,6 +1,6 @@
 // The `losses` namespace. Each gives the mean over a batch, and never broadcasts its targets.
 
-import { finiteOf, integerOf, optionsOf } from '../core/arguments.js';
+import { optionsOf, shareOf, type NoOptions } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
@@ -11,19 +11,26 @@ import {
   sigmoidCrossEntropy,
   softmaxCrossEntropy,
 } from '../ops/losses.js';
+import { where } from '../ops/selection.js';
 import { sparseSoftmaxCrossEntropyWithLogits } from '../ops/softmax.js';
 import { sameShape } from '../protocol/shape.js';
-import { invalid, show } from '../protocol/status.js';
-import { wholeNumbers } from './whole-numbers.js';
+import { invalid } from '../protocol/status.js';
+import { countedMean, labelsFor, type IgnoreOptions } from './labels.js';
 
 export const meanSquaredError = op(
   'meanSquaredError',
-  (targets: TensorLike, predictions: TensorLike): Tensor => squaredError(targets, predictions),
+  (targets: TensorLike, predictions: TensorLike, options?: NoOptions): Tensor => {
+    optionsOf(options, []);
+    return squaredError(targets, predictions);
+  },
 );
 
 export const meanAbsoluteError = op(
   'meanAbsoluteError',
-  (targets: TensorLike, predictions: TensorLike): Tensor => absoluteDifference(targets, predictions),
+  (targets: TensorLike, predictions: TensorLike, options?: NoOptions): Tensor => {
+    optionsOf(options, []);
+    return absoluteDifference(targets, predictions);
+  },
 );
 
 /** Half the squared error up to `delta`, which is 1 by default, and a straight line beyond. */
@@ -45,10 +52,7 @@ export const binaryCrossEntropy = op(
     sigmoidCrossEntropy(targets, logits, undefined, optionsOf(options, ['labelSmoothing']).labelSmoothing),
 );
 
-export interface LabelOptions extends SmoothingOptions {
-  /** A label, such as that of padding, that counts neither in the sum nor in the mean's divisor. */
-  readonly ignoreLabel?: number;
-}
+export interface LabelOptions extends SmoothingOptions, IgnoreOptions {}
 
 /**
  * The targets are a label for each row of the logits, or probabilities of the logits' shape.
@@ -63,17 +67,14 @@ export const crossEntropy = op(
       throw invalid('with one logit in a row, the loss is always 0. Use binaryCrossEntropy');
     if (sameShape(wanted.shape, scores.shape) && ignoreLabel === undefined)
       return softmaxCrossEntropy(wanted, scores, undefined, labelSmoothing);
-    if (!sameShape(wanted.shape, scores.shape.slice(0, -1)))
-      throw invalid(
-        `logits of shape ${show(scores.shape)} need labels of shape ${show(scores.shape.slice(0, -1))}, not ${show(wanted.shape)}`,
-      );
-
-    const labels = wholeNumbers(wanted);
-    let each = sparseSoftmaxCrossEntropyWithLogits(labels, scores, { ignoreLabel });
-    if (finiteOf('labelSmoothing', labelSmoothing) > 0)
-      each = each.mul(1 - labelSmoothing).sub(scores.logSoftmax().mean(-1).mul(labelSmoothing));
-    if (ignoreLabel === undefined) return each.mean();
-    const counts = labels.notEqual(integerOf('ignoreLabel', ignoreLabel));
-    return each.mul(counts).sum().divNoNan(counts.sum());
+    const { labels, isCounted } = labelsFor(wanted, scores, 'logits', ignoreLabel);
+    const each = sparseSoftmaxCrossEntropyWithLogits(labels, scores, { ignoreLabel });
+    if (shareOf('labelSmoothing', labelSmoothing) === 0) return countedMean(each, isCounted);
+    // An infinity in an ignored row would make its gradient NaN, even if its loss were dropped afterwards.
+    const finite = isCounted ? where(isCounted.expandDims(-1), scores, 0) : scores;
+    return countedMean(
+      each.mul(1 - labelSmoothing).sub(finite.logSoftmax().mean(-1).mul(labelSmoothing)),
+      isCounted,
+    );
   },
 );

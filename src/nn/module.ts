@@ -11,6 +11,7 @@ import { dispose, tidy } from '../core/tidy.js';
 import { assignAll, Variable } from '../core/variable.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import { ModuleCall } from './module-call.js';
 import { summaryOf } from './summary.js';
 
 export interface CallOptions {
@@ -34,14 +35,32 @@ function entriesOf(value: object): Iterable<readonly [unknown, unknown]> {
   return Object.getPrototypeOf(value) === Object.prototype ? Object.entries(value) : [];
 }
 
+/** Visits each object that can be reached from a module once, by its first path. */
+function walk(module: object, visit: (value: object, path: readonly unknown[]) => unknown): void {
+  const seen = new Set<object>();
+  const enter = (value: unknown, path: readonly unknown[]): void => {
+    if (typeof value !== 'object' || value === null || seen.has(value)) return;
+    seen.add(value);
+    visit(value, path);
+    for (const [key, inner] of entriesOf(value)) enter(inner, [...path, key]);
+  };
+  enter(module, []);
+}
+
 /**
  * A function with variables. Extend it, keep variables and other modules in fields, and write `forward`.
- * Arrays, Maps and plain objects of them are found too, but private `#fields` are not.
+ * Arrays, Maps and plain objects of them are found too. Training refuses a module that keeps one in a private `#field`.
  */
 export abstract class Module<Input = Tensor, Output = Tensor, Options extends CallOptions = CallOptions> {
   /** Runs `forward`, and frees all that it makes but its result. */
   call(x: Input, options?: Options | null): Output {
-    return tidy(() => this.forward(x, options ?? ({} as Options)));
+    const given = options ?? ({} as Options);
+    return new ModuleCall(this, x, given).run(() => tidy(() => this.forward(x, given)));
+  }
+
+  /** @internal */
+  get callOptions(): readonly string[] | undefined {
+    return undefined;
   }
 
   /** Pass `options` on to the modules inside. */
@@ -55,17 +74,18 @@ export abstract class Module<Input = Tensor, Output = Tensor, Options extends Ca
   /** Every variable by its dotted path, trainable or not. One that is shared is listed once, by its first path. */
   parameters(): Record<string, Variable> {
     const found = new Map<string, Variable>();
-    const seen = new Set<object>();
-    const visit = (value: unknown, path: readonly unknown[]): void => {
-      if (typeof value !== 'object' || value === null || seen.has(value)) return;
-      seen.add(value);
-      if (!(value instanceof Variable))
-        for (const [key, inner] of entriesOf(value)) visit(inner, [...path, key]);
-      else if (found.size === found.set(path.join('.'), value).size)
+    walk(this, (value, path) => {
+      if (value instanceof Variable && found.size === found.set(path.join('.'), value).size)
         throw invalid(`parameters: two variables have the path ${show(path.join('.'))}`);
-    };
-    visit(this, []);
+    });
     return Object.fromEntries(found);
+  }
+
+  /** @internal */
+  pathOf(inner: object): string | undefined {
+    let found: string | undefined;
+    walk(this, (value, path) => value === inner && (found = path.join('.')));
+    return found;
   }
 
   /** Gives its variables the values of these names. It lists every mismatch, and then changes nothing. */
@@ -91,7 +111,7 @@ export abstract class Module<Input = Tensor, Output = Tensor, Options extends Ca
     checking('assign', () => withRecorders([], () => scoped(assignChecked)));
   }
 
-  /** Keeps optimizers from changing it. A function that was already traced does not notice. */
+  /** Keeps optimizers from changing it, from their next step on. */
   freeze(): this {
     for (const variable of Object.values(this.parameters())) {
       if (variable.trainable) frozen.add(variable);
@@ -134,6 +154,11 @@ export abstract class Layer<Options extends CallOptions = CallOptions> extends M
   constructor(name: string) {
     super();
     this.#name = name;
+  }
+
+  /** @internal */
+  override get callOptions(): readonly string[] {
+    return ['training'];
   }
 
   override call(x: TensorLike, options?: Options | null): Tensor {

@@ -1,11 +1,12 @@
 // What all optimizers share: taking the gradients, keeping state, and applying a step as one update.
 
-import { GradientTape, tensorLeaves, tensorResult } from '../autodiff/tape.js';
+import { withRules } from '../autodiff/custom-grad.js';
+import { GradientTape, tensorResult } from '../autodiff/tape.js';
 import { checkFunction, checkSynchronous, finiteOf } from '../core/arguments.js';
 import type { Device } from '../core/device.js';
-import { withRecorders } from '../core/dispatch.js';
+import { brought, context, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
-import { mapLeaves, type Nested } from '../core/nested.js';
+import type { Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
 import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
@@ -13,22 +14,29 @@ import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { tracing, withTracer } from '../core/tracing.js';
-import { assignAll, Variable } from '../core/variable.js';
+import { assignAll, assignOnOneDevice, Variable, type Update } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
-import { sameShape, type Spec } from '../protocol/shape.js';
-import { GradwireError, invalid, show } from '../protocol/status.js';
+import { where } from '../ops/selection.js';
+import { FLOAT32_MAX } from '../protocol/dtype.js';
+import type { Spec } from '../protocol/shape.js';
+import { GradwireError } from '../protocol/status.js';
 import { clipByGlobalNorm, normLimitOf } from './clipping.js';
+import { namedVariables, pairsOf, type Pair } from './gradients.js';
+import { HiddenVariables } from './hidden-variables.js';
 import type { Schedule } from './schedules.js';
+import { withStatistics } from './statistics.js';
 
 /** The next value of a variable, and of each of its slots. */
-export type Update = (value: Variable, gradient: Tensor, slots: readonly Tensor[]) => Tensor[];
+type Rule = (value: Variable, gradient: Tensor, slots: readonly Tensor[]) => Tensor[];
 
 export interface Method {
   readonly name: string;
   /** How many tensors of its own shape it keeps for each variable. They start as zeros. */
   readonly slots: number;
+  /** Whether it squares the gradients, which must then be smaller than the root of the largest float. */
+  readonly squares: boolean;
   /** Does the part of a step that all variables share. `count` gives the number of this step, from 1. */
-  begin(learningRate: Tensor, count: () => Tensor): Update;
+  begin(learningRate: Tensor, count: () => Tensor): Rule;
 }
 
 /** What the variables of one device have in common. */
@@ -60,7 +68,7 @@ export interface OptimizerState {
 const stateVariable = (spec: Spec, value = 0): Variable =>
   withTracer(undefined, () => new Variable(constant(spec, value), false, undefined));
 
-/** Updates variables from their gradients. If a gradient fails on the device, the whole step is left out. */
+/** Updates variables from their gradients. If the loss or a gradient fails or is not finite, the whole step is left out. */
 export class Optimizer {
   #learningRate: number | Schedule;
   readonly #clipNorm: number | undefined;
@@ -90,24 +98,33 @@ export class Optimizer {
     this.#learningRate = rate;
   }
 
-  /** Takes one step down the loss that `fn` returns, and gives that loss. It frees what else `fn` makes. */
+  /** Takes one step down the loss that `fn` returns, and gives that loss, which fails if the step is left out. It frees what else `fn` makes. */
   minimize(fn: () => Tensor, variables: Nested<Variable>): Tensor {
-    const trainable = checking('minimize', () => {
+    const names = checking('minimize', () => {
       checkFunction(fn);
-      return [...new Set(variablesIn(variables))].filter((variable) => variable.trainable);
+      return new Map(namedVariables(variables));
     });
+    const trainable = [...names.keys()].filter((variable) => variable.trainable);
     const tape = new GradientTape({ watchVariables: false });
+    const hidden = new HiddenVariables(names, tape);
     try {
       return tidy(() => {
         tape.watch(trainable);
-        const loss = tape.record(() => tensorResult('minimize', checkSynchronous('minimize', fn())));
-        const gradients = tape.gradient(loss, trainable);
-        if (trainable.length > 0 && gradients.every((gradient) => gradient === null)) {
+        const forward = (): Tensor => tensorResult('minimize', checkSynchronous('minimize', fn()));
+        const [loss, statistics] = withStatistics(() => hidden.lookingIn(() => tape.record(forward)));
+        const [gradients, ofHidden] = tape.gradient(loss, [trainable, hidden.variables]);
+        hidden.refuseIfUsed(ofHidden);
+        const pairs = trainable.flatMap((variable, i) =>
+          gradients[i] ? { variable, gradient: gradients[i], name: names.get(variable)! } : [],
+        );
+        if (trainable.length > 0 && pairs.length === 0) {
           const cause = 'the loss depends on none of the variables. Compute it inside the function';
           throw new GradwireError('FAILED_PRECONDITION', `minimize: ${cause}`);
         }
-        this.applyGradients(gradients, trainable);
-        return loss;
+        const checked = checking('minimize', () => this.#step(pairs, loss, statistics))!;
+        if (context.recorders.length === 0) return checked;
+        // No tape sees the step, so one around this call is told that the checked loss is the loss.
+        return withRules('minimize', [loss], [checked], { gradient: (dy) => [dy] })[0];
       });
     } finally {
       tape.dispose();
@@ -116,10 +133,8 @@ export class Optimizer {
 
   /** Takes one step. The gradients are nested as the variables are, and a `null` is skipped. */
   applyGradients(gradients: Nested<TensorLike | null | undefined>, variables: Nested<Variable>): void {
-    const step = (): void => this.#step(pairsOf(gradients, variables));
-    checking('applyGradients', () =>
-      labelled(this.#method.name, () => withRecorders([], () => scoped(step))),
-    );
+    const step = (): void => void this.#step(withRecorders([], () => pairsOf(gradients, variables)));
+    checking('applyGradients', () => scoped(step));
   }
 
   /** Frees the optimizer's state. A later step starts afresh. */
@@ -176,13 +191,33 @@ export class Optimizer {
     return shared;
   }
 
-  #step(gradients: ReadonlyMap<Variable, Tensor>): void {
-    const pairs = [...(this.#clipNorm ? clipByGlobalNorm(gradients, this.#clipNorm) : gradients)];
-    for (const name of new Set(pairs.map(([variable]) => variable.device))) {
-      const own = pairs.filter(([variable]) => variable.device === name);
-      const { device } = own[0][0].handle;
-      onDevice(device, () => this.#stepOn(device, own));
-    }
+  /** Gives the loss again, as a value that fails if the step is left out. */
+  #step(pairs: readonly Pair[], loss?: Tensor, statistics: readonly Update[] = []): Tensor | undefined {
+    const step = (): Tensor | undefined => {
+      const gradients = pairs.map(({ gradient }) => gradient);
+      const clipped = this.#clipNorm ? clipByGlobalNorm(gradients, this.#clipNorm) : gradients;
+      const all = pairs.map((pair, i) => ({ ...pair, clipped: clipped[i] }));
+      const names = new Set(pairs.map(({ variable }) => variable.device));
+      const isSpread = names.size > 1 || pairs[0]?.variable.handle.device.interceptor;
+      let checked = isSpread ? checkedEverywhere(pairs, loss) : loss;
+      for (const name of names) {
+        const own = all.filter(({ variable }) => variable.device === name);
+        const { device } = own[0].variable.handle;
+        const others = statistics.filter(([variable]) => variable.device === name);
+        checked = onDevice(device, () => this.#stepOn(device, own, checked, others));
+      }
+      assignAll(statistics.filter(([variable]) => !names.has(variable.device)));
+      return loss && checked && brought(checked, loss.handle.device);
+    };
+    return labelled(this.#method.name, () => withRecorders([], step));
+  }
+
+  /** The largest gradient whose update is sure to be finite. */
+  get #limit(): number {
+    const limit = this.#method.squares
+      ? Math.sqrt(FLOAT32_MAX) * 0.99
+      : FLOAT32_MAX / Math.max(Math.abs(this.learningRate) || 1, 1);
+    return (this.#clipNorm ?? Infinity) <= limit ? FLOAT32_MAX : limit;
   }
 
   #rateOn(shared: Shared, count: () => Tensor): Tensor {
@@ -194,7 +229,12 @@ export class Optimizer {
       : asFloat(given);
   }
 
-  #stepOn(device: Device, gradients: readonly (readonly [Variable, Tensor])[]): void {
+  #stepOn(
+    device: Device,
+    pairs: readonly (Pair & { clipped: Tensor })[],
+    loss: Tensor | undefined,
+    statistics: readonly Update[],
+  ): Tensor | undefined {
     const shared = this.#sharedOn(device);
     const counting: [Variable, Tensor][] = [];
     const count = (): Tensor => {
@@ -202,44 +242,38 @@ export class Optimizer {
       counting[0] ??= [steps, add(steps, 1)];
       return counting[0][1];
     };
-    const update = this.#method.begin(this.#rateOn(shared, count), count);
-    const updates = gradients.flatMap(([variable, gradient]) => {
+    const rate = this.#rateOn(shared, count);
+    const update = this.#method.begin(rate, count);
+    const updates = pairs.flatMap(({ variable, clipped }) => {
       const slots = this.slotsOf(variable);
-      const next = update(variable, gradient, slots);
+      const next = update(variable, clipped, slots);
       return [variable, ...slots].map((each, i) => [each, next[i]] as const);
     });
-    assignAll([...updates, ...counting]);
+    const checked = pairs.map(({ name, gradient }): [string, Tensor] => [
+      `the gradient of ${name}`,
+      gradient,
+    ]);
+    if (typeof this.#learningRate === 'function') checked.unshift(['the learning rate', rate]);
+    if (loss) checked.unshift(['the loss', loss]);
+    return assignOnOneDevice(
+      [...updates, ...counting, ...statistics],
+      checked.map(([, tensor]) => tensor),
+      { checked: checked.map(([name]) => name), hasLoss: loss !== undefined, limit: this.#limit },
+    ).at(0);
   }
 }
 
-function variablesIn(variables: unknown): Variable[] {
-  return tensorLeaves('the variables', variables).map((leaf) => {
-    if (leaf instanceof Variable) return leaf;
-    throw invalid(`only variables can be trained, not a ${leaf.toString()}. Make one with variable()`);
-  });
-}
-
-function pairsOf(gradients: unknown, variables: unknown): Map<Variable, Tensor> {
-  variablesIn(variables);
-  const pairs = new Map<Variable, Tensor>();
-  if (Array.isArray(variables) && Array.isArray(gradients) && gradients.length !== variables.length) {
-    throw invalid(`there are ${gradients.length} gradients for ${variables.length} variables`);
-  }
-  const addPair = (leaf: unknown, given: unknown): void => {
-    const variable = leaf as Variable;
-    if (given === null || !variable.trainable || pairs.has(variable)) return;
-    if (given === undefined)
-      throw invalid(
-        `${variable.name ?? 'a variable'} has no gradient. Nest them alike, and skip one with null`,
-      );
-    const gradient = onDevice(variable.handle.device, () => asFloat(given as TensorLike));
-    if (!sameShape(gradient.shape, variable.shape)) {
-      throw invalid(
-        `${variable.name ?? 'a variable'} has shape ${show(variable.shape)}, but its gradient has ${show(gradient.shape)}`,
-      );
-    }
-    pairs.set(variable, gradient);
-  };
-  mapLeaves(variables, addPair, gradients);
-  return pairs;
+/** A device checks only its own gradients. This is the loss, or 0, as a value that fails if a gradient on any device is not finite. */
+function checkedEverywhere(pairs: readonly Pair[], loss: Tensor | undefined): Tensor {
+  const found = pairs.map(({ variable, gradient, name }) =>
+    onDevice(variable.handle.device, () => gradient.checkNumerics(`the gradient of ${name}`).isNaN().any()),
+  );
+  const { device } = (loss ?? pairs[0].variable).handle;
+  return onDevice(device, () =>
+    where(
+      found.reduce((any, each) => any.logicalOr(each)),
+      0,
+      loss ?? 0,
+    ),
+  );
 }

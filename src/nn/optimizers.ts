@@ -4,7 +4,7 @@ import { checkFunction, finiteOf, optionsOf } from '../core/arguments.js';
 import { checking } from '../core/op.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Variable } from '../core/variable.js';
-import { add, div, mul, sub } from '../ops/arithmetic.js';
+import { add, div, divNoNan, mul, sub } from '../ops/arithmetic.js';
 import { expm1, neg, sqrt, square } from '../ops/math.js';
 import { invalid } from '../protocol/status.js';
 import { Optimizer, type Method, type OptimizerOptions } from './optimizer.js';
@@ -14,6 +14,15 @@ const COMMON = ['learningRate', 'globalClipNorm'] as const;
 function decayOf(name: string, value: number): number {
   if (finiteOf(name, value) < 0 || value >= 1) throw invalid(`${name} must be from 0 up to 1, not ${value}`);
   return value;
+}
+
+/** A float below this may be flushed to zero. */
+const SMALLEST_NORMAL = 2 ** -126;
+
+/** With no epsilon, a gradient of 0 would give 0 / 0. */
+function divisionWith(epsilon: number): typeof div {
+  if (finiteOf('epsilon', epsilon) < 0) throw invalid(`epsilon must not be negative, but is ${epsilon}`);
+  return epsilon < SMALLEST_NORMAL ? divNoNan : div;
 }
 
 export interface SgdOptions extends OptimizerOptions {
@@ -35,7 +44,7 @@ export function sgd(options?: SgdOptions | null): Optimizer {
         return [add(value, nesterov ? sub(mul(next, momentum), step) : next), next];
       };
     const slots = decayOf('momentum', momentum) > 0 ? 1 : 0;
-    return new Optimizer({ name: 'sgd', slots, begin }, { learningRate: 0.01, ...common });
+    return new Optimizer({ name: 'sgd', slots, squares: false, begin }, { learningRate: 0.01, ...common });
   });
 }
 
@@ -62,7 +71,8 @@ function adamWith(
   weightDecayOf: (variable: Variable) => number,
 ): Optimizer {
   const [beta1, beta2] = [decayOf('beta1', given.beta1 ?? 0.9), decayOf('beta2', given.beta2 ?? 0.999)];
-  const epsilon = finiteOf('epsilon', given.epsilon ?? 1e-7);
+  const epsilon = given.epsilon ?? 1e-7;
+  const divide = divisionWith(epsilon);
   const begin: Method['begin'] = (rate, count) => {
     const stepSize = mul(div(sqrt(weightSoFar(beta2, count())), weightSoFar(beta1, count())), rate);
     return (value, gradient, slots) => {
@@ -70,10 +80,10 @@ function adamWith(
       const shrunk = weightDecay === 0 ? value : sub(value, mul(mul(value, weightDecay), rate));
       const mean = movingAverage(slots[0], gradient, beta1);
       const meanSquare = movingAverage(slots[1], square(gradient), beta2);
-      return [sub(shrunk, div(mul(mean, stepSize), add(sqrt(meanSquare), epsilon))), mean, meanSquare];
+      return [sub(shrunk, divide(mul(mean, stepSize), add(sqrt(meanSquare), epsilon))), mean, meanSquare];
     };
   };
-  return new Optimizer({ name, slots: 2, begin }, { learningRate: 0.001, ...given });
+  return new Optimizer({ name, slots: 2, squares: true, begin }, { learningRate: 0.001, ...given });
 }
 
 /** Adam (Kingma and Ba, 2015). */
@@ -123,7 +133,7 @@ export function rmsprop(options?: RmspropOptions | null): Optimizer {
       ...common
     } = optionsOf(options, [...COMMON, 'rho', 'momentum', 'epsilon', 'centered']);
     decayOf('rho', rho);
-    finiteOf('epsilon', epsilon);
+    const divide = divisionWith(epsilon);
     const hasMomentum = decayOf('momentum', momentum) > 0;
     const begin: Method['begin'] = (rate) => (value, gradient, slots) => {
       const averages = [square(gradient), ...(centered ? [gradient] : [])].map((sample, i) =>
@@ -131,14 +141,14 @@ export function rmsprop(options?: RmspropOptions | null): Optimizer {
       );
       // Rounding can take a variance below 0.
       const spread = centered ? sub(averages[0], square(averages[1])).maximum(0) : averages[0];
-      const step = div(mul(gradient, rate), sqrt(add(spread, epsilon)));
+      const step = divide(mul(gradient, rate), sqrt(add(spread, epsilon)));
       if (!hasMomentum) return [sub(value, step), ...averages];
       const velocity = add(mul(slots[averages.length], momentum), step);
       return [sub(value, velocity), ...averages, velocity];
     };
     const [name, averageCount] = centered ? ['centered rmsprop', 2] : ['rmsprop', 1];
     return new Optimizer(
-      { name, slots: averageCount + Number(hasMomentum), begin },
+      { name, slots: averageCount + Number(hasMomentum), squares: true, begin },
       { learningRate: 0.001, ...common },
     );
   });

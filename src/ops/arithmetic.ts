@@ -34,15 +34,6 @@ export const divNoNan = binary('DivNoNan', { saves: 'inputs' }, (dy, [a, b]) => 
   () => mul(dy, divNoNan(divNoNan(neg(a), b), b)),
 ]);
 
-/** `a / b`, rounded down. */
-export const floorDiv = binary('FloorDiv', { least: 'int32' });
-
-/** The remainder of `floorDiv`, which has the sign of `b`. */
-export const mod = binary('Mod', { least: 'int32', saves: 'inputs' }, (dy, [a, b]) => [
-  dy,
-  () => mul(dy, neg(floorDiv(a, b))),
-]);
-
 /** `a` to the power of `b`. */
 export const pow = binary('Pow', { least: 'int32', saves: 'both' }, (dy, [a, b], { y }) => [
   // The slope of a constant is 0 at every base, but 0 * 0 ** -1 is NaN.

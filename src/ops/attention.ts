@@ -1,15 +1,16 @@
 import { pullBack } from '../autodiff/pull-back.js';
 import { finiteOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
-import { asFloat, asIndices, asTensor, checkRank, iota, type TensorLike } from '../core/operands.js';
+import { asFloat, asIndices, checkRank, iota, type TensorLike } from '../core/operands.js';
 import { primitive, primitiveWithOutputs } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Attention as Attending } from '../protocol/kernels.js';
-import { broadcastsTo, sameShape } from '../protocol/shape.js';
+import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, mul, sub } from './arithmetic.js';
 import { checkedIndices } from './checks.js';
 import { equal, less } from './logic.js';
+import { maskFor } from './masks.js';
 import { pad } from './padding.js';
 import { matMul } from './products.js';
 import { all } from './reductions.js';
@@ -65,7 +66,10 @@ export interface AttentionOptions {
   readonly scale?: number;
   /** Hides later keys. The last query sees every valid key, so a few queries can follow a cache. */
   readonly causal?: boolean;
-  /** Broadcasts to [batch, heads, queries, keys]. A bool is true for what may be seen; a float is added. */
+  /**
+   * Broadcasts to [batch, heads, queries, keys]. A bool is true for what may be seen, and a float is added to the scores.
+   * An int32 holds 1 for what may be seen and 0 for the rest, and may also be [batch, keys], as a tokenizer gives it.
+   */
   readonly mask?: TensorLike;
   /** How many keys are valid, for all or for each of the batch. The rest are as if they were not there. */
   readonly keyLength?: TensorLike;
@@ -112,14 +116,7 @@ export const attention = op(
       const lengths = broadcastTo(asIndices(keyLength, 'key lengths'), [batch]);
       extras.push(checkedIndices(lengths, count + 1, 'the key length', `${count} keys`));
     }
-    if (mask !== undefined) {
-      const [given, scores] = [asTensor(mask), queries.shape.with(3, count)];
-      if (given.dtype === 'int32')
-        throw invalid('the mask must be bool or float32, not int32. Convert it with toBool');
-      if (!broadcastsTo(given.shape, scores))
-        throw invalid(`the mask ${show(given.shape)} does not broadcast to ${show(scores)}`);
-      extras.push(given);
-    }
+    if (mask !== undefined) extras.push(maskFor(mask, queries.shape.with(3, count)));
 
     const attrs = {
       scale: finiteOf('scale', scale ?? depth ** -0.5),

@@ -7,6 +7,7 @@ export * from './bias.js';
 export * from './blocks.js';
 export { checkNumerics } from './checks.js';
 export * from './convolution.js';
+export { floorDiv, mod } from './floor-division.js';
 export * from './identity.js';
 export * from './indexing.js';
 export * from './logic.js';

@@ -21,6 +21,12 @@ export function checkedIndices(
   return Check([indices], { bound, before: `${noun} `, after: ` is out of range for ${range}` });
 }
 
+/** The same whole numbers, as a value that fails if one of them is zero. */
+export function checkedDivisors(divisors: Tensor): Tensor {
+  const words = { before: 'int32 division by zero, in ', after: ` of ${divisors.size} divisors` };
+  return divisors.add(Check([divisors.equal(0).sum()], { bound: 1, ...words }));
+}
+
 /** The same values, as a tensor that fails with `message` if one is NaN or infinite. Its gradient is checked too. */
 export const checkNumerics = op('checkNumerics', (x: TensorLike, message: string = 'the tensor'): Tensor => {
   const value = asTensor(x);

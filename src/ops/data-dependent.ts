@@ -9,7 +9,7 @@ import { dispose } from '../core/tidy.js';
 import { outsideTraces } from '../core/tracing.js';
 import { sameShape, sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
-import { floorDiv, mod } from './arithmetic.js';
+import { floorDiv, mod } from './floor-division.js';
 import { gather } from './indexing.js';
 import { stack } from './joining.js';
 import { sum } from './reductions.js';

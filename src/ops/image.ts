@@ -4,7 +4,7 @@ import { integersOf, numberOf, oneOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asIndices, asTensor, checkRank, iota, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
-import { indicesUpTo, sameShape } from '../protocol/shape.js';
+import { checkLimits, sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, clipByValue, div, minimum, mul, sub } from './arithmetic.js';
 import { checkedIndices } from './checks.js';
@@ -24,7 +24,7 @@ const blend = (from: Tensor, to: Tensor, share: TensorLike): Tensor => add(from,
 interface Resampling {
   readonly axis: number;
   /** Where the middle or the corner of each new pixel lies among the old. */
-  readonly places: readonly number[];
+  readonly places: Float32Array;
   readonly alignCorners?: boolean;
   readonly halfPixelCenters?: boolean;
 }
@@ -46,26 +46,37 @@ function resizing(
     (images: TensorLike, size: readonly number[], alignCorners?: boolean, halfPixelCenters?: boolean) => {
       if (alignCorners && halfPixelCenters)
         throw invalid('alignCorners and halfPixelCenters cannot both be set');
-      const along = (resized: Tensor, count: number, i: number): Tensor => {
-        const length = resized.shape[i + 1];
+      const sizes = integersOf('the size', size, 1, 2);
+      const along = (resized: Tensor, axis: number): Tensor => {
+        const [length, count] = [resized.shape[axis], sizes[axis - 1]];
         // In float32, as in TensorFlow, since rounding decides which pixel is nearest.
         const step = Math.fround(alignCorners && count > 1 ? (length - 1) / (count - 1) : length / count);
-        const places = indicesUpTo(count).map((at) => Math.fround((halfPixelCenters ? at + 0.5 : at) * step));
-        return resample(resized, { axis: i + 1, places, alignCorners, halfPixelCenters });
+        const places = new Float32Array(count).map((_, at) => (halfPixelCenters ? at + 0.5 : at) * step);
+        return resample(resized, { axis, places, alignCorners, halfPixelCenters });
       };
-      return withBatch(convert(images), 4, (batch) =>
-        integersOf('the size', size, 1, 2).reduce(along, batch),
-      );
+      return withBatch(convert(images), 4, (batch) => {
+        checkLimits(batch.shape.toSpliced(1, 2, ...sizes));
+        const [, height, width] = batch.shape;
+        // Rows go first, as long as that does not make a larger image on the way than either end is.
+        const isSwollen = sizes[0] * width > Math.max(height * width, sizes[0] * sizes[1]);
+        return (isSwollen ? [2, 1] : [1, 2]).reduce(along, batch);
+      });
     },
   );
 }
 
-const pixelsAt = (images: Tensor, axis: number, indices: readonly number[]): Tensor =>
-  gather(
-    images,
-    indices.map((index) => Math.min(Math.max(index, 0), images.shape[axis] - 1)),
-    axis,
+function pixelsAt(
+  images: Tensor,
+  axis: number,
+  places: Float32Array,
+  round: (place: number) => number,
+): Tensor {
+  const last = images.shape[axis] - 1;
+  const indices = new Int32Array(places.length).map((_, at) =>
+    Math.min(Math.max(round(places[at]), 0), last),
   );
+  return gather(images, indices, axis);
+}
 
 /** Resizes images to `[height, width]` by blending the four nearest pixels. It gives float32. */
 export const resizeBilinear = resizing(
@@ -77,11 +88,7 @@ export const resizeBilinear = resizing(
       exact.map((place) => place - Math.floor(place)),
       axis === 1 ? [-1, 1, 1] : [-1, 1],
     );
-    return blend(
-      pixelsAt(images, axis, exact.map(Math.floor)),
-      pixelsAt(images, axis, exact.map(Math.ceil)),
-      shares,
-    );
+    return blend(pixelsAt(images, axis, exact, Math.floor), pixelsAt(images, axis, exact, Math.ceil), shares);
   },
 );
 
@@ -90,7 +97,7 @@ export const resizeNearestNeighbor = resizing(
   'resizeNearestNeighbor',
   asTensor,
   (images, { axis, places, alignCorners }) =>
-    pixelsAt(images, axis, places.map(alignCorners ? Math.round : Math.floor)),
+    pixelsAt(images, axis, places, alignCorners ? Math.round : Math.floor),
 );
 
 /** Mirrors images from left to right. */

@@ -3,10 +3,13 @@
 import { dtypeOf, shapeOf } from '../core/arguments.js';
 import { checking, op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
+import { textOf } from '../core/printing.js';
+import { primitiveWithOutputs } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
+import { tracing } from '../core/tracing.js';
 import type { TensorData, TypedArray } from '../core/values.js';
 import type { DType } from '../protocol/dtype.js';
-import { indicesUpTo, sizeOf, type Shape } from '../protocol/shape.js';
+import { sizeOf, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { tensor } from './creation.js';
 
@@ -76,29 +79,19 @@ export function buffer(
 export const bufferOf = (x: Tensor): Promise<TensorBuffer> =>
   x.data().then((data) => new TensorBuffer(x.shape, x.dtype, data));
 
-/** A longer axis shows only this many places at each end. */
-const SHOWN = { most: 20, atEachEnd: 3 };
+const Print = primitiveWithOutputs('Print', null);
 
-function format(contents: TensorBuffer, axis = 0, start = 0): string {
-  const { shape, dtype, values } = contents;
-  if (axis === shape.length) {
-    const value = values[start];
-    return String(dtype === 'bool' ? value === 1 : dtype === 'int32' ? value : Number(value.toPrecision(7)));
-  }
-  const length = shape[axis];
-  const ends = indicesUpTo(SHOWN.atEachEnd);
-  const places =
-    length > SHOWN.most ? [...ends, -1, ...ends.map((i) => length - ends.length + i)] : indicesUpTo(length);
-  const stride = sizeOf(shape.slice(axis + 1));
-  const entries = places.map((at) => (at < 0 ? '...' : format(contents, axis + 1, start + at * stride)));
-  return `[${entries.join(axis === shape.length - 1 ? ', ' : `,\n${' '.repeat(axis + 1)}`)}]`;
-}
+const printing = op('print', (x: TensorLike, verbose: boolean): Promise<void> => {
+  const value = asTensor(x);
+  if (!tracing.current) return value.data().then((data) => console.log(textOf(value, data, verbose)));
+  Print([value], { verbose });
+  return Promise.resolve();
+});
 
-const readForPrinting = op('print', (x: TensorLike) => bufferOf(asTensor(x)));
-
-/** Logs the values as they are now, once they have arrived. `verbose` adds the dtype and the shape. */
+/**
+ * Logs the values as they are now, once they have arrived. `verbose` adds the dtype and the shape. Under `jit`, and in a
+ * branch or a loop, it logs at each run.
+ */
 export function print(x: TensorLike, verbose?: boolean | null): Promise<void> {
-  return readForPrinting(x).then((contents) =>
-    console.log(`Tensor${verbose ? ` ${contents.dtype} ${show(contents.shape)}` : ''}\n${format(contents)}`),
-  );
+  return printing(x, Boolean(verbose));
 }

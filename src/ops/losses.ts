@@ -1,6 +1,6 @@
 // The `losses` namespace. Labels and predictions must have one shape; weights broadcast to it.
 
-import { finiteOf, oneOf } from '../core/arguments.js';
+import { finiteOf, oneOf, shareOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
@@ -8,7 +8,8 @@ import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { relu, softplus } from './activations.js';
 import { add, div, divNoNan, mul, squaredDifference, sub } from './arithmetic.js';
-import { lessEqual, notEqual } from './logic.js';
+import { noteCount } from './counting.js';
+import { equal, isFinite, isInf, lessEqual, logicalAnd, logicalOr, notEqual } from './logic.js';
 import { Reduction } from './loss-reduction.js';
 import { abs, log, neg, square } from './math.js';
 import { sum } from './reductions.js';
@@ -32,11 +33,17 @@ export const computeWeightedLoss = op(
   ): Tensor => {
     const each = asFloat(losses);
     const spread = weights === undefined ? undefined : broadcastTo(asFloat(weights), each.shape);
-    const weighted = spread ? mul(each, spread) : each;
+    // A loss with no weight adds 0, not 0 times infinity.
+    const weighted = spread
+      ? mul(where(logicalOr(notEqual(spread, 0), isFinite(each)), each, 0), spread)
+      : each;
     if (oneOf('the reduction', reduction, Object.values(Reduction)) === Reduction.NONE) return weighted;
     if (reduction === Reduction.SUM) return sum(weighted);
-    if (!spread) return div(sum(weighted), Math.max(each.size, 1));
-    return divNoNan(sum(weighted), sum(reduction === Reduction.MEAN ? spread : notEqual(spread, 0)));
+    if (!spread) return div(sum(weighted), Math.max(noteCount(each.size), 1));
+    return divNoNan(
+      sum(weighted),
+      noteCount(sum(reduction === Reduction.MEAN ? spread : notEqual(spread, 0))),
+    );
   },
 );
 
@@ -115,7 +122,7 @@ export const logLoss = op(
 );
 
 function smoothed(labels: Tensor, smoothing: number, classes: number): Tensor {
-  return finiteOf('labelSmoothing', smoothing) > 0
+  return shareOf('labelSmoothing', smoothing) > 0
     ? add(mul(labels, 1 - smoothing), smoothing / classes)
     : labels;
 }
@@ -132,8 +139,11 @@ export const sigmoidCrossEntropy = op(
   ): Tensor => {
     const [labels, given] = pairOf(multiClassLabels, logits);
     const wanted = smoothed(labels, labelSmoothing, 2);
+    // An infinite logit on the right side adds 0, not 0 times infinity.
+    const term = (share: Tensor, loss: Tensor): Tensor =>
+      mul(share, where(logicalAnd(equal(share, 0), isInf(loss)), 0, loss));
     // Both terms are smooth and positive, so the gradient is right at 0 and nothing cancels far from it.
-    const losses = add(mul(wanted, softplus(neg(given))), mul(sub(1, wanted), softplus(given)));
+    const losses = add(term(wanted, softplus(neg(given))), term(sub(1, wanted), softplus(given)));
     return computeWeightedLoss(losses, weights, reduction);
   },
 );

@@ -7,9 +7,9 @@ import { primitive, type Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Folding } from '../protocol/reductions.js';
 import { invalid, show } from '../protocol/status.js';
-import { add, div, mul, pow, squaredDifference, sub } from './arithmetic.js';
+import { add, clipByValue, div, mul, pow, squaredDifference, sub } from './arithmetic.js';
 import { stopGradient } from './identity.js';
-import { equal, isFinite } from './logic.js';
+import { equal, greater, isFinite, less, logicalAnd, logicalOr } from './logic.js';
 import { abs, exp, log, sqrt, square } from './math.js';
 import { cumprod } from './scans.js';
 import { where } from './selection.js';
@@ -121,6 +121,27 @@ export const moments = op(
   },
 );
 
+/** A sum of 2³⁰ powers that lie within this many doublings of 1 can neither overflow nor vanish. */
+const SAFE_DOUBLINGS = 80;
+
+/** WebGPU does not promise a quotient by a divisor that is further from 1. */
+const MOST_SCALE = 2 ** 126;
+
+/** `sum(|x| ** order) ** (1 / order)`. Where the powers would leave the range of floats, it divides by the largest value first. */
+function powerNorm(x: Tensor, axes: readonly number[], order: number): Tensor {
+  const largest = Max(abs(stopGradient(x)), axes);
+  const safe = 2 ** Math.min(SAFE_DOUBLINGS / order, SAFE_DOUBLINGS);
+  const isExtreme = logicalOr(
+    greater(largest, safe),
+    logicalAnd(less(largest, 1 / safe), greater(largest, 0)),
+  );
+  const scale = where(isExtreme, clipByValue(largest, 1 / MOST_SCALE, MOST_SCALE), 1);
+  const scaled = div(x, scale);
+  const root =
+    order === 2 ? sqrt(Sum(square(scaled), axes)) : pow(Sum(pow(abs(scaled), order), axes), 1 / order);
+  return mul(root, scale);
+}
+
 /** The norm of all values, of vectors along one axis, or of matrices along two. */
 export const norm = op(
   'norm',
@@ -134,7 +155,7 @@ export const norm = op(
     const axes = axesOf(axis, value.rank);
     const isMatrix = axis !== undefined && axes.length === 2;
     if (ord === 'euclidean' || ord === 'fro' || (ord === 2 && !isMatrix))
-      return sqrt(sum(square(value), axes, keepDims));
+      return euclideanNorm(value, axes, keepDims);
     if (ord === 1 && !isMatrix) return sum(abs(value), axes, keepDims);
     if (ord === 1 || ord === Infinity || ord === -Infinity) {
       const sizes = isMatrix ? sum(abs(value), axes[ord === 1 ? 0 : 1], true) : abs(value);
@@ -143,9 +164,14 @@ export const norm = op(
     if (isMatrix || typeof ord !== 'number' || !(ord > 0)) {
       throw invalid(`${show(ord)} is not an order that a ${isMatrix ? 'matrix' : 'vector'} norm can have`);
     }
-    return pow(sum(pow(abs(value), ord), axes, keepDims), 1 / ord);
+    const folded = powerNorm(
+      value,
+      axes.toSorted((a, b) => a - b),
+      ord,
+    );
+    return keepDims ? folded : without(folded, axes);
   },
 );
 
 /** The square root of the sum of squares. */
-export const euclideanNorm = reduction('euclideanNorm', asFloat, (x, axes) => sqrt(Sum(square(x), axes)));
+export const euclideanNorm = reduction('euclideanNorm', asFloat, (x, axes) => powerNorm(x, axes, 2));

@@ -5,6 +5,7 @@ import { op } from '../core/op.js';
 import { asTensor, constant, type TensorLike } from '../core/operands.js';
 import { primitiveWithOutputs } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
+import { countOfParts } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { concat } from './joining.js';
 import { Slice, sliceAlong } from './regions.js';
@@ -94,8 +95,9 @@ function sizesOfParts(given: number | readonly number[], length: number): number
     if (length % integerOf('the number of parts', given, 1) !== 0) {
       throw invalid(`an axis of size ${length} does not split into ${given} equal parts`);
     }
-    return new Array<number>(given).fill(length / given);
+    return new Array<number>(countOfParts(given)).fill(length / given);
   }
+  countOfParts(given?.length);
   const sizes = integersOf('the sizes', given, -1);
   const rest = sizes.reduce((left, size) => left - Math.max(size, 0), length);
   const open = sizes.filter((size) => size < 0).length;
@@ -119,7 +121,7 @@ export const split = op(
 export const unstack = op('unstack', (x: TensorLike, axis: number = 0): Tensor[] => {
   const value = asTensor(x);
   const along = axisOf(axis, value.rank);
-  const parts = split(value, new Array<number>(value.shape[along]).fill(1), along);
+  const parts = split(value, new Array<number>(countOfParts(value.shape[along])).fill(1), along);
   return parts.map((part) => reshape(part, value.shape.toSpliced(along, 1)));
 });
 

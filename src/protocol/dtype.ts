@@ -15,3 +15,5 @@ export const INT32_MAX = 2 ** 31 - 1;
 export const isInt32 = (value: number): boolean => (value | 0) === value;
 
 export const promote = (a: DType, b: DType): DType => (a === 'float32' || b === 'bool' ? a : b);
+
+export const FLOAT32_MAX = 2 ** 128 - 2 ** 104;

@@ -26,6 +26,35 @@ export interface Contents {
   loan?: Loan;
 }
 
+/** What an optimizer's step checks before it changes anything. */
+export interface StepChecks {
+  /** What an error calls each of the checked tensors. */
+  readonly checked: readonly string[];
+  /** Whether the first of them is the loss, which need only be finite. */
+  readonly hasLoss: boolean;
+  /** The largest magnitude that the others may hold. */
+  readonly limit: number;
+}
+
+function assigned(inputs: readonly Spec[]): Spec[] {
+  const current = inputs.slice(0, inputs.length / 2);
+  current.forEach(({ dtype, shape }, i) => {
+    const next = inputs[current.length + i];
+    if (next.dtype !== dtype || !sameShape(next.shape, shape)) {
+      throw invalid(
+        `the variable is ${dtype} ${show(shape)}, but the value is ${next.dtype} ${show(next.shape)}`,
+      );
+    }
+  });
+  return current;
+}
+
+/** Whether the primitive's kernel checks the values of its inputs. */
+export const checksInputs = (op: string): boolean =>
+  op === 'Check' || op === 'Gather' || op === 'CrossEntropy';
+
+export const assigns = (op: string): boolean => op === 'Assign' || op === 'OptimizerStep';
+
 /** The primitives that make or place values. The planner builds each from fused elementwise kernels. */
 const storageRules = {
   Upload: (_: readonly Spec[], { dtype, shape }: Spec & Contents): Spec => ({ dtype, shape }),
@@ -62,18 +91,19 @@ const storageRules = {
   Variable: ([initial]: readonly Spec[]): Spec => initial,
 
   /** Takes the values of some variables, then as many new ones. If any new one failed, all keep the old. */
-  Assign(inputs: readonly Spec[]): Spec[] {
-    const current = inputs.slice(0, inputs.length / 2);
-    current.forEach(({ dtype, shape }, i) => {
-      const next = inputs[current.length + i];
-      if (next.dtype !== dtype || !sameShape(next.shape, shape)) {
-        throw invalid(
-          `the variable is ${dtype} ${show(shape)}, but the value is ${next.dtype} ${show(next.shape)}`,
-        );
-      }
-    });
-    return current;
+  Assign: assigned,
+
+  /**
+   * An Assign whose inputs are followed by the tensors to check. If one of those is too large or NaN, all variables keep
+   * their values. After them it gives the loss again, as a value that fails if the step was left out.
+   */
+  OptimizerStep(inputs: readonly Spec[], { checked, hasLoss }: StepChecks): Spec[] {
+    const end = inputs.length - checked.length;
+    return [...assigned(inputs.slice(0, end)), ...(hasLoss ? [inputs[end]] : [])];
   },
+
+  /** Has the page log its input. */
+  Print: (_: readonly Spec[], __: { verbose: boolean }): Spec[] => [],
 };
 
 const shapeRules = {

@@ -13,6 +13,7 @@ import type { Figures, KernelTiming, StoredLayout } from './monitoring.js';
 import type { Drawing, Picture } from './picture.js';
 import type { Attrs, Op } from './primitives.js';
 import type { Routine } from './routines.js';
+import type { Spec } from './shape.js';
 import type { Status } from './status.js';
 
 /** One use of a primitive. Values are named by ids that the page hands out and never reuses. */
@@ -22,7 +23,7 @@ export interface NodeOf<O extends Op> {
   readonly inputs: readonly number[];
   /** The id of the first output. Any others follow it. */
   readonly output: number;
-  /** The public op that the user called, for error messages. */
+  /** The public op that the user called, for error messages. See label.ts. */
   readonly label: string;
   /** The id of the abort signal that it was queued under, from 1 up. */
   readonly signal?: number;
@@ -49,7 +50,13 @@ export interface Program extends Commands {
   readonly earlier?: Program[];
   /** Has the reply carry each device's figures. */
   wantsFigures?: boolean;
+  /** Its read is for a file, so it also reports a plain assignment that was left out. */
+  isSave?: boolean;
 }
+
+/** What a `Print` found. */
+export type Printout =
+  (Spec & { readonly bytes: ArrayBuffer; readonly verbose: boolean }) | { readonly failure: Status };
 
 /** The engine's own figures, since it started. */
 export interface Stats {
@@ -69,7 +76,11 @@ export interface Progress {
   readonly total: number;
 }
 
-export type Reply<T> = ({ readonly value: T } | { readonly failure: Status }) & { figures?: Figures[] };
+export type Reply<T> = ({ readonly value: T } | { readonly failure: Status }) & {
+  figures?: Figures[];
+  /** Those up to the end of its program that no earlier reply has carried. */
+  printouts?: Printout[];
+};
 
 /** The worker's side of the connection. Calls take effect in the order in which they were sent. */
 export interface Engine {

@@ -20,6 +20,8 @@ export interface Running {
   readonly routines: readonly Routine[];
   /** Where the random ops inside start to draw. */
   readonly stream: Stream;
+  /** Switches off the prints inside, for a run that is repeated only for a derivative. */
+  readonly isSilent?: boolean;
 }
 
 export interface Looping extends Running {

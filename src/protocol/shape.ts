@@ -40,6 +40,18 @@ export function checkLimits(shape: Shape): void {
   }
 }
 
+/** A tensor takes about a kilobyte of the page's and the worker's heaps, which end the process when they are full. */
+const MAX_PARTS = 2 ** 18;
+
+/** Checks how many tensors one op is to make. */
+export function countOfParts(count: number): number {
+  if (!(count > MAX_PARTS)) return count;
+  throw new GradwireError(
+    'RESOURCE_EXHAUSTED',
+    `it would make ${count} tensors, past the limit of ${MAX_PARTS}`,
+  );
+}
+
 export function broadcastShapes(a: Shape, b: Shape): Shape {
   if (b.length === 0 || sameShape(a, b)) return a;
   if (a.length === 0) return b;

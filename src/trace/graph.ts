@@ -1,6 +1,7 @@
 // The one form that a graph has, whether it was traced, built by hand or loaded.
 
 import type { Device } from '../core/device.js';
+import type { Origin } from '../core/origin.js';
 import type { DType } from '../protocol/dtype.js';
 import type { Shape } from '../protocol/shape.js';
 
@@ -15,6 +16,7 @@ export interface Output<S = Shape> {
 export interface Placing {
   /** The public op that it is a part of, for error messages. */
   readonly label: string;
+  readonly origin?: Origin;
   readonly device?: Device;
   /** Whether it was hidden from the tapes around the trace, as the arithmetic of an assignment is. */
   readonly isHidden?: boolean;

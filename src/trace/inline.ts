@@ -1,17 +1,18 @@
 // Runs a graph by calling its primitives one by one, so that tapes, or an enclosing trace, see each of them.
 
 import { withRules } from '../autodiff/custom-grad.js';
-import { context, dispatch, withRecorders } from '../core/dispatch.js';
+import { context, dispatch, withContext, withRecorders } from '../core/dispatch.js';
 import { draws, reserveDraws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
 import { labelled } from '../core/op.js';
 import { onDevice } from '../core/placement.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
-import { assignAll, type Variable } from '../core/variable.js';
-import type { Attrs, Op } from '../protocol/primitives.js';
+import { assignOnOneDevice, type Variable } from '../core/variable.js';
+import { assigns, type Attrs, type Op, type StepChecks } from '../protocol/primitives.js';
+import { runsRoutines, type Running } from '../protocol/routines.js';
 import { rebased, startingAt, type Stream } from '../protocol/stream.js';
-import type { Body, GraphNode, Output } from './graph.js';
+import type { Body, GraphNode, Output, Placing } from './graph.js';
 
 /** The node takes the values, then the inputs that they are a function of, then what its rule has saved. */
 export interface CustomGradientAttrs {
@@ -50,32 +51,44 @@ export function runNode(node: GraphNode<unknown>, inputs: readonly Tensor[], bas
   // The bytes of an upload leave the page.
   const data = op === 'Upload' && (attrs as Attrs<'Upload'>).data.slice();
   const own = data ? { ...(attrs as object), data } : rebased(attrs, base);
-  return labelled(placing.label, () =>
+  return asPartOf(placing, () =>
     onDevice(placing.device, () => dispatch(op as Op, inputs, own as Attrs<Op>)),
   );
 }
 
+const asPartOf = <T>({ label, origin }: Placing, work: () => T): T =>
+  labelled(label, () => withContext('origin', origin, work));
+
 export interface Inlining {
   /** Where its random ops start to draw. By default it moves the stream on. */
   readonly base?: Stream;
-  /** The variables that an `Assign` node sets. Without them it only gives their next values. */
+  /** The variables that an assignment sets. Without them it only gives their next values. */
   readonly variablesOf?: (node: GraphNode) => readonly Variable[] | undefined;
+  /** Leaves out what prints, also in the branches and loops inside. */
+  readonly isSilent?: boolean;
 }
 
 /** Every tensor that it makes is left to the caller's scope. */
 export function inline(body: Body, inputs: readonly Tensor[], options: Inlining = {}): Tensor[] {
-  const { base = reserveDraws(body.draws), variablesOf } = options;
+  const { base = reserveDraws(body.draws), variablesOf, isSilent } = options;
   const snapshot = (x: Tensor): Tensor => new Tensor(x.handle);
   const values = new Map(body.inputs.map((input, i) => [input, snapshot(inputs[i])]));
   const { recorders } = context;
   for (const node of body.nodes) {
+    const { op, attrs, placing } = node;
+    if (op === 'Print' && isSilent) continue;
     const operands = node.inputs.map((input) => values.get(input)!);
-    const variables = node.op === 'Assign' ? variablesOf?.(node) : undefined;
-    const results = withRecorders(node.placing.isHidden || node.op === 'Assign' ? [] : recorders, () => {
+    const variables = assigns(op) ? variablesOf?.(node) : undefined;
+    const results = withRecorders(placing.isHidden || assigns(op) ? [] : recorders, () => {
+      if (isSilent && runsRoutines(op))
+        return runNode({ ...node, attrs: { ...(attrs as Running), isSilent } }, operands, base);
       if (!variables) return runNode(node, operands, base);
       const updates = variables.map((variable, i) => [variable, operands[variables.length + i]] as const);
-      labelled(node.placing.label, () => assignAll(updates));
-      return variables.map(snapshot);
+      const checked = operands.slice(2 * variables.length);
+      const loss = asPartOf(placing, () =>
+        assignOnOneDevice(updates, checked, attrs as StepChecks | undefined),
+      );
+      return [...variables.map(snapshot), ...loss];
     });
     node.outputs.forEach((output, i) => values.set(output, results[i]));
   }

@@ -10,8 +10,10 @@ import { asTensor } from '../core/operands.js';
 import { placement } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
+import { tracing } from '../core/tracing.js';
 import { isTyped, type TypedArray } from '../core/values.js';
 import { sameShape } from '../protocol/shape.js';
+import { watchingFields } from './fields.js';
 import { identityOf, Nesting } from './nesting.js';
 import { passesOf, type PassOptions } from './optimizers.js';
 import type { Passes } from './passes.js';
@@ -124,7 +126,9 @@ export class TraceCache {
         const leaves = nesting.leaves.map((leaf) =>
           isInput(leaf) || isTyped(leaf) ? parameters[next++] : leaf,
         );
-        return Reflect.apply(this.#f, self, nesting.with(leaves) as unknown[]);
+        return watchingFields(tracing.current!, [this.#isArrow || self, ...leaves], () =>
+          Reflect.apply(this.#f, self, nesting.with(leaves) as unknown[]),
+        );
       };
       traced = new TracedFunction(call, inputs, {
         name: this.name,
@@ -177,7 +181,8 @@ export class TraceCache {
     this.#hasWarned = true;
     console.warn(
       `Gradwire: ${this.name} keeps being traced again, last for ${before} and now for ${signature}. ` +
-        'Each new shape, number or object is a new trace. Pass a number that changes as a tensor, and pad to a few shapes.',
+        'Each new shape, number or object is a new trace, and so is a change to a field that it reads. ' +
+        'Pass what changes as a tensor, and pad to a few shapes.',
     );
   }
 }

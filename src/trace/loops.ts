@@ -8,7 +8,7 @@ import { constant } from '../core/operands.js';
 import { register, registered } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { add } from '../ops/arithmetic.js';
-import type { Attrs } from '../protocol/primitives.js';
+import { assigns, type Attrs } from '../protocol/primitives.js';
 import type { Routine } from '../protocol/routines.js';
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
@@ -89,16 +89,16 @@ function cut<T>(items: readonly T[], ...lengths: number[]): T[][] {
   return [...lengths.map((length) => rest.splice(0, length)), rest];
 }
 
-/** Inside a derivative, a routine draws where it did the first time: from the start of its turn. */
+/** Inside a derivative, a routine draws where it did the first time, from the start of its turn, and prints nothing. */
 const again = (routine: Routine, inputs: readonly Tensor[], varies?: Flags): Tensor[] =>
-  inline(bodyOf(routine, varies), inputs, { base: { call: 0 } });
+  inline(bodyOf(routine, varies), inputs, { base: { call: 0 }, isSilent: true });
 
 /** Which results of one run have a derivative with respect to the flagged inputs. */
 function reachedFrom(routine: Routine, flags: Flags): boolean[] {
   const { inputs, nodes, outputs } = bodyOf(routine, flags);
   const reached = new Set(pick(inputs, flags));
   for (const { op, inputs, outputs } of nodes) {
-    if (op === 'Assign' || registered(op) === null || !inputs.some((input) => reached.has(input))) continue;
+    if (assigns(op) || registered(op) === null || !inputs.some((input) => reached.has(input))) continue;
     for (const output of outputs) if (isFloat(output)) reached.add(output);
   }
   return outputs.map((output) => reached.has(output));

@@ -1,10 +1,13 @@
 // Turns an optimized graph into the plain data that the worker runs.
 
+import { describeOrigin } from '../core/origin.js';
+import { labelWith } from '../protocol/label.js';
+import { assigns } from '../protocol/primitives.js';
 import type { Node } from '../protocol/program.js';
 import { runsRoutines, type Routine } from '../protocol/routines.js';
 import { sizeOf, type Spec } from '../protocol/shape.js';
 import type { Body, GraphNode, Output } from './graph.js';
-import { checks } from './passes.js';
+import { hasEffect } from './passes.js';
 
 const specOf = ({ dtype, shape }: Spec): Spec => ({ dtype, shape });
 
@@ -15,7 +18,8 @@ export function lower(
 ): Routine {
   const ids = new Map(inputs.map((input, id) => [input, id]));
   const idsOf = (values: readonly Output[]): number[] => values.map((value) => ids.get(value)!);
-  const lowered = nodes.map(({ op, attrs, inputs, outputs, placing: { label } }) => {
+  const lowered = nodes.map(({ op, attrs, inputs, outputs, placing }) => {
+    const label = labelWith(placing.label, describeOrigin(placing.origin));
     const node = { op, attrs, inputs: idsOf(inputs), output: ids.size, label };
     for (const output of outputs) ids.set(output, ids.size);
     return node as Node;
@@ -48,8 +52,8 @@ export function splitConstants(body: Body, folds: boolean): { constants: Body; r
       stored.every((input) => fixed.has(input.node)) &&
       total(node.outputs) <= total(stored) &&
       !runsRoutines(node.op) &&
-      !checks(node) &&
-      node.op !== 'Assign';
+      !hasEffect(node) &&
+      !assigns(node.op);
     if (node.op === 'Upload' || (folds && isFoldable())) fixed.add(node);
   }
   const nodes = body.nodes.filter((node) => !fixed.has(node));

@@ -1,6 +1,6 @@
 // The optimizer's passes. Each takes time linear in the nodes, and none changes a result's bits.
 
-import type { Attrs } from '../protocol/primitives.js';
+import { assigns, checksInputs, type Attrs } from '../protocol/primitives.js';
 import { runsRoutines, type Running } from '../protocol/routines.js';
 import { sameShape } from '../protocol/shape.js';
 import { isView } from '../protocol/views.js';
@@ -19,20 +19,20 @@ export type PassName = (typeof PASS_NAMES)[number];
 
 export type Passes = Readonly<Record<PassName, boolean>>;
 
-/** A check is never dead code, since `sync` reports what it finds. */
-export function checks({ op, attrs }: { readonly op: string; readonly attrs: unknown }): boolean {
-  if (runsRoutines(op)) return (attrs as Running).routines.some(({ nodes }) => nodes.some(checks));
-  return op === 'Check' || op === 'Gather' || op === 'CrossEntropy';
+/** A check or a print is never dead code, since `sync` reports what the one finds, and the page logs the other. */
+export function hasEffect({ op, attrs }: { readonly op: string; readonly attrs: unknown }): boolean {
+  if (runsRoutines(op)) return (attrs as Running).routines.some(({ nodes }) => nodes.some(hasEffect));
+  return checksInputs(op) || op === 'Print';
 }
 
 const withoutDeadCode = (body: Body): Body => ({
   ...body,
-  nodes: ancestorsOf(body.nodes, body.outputs, checks),
+  nodes: ancestorsOf(body.nodes, body.outputs, hasEffect),
 });
 
 /** A barrier exists to keep what is computed again apart from the first time. */
 const isUnique = (op: string): boolean =>
-  op === 'Upload' || op === 'Assign' || op === 'Barrier' || runsRoutines(op);
+  op === 'Upload' || op === 'Barrier' || op === 'Print' || assigns(op) || runsRoutines(op);
 
 /** JSON would write NaN and the infinities alike, and -0 as 0. */
 const exactly = (_: string, value: unknown): unknown =>

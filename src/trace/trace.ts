@@ -1,5 +1,6 @@
 // Runs a function on tensors that have no bytes, and keeps its primitives as a graph.
 
+import { callSite, type CallSite } from '../core/call-site.js';
 import { underSignal } from '../core/cancellation.js';
 import type { Device } from '../core/device.js';
 import { context, enqueue, withRecorders, type Recorder } from '../core/dispatch.js';
@@ -10,8 +11,8 @@ import { closeScope, openScope } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing, withTracer, type Traced, type Tracer } from '../core/tracing.js';
 import type { Variable } from '../core/variable.js';
-import type { Attrs } from '../protocol/primitives.js';
-import type { Spec } from '../protocol/shape.js';
+import { checksInputs, type Attrs } from '../protocol/primitives.js';
+import { bytesOf, type Spec } from '../protocol/shape.js';
 import { GradwireError, show } from '../protocol/status.js';
 import { ancestorsOf, GraphNode, type Body, type Output } from './graph.js';
 import { aliases, inline } from './inline.js';
@@ -23,7 +24,7 @@ export type Capture = Handle | Variable;
 export const tensorOf = (capture: Capture): Tensor =>
   capture instanceof Handle ? new Tensor(capture) : capture;
 
-/** The variables that each `Assign` node sets. */
+/** The variables that each assignment sets. */
 export const assignedBy = new WeakMap<GraphNode, Variable[]>();
 
 class TracedValue implements Traced {
@@ -71,6 +72,9 @@ export interface TraceOptions {
   readonly bodyOn?: Device;
 }
 
+/** A smaller result is unlikely to be the one that finds no memory, and so is not worth a stack trace. */
+const LARGE_BYTES = 2 ** 20;
+
 let nextKey = -2;
 
 export class Trace implements Tracer {
@@ -83,6 +87,8 @@ export class Trace implements Tracer {
   /** The variables that have been assigned, with their latest values. */
   assigned = new Map<Variable, Handle>();
   readonly devices = new Set<Device>();
+  /** What it took for granted of values outside it, by subject. */
+  readonly assumptions = new Map<object, () => boolean>();
 
   #nodes: GraphNode[] = [];
   readonly #parent = tracing.current;
@@ -174,6 +180,7 @@ export class Trace implements Tracer {
     if (bodyOn && (op === 'Upload' || op === 'Copy')) [op, attrs] = ['Identity', undefined];
     const placing = {
       label: context.label ?? op,
+      origin: context.origin,
       device,
       isHidden: !context.recorders.includes(this.#witness),
     };
@@ -187,6 +194,17 @@ export class Trace implements Tracer {
     this.#nodes.push(node);
     this.devices.add(device);
     return node.outputs.map((output) => this.#handleOf(output));
+  }
+
+  siteOf(op: string, specs: readonly Spec[]): CallSite | undefined {
+    const mayFail = checksInputs(op) || op === 'OptimizerStep' || op === 'Custom';
+    return mayFail || specs.some((spec) => bytesOf(spec) >= LARGE_BYTES) ? callSite() : undefined;
+  }
+
+  /** Only the first assumption about a subject counts. A branch or a loop makes them for the trace around it. */
+  assume(holds: () => boolean, subject: object = holds): void {
+    if (this.options.bodyOn) this.#parent?.assume(holds, subject);
+    else if (!this.assumptions.has(subject)) this.assumptions.set(subject, holds);
   }
 
   read(variable: Variable): Handle {

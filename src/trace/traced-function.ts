@@ -31,6 +31,8 @@ interface Executable {
   readonly routine: Routine;
   readonly constants: readonly Handle[];
   readonly plugin: Plugin | undefined;
+  /** The connection's count when the constants were made. If it has risen, they may have found no memory. */
+  readonly shortages: number;
 }
 
 let nextRoutineId = 0;
@@ -44,6 +46,7 @@ export class TracedFunction {
 
   readonly #trace: Trace;
   readonly #device: Device;
+  readonly #assumptions: readonly (() => boolean)[];
   #executable?: Executable;
 
   constructor(f: (inputs: Tensor[]) => unknown, inputs: readonly Tensor[], options: TraceOptions) {
@@ -71,12 +74,15 @@ export class TracedFunction {
     }
     this.captures = [...trace.captures.keys()];
     this.assigned = [...trace.assigned.keys()];
+    // What the function changed by itself, such as a count of its calls, must not have it traced again each time.
+    this.#assumptions = [...trace.assumptions.values()].filter((holds) => holds());
     [this.#device = deviceFor([])] = trace.devices;
   }
 
-  /** It goes stale with a device that it ran on, a variable that it used, or a trace whose tensors it closed over. */
+  /** It goes stale with an assumption, a device that it ran on, a variable that it used, or a trace whose tensors it closed over. */
   get isStale(): boolean {
     return (
+      !this.#assumptions.every((holds) => holds()) ||
       [this.#device, ...this.#trace.devices].some(({ hasEnded }) => hasEnded) ||
       this.captures.some((capture) =>
         capture instanceof Handle ? capture.traced?.hasEnded : capture.isDisposed,
@@ -116,6 +122,7 @@ export class TracedFunction {
   }
 
   #inline(args: readonly Tensor[]): Tensor[] {
+    for (const holds of this.#assumptions) tracing.current?.assume(holds);
     const outputs = inline(this.body, [...args, ...this.captures.map(tensorOf)], {
       variablesOf: (node) => assignedBy.get(node),
     });
@@ -136,7 +143,10 @@ export class TracedFunction {
 
   #prepare(): Executable {
     const plugin = plugins.get(this.#device.name as DeviceChoice);
-    if (this.#executable && this.#executable.plugin === plugin) return this.#executable;
+    const { shortages } = this.#device.connection;
+    const last = this.#executable;
+    if (last && last.plugin === plugin && (last.shortages === shortages || last.constants.length === 0))
+      return last;
     this.#forget();
     const passes = passesOf(this.#trace.options.passes, plugin?.passes);
     let body = optimize(this.body, passes);
@@ -152,7 +162,7 @@ export class TracedFunction {
       this.assigned.map((variable) => places.get(variable)!),
       passes.fusion,
     );
-    return (this.#executable = { id: nextRoutineId++, routine, constants: held, plugin });
+    return (this.#executable = { id: nextRoutineId++, routine, constants: held, plugin, shortages });
   }
 
   #forget(): void {

@@ -4,11 +4,11 @@ import type { Loan } from '../protocol/primitives.js';
 import type { Status } from '../protocol/status.js';
 import type { Device, Memory } from './device.js';
 import type { Cell, Frame } from './frame.js';
-import type { Launch, Step, Storage } from './plan.js';
+import type { Assignment, Launch, Step, Storage } from './plan.js';
 import { writesOf, type Scheduled, type Segment } from './schedule.js';
 
-/** The steps that must not run, each with its reason. */
-export type Refusals = Map<Step, Status>;
+/** The steps and the assignments that must not run, each with its reason. */
+export type Refusals = Map<Step | Assignment, Status>;
 
 export class Allocator {
   /** A routine asks for the memory that it had last time, so that the device can use its bindings again. */
@@ -35,46 +35,56 @@ export class Allocator {
     else this.#sharers.delete(memory);
   }
 
-  /** A step that is refused gets no memory. An update that finds none joins the refused. */
+  /** A step that is refused gets no memory. An assignment that finds none joins the refused. */
   async furnish({ entries }: Segment, frame: Frame, refusals: Refusals): Promise<void> {
     for (const { step } of entries) if (step.kind === 'upload') this.#provide(step.storage, frame, step.loan);
-    for (const { step, task, ending } of entries as Scheduled<Launch>[]) {
-      const inherited: Storage[] = [];
-      for (const [storage, base] of step.bases ?? []) {
-        if (refusals.has(step) && !step.guards) break;
-        const [cell, memory] = [frame.cellOf(storage), frame.memoryOf(base)];
-        const isFree = ending.includes(base) && !inherited.includes(base) && !step.reads.includes(base);
-        if (isFree && !memory.failure && !memory.isBorrowed && !this.#sharers.has(memory)) {
-          cell.memory = memory;
-          inherited.push(base);
-        } else if (step.guards) await this.#provideForUpdate(step, storage, base, frame, refusals);
-      }
+    for (const entry of entries as Scheduled<Launch>[]) {
+      const { step, task, ending, updates } = entry;
       const failure = refusals.get(step);
+      if (updates) await this.#furnishUpdates(updates, frame, refusals);
+      else if (step.bases && !step.assignment && !failure) this.#inherit(entry, frame);
       for (const storage of [...writesOf(step), ...task.scratch]) {
         if (failure) frame.cellOf(storage).memory ??= { failure };
         else this.#provide(storage, frame);
       }
-      for (const storage of task.scratch) this.release(frame.cellOf(storage));
-      for (const storage of ending) if (!inherited.includes(storage)) this.release(frame.cellOf(storage));
+      for (const storage of [...task.scratch, ...ending]) this.release(frame.cellOf(storage));
     }
   }
 
-  /** Whether there is room must be known before a later step takes the old value's memory, which the variable keeps if not. */
-  async #provideForUpdate(
-    step: Launch,
-    storage: Storage,
-    base: Storage,
+  /** Lets a step write over each base that nothing else needs. Gives the storages that are left, with their bases. */
+  #inherit({ step, ending }: Scheduled<Launch>, frame: Frame): [Storage, Storage][] {
+    const left: [Storage, Storage][] = [];
+    for (const [storage, base] of step.bases!) {
+      const memory = frame.memoryOf(base);
+      const isDone = ending.includes(base) && !step.reads.includes(base);
+      if (isDone && !memory.failure && !memory.isBorrowed && !this.#sharers.has(memory))
+        frame.cellOf(storage).memory = this.share(frame.cellOf(base)).memory;
+      else left.push([storage, base]);
+    }
+    return left;
+  }
+
+  /** Finds room for every update of an assignment before the first one runs. If one has none, all keep their old memory. */
+  async #furnishUpdates(
+    updates: readonly Scheduled<Launch>[],
     frame: Frame,
     refusals: Refusals,
   ): Promise<void> {
-    if (!refusals.has(step)) {
-      this.#provide(storage, frame);
+    const assignment = updates[0].step.assignment!;
+    const copies = updates.flatMap((update) => this.#inherit(update, frame));
+    if (copies.length === 0) return;
+    if (!refusals.has(assignment)) {
+      for (const [storage] of copies) this.#provide(storage, frame);
       await this.#device.ready([]);
-      const { failure } = frame.memoryOf(storage);
+      const needed = [...copies.map(([storage]) => storage), ...assignment.guards];
+      const failure = needed.map(frame.memoryOf).find(({ failure }) => failure)?.failure;
       if (!failure) return;
-      refusals.set(step, failure);
+      refusals.set(assignment, failure);
     }
-    frame.cellOf(storage).memory = this.share(frame.cellOf(base)).memory;
+    for (const [storage, base] of copies) {
+      this.release(frame.cellOf(storage));
+      frame.cellOf(storage).memory = this.share(frame.cellOf(base)).memory;
+    }
   }
 
   #provide(storage: Storage, frame: Frame, loan?: Loan): void {

@@ -67,7 +67,7 @@ export function planSliceUpdate(
       reads,
       writes: [whole.storage],
       bases: new Map([[whole.storage, base.storage]]),
-      guards: isAssignment ? [base.storage, ...reads, ...loads] : undefined,
+      assignment: isAssignment ? { guards: [base.storage, ...reads, ...loads] } : undefined,
     },
   );
 }

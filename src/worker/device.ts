@@ -23,6 +23,8 @@ export interface Fallible {
 export interface Memory extends Fallible {
   /** It belongs to the user, so no kernel may write to it. */
   readonly isBorrowed?: boolean;
+  /** Beside a failure: the constant that it was to be filled with, which a later program can try again. */
+  unfilled?: number;
 }
 
 /** A read that has been queued. Its data comes after the next submit. */

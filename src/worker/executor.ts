@@ -20,6 +20,7 @@ import { errorOf, statusOf, type Status } from '../protocol/status.js';
 import type { Queued, Reader, Task } from './device.js';
 import { Canvases, pictureReader } from './pictures.js';
 import type { Goal } from './planner.js';
+import { Printouts } from './printouts.js';
 import { Registry, type Backends } from './registry.js';
 import { Router } from './router.js';
 
@@ -60,6 +61,7 @@ export class Executor implements Engine {
   readonly #reads = new Set<Promise<unknown>>();
   readonly #routines = new Map<number, Routine>();
   readonly #canvases = new Canvases();
+  readonly #printouts = new Printouts();
   readonly #kernelsWanted = new Signal<void>();
   readonly #kernels = new Signal<Reply<CpuKernels>>();
 
@@ -136,7 +138,8 @@ export class Executor implements Engine {
   }
 
   fetch<T = ArrayBuffer>(program: Program, id: number, reader?: Reader<T>): Promise<T> {
-    const reading = this.#execute(program, { fetch: id, reader }).then(({ data }) => data!);
+    const goal = { fetch: id, reader, reports: program.isSave ? 'all' : 'steps' } as const;
+    const reading = this.#execute(program, goal).then(({ data }) => data!);
     const done: Promise<unknown> = reply(reading).then(() => this.#reads.delete(done));
     this.#reads.add(done);
     return reading;
@@ -219,6 +222,8 @@ export class Executor implements Engine {
   /** The reply to a program. Its value is transferred. */
   async #answer<T extends Transferable | void>(program: Program, work: Promise<T>): Promise<Reply<T>> {
     const result = await reply(work);
+    const printing = this.#printouts.takeUpTo(program);
+    if (printing) result.printouts = await printing;
     if (program.wantsFigures) {
       result.figures = this.#registry.lanes.flatMap((lane) => lane.figures(this.#routines.size) ?? []);
     }
@@ -234,14 +239,16 @@ export class Executor implements Engine {
 
   #execute<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {
     for (const releases of program.earlier ?? []) void this.#execute(releases, {});
-    return this.#inTurn(() => {
+    return this.#inTurn(async () => {
       const nodes = nodesOf(program).map((node) => {
         if (node.op !== 'Call') return node.op === 'Upload' ? { ...node, attrs: decoded(node.attrs) } : node;
         const { attrs } = node;
         return { ...node, attrs: { ...attrs, routines: [this.#routineOf(attrs.id, attrs.routines)] } };
       });
       for (const id of program.forgotten) this.#routines.delete(id);
-      return this.#router.run({ ...program, nodes }, goal);
+      const queued = await this.#router.run({ ...program, nodes }, goal);
+      this.#printouts.add(program, this.#registry.supervision.printouts.splice(0));
+      return queued;
     });
   }
 

@@ -24,6 +24,8 @@ export class Frame {
   constructor(
     readonly stream?: Stream,
     readonly signal?: number,
+    /** Whether its prints are switched off. */
+    readonly isSilent?: boolean,
   ) {
     this.#cells = stream && new Map();
   }

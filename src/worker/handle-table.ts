@@ -2,12 +2,13 @@
 
 import { bytesOf } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
-import type { Operand, Storage } from './plan.js';
+import { Storage, type Operand } from './plan.js';
 import { ancestry, type Recipe, type Value } from './value.js';
 
 export class HandleTable {
   readonly #values = new Map<number, Value>();
   readonly #owners = new Map<Storage, Set<Value>>();
+  readonly #pending = new Set<Value>();
   #freed = new Set<Storage>();
   /** What outlived its handle since the last `takeHoarders`, because something else refers to it. */
   readonly #pinnedValues = new Set<Value>();
@@ -31,8 +32,16 @@ export class HandleTable {
     return value;
   }
 
-  held(): Value[] {
-    return [...this.#values.values()];
+  /** The values that the page holds and that have not been computed, newest first. */
+  pending(): Value[] {
+    return [...this.#pending].filter(({ handle }) => handle === 'held').reverse();
+  }
+
+  /** A storage that no value owns, so it ends with the last step that uses it. */
+  temporary(bytes: number): Storage {
+    const storage = new Storage(bytes);
+    this.#freed.add(storage);
+    return storage;
   }
 
   release(id: number, how: 'released' | 'collected'): void {
@@ -44,7 +53,10 @@ export class HandleTable {
   }
 
   defer(value: Value, recipe: Recipe, inputs: readonly Value[] = []): void {
+    if (value.stored) this.#disown(value.stored.storage, value);
+    value.stored = undefined;
     value.recipe = recipe;
+    this.#pending.add(value);
     value.inputs = inputs;
     for (const input of inputs) input.users.add(value);
   }
@@ -96,6 +108,7 @@ export class HandleTable {
   #forgetRecipe(value: Value): void {
     const { inputs } = value;
     value.recipe = undefined;
+    this.#pending.delete(value);
     value.inputs = [];
     for (const input of inputs) {
       input.users.delete(value);

@@ -38,7 +38,16 @@ export class Lane {
   run<T = ArrayBuffer>(parts: Partial<Commands>, goal: Goal<T> = {}): Promise<Partial<Queued<T>>> {
     const { nodes = [], released = [], collected = [] } = parts;
     if (nodes.length > 0) this.device.expectWork?.();
+    if (this.runner.hasUnfilled) this.#refill(nodes.flatMap(({ inputs }) => inputs).concat(goal.fetch ?? []));
     const plan = this.planner.plan({ nodes, released, collected }, goal, this.runner.aborts.fired);
-    return this.runner.run(plan, goal.reader);
+    return this.runner.run(plan, goal);
+  }
+
+  /** Tries again for the constants that found no memory, such as the zeros that an optimizer's state starts as. */
+  #refill(ids: readonly number[]): void {
+    for (const id of ids) {
+      const constant = this.runner.unfilledIn(this.planner.operandOf(id)?.storage);
+      if (constant !== undefined) this.planner.refill(id, constant);
+    }
   }
 }

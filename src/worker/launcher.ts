@@ -2,11 +2,12 @@
 
 import { free } from '../protocol/free.js';
 import type { KernelTiming } from '../protocol/monitoring.js';
+import type { Printout } from '../protocol/program.js';
 import { ABORTED, type Status } from '../protocol/status.js';
 import { rebased } from '../protocol/stream.js';
 import type { Aborts } from './aborts.js';
 import type { Check, Device, Task } from './device.js';
-import { hasFailed, settle, type Faults } from './faults.js';
+import { hasFailed, liveFaults, settle, type Fault, type Faults } from './faults.js';
 import { mark, type Frame } from './frame.js';
 import type { Launch, Storage, Upload } from './plan.js';
 import { timeKernel } from './profiler.js';
@@ -18,6 +19,22 @@ export interface Supervision {
   readonly aborts: Aborts;
   /** Set while a profile is taken. */
   timings?: KernelTiming[];
+  /** What has been printed since a program last ended. */
+  readonly printouts: Promise<Printout>[];
+}
+
+/** What stands in the way of an assignment, or may yet, and the notices that its variables carry for that. */
+export interface Verdict {
+  readonly faults: readonly Fault[];
+  readonly notices: readonly Fault[];
+}
+
+const isNoNotice = ({ leftOut }: Fault): boolean => !leftOut;
+
+/** The value that a kernel fills its one output with, if that is all it does. */
+function constantOf({ kernel }: Launch): number | undefined {
+  const terms = kernel.kind === 'map' ? kernel.expression.terms : [];
+  return terms.length === 1 && terms[0].kind === 'constant' ? terms[0].value : undefined;
 }
 
 /** Why a step lacks its pipelines or its memory, if it does. */
@@ -30,6 +47,8 @@ function obstacleTo({ reads, writes }: Launch, task: Task, frame: Frame): Status
 }
 
 export class Launcher {
+  /** Whether a constant has ever found no memory. */
+  hasUnfilled = false;
   readonly #device: Device;
   readonly #faults: Faults;
   readonly #supervision: Supervision;
@@ -72,24 +91,41 @@ export class Launcher {
     return this.#send(entry, frame, []);
   }
 
-  /** A variable's update. When it cannot be trusted, the variable is left as it was, with the faults that it had. */
-  async update(entry: Scheduled<Launch>, frame: Frame, refusal?: Status): Promise<void> {
-    const { step, task } = entry;
-    let guards = frame.faultsOf(step.guards!);
-    const isInDoubt = guards.length > 0 && frame.faultsOf([...step.bases!.values()]).length > 0;
-    if (isInDoubt || guards.length > this.#device.maxGuards) {
+  /** Decides for all the updates of an assignment at once, before the first of them is launched. */
+  async decide(updates: readonly Scheduled<Launch>[], frame: Frame, refusal?: Status): Promise<Verdict> {
+    const { label, assignment } = updates[0].step;
+    const { guards, receipt } = assignment!;
+    const all = frame.faultsOf(guards);
+    let faults = all.filter(isNoNotice);
+    const bases = updates.flatMap(({ step }) => [...step.bases!.values()]);
+    // A variable that has failed is mended by a sound value, so the outcome of the checks must be known.
+    const isInDoubt = faults.length > 0 && frame.faultsOf(bases).some(isNoNotice);
+    if (isInDoubt || faults.length > this.#device.maxGuards) {
       this.#device.flush();
-      await settle(guards);
-      guards = frame.faultsOf(step.guards!);
+      await settle(faults);
+      faults = liveFaults(faults);
     }
-    this.#copyBases(step, frame);
-    if (!hasFailed(guards)) {
-      const obstacle = refusal ?? obstacleTo(step, task, frame);
-      const checks = guards.map(({ open }) => open!.check);
-      if (!obstacle) return this.#send(entry, frame, checks);
-      this.#faults.raise(step.label, obstacle);
+    if (!hasFailed(faults)) {
+      for (const { step, task } of updates) refusal ??= obstacleTo(step, task, frame);
+      if (refusal) faults.push(this.#faults.raise(label, refusal));
     }
-    for (const [storage, base] of step.bases!) mark(frame.cellOf(storage), frame.faultsOf([base]));
+    if (receipt) mark(frame.cellOf(receipt), faults);
+    const notices = faults.map((cause) => ({ leftOut: { cause, isStep: receipt !== undefined } }));
+    return { faults, notices: [...all.filter(({ leftOut }) => leftOut), ...notices] };
+  }
+
+  /** A variable's update. When it cannot be trusted, the variable is left as it was, with the faults that it had. */
+  update(entry: Scheduled<Launch>, frame: Frame, { faults, notices }: Verdict): Promise<void> | void {
+    const isLeftOut = hasFailed(faults);
+    this.#copyBases(entry.step, frame);
+    for (const [storage, base] of entry.step.bases!)
+      mark(frame.cellOf(storage), isLeftOut ? [...frame.faultsOf([base]), ...notices] : notices);
+    if (isLeftOut) return;
+    return this.#send(
+      entry,
+      frame,
+      faults.flatMap(({ open }) => open?.check ?? []),
+    );
   }
 
   async #computeRemainder(entry: Scheduled<Launch>, obstacle: Status, frame: Frame): Promise<void> {
@@ -107,6 +143,10 @@ export class Launcher {
     const runs = task && !task.failure && task.scratch.every(fits);
     const lost = step.writes.filter((storage) => isOpen(storage) && (!runs || isMissing(storage)));
     if (lost.length > 0) this.#fail(step.label, lost, obstacle, frame);
+    for (const storage of constantOf(step) === undefined ? [] : lost.filter(isMissing)) {
+      frame.memoryOf(storage).unfilled = constantOf(step);
+      this.hasUnfilled = true;
+    }
     if (!runs) return;
     task.scratch.forEach((storage, i) => frame.bind(storage, frame.cellOf(planned.scratch[i])));
     await this.#send({ ...entry, task }, frame, []);
@@ -122,7 +162,7 @@ export class Launcher {
       if (piece > 0) {
         this.#device.flush();
         await this.#device.ready([]);
-        if (!step.guards && aborts.fired.has(frame.signal ?? signal))
+        if (!step.assignment && aborts.fired.has(frame.signal ?? signal))
           return this.#fail(step.label, step.writes, ABORTED, frame);
       }
       const launch = (): void => {

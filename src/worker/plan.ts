@@ -86,7 +86,35 @@ export interface PrimitiveKernel<O extends KernelOp = KernelOp> {
   readonly epilogue?: Expression;
 }
 
-export type Kernel = MapKernel | PlaceKernel | ReduceKernel | PrimitiveKernel;
+/** A dense tensor that is not empty, with its place among the names of a guard. */
+export interface Checked {
+  readonly storage: Storage;
+  readonly size: number;
+  readonly index: number;
+}
+
+/** Checks all the tensors of an optimizer's step as one check. See checks.ts for what it reports. */
+export interface GuardKernel {
+  readonly kind: 'guard';
+  /** It is copied to `output`. Its place among `names` is 0. */
+  readonly loss?: Checked;
+  readonly output: Storage;
+  readonly values: readonly Checked[];
+  readonly names: readonly string[];
+  readonly limit: number;
+  /** How many storages one dispatch can use. */
+  readonly maxStorages: number;
+}
+
+export type Kernel = MapKernel | PlaceKernel | ReduceKernel | GuardKernel | PrimitiveKernel;
+
+/** What the kernels that update some variables together have in common. Either all of them write, or none does. */
+export interface Assignment {
+  /** They write nothing if any of these has failed. */
+  readonly guards: readonly Storage[];
+  /** Only an optimizer's step has one. It fails if the step is left out. */
+  readonly receipt?: Storage;
+}
 
 export interface Launch {
   readonly kind: 'launch';
@@ -98,8 +126,8 @@ export interface Launch {
   readonly sources?: ReadonlyMap<Storage, readonly Storage[]>;
   /** Written storages that start with another's contents. They take its memory if nothing needs it after. */
   readonly bases?: ReadonlyMap<Storage, Storage>;
-  /** Makes this a variable's update, which writes nothing if any of these has failed. */
-  readonly guards?: readonly Storage[];
+  /** Makes this the update of some variables. */
+  readonly assignment?: Assignment;
 }
 
 export interface Upload extends Readonly<Contents> {
@@ -116,7 +144,14 @@ export interface Run {
   readonly writes: readonly Storage[];
 }
 
-export type Step = Launch | Upload | Run;
+/** Sends a value to the page, which logs it. */
+export interface Print {
+  readonly kind: 'print';
+  readonly value: Operand;
+  readonly verbose: boolean;
+}
+
+export type Step = Launch | Upload | Run | Print;
 
 export interface Plan {
   readonly steps: Step[];

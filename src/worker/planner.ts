@@ -10,9 +10,10 @@ import { runsRoutines, type Routine, type RoutineOp } from '../protocol/routines
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
 import { isView, type ViewOp } from '../protocol/views.js';
 import type { Aborts } from './aborts.js';
-import { planAssignments } from './assignment.js';
+import { planAssignment } from './assignment.js';
 import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
 import type { Reader } from './device.js';
+import type { Reports } from './faults.js';
 import { HandleTable } from './handle-table.js';
 import { assignBlocksInPlace } from './in-place.js';
 import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
@@ -40,6 +41,8 @@ export interface Goal<T = unknown> {
   readonly fetch?: number;
   /** By default the value is fetched as bytes. */
   readonly reader?: Reader<T>;
+  /** Which updates that were left out the fetch reports. The default is optimizers' steps. */
+  readonly reports?: Reports;
   /** Computes every live value that nothing has consumed. */
   readonly sync?: boolean;
 }
@@ -65,6 +68,13 @@ export class Planner {
     return this.#table.find(id)?.stored;
   }
 
+  /** Gives a constant that found no memory a new storage, which the next plan fills. */
+  refill(id: number, constant: number): void {
+    const value = this.#table.get(id);
+    this.#table.defer(value, { kind: 'constant', value: constant });
+    this.#scheduler.store(value);
+  }
+
   plan(program: Commands, { fetch, sync }: Goal, aborted: Aborts['fired']): Plan {
     this.#planNodes(program, fetch === undefined ? [] : [fetch]);
     const fetched = fetch === undefined ? undefined : this.#table.get(fetch);
@@ -73,7 +83,7 @@ export class Planner {
     for (const value of this.#table.takePendingHoarders())
       if (this.#table.hoards(value)) this.#scheduler.store(value);
     if (sync) {
-      for (const value of this.#table.held().reverse())
+      for (const value of this.#table.pending())
         if (value.recipe && !value.inlined) this.#scheduler.store(value);
     }
     for (const value of this.#table.takeViewHoarders()) this.#scheduler.compute(value);
@@ -159,6 +169,7 @@ export class Planner {
   #planNode(node: Node, inputs: Value[], outputs: Value[], isAssignment: boolean): void {
     const [output] = outputs;
     if (runsRoutines(node.op)) return this.#planRun(node as Node<RoutineOp>, inputs, outputs);
+    if (node.op === 'Print') return this.#planPrint(node, inputs[0]);
     if (outputs.every(({ size }) => size === 0))
       return outputs.forEach((value) => this.#scheduler.settleNew(value));
     if (isElementwise(node.op)) return this.#scheduler.defer(output, { kind: 'apply', op: node.op }, inputs);
@@ -178,7 +189,8 @@ export class Planner {
       case 'Variable':
         return this.#planVariable(inputs[0], output);
       case 'Assign':
-        return this.#planAssign(node.label, inputs, outputs);
+      case 'OptimizerStep':
+        return planAssignment(this.#scheduler, node.label, inputs, outputs, node.attrs);
     }
     this.#scheduler.finishHead();
     if (node.op === 'Concat') return planConcat(this.#scheduler, node, inputs, output);
@@ -225,18 +237,9 @@ export class Planner {
     this.#scheduler.store(output);
   }
 
-  #planAssign(label: string, inputs: Value[], outputs: Value[]): void {
-    const assignments = outputs.map((output, i) => ({
-      output,
-      current: inputs[i],
-      next: inputs[outputs.length + i],
-    }));
-    for (const { output } of assignments) if (output.size === 0) this.#scheduler.settleNew(output);
-    planAssignments(
-      this.#scheduler,
-      label,
-      assignments.filter(({ output }) => output.size > 0),
-    );
+  #planPrint({ attrs: { verbose } }: NodeOf<'Print'>, x: Value): void {
+    this.#scheduler.finishHead();
+    this.#scheduler.steps.push({ kind: 'print', value: this.#scheduler.storeDense(x), verbose });
   }
 
   #planReduction({ op, attrs: { axes }, label }: NodeOf<ReductionOp>, x: Value, output: Value): void {

@@ -1,5 +1,6 @@
 // Times kernels one at a time, while a profile is taken.
 
+import { opNameIn } from '../protocol/label.js';
 import type { KernelTiming } from '../protocol/monitoring.js';
 import type { Device } from './device.js';
 import type { Launch, Storage } from './plan.js';
@@ -15,7 +16,7 @@ export async function timeKernel(device: Device, step: Launch, launch: () => voi
   if (!measured) launch();
   const { kernel, label, reads, writes, bases } = step;
   return {
-    op: label,
+    op: opNameIn(label),
     kernel: 'op' in kernel ? kernel.op : kernel.kind,
     device: device.info.device,
     start: performance.timeOrigin + start,

@@ -25,7 +25,7 @@ export interface Backend {
 export type Backends = Readonly<Record<DeviceName, Backend>>;
 
 export class Registry {
-  readonly supervision: Supervision = { aborts: new Aborts() };
+  readonly supervision: Supervision = { aborts: new Aborts(), printouts: [] };
   readonly #lanesByName = new Map<DeviceName, Lane>();
   #defaultName!: DeviceName;
   #options: DeviceOptions = {};

@@ -4,6 +4,7 @@ import type { Kernel, Storage, Term } from './plan.js';
 
 /** Zeros stand in for what is missing. They reach only outputs that have failed already. */
 export function remainderOf(kernel: Kernel, isMissing: (storage: Storage) => boolean): Kernel | undefined {
+  if (kernel.kind === 'guard') return undefined;
   const isPrimitive = kernel.kind === 'primitive';
   const whole = isPrimitive ? kernel.epilogue : kernel.expression;
   if (!whole) return undefined;

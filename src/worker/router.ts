@@ -65,7 +65,7 @@ export class Router {
     }
     if (this.#mirrored.has(id)) return [fromMirror];
 
-    const { data } = await source.run({}, { fetch: id });
+    const { data } = await source.run({}, { fetch: id, reports: 'none' });
     const contents = await data!.then(
       (bytes) => ({ data: new Int32Array(bytes) }),
       (error) => ({ data: new Int32Array(), failure: statusOf(error) }),

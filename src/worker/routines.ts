@@ -21,7 +21,7 @@ interface Compiled extends Schedule {
   readonly isRepeat: readonly boolean[];
 }
 
-type Origin = Pick<Node, 'label' | 'signal'>;
+type Origin = Pick<Node, 'label' | 'signal'> & Pick<Running, 'isSilent'>;
 
 /** Whoever is handed an owned cell must release it, or pass it on. */
 interface Argument extends Cell {
@@ -53,7 +53,8 @@ export class Routines {
 
   async run({ step, ending }: Scheduled<Run>, frame: Frame): Promise<void> {
     const { reads, writes } = step;
-    const node = { ...step.node, signal: frame.signal ?? step.node.signal };
+    const isSilent = frame.isSilent || step.node.attrs.isSilent;
+    const node = { ...step.node, signal: frame.signal ?? step.node.signal, isSilent };
     const uses = new Map<Storage, number>();
     for (const storage of reads) uses.set(storage, (uses.get(storage) ?? 0) + 1);
     const handedOver = new Set(ending.filter((storage) => uses.get(storage) === 1));
@@ -108,7 +109,7 @@ export class Routines {
     origin: Origin,
   ): Promise<Cell[]> {
     const compiled = this.#compile(routine);
-    const frame = new Frame(stream, origin.signal);
+    const frame = new Frame(stream, origin.signal, origin.isSilent);
     const left = new Set(args);
     compiled.inputs.forEach((storage, i) => frame.bind(storage, args[i]));
     for (const i of routine.consumed) {

@@ -1,14 +1,16 @@
 // Runs plans on a device, a segment at a time, and reads their results.
 
+import type { Printout } from '../protocol/program.js';
 import { bytesOf } from '../protocol/shape.js';
-import { ABORTED, errorOf } from '../protocol/status.js';
+import { ABORTED, errorOf, statusOf, type Status } from '../protocol/status.js';
 import type { Aborts } from './aborts.js';
 import { Allocator, type Refusals } from './allocator.js';
 import type { Device, Queued, Reader } from './device.js';
-import { Faults, hasFailed, type Fault } from './faults.js';
+import { Faults, hasFailed, settle } from './faults.js';
 import { Frame, type Cell } from './frame.js';
-import { Launcher, type Supervision } from './launcher.js';
-import type { Launch, Plan, Run, Storage } from './plan.js';
+import { Launcher, type Supervision, type Verdict } from './launcher.js';
+import type { Launch, Plan, Print, Run, Storage } from './plan.js';
+import type { Goal } from './planner.js';
 import { Routines } from './routines.js';
 import { schedule, type Schedule, type Scheduled } from './schedule.js';
 
@@ -21,6 +23,7 @@ export class Runner {
   readonly aborts: Aborts;
   readonly #launcher: Launcher;
   readonly #eager = new Frame();
+  readonly #printouts: Supervision['printouts'];
   #fullness = 0;
 
   constructor(
@@ -29,15 +32,16 @@ export class Runner {
   ) {
     this.allocator = new Allocator(device);
     this.aborts = supervision.aborts;
+    this.#printouts = supervision.printouts;
     this.#launcher = new Launcher(device, this.faults, supervision);
   }
 
   /** Resolves once the plan is submitted. What it fetches arrives later, so that the next plan need not wait. */
-  async run<T>(plan: Plan, reader = readBytes as Reader<T>): Promise<Partial<Queued<T>>> {
+  async run<T>(plan: Plan, goal: Goal<T>): Promise<Partial<Queued<T>>> {
     const { fetch, freed } = plan;
     if (fetch) this.device.expectRead?.(bytesOf(fetch));
     await this.execute(schedule(plan, this.device), this.#eager);
-    const result = fetch ? await this.#read(this.#eager.cellOf(fetch.storage), bytesOf(fetch), reader) : {};
+    const result = fetch ? await this.#read(this.#eager.cellOf(fetch.storage), bytesOf(fetch), goal) : {};
     if (fetch && freed.has(fetch.storage)) this.allocator.release(this.#eager.cellOf(fetch.storage));
     this.submit();
     return result;
@@ -45,8 +49,7 @@ export class Runner {
 
   async execute({ segments, unused }: Schedule, frame: Frame): Promise<void> {
     for (const storage of unused) this.allocator.release(frame.cellOf(storage), frame === this.#eager);
-    let aborted = this.aborts.fired;
-    let lastGuards: Launch['guards'];
+    let verdict!: Verdict;
     for (const segment of segments) {
       const { entries, tasks, fullness } = segment;
       const [first] = entries;
@@ -55,21 +58,28 @@ export class Runner {
         await this.routines.run(first as Scheduled<Run>, frame);
         continue;
       }
-      // The updates of one assignment share their guards, and an abort must not fall between them.
-      if (!lastGuards || (first.step as Launch).guards !== lastGuards) aborted = this.aborts.fired;
-      lastGuards = (entries.at(-1)!.step as Launch).guards;
+      if (first.step.kind === 'print') {
+        await this.#print(first as Scheduled<Print>, frame);
+        continue;
+      }
+      // Only the first update of an assignment asks for its refusal, so an abort never falls between two of them.
       const refusals: Refusals = new Map();
       for (const { step, signal } of entries)
-        if (step.kind === 'launch' && aborted.has(frame.signal ?? signal)) refusals.set(step, ABORTED);
+        if (step.kind === 'launch' && this.aborts.fired.has(frame.signal ?? signal))
+          refusals.set(step.assignment ?? step, ABORTED);
 
       // An upload overtakes all that has not been submitted, so it must not be given memory which that has used.
       this.makeRoom(fullness, entries.length > tasks.length);
       await this.allocator.furnish(segment, frame, refusals);
       await this.device.ready(refusals.size < tasks.length ? tasks : []);
       for (const entry of entries as Scheduled<Launch>[]) {
-        const { step } = entry as Scheduled;
+        const { step, updates } = entry as Scheduled;
+        if (updates) {
+          await this.device.ready(updates.map(({ task }) => task));
+          verdict = await this.#launcher.decide(updates, frame, refusals.get(entry.step.assignment!));
+        }
         if (step.kind === 'upload') await this.#launcher.upload(step, frame);
-        else if (entry.step.guards) await this.#launcher.update(entry, frame, refusals.get(step));
+        else if (entry.step.assignment) await this.#launcher.update(entry, frame, verdict);
         else await this.#launcher.compute(entry, frame, refusals.get(step));
       }
     }
@@ -91,16 +101,42 @@ export class Runner {
     return Boolean(storage && this.#eager.cellOf(storage).memory?.failure);
   }
 
-  /** Queues a read. Its data rejects with a failure that the value depends on. */
-  async #read<T>({ memory, faults }: Cell, bytes: number, reader: Reader<T>): Promise<Queued<T>> {
-    const read = bytes > 0 && !hasFailed(faults) ? await reader(this.device, memory!, bytes) : undefined;
-    return { data: this.#verified(read?.data, faults) };
+  get hasUnfilled(): boolean {
+    return this.#launcher.hasUnfilled;
   }
 
-  async #verified<T>(data: Promise<T> | undefined, faults: readonly Fault[]): Promise<T> {
-    const [contents, failure] = await Promise.all([data, this.faults.report(faults)]);
-    if (failure) throw errorOf(failure);
-    // Only bytes are ever asked of an empty value.
-    return contents ?? (new ArrayBuffer(0) as T);
+  /** The constant that an eager value would hold, had it found memory. */
+  unfilledIn(storage: Storage | undefined): number | undefined {
+    return storage && this.#eager.cellOf(storage).memory?.unfilled;
   }
+
+  /** A value that has failed is printed as its failure, which stays unreported. */
+  async #print({ step: { value, verbose }, ending }: Scheduled<Print>, frame: Frame): Promise<void> {
+    if (!frame.isSilent && !this.aborts.fired.has(frame.signal)) {
+      const { memory, faults } = frame.cellOf(value.storage);
+      const { data } = await this.#read({ memory, faults: [] }, hasFailed(faults) ? 0 : bytesOf(value), {});
+      this.submit();
+      const printout = async (): Promise<Printout> => {
+        const [bytes] = await Promise.all([data as Promise<ArrayBuffer>, settle(faults)]);
+        const failure = faults.find(({ failure }) => failure)?.failure;
+        return failure ? { failure } : { dtype: value.dtype, shape: value.shape, bytes, verbose };
+      };
+      this.#printouts.push(printout().catch((error) => ({ failure: statusOf(error) })));
+    }
+    for (const storage of ending) this.allocator.release(frame.cellOf(storage));
+  }
+
+  /** Queues a read. Its data rejects with a failure that the value depends on. */
+  async #read<T>({ memory, faults }: Cell, bytes: number, goal: Goal<T>): Promise<Queued<T>> {
+    const { reader = readBytes as Reader<T>, reports = 'steps' } = goal;
+    const read = bytes > 0 && !hasFailed(faults) ? await reader(this.device, memory!, bytes) : undefined;
+    return { data: verified(read?.data, this.faults.report(faults, reports)) };
+  }
+}
+
+async function verified<T>(data: Promise<T> | undefined, report: Promise<Status | undefined>): Promise<T> {
+  const [contents, failure] = await Promise.all([data, report]);
+  if (failure) throw errorOf(failure);
+  // Only bytes are ever asked of an empty value.
+  return contents ?? (new ArrayBuffer(0) as T);
 }

@@ -213,7 +213,7 @@ export class Scheduler {
   }
 
   launch(label: string, kernel: Kernel, expression?: Expression, rest: Partial<Launch> = {}): void {
-    const { reads: operands = [], writes: outputs = [], bases, guards } = rest;
+    const { reads: operands = [], writes: outputs = [], bases, assignment } = rest;
     const { terms = [], stores = [] } = expression ?? {};
     const reads = operands.slice();
     for (const term of terms) if (term.kind === 'load') reads.push(term.storage);
@@ -222,7 +222,7 @@ export class Scheduler {
       writes.length > 1
         ? new Map(stores.map(({ term, storage }) => [storage, sourcesOf(terms, term, operands)]))
         : undefined;
-    this.steps.push({ kind: 'launch', label, kernel, reads, writes, sources, bases, guards });
+    this.steps.push({ kind: 'launch', label, kernel, reads, writes, sources, bases, assignment });
   }
 
   /** Marks a fusion's members as computed, and has it also store those that this program needs again. */

@@ -55,8 +55,8 @@ test.each([
     using optimizer = nn[name](options);
     optimizer.applyGradients(gradients, variables);
     const cost = await costOf(() => optimizer.applyGradients(gradients, variables));
-    // Adam has two more, which compute the step size and count the step.
-    expect(cost.dispatches).toBe(variables.length + shared);
+    // One more checks the gradients. Adam has two besides, which compute the step size and count the step.
+    expect(cost.dispatches).toBe(variables.length + 1 + shared);
     expect(cost.deviceBytes).toBeLessThan(variables[0].size);
   },
 );

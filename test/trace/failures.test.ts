@@ -21,7 +21,7 @@ test.each([true, false])('with passes %s, a bad label leaves the variables as th
     const step = gw.jit((label) => optimizer.minimize(() => lossOf(label), [w]), { passes });
     const losses = labels.map((label) => step(Int32Array.of(label)));
     return [
-      await Promise.all(losses.map((loss) => loss.item().catch(({ message }) => message))),
+      await Promise.all(losses.map((loss) => loss.item().catch(({ message }) => message.split('\n')[0]))),
       await w.array(),
     ];
   };

@@ -172,7 +172,6 @@ test.each([
   ['item', (x) => x.sum().item()],
   ['array', () => gw.variable([1]).array()],
   ['buffer', (x) => x.buffer()],
-  ['print', (x) => x.print()],
   ['whereAsync', (x) => gw.whereAsync(x.greater(0))],
   ['booleanMaskAsync', (x) => gw.booleanMaskAsync(x, [true, false])],
   ['nonMaxSuppressionAsync', (x) => gw.image.nonMaxSuppressionAsync(gw.ones([2, 4]), x, 1)],

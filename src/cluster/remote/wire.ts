@@ -5,7 +5,7 @@ import type { EngineInfo } from '../../protocol/devices.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
 
 /** The WebSocket subprotocol. Its number goes up with any change to the primitives or to this file. */
-export const PROTOCOL = 'gradwire.1';
+export const PROTOCOL = 'gradwire.2';
 
 /** A page can set no header but the list of subprotocols, and a URL would end up in logs. */
 export const tokenProtocol = (token: string): string =>

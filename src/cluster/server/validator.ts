@@ -140,7 +140,7 @@ export class Validator {
   program(given: unknown): Program {
     const fields = recordOf('a program', given) as Record<keyof Program, never>;
     const earlier = list((_, each) => this.#commands(each))('earlier', fields.earlier ?? []);
-    return { ...this.#commands(fields), earlier: [...earlier] };
+    return { ...this.#commands(fields), earlier: [...earlier], isSave: flag('isSave', fields.isSave) };
   }
 
   /** The routine of that id, in a list, which is given only the first time. */
@@ -234,6 +234,7 @@ export class Validator {
       sliced: amount,
       length: amount,
       reverse: flag,
+      isSilent: flag,
       draws: optional(draw, 0),
     });
   }

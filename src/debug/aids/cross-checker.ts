@@ -4,7 +4,7 @@ import { finiteOf, optionsOf } from '../../core/arguments.js';
 import { checking } from '../../core/op.js';
 import { stack, where, withDevice, type Tensor } from '../../index.js';
 import { invalid } from '../../protocol/status.js';
-import { callSite, type CallSite } from '../call-site.js';
+import { callSite, type CallSite } from '../../core/call-site.js';
 import { registerDevice } from '../custom/registry.js';
 import { described, Inquiries, type Aid, type AidOptions } from './aid.js';
 
@@ -32,7 +32,7 @@ export interface CrossChecker extends Aid {
 const MOST_KEPT = 100;
 
 /** These compute nothing, or are WGSL, which the CPU cannot run. */
-const UNCHECKED = new Set(['Upload', 'Variable', 'Assign', 'Custom']);
+const UNCHECKED = new Set(['Upload', 'Variable', 'Assign', 'OptimizerStep', 'Print', 'Custom']);
 
 /** Below this, a GPU may flush a float to zero. */
 const SMALLEST_DIFFERENCE = 1e-36;

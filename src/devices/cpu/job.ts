@@ -6,7 +6,7 @@ import { Storage } from '../../worker/plan.js';
 /** The exports of assembly/index.ts. Pool threads know a kernel by its place here. */
 // prettier-ignore
 export const KERNEL_NAMES = [
-  'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkRange', 'convolveDepthwise', 'copyArray', 'crossEntropy',
+  'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkMagnitudes', 'checkRange', 'convolveDepthwise', 'copyArray', 'crossEntropy',
   'findBest', 'foldColumns', 'foldLongRows', 'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad',
   'multiply', 'multiplyThin', 'normalize', 'place', 'random', 'scan', 'scatterAdd', 'slide', 'softmax',
 ] as const;

@@ -95,7 +95,8 @@ class Writer {
 
   #tensor(source: Spec & { data(): Promise<ArrayLike<number>> }): StoredTensor {
     const stored = { dtype: source.dtype, shape: source.shape, data: '' };
-    this.reads.push(source.data().then((values) => (stored.data = encodeValues(source.dtype, values))));
+    const reading = source instanceof Variable ? source.dataToSave() : source.data();
+    this.reads.push(reading.then((values) => (stored.data = encodeValues(source.dtype, values))));
     return stored;
   }
 

@@ -145,6 +145,17 @@ export const CONTRACTS: { readonly [O in Primitive]: Contract<Attrs<O>> } = {
   ...typed(/^b(.)\1$/, 'Where'),
   ...typed(ANY, 'Identity', 'StopGradient', 'Barrier'),
   ...typed(/^(..)+$/, 'Assign'),
+  OptimizerStep: {
+    takes: /^..+f$/,
+    attrs: { checked: list(text), hasLoss: flag, limit: finiteOf },
+    holds: (_, { checked: { length }, limit }, inputs) =>
+      length > 0 &&
+      limit >= 0 &&
+      inputs.length > length &&
+      (inputs.length - length) % 2 === 0 &&
+      inputs.slice(-length).every(({ dtype }) => dtype === 'float32'),
+  },
+  Print: { takes: ANY, attrs: { verbose: flag } },
   Cast: { takes: ANY, attrs: { dtype }, holds: (_, attrs, [x]) => attrs.dtype !== x.dtype },
 
   Fill: {

@@ -4,7 +4,7 @@ import { dispatch, withRecorders } from '../../core/dispatch.js';
 import type { Tensor } from '../../core/tensor.js';
 import { tracing } from '../../core/tracing.js';
 import { checkedIndices } from '../../ops/checks.js';
-import { inferSpecs, type Attrs } from '../../protocol/primitives.js';
+import { assigns, inferSpecs, type Attrs } from '../../protocol/primitives.js';
 import { sameShape, sizeOf, type Spec } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
 import { rebased, type Stream } from '../../protocol/stream.js';
@@ -75,7 +75,7 @@ function prepare(op: Primitive, given: readonly PartialSpec[], attributes: Attri
   };
   const run = (inputs: readonly Tensor[], base: Stream): Tensor[] => {
     outputsFor(inputs);
-    if (op === 'Assign') return nextValues(inputs);
+    if (assigns(op)) return nextValues(op, inputs, attrs);
     return dispatch(op, GUARDS[op]?.(inputs, attrs as never) ?? inputs, rebased(attrs, base));
   };
   const outputs = given.every(isKnown) ? outputsFor(given) : partialOutputs(op, given, checked);
@@ -90,9 +90,9 @@ function partialOutputs(op: Primitive, inputs: readonly PartialSpec[], attrs: At
   return [{ dtype: 'float32', shape: matMulShape(matrices, attrs) }];
 }
 
-/** In the body of a branch or a loop, a variable is carried as a value, and Assign only gives the next. */
-function nextValues(inputs: readonly Tensor[]): Tensor[] {
-  const values = withRecorders([], () => dispatch('Assign', inputs, undefined));
+/** In the body of a branch or a loop, a variable is carried as a value, and an assignment only gives the next. */
+function nextValues(op: Primitive, inputs: readonly Tensor[], attrs: Attrs<Primitive>): Tensor[] {
+  const values = withRecorders([], () => dispatch(op, inputs, attrs));
   const message =
     'a body has no derivative with respect to a variable that it assigns. Carry the value instead';
   return withoutGradient(values, inputs.slice(0, values.length), message);

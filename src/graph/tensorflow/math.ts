@@ -5,12 +5,13 @@ import { asTensor, iota } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import * as ops from '../../ops/chainable.js';
 import { einsum } from '../../ops/einsum.js';
+import { uncheckedFloorDiv, uncheckedMod } from '../../ops/floor-division.js';
 import { addN } from '../../ops/joining.js';
 import { where } from '../../ops/selection.js';
 import { words } from '../ops/signatures.js';
 import { always, byAttribute, define, dtypeNamed, likeInput, unsupported } from './definition.js';
 import type { Gives, TfOp, TfOps } from './definition.js';
-import { numberOf, numbersOf } from './known.js';
+import { knownValues, numberOf, numbersOf } from './known.js';
 
 type Direct = (...inputs: Tensor[]) => Tensor;
 
@@ -46,13 +47,22 @@ const running = (scan: typeof ops.cumsum): TfOp =>
 
 const truncated = (x: Tensor): Tensor => where(ops.less(x, 0), ops.ceil(x), ops.floor(x));
 
+/** A divisor from shape arithmetic is known on the page, so checking it for zeros needs no kernel. */
+const dividing =
+  (checked: Direct, unchecked: Direct): Direct =>
+  (a, b) =>
+    b.dtype === 'int32' && knownValues(b)?.includes(0) === false ? unchecked(a, b) : checked(a, b);
+
+const floorDiv = dividing(ops.floorDiv, uncheckedFloorDiv);
+const mod = dividing(ops.mod, uncheckedMod);
+
 /** Rounds towards 0. */
 const truncateDiv: Direct = (a, b) =>
   a.dtype === 'float32'
     ? truncated(ops.div(a, b))
-    : ops.mul(ops.floorDiv(ops.abs(a), ops.abs(b)), ops.mul(ops.sign(a), ops.sign(b)));
+    : ops.mul(floorDiv(ops.abs(a), ops.abs(b)), ops.mul(ops.sign(a), ops.sign(b)));
 
-const truncateMod: Direct = (a, b) => ops.mul(ops.mod(ops.abs(a), ops.abs(b)), ops.sign(a));
+const truncateMod: Direct = (a, b) => ops.mul(mod(ops.abs(a), ops.abs(b)), ops.sign(a));
 
 /** 0 where `x` is, whatever `y` is. The inner choice keeps NaN out of the gradient. */
 const unlessZero =
@@ -76,7 +86,7 @@ const bitwise = (keeps: (sum: Tensor) => Tensor): TfOp =>
     const powers = asTensor(Int32Array.from({ length: 32 }, (_, bit) => 1 << bit));
     const bitsOf = (x: Tensor): Tensor => {
       const column = ops.expandDims(x, -1);
-      return where(ops.less(powers, 0), ops.less(column, 0), ops.mod(ops.floorDiv(column, powers), 2));
+      return where(ops.less(powers, 0), ops.less(column, 0), ops.mod(uncheckedFloorDiv(column, powers), 2));
     };
     return ops.sum(ops.mul(keeps(ops.add(bitsOf(a), bitsOf(b))), powers), -1);
   });
@@ -112,7 +122,7 @@ export const mathOps: TfOps = {
     (op: Direct) => direct(1, op),
   ),
   ...namesakes(
-    'Add Sub Mul DivNoNan FloorDiv Pow Maximum Minimum Atan2 SquaredDifference Prelu LogicalAnd LogicalOr',
+    'Add Sub Mul DivNoNan Pow Maximum Minimum Atan2 SquaredDifference Prelu LogicalAnd LogicalOr',
     (op: Direct) => direct(2, op),
   ),
   ...namesakes('Equal NotEqual Less LessEqual Greater GreaterEqual', (op: Direct) => direct(2, op, bool)),
@@ -142,7 +152,8 @@ export const mathOps: TfOps = {
   RealDiv: direct(2, ops.div),
   Div: direct(2, (a, b) => (a.dtype === 'float32' ? ops.div(a, b) : truncateDiv(a, b))),
   TruncateDiv: direct(2, truncateDiv),
-  FloorMod: direct(2, ops.mod),
+  FloorDiv: direct(2, floorDiv),
+  FloorMod: direct(2, mod),
   Mod: direct(2, truncateMod),
   TruncateMod: direct(2, truncateMod),
   MulNoNan: direct(2, (x, y) => unlessZero(ops.mul)(y, x)),
@@ -162,7 +173,7 @@ export const mathOps: TfOps = {
   RightShift: direct(2, (x, places) => {
     // 2 ** 31 is no int32, so it goes in two steps.
     const first = ops.floorDiv(places, 2);
-    return ops.floorDiv(ops.floorDiv(x, ops.pow(2, first)), ops.pow(2, ops.sub(places, first)));
+    return uncheckedFloorDiv(uncheckedFloorDiv(x, ops.pow(2, first)), ops.pow(2, ops.sub(places, first)));
   }),
   ClipByValue: direct(3, ops.clipByValue),
   SelectV2: direct(3, where, likeInput(1)),

@@ -2,6 +2,7 @@
 
 import { Handle } from '../../core/handle.js';
 import type { Variable } from '../../core/variable.js';
+import { opNameIn } from '../../protocol/label.js';
 import { inferSpecs, type Op } from '../../protocol/primitives.js';
 import type { Routine } from '../../protocol/routines.js';
 import { GradwireError } from '../../protocol/status.js';
@@ -54,7 +55,8 @@ function translator(unsupported: Set<string>): Context['translate'] {
     const routine = unoptimized(given);
     const [values, specs] = [[...inputs], [...routine.inputs]];
     const outer = block.label;
-    for (const [index, { op, attrs, inputs: ids, output, label }] of routine.nodes.entries()) {
+    for (const [index, { op, attrs, inputs: ids, output, ...node }] of routine.nodes.entries()) {
+      const label = opNameIn(node.label);
       const operands = ids.map((id) => specs[id]);
       const outputs = inferSpecs(op, operands, attrs);
       const context = { block, shapes: operands.map(({ shape }) => shape), outputs, draws, translate };

@@ -80,7 +80,7 @@ export async function* valuesOf(
     for (let bytes = 0; end < queue.length && bytes < BATCH_BYTES; end++)
       bytes += storedBytes(queue[end][1]) + 1024;
     const reads = queue.slice(start, end).map(([name, tensor]) =>
-      tensor.data().then(
+      tensor.dataToSave().then(
         (data) => [name, bytesOf(data)] as const,
         (error) => Promise.reject(aboutTensor(name, error)),
       ),

@@ -10,6 +10,7 @@ import { dispose, tidy } from '../../core/tidy.js';
 import { assignAll, type Variable } from '../../core/variable.js';
 import { checkedIndices } from '../../ops/checks.js';
 import { variable, zeros } from '../../ops/creation.js';
+import { asMask } from '../../ops/masks.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Initializer } from '../initializers.js';
@@ -86,10 +87,20 @@ export interface MultiHeadAttentionOptions {
 export interface AttentionCallOptions extends CallOptions {
   /** [batch, length, contextWidth], to attend to in the place of the input. */
   readonly context?: TensorLike;
-  /** Broadcasts to [batch, heads, queries, keys]. A bool is true for what may be seen; a float is added. */
+  /** As for the op `attention`, except that one of rank 3 is [batch, queries, keys], as in Keras. */
   readonly mask?: TensorLike;
   /** The input follows the tokens in it, and is added to them. It is for inference. */
   readonly cache?: KeyValueCache;
+}
+
+function maskOfHeads(given: TensorLike, batch: number): Tensor {
+  const mask = asMask(given);
+  if (mask.rank !== 3) return mask;
+  if (mask.shape[0] === 1 || mask.shape[0] === batch) return mask.expandDims(1);
+  throw invalid(
+    `a mask of rank 3 is [batch, queries, keys], but this has shape ${show(mask.shape)} and the batch is ${batch}. ` +
+      'Give a mask for each head the shape [1, heads, queries, keys]',
+  );
 }
 
 export class MultiHeadAttention extends Layer<AttentionCallOptions> {
@@ -149,6 +160,11 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
     });
   }
 
+  /** @internal */
+  override get callOptions(): readonly string[] {
+    return ['training', 'context', 'mask', 'cache'];
+  }
+
   protected forward(x: TensorLike, { context, mask, cache }: AttentionCallOptions): Tensor {
     if (cache != null && !(cache instanceof KeyValueCache))
       throw invalid(`the cache must come from newCache, not be ${show(cache)}`);
@@ -163,7 +179,7 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
     const keyLength = cache?.append(keys, values);
     const mixed = queries.attention(cache?.keys ?? keys, cache?.values ?? values, {
       causal: this.#causal,
-      mask,
+      mask: mask == null ? undefined : maskOfHeads(mask, input.shape[0]),
       keyLength,
     });
     return this.output.call(

@@ -1,6 +1,6 @@
 // Batch, layer and RMS normalisation, each with a scale for every feature of the last axis.
 
-import { finiteOf, optionsOf } from '../../core/arguments.js';
+import { finiteOf, optionsOf, shareOf } from '../../core/arguments.js';
 import { withRecorders } from '../../core/dispatch.js';
 import { checking } from '../../core/op.js';
 import { checkRank, type TensorLike } from '../../core/operands.js';
@@ -9,9 +9,9 @@ import type { Variable } from '../../core/variable.js';
 import type { NormalizationOptions } from '../../ops/normalization.js';
 import { where } from '../../ops/selection.js';
 import { indicesUpTo } from '../../protocol/shape.js';
-import { invalid } from '../../protocol/status.js';
 import { ones, zeros } from '../initializers.js';
 import { isFrozen, Layer, type CallOptions } from '../module.js';
+import { updateStatistic } from '../statistics.js';
 import { inputOf, parameter, sizeNamed } from './parts.js';
 
 export interface BatchNormOptions {
@@ -33,9 +33,7 @@ export class BatchNorm extends Layer {
   constructor(features: number, options?: BatchNormOptions | null) {
     super('batchNorm');
     const { momentum = 0.99, epsilon = 0.001 } = optionsOf(options, ['momentum', 'epsilon']);
-    if (finiteOf('momentum', momentum) < 0 || momentum > 1)
-      throw invalid(`momentum must be from 0 to 1, not ${momentum}`);
-    [this.#momentum, this.#epsilon] = [momentum, finiteOf('epsilon', epsilon)];
+    [this.#momentum, this.#epsilon] = [shareOf('momentum', momentum), finiteOf('epsilon', epsilon)];
     const shape = [sizeNamed('features', features)];
     this.gamma = parameter('gamma', shape, ones);
     this.beta = parameter('beta', shape, zeros);
@@ -55,7 +53,9 @@ export class BatchNorm extends Layer {
         [this.movingMean, mean],
         [this.movingVariance, variance],
       ] as const)
-        moving.assignAdd(where(isUsable, latest.sub(moving).mul(1 - this.#momentum), 0));
+        updateStatistic(moving, (current) =>
+          current.add(where(isUsable, latest.sub(current).mul(1 - this.#momentum), 0)),
+        );
     });
     return input.batchNorm(mean, variance, this.beta, this.gamma, this.#epsilon);
   }

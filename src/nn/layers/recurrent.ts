@@ -13,6 +13,7 @@ import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { scan } from '../../trace/control-flow.js';
 import { glorotUniform, orthogonal, type Initializer } from '../initializers.js';
+import { ModuleCall } from '../module-call.js';
 import { Layer, type CallOptions } from '../module.js';
 import { inputOf, parameter, sizeNamed } from './parts.js';
 
@@ -113,12 +114,17 @@ export class Recurrent extends Layer<RecurrentCallOptions> {
 
   /** The output of every step, and the last state: the output, and for an LSTM its memory. */
   run(x: TensorLike, options?: RecurrentCallOptions | null): { outputs: Tensor; state: Tensor[] } {
-    return checking(this.#cell.name, () =>
-      tidy(() => {
-        const [state, outputs] = this.#scan(x, options ?? {}, true);
-        return { outputs: outputs!, state };
-      }),
-    );
+    const given = options ?? {};
+    const run = (): { outputs: Tensor; state: Tensor[] } => {
+      const [state, outputs] = this.#scan(x, given, true);
+      return { outputs: outputs!, state };
+    };
+    return checking(this.#cell.name, () => new ModuleCall(this, x, given).run(() => tidy(run)));
+  }
+
+  /** @internal */
+  override get callOptions(): readonly string[] {
+    return ['training', 'state', 'mask'];
   }
 
   protected forward(x: TensorLike, options: RecurrentCallOptions): Tensor {

@@ -21,6 +21,14 @@ export class Sequential<Layers extends Steps = Steps> extends Module<TensorLike>
     return Object.entries(this.layers);
   }
 
+  /** @internal Those of all its layers, so it takes any option if one of them is the user's. */
+  override get callOptions(): readonly string[] | undefined {
+    const lists = this.parts().map(([, step]) => (step instanceof Module ? step.callOptions : []));
+    return lists.includes(undefined)
+      ? undefined
+      : [...new Set(['training', ...(lists as string[][]).flat()])];
+  }
+
   protected forward(x: TensorLike, options: CallOptions): Tensor {
     const run = (value: Tensor, [name, step]: [string, Step]): Tensor => {
       try {

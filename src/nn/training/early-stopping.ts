@@ -2,7 +2,7 @@ import { finiteOf, integerOf, optionsOf } from '../../core/arguments.js';
 import type { Handle } from '../../core/handle.js';
 import { Tensor } from '../../core/tensor.js';
 import { dispose, keep } from '../../core/tidy.js';
-import { assignAll, type Variable } from '../../core/variable.js';
+import { assignAll, type Update, type Variable } from '../../core/variable.js';
 import type { Remake } from './checkpoint.js';
 
 export interface EarlyStoppingOptions {
@@ -10,7 +10,7 @@ export interface EarlyStoppingOptions {
   readonly patience?: number;
   /** How much lower a loss must be to count. The default is 0. */
   readonly minDelta?: number;
-  /** Ends with the parameters of the best epoch. The default is true. */
+  /** After a worse epoch, ends with the parameters that the best loss was measured with. The default is true. */
   readonly restoreBest?: boolean;
 }
 
@@ -18,7 +18,8 @@ export class EarlyStopping {
   readonly #options: Required<EarlyStoppingOptions>;
   #lowest = Infinity;
   #waited = 0;
-  #best: (readonly [Variable, Tensor])[] = [];
+  #best: Update[] = [];
+  #measured: Update[] = [];
 
   constructor(options: EarlyStoppingOptions) {
     const {
@@ -33,26 +34,38 @@ export class EarlyStopping {
     };
   }
 
-  /** Takes the loss of an epoch, and says whether to stop. */
-  shouldStop(loss: number, variables: readonly Variable[]): boolean {
-    const { patience, minDelta, restoreBest } = this.#options;
-    if (!(loss < this.#lowest - minDelta)) return ++this.#waited >= patience;
-    [this.#lowest, this.#waited] = [loss, 0];
-    this.dispose();
-    if (restoreBest) this.#best = variables.map((variable) => [variable, new Tensor(variable.handle)]);
-    return false;
+  /** Notes the parameters that the next loss is measured with. */
+  measuring(variables: readonly Variable[]): void {
+    disposeValues(this.#measured);
+    if (this.#options.restoreBest)
+      this.#measured = variables.map((variable) => [variable, keep(new Tensor(variable.handle))]);
+  }
+
+  /** Takes that loss, and says whether to stop. */
+  shouldStop(loss: number): boolean {
+    const { patience, minDelta } = this.#options;
+    const isBest = loss < this.#lowest - minDelta;
+    disposeValues(isBest ? this.#best : this.#measured);
+    if (isBest) [this.#lowest, this.#best] = [loss, this.#measured];
+    this.#measured = [];
+    this.#waited = isBest ? 0 : this.#waited + 1;
+    return this.#waited >= patience;
   }
 
   /** The values that it holds now, and how to get back to this state from copies of them. */
   save(): { readonly handles: readonly Handle[]; restore(remake: Remake): void } {
     const [lowest, waited] = [this.#lowest, this.#waited];
-    const best = this.#best.map(([variable, { handle }]) => [variable, handle] as const);
+    const held = [this.#best, this.#measured].map((values) =>
+      values.map(([variable, { handle }]) => [variable, handle] as const),
+    );
     return {
-      handles: best.map(([, handle]) => handle),
+      handles: held.flat().map(([, handle]) => handle),
       restore: (remake) => {
         this.dispose();
         [this.#lowest, this.#waited] = [lowest, waited];
-        this.#best = best.map(([variable, handle]) => [variable, keep(remake(handle))]);
+        [this.#best, this.#measured] = held.map((values) =>
+          values.map(([variable, handle]) => [variable, keep(remake(handle))] as const),
+        );
       },
     };
   }
@@ -62,6 +75,8 @@ export class EarlyStopping {
   }
 
   dispose(): void {
-    dispose(this.#best.map(([, value]) => value));
+    disposeValues([...this.#best, ...this.#measured]);
   }
 }
+
+const disposeValues = (values: readonly Update[]): void => dispose(values.map(([, value]) => value));

@@ -1,12 +1,16 @@
 // One pass over the data: a jitted step for each batch, with a few in flight, and the means of their scores.
 
 import { checkFunction } from '../../core/arguments.js';
+import { callSite } from '../../core/call-site.js';
+import { withContext } from '../../core/dispatch.js';
 import { mapLeaves } from '../../core/nested.js';
 import { checking } from '../../core/op.js';
+import { asFloat } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
 import { tracing } from '../../core/tracing.js';
 import type { Variable } from '../../core/variable.js';
+import { withCount } from '../../ops/counting.js';
 import { stack } from '../../ops/joining.js';
 import { invalid, show } from '../../protocol/status.js';
 import { jit, type Jitted } from '../../trace/jit.js';
@@ -24,7 +28,7 @@ export interface Trainable<Input = never, Output = Tensor> {
 /** A loss or a metric. If it gives more than one value, their mean counts. */
 export type Objective<Output = Tensor, Targets = Tensor> = (targets: Targets, outputs: Output) => Tensor;
 
-/** The loss and each metric, as means over the examples. */
+/** The loss and each metric, as means over all that they counted. */
 export type Scores<Metric extends string = never> = Record<'loss' | Metric, number>;
 
 export type Objectives = ReadonlyMap<string, Objective<unknown, unknown>>;
@@ -43,31 +47,51 @@ export function checkTrainable(model: unknown): void {
     throw invalid(`the model must be a module, or have call and parameters, but is ${show(model)}`);
 }
 
+/** An objective's mean over a batch, and how many values that is over, if the objective says. */
+export interface Score {
+  readonly mean: Tensor;
+  readonly count: number | Tensor | undefined;
+}
+
 export function scoreOf(
   [name, objective]: readonly [string, Objective<unknown, unknown>],
   y: unknown,
   outputs: unknown,
-): Tensor {
-  const score = objective(y, outputs);
+): Score {
+  const [score, count] = withCount(() => objective(y, outputs));
   if (!(score instanceof Tensor)) throw invalid(`${name} must give a tensor, not ${show(score)}`);
-  return score.rank === 0 && score.dtype === 'float32' ? score : score.mean();
+  if (score.rank > 0) return { mean: score.mean(), count: score.size };
+  return { mean: asFloat(score), count };
 }
 
-export interface Step extends Jitted<[tensors: Tensors, rows: Tensor | undefined], Tensor> {
+interface Scored {
+  /** The mean of each objective, and then the counts that only the device knows. */
+  readonly values: Tensor;
+  /** For each objective, its count, `'read'` if that is among the values, or nothing if it is that of the examples. */
+  readonly counts: readonly (number | 'read' | undefined)[];
+}
+
+export interface Step extends Jitted<[tensors: Tensors, rows: Tensor | undefined], Scored> {
   /** The variables and the tensors that its traces have closed over. */
   readonly captures: ReadonlySet<Capture>;
 }
 
-/** `score` gives a scalar for each objective. They come back as one vector, so a step is one message. */
-export function stepOf(name: string, score: (batch: Tensors) => Tensor[]): Step {
+/** `score` gives one for each objective. They come back as one vector, so a step is one message. */
+export function stepOf(name: string, score: (batch: Tensors) => Score[]): Step {
   const captures = new Set<Capture>();
-  const step = (tensors: Tensors, rows: Tensor | undefined): Tensor => {
+  // The step is traced later, when the user's line is no longer on the stack.
+  const caller = callSite();
+  const step = (tensors: Tensors, rows: Tensor | undefined): Scored => {
     const batch = rows ? (mapLeaves(tensors, (all) => (all as Tensor).gather(rows)) as Tensors) : tensors;
-    const scores = stack(score(batch));
+    const scores = score(batch);
+    const onDevice = scores.flatMap(({ count }) => (count instanceof Tensor ? count : []));
+    const values = stack([...scores.map(({ mean }) => mean), ...onDevice]);
     for (const capture of (tracing.current as Trace).captures.keys()) captures.add(capture);
-    return scores;
+    return { values, counts: scores.map(({ count }) => (count instanceof Tensor ? 'read' : count)) };
   };
-  return Object.assign(jit(step, { name }), { captures });
+  const placed = (...args: Parameters<typeof step>): Scored =>
+    withContext('caller', caller, () => step(...args));
+  return Object.assign(jit(placed, { name }), { captures });
 }
 
 /** Enough to keep the device busy while the page reads, and few enough that a pause is prompt. */
@@ -79,23 +103,29 @@ const BURST = { milliseconds: 30, steps: 10 };
 /** How far a pass has come. */
 export interface Tally {
   readonly steps: number;
-  readonly examples: number;
-  /** The sum of each objective over the examples. */
+  /** For each objective: how many values it has counted, and their sum. */
+  readonly counts: readonly number[];
   readonly totals: readonly number[];
 }
 
 interface Flight {
   readonly size: number;
+  readonly counts: Scored['counts'];
   readonly values: Promise<ArrayLike<number>>;
 }
 
 async function tallied(before: Tally, flights: readonly Flight[]): Promise<Tally> {
-  let { examples, totals } = before;
-  for (const { size, values } of flights) {
-    const read = await values;
-    [totals, examples] = [totals.map((total, i) => total + size * read[i]), examples + size];
+  const [counts, totals] = [[...before.counts], [...before.totals]];
+  for (const flight of flights) {
+    const read = await flight.values;
+    let next = counts.length;
+    flight.counts.forEach((given = flight.size, i) => {
+      const count = given === 'read' ? read[next++] : given;
+      counts[i] += count;
+      if (count !== 0) totals[i] += count * read[i];
+    });
   }
-  return { steps: before.steps + flights.length, examples, totals };
+  return { steps: before.steps + flights.length, counts, totals };
 }
 
 export interface Pass {
@@ -119,7 +149,7 @@ export async function runPass(pass: Pass): Promise<Scores> {
   const named = (values: ArrayLike<number>): Scores =>
     Object.fromEntries(names.map((name, i) => [name, values[i]])) as Scores;
   const inFlight: Flight[] = [];
-  let tally: Tally = from ?? { steps: 0, examples: 0, totals: names.map(() => 0) };
+  let tally: Tally = from ?? { steps: 0, counts: names.map(() => 0), totals: names.map(() => 0) };
 
   const settleDownTo = async (count: number): Promise<void> => {
     while (inFlight.length > count) {
@@ -142,7 +172,7 @@ export async function runPass(pass: Pass): Promise<Scores> {
       if (inFlight.length >= STEPS_IN_FLIGHT + burst) await settleDownTo(STEPS_IN_FLIGHT - 1);
       if (control.isPaused) await settleDownTo(0).then(() => control.whilePaused());
       control.checkNotAborted();
-      const scores = tidy(() => {
+      const { values: scores, counts } = tidy(() => {
         const { tensors, rows } = next.value.take();
         return control.cancellably(() => step(tensors, rows));
       });
@@ -150,12 +180,12 @@ export async function runPass(pass: Pass): Promise<Scores> {
       scores.dispose();
       // It is awaited in its turn.
       values.catch(() => {});
-      inFlight.push({ size: next.value.size, values });
+      inFlight.push({ size: next.value.size, counts, values });
       const waiting = afterStep?.(() => tallied(tally, [...inFlight]));
       if (waiting) await control.unlessAborted(waiting);
     }
     await settleDownTo(0);
-    return named(tally.totals.map((total) => total / tally.examples));
+    return named(tally.totals.map((total, i) => total / (tally.counts[i] || 1)));
   } finally {
     // An iterator that is stuck must not hold up an abort.
     Promise.resolve(iterator.return?.()).catch(() => {});

@@ -107,12 +107,16 @@ export class TrainingRun {
     const first = from?.epoch ?? initialEpoch;
     this.#reports = this.#reports.slice(0, first - initialEpoch);
     for (let epoch = first; epoch < epochs; epoch++) {
-      const training = await this.#train(epoch, epoch === first ? from : undefined);
+      const resumed = epoch === first ? from : undefined;
+      // A step's loss is measured before its update, so an epoch's belongs to the weights that it starts with.
+      if (!this.#heldOut && !resumed) this.#stopping?.measuring(this.#variables);
+      const training = await this.#train(epoch, resumed);
+      if (this.#heldOut) this.#stopping?.measuring(this.#variables);
       const batches = this.#heldOut?.batches(epoch);
       const validation = batches && (await runPass({ batches, step, objectives, control }));
       this.#reports.push({ epoch, training, validation });
       await control.unlessAborted(onEpoch?.({ epoch, training, validation }));
-      if (this.#stopping?.shouldStop((validation ?? training).loss, this.#variables)) break;
+      if (this.#stopping?.shouldStop((validation ?? training).loss)) break;
     }
     this.#stopping?.restoreBest();
     return this.#reports;

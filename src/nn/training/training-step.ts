@@ -1,43 +1,41 @@
-// One step of `fit`, which changes nothing if its loss is not finite.
+// One step of `fit`.
 
-import type { Tensor } from '../../core/tensor.js';
+import { Tensor } from '../../core/tensor.js';
 import { keep } from '../../core/tidy.js';
-import { GradwireError, invalid, messageOf } from '../../protocol/status.js';
+import { GradwireError } from '../../protocol/status.js';
 import type { Optimizer } from '../optimizer.js';
-import { scoreOf, stepOf, type Objectives, type Step, type Trainable } from './pass.js';
-
-const CHECKED_LOSS = 'the loss of fit';
+import { scoreOf, stepOf, type Objectives, type Score, type Step, type Trainable } from './pass.js';
 
 export function trainingStep(
   model: Trainable<never, unknown>,
   objectives: Objectives,
   optimizer: Optimizer,
 ): Step {
-  const [ofLoss, ...metrics] = objectives;
   return stepOf('fit', ({ x, y }) => {
-    const variables = Object.values(model.parameters());
-    if (!variables.some(({ trainable }) => trainable))
-      throw new GradwireError('FAILED_PRECONDITION', 'fit: the model has no trainable variable');
-    let scores!: Tensor[];
-    const guardedLoss = (): Tensor => {
+    const variables = model.parameters();
+    let scores!: Score[];
+    const forward = (): Tensor => {
       const outputs = model.call(x as never, { training: true });
-      const loss = scoreOf(ofLoss, y, outputs);
-      const checked = loss.stopGradient().checkNumerics(CHECKED_LOSS);
-      scores = [checked, ...metrics.map((metric) => scoreOf(metric, y, outputs))].map(keep);
-      // Every gradient then depends on the check, so a loss that is not finite updates nothing.
-      return loss.mul(checked.mul(0).add(1));
+      scores = [...objectives].map((objective) => scoreOf(objective, y, outputs));
+      for (const kept of scores.flatMap(({ mean, count }) => [mean, count]))
+        if (kept instanceof Tensor) keep(kept);
+      return scores[0].mean;
     };
-    optimizer.minimize(guardedLoss, variables);
-    return scores;
+    // This loss fails if the step is left out, for whatever cause.
+    const mean = optimizer.minimize(forward, variables);
+    if (!Object.values(variables).some(({ trainable }) => trainable))
+      throw new GradwireError('FAILED_PRECONDITION', 'fit: the model has no trainable variable');
+    return scores.with(0, { ...scores[0], mean });
   });
 }
 
+/** Says which step the optimizer's guard left out. */
 export function explained(error: unknown, epoch: number, step: number): unknown {
-  const found = messageOf(error).split(`${CHECKED_LOSS}: found `)[1];
-  if (found === undefined) return error;
-  const advice =
-    'That step was left out. Lower the learning rate, set globalClipNorm, or look for NaN in the data';
-  return invalid(
-    `fit: the loss is ${found}, which is not finite, in step ${step} of epoch ${epoch}. ${advice}`,
+  const parts =
+    error instanceof GradwireError && error.message.match(/^[^:]+: (.*)\. The step (was left out.*)/s);
+  if (!parts) return error;
+  return new GradwireError(
+    error.code,
+    `fit: ${parts[1]}, in step ${step} of epoch ${epoch}. That step ${parts[2]}`,
   );
 }

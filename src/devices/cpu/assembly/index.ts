@@ -6,6 +6,7 @@ import { at } from './vector';
 
 export { attend, attendBackward } from './attention';
 export { map, place } from './expression';
+export { checkMagnitudes } from './guard';
 export { checkFinite, checkRange, gather, scatterAdd } from './indexing';
 export { multiply, multiplyThin } from './product';
 export { random } from './random';

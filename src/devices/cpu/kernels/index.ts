@@ -6,6 +6,7 @@ import type { Lowered } from '../job.js';
 import { attention } from './attention.js';
 import { convolution } from './convolution.js';
 import { map, place } from './elementwise.js';
+import { guard } from './guard.js';
 import { check, gather, scatterAdd } from './indexing.js';
 import { matMul } from './product.js';
 import { random } from './random.js';
@@ -54,6 +55,8 @@ export function lower(kernel: Kernel, threads: number): Lowered | undefined {
       return place(kernel);
     case 'reduce':
       return reduce(kernel);
+    case 'guard':
+      return guard(kernel);
     case 'primitive':
       return lowerPrimitive(kernel, threads);
   }

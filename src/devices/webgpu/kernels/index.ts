@@ -3,7 +3,7 @@
 import type { KernelOp } from '../../../protocol/kernels.js';
 import type { Kernel, PrimitiveKernel } from '../../../worker/plan.js';
 import { attention, attentionGrad } from './attention.js';
-import { check } from './check.js';
+import { check, guard } from './check.js';
 import { conv2d, conv2dFilterGrad, conv2dInputGrad } from './convolution.js';
 import { custom } from './custom.js';
 import { depthwise } from './depthwise.js';
@@ -55,6 +55,8 @@ export function lower(kernel: Kernel, tuning: Tuning, guarded: boolean): Lowered
       return place(kernel, tuning, guarded);
     case 'reduce':
       return reduce(kernel, tuning);
+    case 'guard':
+      return guard(kernel, tuning);
     case 'primitive':
       return lowerPrimitive(kernel, tuning);
   }

@@ -71,6 +71,19 @@ export const layoutRules: Rules<StorageOp | ViewOp> = {
   // The variables themselves are set once, at the end of the run.
   Assign: (inputs) => inputs.slice(inputs.length / 2),
 
+  OptimizerStep(inputs, { block }, { checked, hasLoss }) {
+    const end = inputs.length - checked.length;
+    const checks = checked.map((message, i) => block.op('CheckNumerics', [inputs[end + i]], { message }));
+    const passed = checks.map(({ op }) => op!);
+    return [
+      ...inputs.slice(end / 2, end).map((x) => block.after(passed, x)),
+      ...(hasLoss ? [checks[0]] : []),
+    ];
+  },
+
+  // There is no page to log it.
+  Print: () => [],
+
   Identity: same,
   Barrier: same,
   Copy: same,

@@ -1,11 +1,12 @@
 // Finds the user's line in a stack. That must also work in a bundle, where Gradwire and the user share one file.
 
-import { labelled, op } from '../core/op.js';
-import { Tensor } from '../core/tensor.js';
-import { tidy } from '../core/tidy.js';
+import { context } from './dispatch.js';
+import { labelled, op } from './op.js';
+import { Tensor } from './tensor.js';
+import { tidy } from './tidy.js';
 
 export interface CallSite {
-  /** The innermost frame outside Gradwire. In a bundle that may be one of Gradwire's, such as a layer's. */
+  /** The innermost frame outside Gradwire. */
   readonly site: string;
   /** That frame and its callers. */
   readonly stack: readonly string[];
@@ -14,10 +15,13 @@ export interface CallSite {
 const FRAMES_CAPTURED = 60;
 const FRAMES_KEPT = 10;
 
-function framesNow(): string[] {
+/** Given a function that is running, only the frames of its callers. */
+function framesNow(below?: (...args: never) => unknown): string[] {
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = FRAMES_CAPTURED;
-  const { stack = '' } = new Error();
+  const error = new Error();
+  if (below) Error.captureStackTrace?.(error, below);
+  const { stack = '' } = error;
   Error.stackTraceLimit = limit;
   // V8 writes `at f (place)`, and the others `f@place`.
   return stack
@@ -55,13 +59,17 @@ function survey(): Landmarks {
 
 let landmarks: Landmarks | undefined;
 
-export function callSite(): CallSite {
-  const frames = framesNow();
+/** The user's line that runs now, or the one that called `below`. */
+export function callSite(below?: (...args: never) => unknown): CallSite {
+  const frames = framesNow(below);
   const { places, inOp, folder } = (landmarks ??= labelled(undefined, survey));
   const outside = frames.slice(frames.findLastIndex((frame) => placeOf(frame) === inOp) + 1);
   const isOurs = (place: string): boolean => places.has(place) || Boolean(folder && place.startsWith(folder));
   const callers = outside.filter((frame) => !isOurs(placeOf(frame)));
   const ofApp = callers.filter((frame) => !/node_modules|^node:/.test(placeOf(frame)));
+  // A layer's frames look like the user's in a bundle, and a step of `fit` may have none of the user's at all.
+  const isSure = ofApp.length > 0 && (folder !== undefined || inOp.includes('node_modules'));
+  if (context.caller && !isSure) return context.caller;
   const stack = (ofApp.length > 0 ? ofApp : callers).slice(0, FRAMES_KEPT);
   return { site: stack[0] ?? 'a place inside Gradwire', stack };
 }
