@@ -46,7 +46,7 @@ export function deviceOptionsOf(given: DeviceOptions | null | undefined): Device
   const { powerPreference, limits, kernels, threads, memoryBudget } = options;
   if (powerPreference !== undefined)
     oneOf('powerPreference', powerPreference, ['low-power', 'high-performance']);
-  if (limits !== undefined) oneOf('limits', limits, ['adapter', 'default']);
+  if (limits !== undefined) oneOf('limits', limits, ['adapter', 'default', 'compatibility']);
   if (kernels !== undefined) oneOf('kernels', kernels, ['register', 'workgroup', 'subgroup']);
   if (threads !== undefined && integerOf('threads', threads, 1) > MOST_THREADS) {
     throw invalid(`${threads} threads are past the limit of ${MOST_THREADS}`);

@@ -26,8 +26,8 @@ export type KernelFamily = 'register' | 'workgroup' | 'subgroup';
 export interface DeviceOptions {
   /** Which WebGPU adapter to prefer where there are several. The default is `'high-performance'`. */
   readonly powerPreference?: 'low-power' | 'high-performance';
-  /** `'default'` holds WebGPU to the limits that every adapter has. */
-  readonly limits?: 'adapter' | 'default';
+  /** `'default'` holds WebGPU to its default limits, and `'compatibility'` to the lower ones of that mode. */
+  readonly limits?: 'adapter' | 'default' | 'compatibility';
   /** Forces a family of WebGPU kernels. By default the adapter decides. */
   readonly kernels?: KernelFamily;
   /** How many threads the CPU device uses where it can share memory. The default is one a core, up to 16. */
