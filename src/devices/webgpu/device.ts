@@ -53,7 +53,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   ) {
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
     this.bytesPerSubmit = Math.min(256 * MIB, budget / 8);
-    this.#tuning = tuningFor(info.kernels, Math.min(info.maxTensorBytes, budget / 8));
+    this.#tuning = tuningFor(info.kernels, device.limits, Math.min(info.maxTensorBytes, budget / 8));
     this.lost = new Promise((resolve) => (this.#announceLoss = resolve));
     void device.lost.then(({ message }) =>
       this.#end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),

@@ -7,6 +7,8 @@ import { WebGpuDevice } from './device.js';
 /** A device gets only the default limits unless it asks. These are the ones that kernels are planned from. */
 const RAISED_LIMITS = [
   'maxBufferSize',
+  'maxComputeInvocationsPerWorkgroup',
+  'maxComputeWorkgroupSizeX',
   'maxStorageBufferBindingSize',
   'maxStorageBuffersPerShaderStage',
 ] as const;
@@ -40,9 +42,10 @@ export async function findAdapter(
   options: DeviceOptions,
 ): Promise<Described & { adapter: GPUAdapter }> {
   const gpu = await find();
-  const adapter = await gpu.requestAdapter({
-    powerPreference: options.powerPreference ?? 'high-performance',
-  });
+  const { powerPreference = 'high-performance', limits } = options;
+  const core = limits === 'compatibility' ? null : await gpu.requestAdapter({ powerPreference });
+  // A GPU with only OpenGL ES or Direct3D 11 is offered in compatibility mode alone.
+  const adapter = core ?? (await gpu.requestAdapter({ powerPreference, featureLevel: 'compatibility' }));
   if (!adapter) throw new GradwireError('UNAVAILABLE', `WebGPU found no adapter. ${advice}`);
   return { adapter, ...describeAdapter(adapter.info) };
 }
@@ -78,7 +81,7 @@ export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promis
   const found = await findAdapter(gpu, options);
   const { adapter, description } = found;
   const kernels = kernelsFor(found, adapter.features, options);
-  const raised = options.limits === 'default' ? [] : RAISED_LIMITS;
+  const raised = (options.limits ?? 'adapter') === 'adapter' ? RAISED_LIMITS : [];
   const wanted: GPUFeatureName[] =
     kernels === 'subgroup' ? ['timestamp-query', 'subgroups'] : ['timestamp-query'];
   const device = await adapter

@@ -1,7 +1,6 @@
 // The WebGPU device on a GPUDevice that belongs to the user, whose buffers it can borrow.
 
 import type { Loan } from '../../protocol/primitives.js';
-import { GradwireError } from '../../protocol/status.js';
 import type { Task } from '../../worker/device.js';
 import type { Backend } from '../../worker/registry.js';
 import type { PooledBuffer } from './buffer-pool.js';
@@ -18,9 +17,6 @@ interface Borrowed extends PooledBuffer {
   readonly isBorrowed: true;
   readonly giveBack: () => void;
 }
-
-/** The workgroups of the kernels for real GPUs. A device in compatibility mode has half of it, unless it asks. */
-const LEAST_INVOCATIONS = 256;
 
 const isBorrowed = (memory: PooledBuffer): memory is Borrowed => 'isBorrowed' in memory;
 
@@ -111,11 +107,6 @@ export function sharedBackend(device: GPUDevice): Backend {
   return {
     probe: async () => adapter,
     async open(options) {
-      const most = device.limits.maxComputeInvocationsPerWorkgroup;
-      if (most < LEAST_INVOCATIONS) {
-        const problem = `the GPUDevice allows ${most} invocations in a workgroup, and the kernels need ${LEAST_INVOCATIONS}`;
-        throw new GradwireError('UNAVAILABLE', `${problem}. Request it without compatibility mode`);
-      }
       const kernels = kernelsFor(adapter, device.features, options);
       return new SharedDevice(device, ...settingsOf(device, adapter, kernels, options));
     },

@@ -57,14 +57,16 @@ function registerTiling({ batches, rows, columns, depth }: Product, { threads }:
   };
 }
 
-function workgroupTiling({ batches, rows, columns }: Product, { busyThreads }: Tuning): Tiling {
+function workgroupTiling({ batches, rows, columns }: Product, { threads, busyThreads }: Tuning): Tiling {
   const fills = (side: number): boolean =>
     Math.min(rows, columns) > side / 2 &&
     batches * ceilDiv(rows, side) * ceilDiv(columns, side) >= busyThreads / 1024;
-  const [side, blocks] = fills(128) ? [16, 2] : fills(64) ? [16, 1] : [8, 1];
+  const tile = threads >= 256 && fills(128) ? 128 : fills(64) ? 64 : 32;
+  const side = threads >= 256 && tile >= 64 ? 16 : 8;
+  const blocks = tile / (4 * side);
   return {
-    height: 4 * side * blocks,
-    width: 4 * side * blocks,
+    height: tile,
+    width: tile,
     threads: side * side,
     threadsPerTile: side * side,
     shortestPart: 128,

@@ -6,7 +6,7 @@ import type { Dispatch } from '../shader.js';
 
 export interface Tuning {
   readonly family: KernelFamily;
-  /** The size of a workgroup, for kernels that have no size of their own. */
+  /** The size of a workgroup, for kernels that have no size of their own. Compatibility mode allows only 128. */
   readonly threads: number;
   /** How many values, each one or four elements wide, a thread of an elementwise kernel takes. */
   readonly run: number;
@@ -22,11 +22,17 @@ const FAMILIES = {
   subgroup: { threads: 256, run: 1, busyThreads: 65536 },
 };
 
-export const tuningFor = (family: KernelFamily, maxScratchBytes: number): Tuning => ({
-  family,
-  ...FAMILIES[family],
-  maxScratchBytes,
-});
+export function tuningFor(family: KernelFamily, limits: GPUSupportedLimits, maxScratchBytes: number): Tuning {
+  const { threads, ...rest } = FAMILIES[family];
+  const allowed = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
+  return {
+    family,
+    ...rest,
+    // A team folds its results in halves, so its size is a power of two.
+    threads: Math.min(threads, 2 ** Math.floor(Math.log2(allowed))),
+    maxScratchBytes,
+  };
+}
 
 /** A kernel as dispatches. */
 export interface Lowered {
