@@ -20,16 +20,39 @@ fn with_sign_of(magnitude: f32, x: f32) -> f32 {
   return bitcast<f32>((bitcast<u32>(magnitude) & 0x7fffffffu) | (bitcast<u32>(x) & 0x80000000u));
 }
 
-fn divide_no_nan(a: f32, b: f32) -> f32 { return select(a / b, 0.0, is_zero(b)); }
+// WGSL's `/` may be 2.5 units in the last place off, so that 41.0 / 41.0 is below 1. This divides the mantissas, and
+// corrects their quotient by its remainder. That is found in integers, since `fma` need not be fused.
+fn divide(a: f32, b: f32) -> f32 {
+  let a_bits = bitcast<i32>(a);
+  let b_bits = bitcast<i32>(b);
+  let divisor = (b_bits & 0x7fffff) | 0x800000;
+  let is_smaller = (a_bits & 0x7fffff) < (b_bits & 0x7fffff);
+  let dividend = ((a_bits & 0x7fffff) | 0x800000) << u32(is_smaller);
+  let inverse = 1.0 / f32(divisor);
+  let estimate = i32(f32(dividend) * inverse * 0x1p23f);
+  // Both products overflow, but their difference is small, so its 32 bits are right.
+  let remainder = (dividend << 23u) - estimate * divisor;
+  let mantissa = estimate + i32(round(f32(remainder) * inverse));
+
+  let a_exponent = (a_bits >> 23u) & 0xff;
+  let b_exponent = (b_bits >> 23u) & 0xff;
+  let exponent = a_exponent - b_exponent + 127 - i32(is_smaller);
+  // The mantissa's leading bit adds one to the exponent.
+  let bits = (((exponent - 1) << 23u) + mantissa) | ((a_bits ^ b_bits) & lowest_i32());
+  let all_normal = all(vec3u(vec3i(a_exponent, b_exponent, exponent) - 1) < vec3u(254));
+  return select(a / b, bitcast<f32>(bits), all_normal);
+}
+
+fn divide_no_nan(a: f32, b: f32) -> f32 { return select(divide(a, b), 0.0, is_zero(b)); }
 
 // WGSL clamps to 2147483520 and leaves NaN open.
 fn float_to_int(x: f32) -> i32 {
   return select(select(i32(x), 2147483647, x >= 2147483648.0), 0, is_nan(x));
 }
 
-// A quotient may be off in its last bits, so that floor(6.0 / 3.0) is 1.
+// Rounding may leave a quotient on the wrong side of a whole number.
 fn floor_div_f32(a: f32, b: f32) -> f32 {
-  let quotient = a / b;
+  let quotient = divide(a, b);
   let nearest = round(quotient);
   return select(floor(quotient), nearest, nearest * b == a);
 }

@@ -37,7 +37,7 @@ fn safe_sqrt(x: f32) -> f32 {
   return select(select(x, not_a_number(), x < 0.0), sqrt(x), (x > 0.0) & is_finite(x));
 }
 
-fn safe_rsqrt(x: f32) -> f32 { return 1.0 / safe_sqrt(x); }
+fn safe_rsqrt(x: f32) -> f32 { return divide(1.0, safe_sqrt(x)); }
 
 fn sigmoid(x: f32) -> f32 {
   let small = safe_exp(-abs(x));
@@ -110,7 +110,7 @@ fn pow_f32(base: f32, exponent: f32) -> f32 {
       if ((rest & 1u) == 1u) { result *= square; }
       square *= square;
     }
-    return select(result, 1.0 / result, exponent < 0.0);
+    return select(result, divide(1.0, result), exponent < 0.0);
   }
   if (base < 0.0 && is_finite(base) && !is_whole) { return not_a_number(); }
   let magnitude = select(safe_exp(exponent * safe_log(abs(base))), 1.0, base == -1.0);

@@ -22,15 +22,20 @@ interface Context {
   readonly to: DType;
 }
 
-type ScalarOp = (args: readonly string[], context: Context) => string;
+interface ScalarOp {
+  (args: readonly string[], context: Context): string;
+  /** The library file that it needs. */
+  readonly file?: string;
+}
 
 /** Calls a library function. A name that ends in `_` has one form for each type. */
-const call =
-  (name: string, file?: string): ScalarOp =>
-  (args, { shader, from }) => {
+function call(name: string, file?: string): ScalarOp {
+  const code: ScalarOp = (args, { shader, from }) => {
     if (file) includeLibrary(shader, file);
     return `${name}${name.endsWith('_') ? wgslType(from) : ''}(${args.join(', ')})`;
   };
+  return Object.assign(code, { file });
+}
 
 const cast: ScalarOp = ([x], context) => {
   if (context.to === 'float32') return `f32(${x})`;
@@ -71,7 +76,7 @@ export const scalarOps: Readonly<Record<ElementwiseOp, ScalarOp>> = {
 
   Add: ([a, b]) => `${a} + ${b}`,
   Atan2: call('safe_atan2', trigonometry),
-  Div: ([a, b]) => `${a} / ${b}`,
+  Div: call('divide', arithmetic),
   DivNoNan: call('divide_no_nan', arithmetic),
   FloorDiv: call('floor_div_', arithmetic),
   Maximum: call('maximum_'),
@@ -93,3 +98,12 @@ export const scalarOps: Readonly<Record<ElementwiseOp, ScalarOp>> = {
   Cast: cast,
   Where: ([condition, a, b]) => `select(${b}, ${a}, ${condition} != 0)`,
 };
+
+/** Roughly how many multiply-adds a function of each library file takes. */
+const WORK_BY_FILE = new Map<string | undefined, number>([
+  [arithmetic, 4],
+  [exponential, 32],
+  [trigonometry, 64],
+]);
+
+export const workOfOp = (op: ElementwiseOp): number => WORK_BY_FILE.get(scalarOps[op].file) ?? 0.5;
