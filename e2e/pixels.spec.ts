@@ -1,7 +1,7 @@
 // Images into tensors and tensors onto canvases, on each way that a picture can take.
 
 import { CANVAS_FLAGS, CHROMIUM_FLAGS, findChromium } from '../test/setup/chromium.js';
-import { expect, test } from './support/fixtures.js';
+import { DIST, expect, test } from './support/fixtures.js';
 import { adapterThat, workerAfter } from './support/workers.js';
 
 test.use({ launchOptions: { executablePath: findChromium(), args: [...CHROMIUM_FLAGS, ...CANVAS_FLAGS] } });
@@ -124,6 +124,11 @@ const WAYS = {
   'the CPU': async () => ({ device: 'cpu' }),
   'a software adapter': async () => ({ device: 'webgpu' }),
   'a GPU': async (gw) => ({ device: 'webgpu', worker: await workerAfter(gw, adapterThat(false)) }),
+  'a GPU in compatibility mode': async (gw) => ({
+    device: 'webgpu',
+    limits: 'compatibility',
+    worker: await workerAfter(gw, adapterThat(false)),
+  }),
 };
 
 for (const [way, optionsOf] of Object.entries(WAYS)) {
@@ -193,4 +198,28 @@ test('on a GPU, draw reads nothing back', async ({ gw }) => {
     [worker, COLORS],
   );
   expect(bytes).toEqual(BYTES);
+});
+
+test("draw shows a wide image from the page's own GPUDevice in compatibility mode", async ({ gw }) => {
+  const seen = await gw.evaluate(async (gw, dist) => {
+    const { initInThread } = await import(`${dist}/exchange.js`);
+    const gpuDevice = await (
+      await navigator.gpu.requestAdapter({ featureLevel: 'compatibility' })
+    ).requestDevice();
+    Object.defineProperty(gpuDevice, 'adapterInfo', {
+      value: { description: 'Model 9', isFallbackAdapter: false },
+    });
+    await initInThread({ gpuDevice });
+    const canvas = document.createElement('canvas');
+    await gw.browser.draw(
+      gw
+        .range(0, 3 * 4093, 1, 'int32')
+        .mod(251)
+        .reshape([3, 4093]),
+      canvas,
+    );
+    const wrong = bytesOn(canvas).filter((byte, i) => byte !== (i % 4 === 3 ? 255 : (i >> 2) % 251));
+    return [gpuDevice.limits.maxComputeInvocationsPerWorkgroup, canvas.width, wrong.length];
+  }, DIST);
+  expect(seen).toEqual([128, 4093, 0]);
 });

@@ -12,6 +12,7 @@ export const navigatorGpu: GpuAccess = {
         : 'this browser has no WebGPU. Use Chrome or Edge 113, Safari 26, Firefox 141 on Windows, or a later one';
     throw new GradwireError('UNAVAILABLE', cause);
   },
+  reachesOlderGpus: true,
   advice:
     'Turn on hardware acceleration in the browser and update the GPU driver. ' +
     'On Linux, start Chromium with --enable-unsafe-webgpu',

@@ -21,6 +21,11 @@ export interface GpuAccess {
   find(): Promise<GPU>;
   /** What to do about having no adapter. */
   readonly advice: string;
+  /**
+   * Whether to ask for compatibility mode, in which alone a GPU with just OpenGL ES or Direct3D 11 is offered. The
+   * device of any other GPU leaves that mode again. Dawn in Node is not asked, since it would start OpenGL drivers too.
+   */
+  readonly reachesOlderGpus?: boolean;
 }
 
 interface Described {
@@ -38,14 +43,14 @@ export function describeAdapter(info: Partial<GPUAdapterInfo> = {}): Described {
 }
 
 export async function findAdapter(
-  { find, advice }: GpuAccess,
+  { find, advice, reachesOlderGpus }: GpuAccess,
   options: DeviceOptions,
 ): Promise<Described & { adapter: GPUAdapter }> {
   const gpu = await find();
   const { powerPreference = 'high-performance', limits } = options;
-  const core = limits === 'compatibility' ? null : await gpu.requestAdapter({ powerPreference });
-  // A GPU with only OpenGL ES or Direct3D 11 is offered in compatibility mode alone.
-  const adapter = core ?? (await gpu.requestAdapter({ powerPreference, featureLevel: 'compatibility' }));
+  const isCompatible = limits === 'compatibility' || (reachesOlderGpus && limits !== 'default');
+  const featureLevel = isCompatible ? 'compatibility' : 'core';
+  const adapter = await gpu.requestAdapter({ powerPreference, featureLevel });
   if (!adapter) throw new GradwireError('UNAVAILABLE', `WebGPU found no adapter. ${advice}`);
   return { adapter, ...describeAdapter(adapter.info) };
 }
@@ -82,8 +87,9 @@ export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promis
   const { adapter, description } = found;
   const kernels = kernelsFor(found, adapter.features, options);
   const raised = (options.limits ?? 'adapter') === 'adapter' ? RAISED_LIMITS : [];
-  const wanted: GPUFeatureName[] =
-    kernels === 'subgroup' ? ['timestamp-query', 'subgroups'] : ['timestamp-query'];
+  const wanted: GPUFeatureName[] = ['timestamp-query'];
+  if (kernels === 'subgroup') wanted.push('subgroups');
+  if (options.limits !== 'compatibility') wanted.push('core-features-and-limits');
   const device = await adapter
     .requestDevice({
       requiredFeatures: wanted.filter((feature) => adapter.features.has(feature)),
