@@ -1,15 +1,23 @@
 // What the fused row kernels share. A team of threads walks one row in aligned quads, so the first and
-// the last quad may reach into other rows.
+// the last quad may reach into other rows. With IN_PARTS, a long row is cut into parts, each with a team of its own.
 
-struct Row { index: i32, start: i32, end: i32, first_quad: i32, is_leader: bool }
+// `origin` is the row's first element. The team's own are from `start` up to `end`. One thread leads each row.
+struct Row { index: i32, origin: i32, start: i32, end: i32, first_quad: i32, is_leader: bool }
 
 // A thread past the last row gets an empty one, because it must still reach the barriers.
 fn row_of(id: Invocation) -> Row {
   let thread = thread_index(id);
-  let index = thread / TEAM;
+  var index = thread / TEAM;
+  var part = 0;
+  if (IN_PARTS) {
+    part = index % params.parts;
+    index /= params.parts;
+  }
   if (index >= params.rows) { return Row(); }
-  let start = index * params.length;
-  return Row(index, start, start + params.length, (start & ~3) + 4 * (thread % TEAM), thread % TEAM == 0);
+  let origin = index * params.length;
+  let start = origin + part * params.part_length;
+  let end = min(start + params.part_length, origin + params.length);
+  return Row(index, origin, start, end, (start & ~3) + 4 * (thread % TEAM), part == 0 && thread % TEAM == 0);
 }
 
 fn in_row(row: Row, index: i32) -> vec4<bool> {
@@ -18,12 +26,3 @@ fn in_row(row: Row, index: i32) -> vec4<bool> {
 }
 
 fn total(quad: vec4f) -> f32 { return (quad.x + quad.y) + (quad.z + quad.w); }
-
-fn write_in_row(row: Row, index: i32, values: vec4f) {
-  if (WIDTH == 4) {
-    output[index >> 2u] = lanes_from(values, 0);
-  } else {
-    let wanted = in_row(row, index);
-    if (wanted[$lane]) { output[index + $lane] = lanes_from(values, $lane); }
-  }
-}

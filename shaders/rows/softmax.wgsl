@@ -3,14 +3,15 @@
 @compute @workgroup_size(THREADS)
 fn main(id: Invocation) {
   let row = row_of(id);
-  let sums = softmax_sums(row, i32(id.local));
-  let normalizer = select(1.0 / sums.y, safe_log(sums.y), LOGARITHM);
+  let sums = fold_row(row, i32(id.local));
+  let factor = divide(1.0, normalizer_of(sums));
+  let log_sum = safe_log(normalizer_of(sums));
   for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
-    let shifted = logits[index >> 2u] - sums.x;
+    let shifted = source[index >> 2u] - sums.x;
     if (LOGARITHM) {
-      write_in_row(row, index, shifted - normalizer);
+      write_in_row(row, index, shifted - log_sum);
     } else {
-      write_in_row(row, index, decay(shifted) * normalizer);
+      write_in_row(row, index, decay(shifted) * factor);
     }
   }
 }

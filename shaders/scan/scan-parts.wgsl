@@ -1,11 +1,15 @@
+// A sum runs within its part, and takes the carry only as it is stored: a large carry would swallow small values.
+// A product starts from its carry, so that a zero there keeps the rest from overflowing.
+
 fn run(index: i32) {
   let part = part_at(index);
+  var before = Partial();
+  if (!part.is_first) { before = carry(index - params.inner); }
   var running = load(part.start);
-  if (!part.is_first) { running = combine(carry(index - params.inner), running); }
-  store(part.start, running);
-  for (var i = 1; i < part.count; i++) {
+  if (!IS_SUM && !part.is_first) { running = combine(before, running); }
+  for (var i = 0; i < part.count; i++) {
     let at = part.start + i * part.step;
-    running = combine(running, load(at));
-    store(at, running);
+    if (i > 0) { running = combine(running, load(at)); }
+    store(at, select(running, combine(before, running), IS_SUM && !part.is_first));
   }
 }

@@ -1,14 +1,15 @@
-// Each window's mean. Padding does not count.
+// Each window's mean, or the sum of a part of it.
 
 fn run(index: i32) {
-  let element = element_at(index, output_size());
+  let element = element_at(element_index(index), output_size());
   let origin = window_origin(element.pixel);
-  let taps = taps_inside(origin);
+  let taps = part_of(taps_inside(origin), index);
   var sum = Floats();
   for (var y = taps.first.x; y < taps.end.x; y++) {
     for (var x = taps.first.y; x < taps.end.y; x++) {
       sum += source[slot_of(index_at(element, origin + vec2i(y, x) * dilations(), input_size()))];
     }
   }
-  emit(index, sum / max(tap_count(taps), 1.0));
+  if (!IN_PARTS) { sum = per_tap(sum, origin); }
+  emit(index, sum);
 }

@@ -1,4 +1,4 @@
-// Each weight's gradient over one part of the output pixels. gemm/sum-parts.wgsl adds the parts up.
+// Each weight's gradient over one part of the output pixels. sum-parts.wgsl adds the parts up.
 
 fn run(index: i32) {
   let weight = index % params.weights;

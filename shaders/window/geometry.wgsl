@@ -32,11 +32,6 @@ fn taps_inside(origin: vec2i) -> Span {
   return Span(first, min((max(input_size() - origin, vec2i()) + dilations() - 1) / dilations(), window_size()));
 }
 
-fn tap_count(taps: Span) -> f32 {
-  let sides = max(taps.end - taps.first, vec2i());
-  return f32(sides.x * sides.y);
-}
-
 // The output pixels whose windows reach over an input pixel. A dilated one may still step over it.
 fn windows_over(input_pixel: vec2i) -> Span {
   let padded = input_pixel + padding();

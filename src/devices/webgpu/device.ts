@@ -24,9 +24,6 @@ const MIB = 2 ** 20;
 /** Past this many, a fused kernel's layouts would not fit in its params. */
 const MAX_STORAGES = 16;
 
-/** The multiply-adds that one submit should hold: some tens of milliseconds of them. */
-const WORK_PER_SUBMIT = { software: 3e7, hardware: 2e10 };
-
 const WRITE_STEP_BYTES = 2 ** 21;
 
 export class WebGpuDevice implements Device<PooledBuffer> {
@@ -69,7 +66,6 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
-    const { software } = this.info;
     const { dispatches, scratch = [], work } = lower(kernel, this.#tuning, guarded);
     const prepared = dispatches.map(({ code, words, bindings, access, workgroups }) => ({
       words,
@@ -78,12 +74,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
       workgroups,
       pipeline: this.#pipelines.get(code, access),
     }));
-    return new GpuTask(
-      prepared,
-      scratch,
-      work / WORK_PER_SUBMIT[software ? 'software' : 'hardware'],
-      describerOf(kernel),
-    );
+    return new GpuTask(prepared, scratch, work, this.info.software, describerOf(kernel));
   }
 
   allocate(bytes: number, previous?: PooledBuffer): PooledBuffer {

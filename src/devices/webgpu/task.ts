@@ -7,8 +7,14 @@ import type { Storage } from '../../worker/plan.js';
 import type { Prepared } from './command-queue.js';
 import { ceilDiv } from './shader.js';
 
-/** In the work of one submit. That is under a second on a slow GPU, and still fills a fast one. */
-const LONGEST_PIECE = 4;
+/**
+ * The multiply-adds that a submit should hold, and the most that a kernel does in one. On a GPU of 100 GFLOP/s a piece
+ * takes 0.4 s, well within a watchdog's 2 s. On a fast GPU its 256 tiles of a 4096³ product still fill every core.
+ */
+const WORK_LIMITS = {
+  software: { submit: 3e7, piece: 1.2e8 },
+  hardware: { submit: 1e10, piece: 2e10 },
+};
 
 const WORKGROUPS_IN_SLICE = { least: 16, most: 65535 };
 
@@ -26,15 +32,19 @@ function slicesOf(dispatch: Prepared, wanted: number): Prepared[] {
 
 export class GpuTask implements Task {
   readonly pieces: readonly (readonly Prepared[])[];
+  readonly cost: number;
 
   constructor(
     readonly dispatches: readonly Prepared[],
     readonly scratch: readonly Storage[],
-    readonly cost: number,
+    work: number,
+    isSoftware: boolean,
     readonly describeFailure?: Describer,
   ) {
-    const slices = dispatches.flatMap((dispatch) => slicesOf(dispatch, ceilDiv(cost, LONGEST_PIECE)));
-    this.pieces = cost > LONGEST_PIECE ? slices.map((slice) => [slice]) : [slices];
+    const { submit, piece } = WORK_LIMITS[isSoftware ? 'software' : 'hardware'];
+    const slices = dispatches.flatMap((dispatch) => slicesOf(dispatch, ceilDiv(work, piece)));
+    this.cost = work / submit;
+    this.pieces = work > piece ? slices.map((slice) => [slice]) : [slices];
   }
 
   get pieceCount(): number {

@@ -11,12 +11,12 @@ import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import type { ConvolutionKernel } from './convolution.js';
 import { forEach, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
-import { sumParts } from './gemm.js';
-import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { partStrideOf, sumParts } from './parts.js';
+import { LONGEST_SERIAL_RUN, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
 /** From this many outputs for each input channel, a matrix product is wide enough. */
 const WIDE_MULTIPLIER = 8;
-const PART_LENGTH = { shortest: 64, longest: 2048 };
+const SHORTEST_PART = 64;
 
 /** Gives nothing for a convolution that is better off as a matrix product. */
 export function depthwise(
@@ -29,6 +29,8 @@ export function depthwise(
   const filterShape = op === 'Conv2DFilterGrad' ? epilogue!.shape : inputs[1].shape;
   const fitsIndices = batch * sizeOf(window.input) * channels <= INT32_MAX;
   if (groups === 1 || filterShape[2] > 1 || multiplier >= WIDE_MULTIPLIER || !fitsIndices) return undefined;
+  // A product splits a long sum into parts.
+  if (op !== 'Conv2DFilterGrad' && sizeOf(window.size) > LONGEST_SERIAL_RUN) return undefined;
 
   const width = multiplier === 1 ? widthFor(channels) : 1;
   const [pixels, weights] = [batch * sizeOf(window.output), sizeOf(filterShape)];
@@ -60,8 +62,8 @@ export function depthwise(
     return { dispatches: [only], work };
   }
   const forParallelism = ceilDiv(pixels * weights, width * tuning.busyThreads);
-  const part_length = Math.min(Math.max(forParallelism, PART_LENGTH.shortest), PART_LENGTH.longest);
-  const [parts, part_stride] = [ceilDiv(pixels, part_length), 4 * ceilDiv(weights, 4)];
+  const part_length = Math.min(Math.max(forParallelism, SHORTEST_PART), LONGEST_SERIAL_RUN);
+  const [parts, part_stride] = [ceilDiv(pixels, part_length), partStrideOf(weights)];
   const partials = new Storage(parts * part_stride * 4);
   const folding = dispatch(parts * weights, true, (shader) => {
     shader

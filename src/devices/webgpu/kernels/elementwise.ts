@@ -4,9 +4,9 @@ import { sizeOf } from '../../../protocol/shape.js';
 import type { MapKernel, PlaceKernel } from '../../../worker/plan.js';
 import { wgslType } from '../shader.js';
 import { forEach } from './each.js';
-import { defineExpression } from './expression.js';
+import { defineExpression, workOf } from './expression.js';
 import { positionCode, quadAccess } from './positions.js';
-import { TINY_SIZE, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { TINY_SIZE, type Lowered, type Tuning } from './tuning.js';
 
 export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean): Lowered {
   const size = sizeOf(expression.shape);
@@ -15,7 +15,7 @@ export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean)
     defineExpression(shader, expression, width);
     shader.define('fn run(index: i32) { fused(index); }');
   });
-  return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
+  return { dispatches: [dispatch], work: workOf(expression) };
 }
 
 export function place(
@@ -37,5 +37,5 @@ export function place(
       .write('destination', destination.storage, wgslType(destination.dtype, width))
       .define(`fn run(index: i32) { destination[slot_of(${position})] = fused(index); }`);
   });
-  return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
+  return { dispatches: [dispatch], work: workOf(expression) };
 }

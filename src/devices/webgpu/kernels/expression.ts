@@ -1,14 +1,21 @@
 // Generates the WGSL of a fused expression. Memory is accessed `width` elements at a time;
 // the arithmetic is one scalar function, which is applied to each lane.
 
-import { indicesUpTo } from '../../../protocol/shape.js';
+import { indicesUpTo, sizeOf } from '../../../protocol/shape.js';
 import { isDense } from '../../../worker/layout.js';
 import type { Expression, Term } from '../../../worker/plan.js';
 import { wgslType, type Shader, type Width } from '../shader.js';
 import { positionCode, quadAccess } from './positions.js';
-import { scalarOps } from './scalar-ops.js';
+import { scalarOps, workOfOp } from './scalar-ops.js';
+import { WORK_PER_ELEMENT } from './tuning.js';
 
 const LANES = indicesUpTo(4);
+
+/** Its memory traffic or its arithmetic, whichever takes longer. */
+export function workOf({ shape, terms }: Expression): number {
+  const arithmetic = terms.reduce((sum, term) => sum + (term.kind === 'apply' ? workOfOp(term.op) : 0), 0);
+  return sizeOf(shape) * Math.max(WORK_PER_ELEMENT, arithmetic);
+}
 
 /**
  * Defines `fused(index)`, which does the expression's stores and returns its result, if it has one.

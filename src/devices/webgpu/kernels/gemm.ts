@@ -2,7 +2,6 @@
 
 import matrixVector from '../../../../shaders/gemm/matrix-vector.wgsl';
 import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
-import sumPartsSource from '../../../../shaders/gemm/sum-parts.wgsl';
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
 import untiledSource from '../../../../shaders/gemm/untiled.wgsl';
 import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
@@ -12,7 +11,8 @@ import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach, shaderOfWidth, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
 import { defineFactor, packed, type Factor } from './factors.js';
-import type { Lowered, Tuning } from './tuning.js';
+import { emitToParts, partStrideOf, sumParts } from './parts.js';
+import { LONGEST_SERIAL_RUN, type Lowered, type Tuning } from './tuning.js';
 
 export interface Product {
   readonly a: Factor;
@@ -90,8 +90,16 @@ function vectorTiling(_: Product, { family, threads }: Tuning): Tiling {
   };
 }
 
-/** Keeps a float sum accurate and a thread's loop short. */
+/** Keeps a thread's loop short. */
 const LONGEST_PART = 16384;
+
+/** Short parts keep more digits. They are cheap while their results take this many times less memory than the operands. */
+const OPERANDS_PER_PARTIAL = 16;
+
+function longestPartOf({ rows, columns }: Product): number {
+  const cheapest = (OPERANDS_PER_PARTIAL * rows * columns) / (rows + columns);
+  return Math.min(Math.max(cheapest, LONGEST_SERIAL_RUN), LONGEST_PART);
+}
 
 /** Up to this many multiply-adds, operands that cannot be loaded in quads gain nothing from a tile. */
 const TINY_WORK = 2 ** 13;
@@ -114,7 +122,8 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
   const { batches, rows, columns, depth } = product;
   const work = batches * rows * columns * depth;
   const isOdd = product.a.vectorAxis === 'none' || product.b.vectorAxis === 'none';
-  if (isOdd && work <= TINY_WORK) return { dispatches: [untiled(product, tuning)], work };
+  if (isOdd && work <= TINY_WORK && depth <= LONGEST_SERIAL_RUN)
+    return { dispatches: [untiled(product, tuning)], work };
 
   const a = packed(product.a, { batches, outer: rows, depth, reuse: columns }, tuning);
   const b = packed(product.b, { batches, outer: columns, depth, reuse: rows }, tuning);
@@ -140,10 +149,10 @@ function tiled(product: Product, tuning: Tuning): Lowered {
   const wantedParts = Math.floor(
     Math.min(tuning.busyThreads / 2 / threadsPerPart, depth / tiling.shortestPart),
   );
-  const part_depth = 4 * ceilDiv(Math.min(depth / Math.max(wantedParts, 1), LONGEST_PART), 4);
+  const part_depth = 4 * ceilDiv(Math.min(depth / Math.max(wantedParts, 1), longestPartOf(product)), 4);
   const parts = ceilDiv(depth, part_depth);
   const size = batches * rows * columns;
-  const part_stride = 4 * ceilDiv(size, 4);
+  const part_stride = partStrideOf(size);
 
   const width = widthFor(columns);
   const shader = shaderOfWidth(tiling.threads, width).include(tiles);
@@ -158,21 +167,7 @@ function tiled(product: Product, tuning: Tuning): Lowered {
     return { dispatches: [shader.dispatchThreads(threadsPerPart)], work };
   }
   const partials = new Storage(parts * part_stride * 4);
-  shader
-    .write('parts', partials, 'Floats')
-    .define('fn emit(index: i32, sums: Floats) { parts[slot_of(index)] = sums; }');
+  emitToParts(shader, partials);
   const summing = sumParts(partials, parts, epilogue, tuning);
   return { dispatches: [shader.dispatchThreads(threadsPerPart * parts), summing], scratch: [partials], work };
-}
-
-/** Adds up partial results, each padded to a whole quad, and applies the epilogue. */
-export function sumParts(partials: Storage, parts: number, epilogue: Expression, tuning: Tuning): Dispatch {
-  const size = sizeOf(epilogue.shape);
-  return forEach({ size, width: 4 }, tuning, (shader) => {
-    shader
-      .include(sumPartsSource)
-      .ints({ parts, part_stride: 4 * ceilDiv(size, 4) })
-      .read('parts', partials, 'vec4f');
-    defineExpression(shader, epilogue, 4);
-  });
 }

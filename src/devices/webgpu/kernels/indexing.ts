@@ -1,13 +1,16 @@
+import crowdedRow from '../../../../shaders/indexing/crowded-row.wgsl';
 import gatherSource from '../../../../shaders/indexing/gather.wgsl';
 import scatterAddSource from '../../../../shaders/indexing/scatter-add.wgsl';
 import segmentStarts from '../../../../shaders/indexing/segment-starts.wgsl';
+import sumBlocks from '../../../../shaders/indexing/sum-blocks.wgsl';
+import updatesSource from '../../../../shaders/indexing/updates.wgsl';
 import { indexingExtents } from '../../../protocol/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
-import { wgslType } from '../shader.js';
-import { forEach, widthFor } from './each.js';
+import { wgslType, type Dispatch, type Shader } from '../shader.js';
+import { forEach, widthFor, type Range } from './each.js';
 import { sortRows } from './sort.js';
-import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { LONGEST_SERIAL_RUN, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
 export function gather(
   { inputs: [x, indices], outputs: [output, checked], attrs }: PrimitiveKernel<'Gather'>,
@@ -27,6 +30,12 @@ export function gather(
   return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
 }
 
+const SHORTEST_BLOCK = 256;
+
+const SUM_OF_SHORT_ROW = `fn sum_of_row(outer: i32, column: i32, segment: vec2i) -> Values {
+return sum_in_order(outer, column, segment.x, segment.y);
+}`;
+
 export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning): Lowered {
   const {
     inputs: [updates, indices],
@@ -43,20 +52,35 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
   });
 
   const [size, width] = [sizeOf(output.shape), widthFor(sizes.inner)];
-  const adding = forEach({ size, width }, tuning, (shader) => {
-    shader
-      .include(scatterAddSource)
-      .ints(sizes)
-      .aliases({ Values: wgslType(output.dtype, width) });
-    shader
-      .read('sorted', sorted, 'vec2i')
-      .read('starts', starts, 'i32')
-      .read('updates', updates.storage, 'Values');
-    shader.write('output', output.storage, 'Values');
-  });
-  return {
-    dispatches: [...sorting.dispatches, searching, adding],
-    scratch: [...sorting.scratch, starts],
-    work: sorting.work + (size + sizeOf(updates.shape)) * WORK_PER_ELEMENT,
-  };
+  // With blocks of the count's square root, a row has no more blocks than a block has updates.
+  const block_length = Math.max(Math.ceil(Math.sqrt(sizes.count)), SHORTEST_BLOCK);
+  const blocks = Math.floor(sizes.count / block_length);
+  const overUpdates = (range: Range, source: string, define: (shader: Shader) => void): Dispatch =>
+    forEach(range, tuning, (shader) => {
+      shader.include(updatesSource).include(source).constants({ LONGEST_SERIAL_RUN });
+      shader.ints({ ...sizes, block_length, blocks }).aliases({ Values: wgslType(output.dtype, width) });
+      shader.read('sorted', sorted, 'vec2i').read('starts', starts, 'i32');
+      define(shader.read('updates', updates.storage, 'Values'));
+    });
+
+  const dispatches = [...sorting.dispatches, searching];
+  const scratch = [...sorting.scratch, starts];
+  const sumCount = (size / sizes.length) * blocks;
+  const blockSums = sizes.count > LONGEST_SERIAL_RUN ? new Storage(sumCount * 4) : undefined;
+  if (blockSums) {
+    scratch.push(blockSums);
+    dispatches.push(
+      overUpdates({ size: sumCount, width, isHeavy: true }, sumBlocks, (shader) =>
+        shader.write('block_sums', blockSums, 'Values'),
+      ),
+    );
+  }
+  dispatches.push(
+    overUpdates({ size, width }, scatterAddSource, (shader) => {
+      if (blockSums) shader.include(crowdedRow).read('block_sums', blockSums, 'Values');
+      else shader.define(SUM_OF_SHORT_ROW);
+      shader.write('output', output.storage, 'Values');
+    }),
+  );
+  return { dispatches, scratch, work: sorting.work + (size + sizeOf(updates.shape)) * WORK_PER_ELEMENT };
 }

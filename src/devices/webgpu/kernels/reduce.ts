@@ -8,9 +8,9 @@ import type { ReductionOp } from '../../../protocol/reductions.js';
 import { Storage, type Expression, type ReduceKernel } from '../../../worker/plan.js';
 import { ceilDiv, Shader, wgslType, type Dispatch } from '../shader.js';
 import { widthFor } from './each.js';
-import { defineExpression } from './expression.js';
+import { defineExpression, workOf } from './expression.js';
 import { dispatchTeams, teamSize } from './team.js';
-import { TINY_SIZE, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { LONGEST_SERIAL_RUN, TINY_SIZE, type Lowered, type Tuning } from './tuning.js';
 
 /** Defines `Partial`, `nothing`, `lift`, `combine` and `result` for elements of a type, and gives the result's type. */
 type Fold = (shader: Shader, type: string) => string;
@@ -45,8 +45,6 @@ const folds: Readonly<Record<ReductionOp, Fold>> = {
 
 const LARGEST_PARTIAL_BYTES = 8;
 
-/** A float sum loses digits as it grows, so no thread adds up many more elements than this. */
-const LONGEST_SERIAL_RUN = 2048;
 const SHORTEST_SERIAL_RUN = 32;
 
 /** Below this many elements, a second dispatch costs more than idle threads do. */
@@ -116,5 +114,5 @@ export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
       .read('parts', partials, 'Partial');
     dispatches.push(dispatchTeams(second, results, teamSize(parts, tuning), tuning));
   }
-  return { dispatches, scratch: partials && [partials], work: results * length * WORK_PER_ELEMENT };
+  return { dispatches, scratch: partials && [partials], work: workOf(expression) };
 }

@@ -1,43 +1,91 @@
-// Kernels that fold a row and then rewrite it, in one dispatch.
+// Kernels that fold a row and then rewrite it: in one dispatch, or in three where the rows are long.
 
 import exponential from '../../../../shaders/exponential.wgsl';
+import partsSource from '../../../../shaders/reduce/parts.wgsl';
 import crossEntropySource from '../../../../shaders/rows/cross-entropy.wgsl';
 import decay from '../../../../shaders/rows/decay.wgsl';
+import foldParts from '../../../../shaders/rows/fold-parts.wgsl';
+import momentsPartial from '../../../../shaders/rows/moments-partial.wgsl';
+import moments from '../../../../shaders/rows/moments.wgsl';
 import normalizeSource from '../../../../shaders/rows/normalize.wgsl';
 import rowSource from '../../../../shaders/rows/row.wgsl';
+import softmaxPartial from '../../../../shaders/rows/softmax-partial.wgsl';
 import softmaxSums from '../../../../shaders/rows/softmax-sums.wgsl';
 import softmaxSource from '../../../../shaders/rows/softmax.wgsl';
+import writeSource from '../../../../shaders/rows/write.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
-import type { Shader } from '../shader.js';
+import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { ceilDiv, Shader, type Dispatch } from '../shader.js';
 import { shaderOfWidth, widthFor } from './each.js';
 import { includeLibrary } from './scalar-ops.js';
 import { dispatchTeams, teamSize } from './team.js';
-import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
+import { LONGEST_SERIAL_RUN, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
-function rowKernel(output: Operand, tuning: Tuning, define: (shader: Shader) => void): Lowered {
+const LARGEST_PARTIAL_BYTES = 16;
+
+/** What a kernel must know of a whole row before it can rewrite it. */
+interface RowFold {
+  /** Provides `Partial`, `nothing` and `combine`. */
+  definePartial(shader: Shader): Shader;
+  /** Provides `fold_own(row)`, which folds a thread's own quads of `source`. */
+  readonly source: string;
+}
+
+const SOFTMAX_FOLD: RowFold = {
+  definePartial: (shader) => shader.include(decay).include(softmaxPartial),
+  source: softmaxSums,
+};
+
+/** `define` provides the shader's `main`, which gets the fold of a whole row from `fold_row`. */
+function rowKernel(
+  [input, output]: readonly Operand[],
+  fold: RowFold,
+  tuning: Tuning,
+  define: (shader: Shader) => void,
+): Lowered {
   const length = output.shape.at(-1) ?? 1;
   const rows = sizeOf(output.shape) / length;
-  const shader = shaderOfWidth(tuning.threads, widthFor(length)).include(rowSource, { lane: 4 });
-  define(includeLibrary(shader, exponential)
-    .ints({ rows, length })
-    .write('output', output.storage, 'Floats'));
-  const dispatch = dispatchTeams(shader, rows, teamSize(length, tuning), tuning);
-  return { dispatches: [dispatch], work: 2 * rows * length * WORK_PER_ELEMENT };
+  const team = teamSize(length, tuning);
+  // Each step of a thread's running fold takes a quad.
+  const parts = ceilDiv(length, 4 * LONGEST_SERIAL_RUN * team);
+  const part_length = 4 * ceilDiv(length, 4 * parts);
+  const work = 2 * rows * length * WORK_PER_ELEMENT;
+
+  const overRows = (finish: (shader: Shader) => void): Dispatch => {
+    const shader = shaderOfWidth(tuning.threads, widthFor(length)).include(rowSource);
+    fold.definePartial(includeLibrary(shader, exponential)).include(fold.source);
+    shader.constants({ IN_PARTS: parts > 1 }).ints({ rows, length, parts, part_length });
+    finish(shader.read('source', input.storage, 'vec4f'));
+    return dispatchTeams(shader, rows * parts, team, tuning);
+  };
+  const [partials, totals] =
+    parts > 1 ? [rows * parts, rows].map((count) => new Storage(count * LARGEST_PARTIAL_BYTES)) : [];
+  const rewriting = overRows((shader) => {
+    if (totals) shader.read('totals', totals, 'Partial');
+    const total = totals ? 'totals[row.index]' : 'across_team(fold_own(row), local)';
+    shader.define(`fn fold_row(row: Row, local: i32) -> Partial { return ${total}; }`);
+    define(shader.include(writeSource, { lane: 4 }).write('output', output.storage, 'Floats'));
+  });
+  if (!totals) return { dispatches: [rewriting], work };
+
+  const folding = overRows((shader) => shader.include(foldParts).write('parts', partials, 'Partial'));
+  const combining = fold.definePartial(new Shader(tuning.threads)).include(partsSource).ints({ rows, parts });
+  combining.read('parts', partials, 'Partial').write('totals', totals, 'Partial');
+  combining.define('fn finish(row: i32, partial: Partial) { totals[row] = partial; }');
+  return {
+    dispatches: [folding, dispatchTeams(combining, rows, teamSize(parts, tuning), tuning), rewriting],
+    scratch: [partials, totals],
+    work,
+  };
 }
 
 export function softmax(
   { op, inputs, outputs }: PrimitiveKernel<'Softmax' | 'LogSoftmax'>,
   tuning: Tuning,
 ): Lowered {
-  return rowKernel(outputs[0], tuning, (shader) => {
-    shader
-      .include(decay)
-      .include(softmaxSums)
-      .include(softmaxSource)
-      .constants({ LOGARITHM: op === 'LogSoftmax' });
-    shader.read('logits', inputs[0].storage, 'vec4f');
-  });
+  return rowKernel([inputs[0], outputs[0]], SOFTMAX_FOLD, tuning, (shader) =>
+    shader.include(softmaxSource).constants({ LOGARITHM: op === 'LogSoftmax' }),
+  );
 }
 
 export function crossEntropy(
@@ -46,13 +94,10 @@ export function crossEntropy(
 ): Lowered {
   const [logits, labels] = inputs;
   const [losses, slopes] = outputs;
-  return rowKernel(slopes, tuning, (shader) => {
+  return rowKernel([logits, slopes], SOFTMAX_FOLD, tuning, (shader) => {
     shader
-      .include(decay)
-      .include(softmaxSums)
       .include(crossEntropySource)
       .ints({ ignores: Number(attrs.ignoreLabel !== undefined), ignored_label: attrs.ignoreLabel ?? 0 })
-      .read('logits', logits.storage, 'vec4f')
       .read('labels', labels.storage, 'i32')
       .write('losses', losses.storage, 'f32')
       .guarded();
@@ -62,12 +107,12 @@ export function crossEntropy(
 export function normalize({ inputs, outputs, attrs }: PrimitiveKernel<'Normalize'>, tuning: Tuning): Lowered {
   const [x, gain, offset] = inputs;
   const [y, means, inverses] = outputs;
-  return rowKernel(y, tuning, (shader) => {
-    shader
-      .include(normalizeSource)
-      .constants({ CENTERED: attrs.centered })
-      .floats({ epsilon: attrs.epsilon });
-    shader.read('source', x.storage, 'vec4f').read('gain', gain.storage, 'vec4f');
+  const fold: RowFold = {
+    definePartial: (shader) => shader.include(momentsPartial).constants({ CENTERED: attrs.centered }),
+    source: moments,
+  };
+  return rowKernel([x, y], fold, tuning, (shader) => {
+    shader.include(normalizeSource).floats({ epsilon: attrs.epsilon }).read('gain', gain.storage, 'vec4f');
     if (offset) shader.read('offset', offset.storage, 'vec4f');
     shader.define(`fn offset_at(quad: i32) -> vec4f { return ${offset ? 'offset[quad]' : 'vec4f()'}; }`);
     shader.write('means', means.storage, 'f32').write('inverses', inverses.storage, 'f32');

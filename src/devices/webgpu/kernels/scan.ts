@@ -74,6 +74,7 @@ export function scan(
       });
     }
     addDispatch(scanParts, (shader) => {
+      shader.constants({ IS_SUM: op === 'CumSum' });
       if (parts > 1) shader.read('carries', carries, 'Partial');
       shader.define(`fn carry(at: i32) -> Partial { return ${parts > 1 ? 'carries[at]' : 'Partial()'}; }`);
       level.defineStore(shader);

@@ -47,3 +47,6 @@ export const TINY_SIZE = 256;
 
 /** Moving one element through memory takes about as long as this many multiply-adds of a tiled product. */
 export const WORK_PER_ELEMENT = 16;
+
+/** A float sum loses digits as it grows, so no thread keeps one running total of many more values than this. */
+export const LONGEST_SERIAL_RUN = 2048;

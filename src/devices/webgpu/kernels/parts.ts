@@ -1,0 +1,37 @@
+// A long sum is split into parts. One dispatch writes a result for each, and a second adds those up.
+
+import sumPartsSource from '../../../../shaders/sum-parts.wgsl';
+import { sizeOf } from '../../../protocol/shape.js';
+import type { Expression, Storage } from '../../../worker/plan.js';
+import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
+import { forEach } from './each.js';
+import { defineExpression } from './expression.js';
+import type { Tuning } from './tuning.js';
+
+/** Each part's results are padded to a whole quad. */
+export const partStrideOf = (size: number): number => 4 * ceilDiv(size, 4);
+
+/** Provides an `emit` that writes to the parts, in place of the epilogue's. */
+export function emitToParts(shader: Shader, partials: Storage): void {
+  shader
+    .write('parts', partials, 'Floats')
+    .define('fn emit(index: i32, sums: Floats) { parts[slot_of(index)] = sums; }');
+}
+
+/** Provides `sum_of_parts(index)`, for parts of `size` results each. */
+export function defineSumOfParts(shader: Shader, partials: Storage, parts: number, size: number): Shader {
+  return shader
+    .include(sumPartsSource)
+    .ints({ parts, part_stride: partStrideOf(size) })
+    .read('parts', partials, 'Floats');
+}
+
+/** Adds up the parts, and applies the epilogue. */
+export function sumParts(partials: Storage, parts: number, epilogue: Expression, tuning: Tuning): Dispatch {
+  const size = sizeOf(epilogue.shape);
+  return forEach({ size, width: 4 }, tuning, (shader) => {
+    defineSumOfParts(shader, partials, parts, size);
+    shader.define('fn run(index: i32) { emit(index, sum_of_parts(index)); }');
+    defineExpression(shader, epilogue, 4);
+  });
+}
