@@ -38,6 +38,12 @@ const WORK = {
   attention: () =>
     withGradients(gw.attention, normal(2, 4, 131, 24), normal(2, 2, 151, 24), normal(2, 2, 151, 24).cos()),
   gather: () => withGradients((x) => x.gather(indices(20_001, 301)), normal(301, 37)),
+  longSums: () => [
+    gw.unsortedSegmentSum(normal(20_001, 37), indices(20_001, 9), 9),
+    normal(4, 40, 20_001).matMul(normal(20_001, 41)),
+    normal(1, 5001).matMul(normal(5001, 301)),
+    ...withGradients((x) => x.avgPool(23, 1, 'same'), normal(5, 25, 24, 3)),
+  ],
   sort: () => [normal(31, 5003).argSort(), normal(200_003).sort()],
 };
 

@@ -6,9 +6,10 @@ import { Storage } from '../../worker/plan.js';
 /** The exports of assembly/index.ts. Pool threads know a kernel by its place here. */
 // prettier-ignore
 export const KERNEL_NAMES = [
-  'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkMagnitudes', 'checkRange', 'convolveDepthwise', 'copyArray', 'crossEntropy',
-  'findBest', 'foldColumns', 'foldLongRows', 'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad',
-  'multiply', 'multiplyThin', 'normalize', 'place', 'random', 'scan', 'scatterAdd', 'slide', 'softmax',
+  'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkMagnitudes', 'checkRange', 'convolveDepthwise',
+  'copyArray', 'crossEntropy', 'findBest', 'findCrowdedRows', 'foldColumns', 'foldLongRows', 'foldShortRows',
+  'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply', 'multiplyThin', 'normalize', 'place', 'random',
+  'roundDoubles', 'scan', 'scatterAdd', 'slide', 'softmax',
 ] as const;
 
 export type KernelName = (typeof KERNEL_NAMES)[number];
@@ -45,6 +46,8 @@ export const inOrder = (...parts: readonly Lowered[]): Lowered => ({
 });
 
 export const floats = (count: number): Storage => new Storage(count * 4);
+
+export const doubles = (count: number): Storage => new Storage(count * 8);
 
 const [FLOAT, FLOAT_BITS] = ((float) => [float, new Int32Array(float.buffer)])(new Float32Array(1));
 

@@ -1,6 +1,6 @@
 // Loops over runs of consecutive elements. None writes past its `count`.
 
-import { add, all, at, loadSome, mul, mulAdd, storeSome, total } from './vector';
+import { add, all, at, div, loadSome, mul, mulAdd, storeSome, total } from './vector';
 
 /** Not memory.copy, which is a call into the runtime, and a slow one when the memory is shared. */
 export function copy(to: usize, from: usize, count: i32): void {
@@ -19,6 +19,19 @@ export function scale(to: usize, factor: v128, count: i32): void {
   const end = at(to, count & ~3);
   for (; to < end; to += 16) v128.store(to, mul(v128.load(to), factor));
   if (count & 3) storeSome(to, count & 3, mul(v128.load(to), factor));
+}
+
+/** Not `scale` by the inverse, since 41 * (1 / 41) is below 1. */
+export function divide(to: usize, divisor: v128, count: i32): void {
+  const end = at(to, count & ~3);
+  for (; to < end; to += 16) v128.store(to, div(v128.load(to), divisor));
+  if (count & 3) storeSome(to, count & 3, div(v128.load(to), divisor));
+}
+
+export function addQuotients(to: usize, from: usize, divisor: v128, count: i32): void {
+  const end = at(to, count & ~3);
+  for (; to < end; to += 16, from += 16) v128.store(to, add(div(v128.load(from), divisor), v128.load(to)));
+  if (count & 3) storeSome(to, count & 3, add(div(v128.load(from), divisor), v128.load(to)));
 }
 
 export function addScaled(to: usize, from: usize, factor: v128, count: i32): void {

@@ -1,16 +1,27 @@
 // Attention, a tile of scores at a time, with a running softmax (Milakov and Gimelshein, 2018).
 // A head counts across the batch. A query that sees no key gives zeros.
 
-import { addScaled, dot, fill, scale } from './arrays';
-import { ATTENDING_QUERIES as QUERIES, Mask, TILE } from './codes';
+import { addScaled, divide, dot, fill, scale } from './arrays';
+import { ATTENDING_QUERIES as QUERIES, Mask, TILE, TILES_PER_CARRY } from './codes';
+import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { decay } from './exponential';
 import { countFrom } from './layout';
 import { exponentiate, largestOf } from './rows';
-import { columnTable, multiplyTiles, packLeft, packRight, resultTile, ROW_BYTES, rowTable } from './tiles';
+import {
+  columnTable,
+  multiplyTiles,
+  packLeft,
+  packRight,
+  resultTile,
+  ROW_BYTES,
+  rowTable,
+  totalsTile,
+} from './tiles';
 import { all, at, mul, sub } from './vector';
 
 /** With so many, two tiles of scores and one of products fit in the room for a result. */
 const KEYS = TILE / 2;
+const KEYS_PER_CARRY = TILES_PER_CARRY * KEYS;
 const ROW = <i32>(ROW_BYTES / 4);
 
 @unmanaged
@@ -113,7 +124,11 @@ export function attend(first: i32, end: i32, job: Attention): void {
     fill(sums, f32x4(-f32.MAX_VALUE, 0, -f32.MAX_VALUE, 0), 2 * rows);
 
     const keys = keyEnd(job, head, query + rows - 1);
+    const isLong = keys > KEYS_PER_CARRY;
+    if (isLong) clearDoubles(totalsTile(), rows * (width + 2));
     for (let key = 0; key < keys; key += KEYS) {
+      if (key > 0 && key % KEYS_PER_CARRY == 0)
+        carryQueries(result, sums, rows, width, key == KEYS_PER_CARRY);
       const count = min(KEYS, keys - key);
       const keyRow = (head / job.group) * job.keys + key;
       multiplyRows(scores, at(job.q, row * job.depth), rows, at(job.k, keyRow * job.depth), count, job.depth);
@@ -133,19 +148,83 @@ export function attend(first: i32, end: i32, job: Attention): void {
       }
       addWeighted(result, rows, scores, false, at(job.v, keyRow * width), count, width);
     }
-    for (let i = 0; i < rows; i++) scale(at(result, i * width), inverseSum(at(sums, 2 * i)), width);
+    if (isLong) carryQueries(result, sums, rows, width, false);
+    for (let i = 0; i < rows; i++) {
+      if (isLong) {
+        takeBack(at(result, i * width), totalsOf(i, width), width);
+        takeBack(at(sums, 2 * i + 1), doubleAt(totalsOf(i, width), width), 1);
+      }
+      divide(at(result, i * width), all(softmaxSum(at(sums, 2 * i))), width);
+    }
   }
 }
 
-function inverseSum(state: usize): v128 {
-  return all(1 / max<f32>(load<f32>(state, 4), 1));
+/** The doubles of one query: its result, its softmax sum, and the largest score that those are scaled by. */
+function totalsOf(query: i32, width: i32): usize {
+  return doubleAt(totalsTile(), query * (width + 2));
 }
 
-/** A unit is a key head with its query heads, so that no two threads add to one gradient. */
+/** Carries the running sums of each query over to its doubles, which first shrink if its largest score has grown. */
+function carryQueries(result: usize, sums: usize, rows: i32, width: i32, isFirst: bool): void {
+  for (let i = 0; i < rows; i++) {
+    const totals = totalsOf(i, width);
+    const largest = load<f32>(at(sums, 2 * i));
+    const before = doubleAt(totals, width + 1);
+    const shrink = f32x4.extract_lane(decay(all(load<f32>(before) - largest)), 0);
+    for (let each = totals; !isFirst && each < before; each += 8) store<f64>(each, load<f64>(each) * shrink);
+    store<f32>(before, largest);
+    carryOver(totals, at(result, i * width), width);
+    carryOver(doubleAt(totals, width), at(sums, 2 * i + 1), 1);
+  }
+}
+
+function softmaxSum(state: usize): f32 {
+  return max<f32>(load<f32>(state, 4), 1);
+}
+
+/**
+ * A unit is a key head with its query heads, so that no two threads add to one gradient. Where the queries are many,
+ * `keyTotals` has a double for each element of `dk` and `dv`, head by head.
+ */
 export function attendBackward(
   first: i32,
   end: i32,
   job: Attention,
+  dy: usize,
+  dq: usize,
+  dk: usize,
+  dv: usize,
+  keyTotals: usize,
+): void {
+  const dkSize = job.keys * job.depth;
+  const dvSize = job.keys * job.valueDepth;
+  for (let unit = first; unit < end; unit++) {
+    const ownDk = at(dk, unit * dkSize);
+    const ownDv = at(dv, unit * dvSize);
+    const dkTotals = doubleAt(keyTotals, unit * (dkSize + dvSize));
+    const dvTotals = doubleAt(dkTotals, dkSize);
+    fill(ownDk, all(0), dkSize);
+    fill(ownDv, all(0), dvSize);
+    if (keyTotals) clearDoubles(dkTotals, dkSize + dvSize);
+    for (let head = unit * job.group, tiles = 1; head < (unit + 1) * job.group; head++) {
+      for (let query = 0; query < job.queries; query += QUERIES, tiles++) {
+        addGradients(job, head, query, dy, dq, dk, dv);
+        if (!keyTotals || tiles % TILES_PER_CARRY != 0) continue;
+        carryOver(dkTotals, ownDk, dkSize);
+        carryOver(dvTotals, ownDv, dvSize);
+      }
+    }
+    if (!keyTotals) continue;
+    takeBack(ownDk, dkTotals, dkSize);
+    takeBack(ownDv, dvTotals, dvSize);
+  }
+}
+
+/** Writes the gradient of QUERIES queries, and adds their share to those of the keys and values. */
+function addGradients(
+  job: Attention,
+  head: i32,
+  query: i32,
   dy: usize,
   dq: usize,
   dk: usize,
@@ -155,51 +234,45 @@ export function attendBackward(
   const width = job.valueDepth;
   const weights = resultTile();
   const slopes = weights + QUERIES * ROW_BYTES;
-  fill(
-    at(dq, first * job.group * job.queries * depth),
-    all(0),
-    (end - first) * job.group * job.queries * depth,
-  );
-  fill(at(dk, first * job.keys * depth), all(0), (end - first) * job.keys * depth);
-  fill(at(dv, first * job.keys * width), all(0), (end - first) * job.keys * width);
-
-  for (let head = first * job.group; head < end * job.group; head++) {
-    for (let query = 0; query < job.queries; query += QUERIES) {
-      const rows = min(QUERIES, job.queries - query);
-      const row = head * job.queries + query;
-      const q = at(job.q, row * depth);
-      const ownDy = at(dy, row * width);
-      const keys = keyEnd(job, head, query + rows - 1);
-      for (let key = 0; key < keys; key += KEYS) {
-        const count = min(KEYS, keys - key);
-        const keyRow = (head / job.group) * job.keys + key;
-        const k = at(job.k, keyRow * depth);
-        multiplyRows(weights, q, rows, k, count, depth);
-        multiplyRows(slopes, ownDy, rows, at(job.v, keyRow * width), count, width);
-        for (let i = 0; i < rows; i++) {
-          finishScores(job, weights + i * ROW_BYTES, head, query + i, key, count);
-          const meanSlope = dot(at(job.result, (row + i) * width), at(ownDy, i * width), width);
-          weigh(
-            job,
-            weights + i * ROW_BYTES,
-            slopes + i * ROW_BYTES,
-            count,
-            at(job.sums, 2 * (row + i)),
-            meanSlope,
-          );
-        }
-        addWeighted(at(dv, keyRow * width), count, weights, true, ownDy, rows, width);
-        addWeighted(at(dk, keyRow * depth), count, slopes, true, q, rows, depth);
-        addWeighted(at(dq, row * depth), rows, slopes, false, k, count, depth);
-      }
+  const rows = min(QUERIES, job.queries - query);
+  const row = head * job.queries + query;
+  const q = at(job.q, row * depth);
+  const ownDy = at(dy, row * width);
+  const ownDq = at(dq, row * depth);
+  const keys = keyEnd(job, head, query + rows - 1);
+  const isLong = keys > KEYS_PER_CARRY;
+  fill(ownDq, all(0), rows * depth);
+  if (isLong) clearDoubles(totalsTile(), rows * depth);
+  for (let key = 0; key < keys; key += KEYS) {
+    if (key > 0 && key % KEYS_PER_CARRY == 0) carryOver(totalsTile(), ownDq, rows * depth);
+    const count = min(KEYS, keys - key);
+    const keyRow = (head / job.group) * job.keys + key;
+    const k = at(job.k, keyRow * depth);
+    multiplyRows(weights, q, rows, k, count, depth);
+    multiplyRows(slopes, ownDy, rows, at(job.v, keyRow * width), count, width);
+    for (let i = 0; i < rows; i++) {
+      finishScores(job, weights + i * ROW_BYTES, head, query + i, key, count);
+      const meanSlope = dot(at(job.result, (row + i) * width), at(ownDy, i * width), width);
+      weigh(
+        job,
+        weights + i * ROW_BYTES,
+        slopes + i * ROW_BYTES,
+        count,
+        at(job.sums, 2 * (row + i)),
+        meanSlope,
+      );
     }
+    addWeighted(at(dv, keyRow * width), count, weights, true, ownDy, rows, width);
+    addWeighted(at(dk, keyRow * depth), count, slopes, true, q, rows, depth);
+    addWeighted(ownDq, rows, slopes, false, k, count, depth);
   }
+  if (isLong) takeBack(ownDq, totalsTile(), rows * depth);
 }
 
 /** Turns one query's scores into its weights, and the slopes of those into the slopes of its products with the keys. */
 function weigh(job: Attention, scores: usize, slopes: usize, count: i32, state: usize, meanSlope: f32): void {
   const largest = v128.load32_splat(state);
-  const inverse = inverseSum(state);
+  const inverse = all(1 / softmaxSum(state));
   for (let i = 0; i < count; i += 4) {
     const weights = mul(decay(sub(v128.load(at(scores, i)), largest)), inverse);
     v128.store(at(scores, i), weights);

@@ -41,5 +41,11 @@ export const CACHED_ELEMENTS = 6144;
 /** How many queries attention takes at a time. */
 export const ATTENDING_QUERIES = TILE / 4;
 
+/** A float sum loses digits as it grows, so no kernel keeps one running total of more values than this. */
+export const LONGEST_SERIAL_RUN = 2048;
+
+/** Likewise for sums of whole tiles, which go into doubles after this many. */
+export const TILES_PER_CARRY = 64;
+
 /** Each thread's own memory: for registers, or for tiles. */
-export const WORKSPACE_BYTES = 1 << 20;
+export const WORKSPACE_BYTES = 3 << 19;

@@ -5,9 +5,10 @@ import { copy } from './arrays';
 import { at } from './vector';
 
 export { attend, attendBackward } from './attention';
+export { roundDoubles } from './doubles';
 export { map, place } from './expression';
 export { checkMagnitudes } from './guard';
-export { checkFinite, checkRange, gather, scatterAdd } from './indexing';
+export { checkFinite, checkRange, findCrowdedRows, gather, scatterAdd } from './indexing';
 export { multiply, multiplyThin } from './product';
 export { random } from './random';
 export { findBest, foldColumns, foldLongRows, foldShortRows } from './reduce';

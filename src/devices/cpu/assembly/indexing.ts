@@ -2,6 +2,8 @@
 // [batches, count].
 
 import { addScaled, copy, fill } from './arrays';
+import { LONGEST_SERIAL_RUN } from './codes';
+import { addToDoubles, clearDoubles, doubleAt, roundDoubles } from './doubles';
 import { reportFailure } from './thread';
 import { all, allInts, at, storeSome } from './vector';
 
@@ -47,7 +49,34 @@ export function gather(
   }
 }
 
-/** Adds in the order of the indices, so every run gives the same bits. A unit is one of [batches, outer]. */
+/**
+ * Finds the rows with too many updates for a float sum. It gives each row its place among those, or -1.
+ * A unit is a batch.
+ */
+export function findCrowdedRows(
+  first: i32,
+  end: i32,
+  indices: usize,
+  places: usize,
+  length: i32,
+  count: i32,
+): void {
+  for (let batch = first; batch < end; batch++) {
+    const own = at(places, batch * length);
+    fill(own, allInts(0), length);
+    for (let i = 0; i < count; i++) {
+      const row = load<i32>(at(indices, batch * count + i));
+      if (<u32>row < <u32>length) store<i32>(at(own, row), load<i32>(at(own, row)) + 1);
+    }
+    for (let row = 0, crowded = 0; row < length; row++)
+      store<i32>(at(own, row), load<i32>(at(own, row)) > LONGEST_SERIAL_RUN ? crowded++ : -1);
+  }
+}
+
+/**
+ * Adds in the order of the indices, so every run gives the same bits. A unit is one of [batches, outer].
+ * With the `places` of `findCrowdedRows`, those rows are added up in `totals`.
+ */
 export function scatterAdd(
   first: i32,
   end: i32,
@@ -59,17 +88,31 @@ export function scatterAdd(
   inner: i32,
   count: i32,
   isFloat: bool,
+  places: usize,
+  totals: usize,
 ): void {
+  const totalCount = (count / LONGEST_SERIAL_RUN) * inner;
   for (let slab = first; slab < end; slab++) {
     const sums = at(output, slab * length * inner);
+    const ownIndices = at(indices, (slab / outer) * count);
+    const ownPlaces = at(places, (slab / outer) * length);
+    const ownTotals = doubleAt(totals, slab * totalCount);
     fill(sums, allInts(0), length * inner);
+    if (places) clearDoubles(ownTotals, totalCount);
     for (let i = 0; i < count; i++) {
-      const row = load<i32>(at(indices, (slab / outer) * count + i));
+      const row = load<i32>(at(ownIndices, i));
       if (<u32>row >= <u32>length) continue;
+      const place = places ? load<i32>(at(ownPlaces, row)) : -1;
       const to = at(sums, row * inner);
       const from = at(updates, (slab * count + i) * inner);
-      if (isFloat) addScaled(to, from, all(1), inner);
-      else addInts(to, from, inner);
+      if (place >= 0) addToDoubles(doubleAt(ownTotals, place * inner), from, 1, inner);
+      else if (!isFloat) addInts(to, from, inner);
+      else if (inner == 1) store<f32>(to, load<f32>(to) + load<f32>(from));
+      else addScaled(to, from, all(1), inner);
+    }
+    for (let row = 0; places && row < length; row++) {
+      const place = load<i32>(at(ownPlaces, row));
+      if (place >= 0) roundDoubles(0, inner, at(sums, row * inner), doubleAt(ownTotals, place * inner));
     }
   }
 }

@@ -1,10 +1,20 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
 import { addFourScaled, addScaled, dot, fill } from './arrays';
-import { CACHED_ELEMENTS, Opcode, TILE } from './codes';
+import { CACHED_ELEMENTS, LONGEST_SERIAL_RUN, Opcode, TILE, TILES_PER_CARRY } from './codes';
+import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { Finish, finishRun } from './finish';
 import { Layout, positionOf, walk } from './layout';
-import { columnTable, multiplyTiles, packLeft, packRight, resultTile, ROW_BYTES, rowTable } from './tiles';
+import {
+  columnTable,
+  multiplyTiles,
+  packLeft,
+  packRight,
+  resultTile,
+  ROW_BYTES,
+  rowTable,
+  totalsTile,
+} from './tiles';
 import { jobNumber } from './thread';
 import { multiplyUnpacked } from './unpacked';
 import { all, at } from './vector';
@@ -64,7 +74,9 @@ export function multiply(
     const width = min(tileColumns, columns - column);
     const from = (part % parts) * partDepth;
     const to = min(from + partDepth, depth);
-    for (let start = from; start < to; start += TILE) {
+    const isDeep = to - from > TILES_PER_CARRY * TILE;
+    if (isDeep) clearDoubles(totalsTile(), height * width);
+    for (let start = from, tiles = 1; start < to; start += TILE, tiles++) {
       const length = min(TILE, to - start);
       if (packedRight != strip) {
         listTile(right, start, length, column, width);
@@ -75,6 +87,8 @@ export function multiply(
       listTile(left, row, height, start, length);
       packLeft(batchOf(left, part / parts), height, length);
       multiplyTiles(height, length, width, resultTile(), start > from);
+      for (let i = 0; isDeep && tiles % TILES_PER_CARRY == 0 && i < height; i++)
+        carryOver(doubleAt(totalsTile(), i * width), resultTile() + i * ROW_BYTES, width);
     }
     if (isShallow) {
       walk(Opcode.Position, left.rows, 0, rowTable(), row, height);
@@ -94,6 +108,7 @@ export function multiply(
     walk(Opcode.Position, result.rows, 0, rowTable(), row, height);
     const corner = at(batchOf(result, part), column);
     for (let i = 0; i < height; i++) {
+      if (isDeep) takeBack(resultTile() + i * ROW_BYTES, doubleAt(totalsTile(), i * width), width);
       finishRun(
         finish,
         at(corner, load<i32>(at(rowTable(), i))),
@@ -131,18 +146,30 @@ export function multiplyThin(
       const to = at(batchOf(result, batch), row * result.rows.step + column);
       if (right.rows.step == 1 && left.columns.step == 1) {
         for (let i = 0; i < count; i++)
-          store<f32>(at(to, i), dot(vector, at(weights, i * right.columns.step), depth));
+          store<f32>(at(to, i), longDot(vector, at(weights, i * right.columns.step), depth));
         continue;
       }
+      const isDeep = depth > LONGEST_SERIAL_RUN;
+      if (isDeep) clearDoubles(totalsTile(), count);
       fill(to, all(0), count);
       const rowBytes = at(0, right.rows.step);
       const factorBytes = at(0, left.columns.step);
       let i = 0;
-      for (; i + 4 <= depth; i += 4)
+      for (; i + 4 <= depth; i += 4) {
+        if (isDeep && i % TILE == 0) carryOver(totalsTile(), to, count);
         addFourScaled(to, weights + i * rowBytes, rowBytes, vector + i * factorBytes, factorBytes, count);
+      }
       for (; i < depth; i++) {
         addScaled(to, weights + i * rowBytes, v128.load32_splat(vector + i * factorBytes), count);
       }
+      if (isDeep) takeBack(to, totalsTile(), count);
     }
   }
+}
+
+function longDot(a: usize, b: usize, count: i32): f32 {
+  let sum: f64 = 0;
+  for (let start = 0; start < count; start += LONGEST_SERIAL_RUN)
+    sum += dot(at(a, start), at(b, start), min(LONGEST_SERIAL_RUN, count - start));
+  return <f32>sum;
 }

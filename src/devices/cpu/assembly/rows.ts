@@ -36,7 +36,7 @@ export function largestOf(row: usize, length: i32): f32 {
 /** Writes exp(x - largest), and gives the sum. A float sum keeps more digits when it is added up in blocks. */
 export function exponentiate(to: usize, row: usize, length: i32, largest: f32): f32 {
   const shift = all(largest);
-  let sum = all(0);
+  let sum: f64 = 0;
   while (length >= 4) {
     const count = min(length & ~3, BLOCK);
     let block = all(0);
@@ -45,15 +45,15 @@ export function exponentiate(to: usize, row: usize, length: i32, largest: f32): 
       v128.store(to, weights);
       block = add(block, weights);
     }
-    sum = add(sum, block);
+    sum += f32x4.extract_lane(total(block), 0);
     length -= count;
   }
   if (length > 0) {
     const weights = decay(sub(loadSome(row, length, all(-Infinity)), shift));
     storeSome(to, length, weights);
-    sum = add(sum, weights);
+    sum += f32x4.extract_lane(total(weights), 0);
   }
-  return f32x4.extract_lane(total(sum), 0);
+  return <f32>sum;
 }
 
 /** A row of nothing but minus infinity has no distribution. */
@@ -117,7 +117,7 @@ export function crossEntropy(
 
 /** The mean of a row's distances from `origin`, or of their squares. */
 function meanFrom(origin: v128, row: usize, length: i32, isSquared: bool): v128 {
-  let sum = all(0);
+  let sum: f64 = 0;
   for (let start = 0; start < length; start += BLOCK) {
     let block = all(0);
     for (let i = start; i < min(start + BLOCK, length); i += 8) {
@@ -129,9 +129,9 @@ function meanFrom(origin: v128, row: usize, length: i32, isSquared: bool): v128 
       );
       block = add(block, isSquared ? mulAdd(low, low, mul(high, high)) : add(low, high));
     }
-    sum = add(sum, block);
+    sum += f32x4.extract_lane(total(block), 0);
   }
-  return div(total(sum), all(<f32>length));
+  return all(<f32>(sum / length));
 }
 
 /** Layer normalisation, or without `isCentered`, RMS normalisation. It also writes each row's mean and 1 / deviation. */

@@ -14,6 +14,7 @@ const TABLE_BYTES: usize = TILE * 4 + 64;
 const LEFT: usize = 2 * TABLE_BYTES;
 const RIGHT: usize = LEFT + TILE * ROW_BYTES;
 const RESULT: usize = RIGHT + (TILE / 8) * PANEL_BYTES;
+const TOTALS: usize = RESULT + TILE * ROW_BYTES;
 
 /** An element to pack is at the sum of its row's and its column's position, which the caller lists here. */
 export function rowTable(): usize {
@@ -27,6 +28,11 @@ export function columnTable(): usize {
 /** Room for TILE rows of ROW_BYTES. */
 export function resultTile(): usize {
   return workspace + RESULT;
+}
+
+/** Room for TILE x TILE doubles. */
+export function totalsTile(): usize {
+  return workspace + TOTALS;
 }
 
 /** The packed right tile's eight columns from this one on. */

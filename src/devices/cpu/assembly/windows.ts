@@ -1,9 +1,10 @@
 // Kernels that slide a window over images of shape [batch, height, width, channels], four channels at a time.
 
-import { addProducts, addScaled, fill } from './arrays';
+import { addProducts, addQuotients, addScaled, divide, fill } from './arrays';
 import { Sliding } from './codes';
+import { addToDoubles } from './doubles';
 import { Finish, finished } from './finish';
-import { all, allInts, at, div, lanes, mulAdd, storeSome, where } from './vector';
+import { all, allInts, at, lanes, mulAdd, storeSome, where } from './vector';
 
 @unmanaged
 class Axis {
@@ -69,7 +70,7 @@ export function maxPool(
   }
 }
 
-/** A unit is an image. */
+/** A unit is an image. With `inDoubles`, that is what the output holds. */
 export function maxPoolGrad(
   first: i32,
   end: i32,
@@ -78,20 +79,24 @@ export function maxPoolGrad(
   dy: usize,
   winners: usize,
   output: usize,
+  inDoubles: bool,
 ): void {
+  const words = inDoubles ? 2 : 1;
   for (let image = first; image < end; image++) {
-    fill(at(output, image * imageSize), all(0), imageSize);
+    fill(at(output, image * imageSize * words), all(0), imageSize * words);
     for (let i = image * pooledSize; i < (image + 1) * pooledSize; i++) {
-      const to = at(output, load<i32>(at(winners, i)));
-      store<f32>(to, load<f32>(to) + load<f32>(at(dy, i)));
+      const to = at(output, load<i32>(at(winners, i)) * words);
+      if (inDoubles) store<f64>(to, load<f64>(to) + load<f32>(at(dy, i)));
+      else store<f32>(to, load<f32>(to) + load<f32>(at(dy, i)));
     }
   }
 }
 
 /**
  * Average pooling, its gradient, and those of depthwise convolution. Each ties a pixel of `pooled` to the pixels of `images`
- * under its window, and they differ in which of the three arrays is the sum. A unit is `rowsPerUnit` rows of `pooled`:
+ * under its window, and they differ in which of the three arrays is the sum. A unit is `pixelsPerUnit` pixels of `pooled`:
  * whole images where those are written. For the filter's gradient, each unit sums into a filter of its own.
+ * With `inDoubles`, which only pooling takes, the sum is an array of doubles.
  */
 export function slide(
   first: i32,
@@ -103,33 +108,31 @@ export function slide(
   pooled: usize,
   filters: usize,
   form: Sliding,
-  rows: i32,
-  rowsPerUnit: i32,
+  pixels: i32,
+  pixelsPerUnit: i32,
+  inDoubles: bool,
 ): void {
-  const imageSize = y.input * x.input * channels;
+  // How many words a pixel of each array takes.
+  const imageStep = inDoubles && form == Sliding.AvgPoolGrad ? 2 * channels : channels;
+  const pooledStep = inDoubles && form == Sliding.AvgPool ? 2 * channels : channels;
+  const imageSize = y.input * x.input * imageStep;
   const filterSize = y.size * x.size * channels;
   for (let unit = first; unit < end; unit++) {
+    let index = unit * pixelsPerUnit;
+    const last = min(index + pixelsPerUnit, pixels);
     const filter = form == Sliding.Conv2DFilterGrad ? at(filters, unit * filterSize) : filters;
     if (form == Sliding.Conv2DFilterGrad) fill(filter, all(0), filterSize);
-    else if (form == Sliding.AvgPoolGrad || form == Sliding.Conv2DInputGrad) {
-      fill(at(images, unit * imageSize), all(0), imageSize);
-    } else fill(at(pooled, unit * x.output * channels), all(0), x.output * channels);
+    else if (form == Sliding.AvgPool)
+      fill(at(pooled, index * pooledStep), all(0), (last - index) * pooledStep);
+    else fill(at(images, unit * imageSize), all(0), imageSize);
 
-    for (let row = unit * rowsPerUnit; row < min((unit + 1) * rowsPerUnit, rows); row++) {
+    for (let row = index / x.output; index < last; row++) {
       const image = at(images, (row / y.output) * imageSize);
-      for (let column = 0; column < x.output; column++) {
-        const pixel = at(pooled, (row * x.output + column) * channels);
-        visitWindow(
-          form,
-          y,
-          x,
-          originOf(y, row % y.output),
-          originOf(x, column),
-          channels,
-          image,
-          pixel,
-          filter,
-        );
+      const top = originOf(y, row % y.output);
+      for (const rowEnd = min((row + 1) * x.output, last); index < rowEnd; index++) {
+        const left = originOf(x, index - row * x.output);
+        const pixel = at(pooled, index * pooledStep);
+        visitWindow(form, y, x, top, left, channels, image, imageStep, pixel, filter, inDoubles);
       }
     }
   }
@@ -143,27 +146,29 @@ function visitWindow(
   left: i32,
   channels: i32,
   image: usize,
+  imageStep: i32,
   pixel: usize,
   filter: usize,
+  inDoubles: bool,
 ): void {
   const firstRow = firstTap(y, top);
   const endRow = endTap(y, top);
   const firstColumn = firstTap(x, left);
   const endColumn = endTap(x, left);
-  const taps = all(<f32>max((endRow - firstRow) * (endColumn - firstColumn), 1));
+  const taps = max((endRow - firstRow) * (endColumn - firstColumn), 1);
   for (let i = firstRow; i < endRow; i++) {
     for (let j = firstColumn; j < endColumn; j++) {
-      const under = at(image, ((top + i * y.dilation) * x.input + left + j * x.dilation) * channels);
+      const under = at(image, ((top + i * y.dilation) * x.input + left + j * x.dilation) * imageStep);
       const weights = at(filter, (i * x.size + j) * channels);
       if (form == Sliding.Conv2DInputGrad) addProducts(under, pixel, weights, channels);
       else if (form == Sliding.Conv2DFilterGrad) addProducts(weights, under, pixel, channels);
+      else if (inDoubles && form == Sliding.AvgPool) addToDoubles(pixel, under, 1.0 / taps, channels);
+      else if (inDoubles) addToDoubles(under, pixel, 1.0 / taps, channels);
       else if (form == Sliding.AvgPool) addScaled(pixel, under, all(1), channels);
-      else addScaled(under, pixel, div(all(1), taps), channels);
+      else addQuotients(under, pixel, all(<f32>taps), channels);
     }
   }
-  if (form != Sliding.AvgPool) return;
-  for (let i = 0; i < channels; i += 4)
-    storeSome(at(pixel, i), channels - i, div(v128.load(at(pixel, i)), taps));
+  if (form == Sliding.AvgPool && !inDoubles) divide(pixel, all(<f32>taps), channels);
 }
 
 /** A unit is a row of the output. The sums of sixteen channels stay in registers for the whole window. */

@@ -1,7 +1,8 @@
+import { sizeOf } from '../../../protocol/shape.js';
 import { broadcastLayout } from '../../../worker/layout.js';
 import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
-import { ATTENDING_QUERIES, Mask } from '../assembly/codes.js';
-import { floatWord, type Lowered } from '../job.js';
+import { ATTENDING_QUERIES, Mask, TILES_PER_CARRY } from '../assembly/codes.js';
+import { doubles, floatWord, type Lowered } from '../job.js';
 
 export function attention({
   op,
@@ -40,6 +41,9 @@ export function attention({
       ],
     };
   }
-  const args = [struct, ...[dy, ...outputs].map(({ storage }) => storage)];
-  return { jobs: [{ kernel: 'attendBackward', units: batch * keyHeads, work: 3 * work, args }] };
+  const tilesPerKey = (heads / keyHeads) * Math.ceil(queries / ATTENDING_QUERIES);
+  // Doubles for the keys take twice the memory of their gradients, so short sums do without.
+  const scratch = tilesPerKey > 4 * TILES_PER_CARRY ? [doubles(sizeOf(k.shape) + sizeOf(v.shape))] : [];
+  const args = [struct, ...[dy, ...outputs].map(({ storage }) => storage), scratch[0] ?? 0];
+  return { jobs: [{ kernel: 'attendBackward', units: batch * keyHeads, work: 3 * work, args }], scratch };
 }

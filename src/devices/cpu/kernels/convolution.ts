@@ -5,6 +5,7 @@ import { sizeOf } from '../../../protocol/shape.js';
 import { denseLayout, regionLayout } from '../../../worker/layout.js';
 import type { Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
 import { denseOperand } from '../../../worker/value.js';
+import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { inOrder, type Lowered } from '../job.js';
 import { place, withEpilogue, zeros } from './elementwise.js';
 import { axes, line, multiply, product, transposed, type Matrices } from './product.js';
@@ -184,11 +185,13 @@ export function convolution(kernel: ConvolutionKernel, threads: number): Lowered
   const {
     op,
     inputs,
-    attrs: { groups },
+    attrs: { groups, window },
     epilogue,
   } = kernel;
+  // A product keeps the digits of a long sum, and so takes a large filter.
   const isDepthwise =
     groups > 1 &&
+    (op === 'Conv2DFilterGrad' || sizeOf(window.size) <= LONGEST_SERIAL_RUN) &&
     inputs.every(({ shape }) => shape[3] === groups) &&
     (op !== 'Conv2DInputGrad' || inputs[1].shape[2] === 1);
   if (isDepthwise && op === 'Conv2D') return depthwise(kernel);

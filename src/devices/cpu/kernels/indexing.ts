@@ -1,7 +1,8 @@
 import { sizeOf } from '../../../protocol/shape.js';
 import { indexingExtents } from '../../../protocol/kernels.js';
-import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
-import type { Job, Lowered } from '../job.js';
+import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
+import { doubles, type Job, type Lowered, type Word } from '../job.js';
 
 function checking(kernel: 'checkRange' | 'checkFinite', x: Operand, output: Operand, bound = 0): Job {
   const units = sizeOf(x.shape);
@@ -40,15 +41,24 @@ export function scatterAdd({
 }: PrimitiveKernel<'ScatterAdd'>): Lowered {
   const { outer, length, inner, count } = indexingExtents(output, indices, attrs);
   const units = sizeOf(output.shape) / (length * inner);
-  const args = [
-    updates.storage,
-    indices.storage,
-    output.storage,
-    outer,
-    length,
-    inner,
-    count,
-    output.dtype === 'float32',
-  ];
-  return { jobs: [{ kernel: 'scatterAdd', units, work: units * count * (4 + inner / 4), args }] };
+  const isFloat = output.dtype === 'float32';
+  const args = [updates.storage, indices.storage, output.storage, outer, length, inner, count, isFloat];
+  const adding = (places: Word, totals: Word): Job => ({
+    kernel: 'scatterAdd',
+    units,
+    work: units * count * (4 + inner / 4),
+    args: [...args, places, totals],
+  });
+  if (!isFloat || count <= LONGEST_SERIAL_RUN) return { jobs: [adding(0, 0)] };
+
+  const batches = units / outer;
+  const places = new Storage(batches * length * 4);
+  const totals = doubles(units * Math.floor(count / LONGEST_SERIAL_RUN) * inner);
+  const finding: Job = {
+    kernel: 'findCrowdedRows',
+    units: batches,
+    work: batches * (count + length),
+    args: [indices.storage, places, length, count],
+  };
+  return { jobs: [finding, adding(places, totals)], scratch: [places, totals] };
 }

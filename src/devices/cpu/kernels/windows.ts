@@ -2,9 +2,9 @@
 
 import type { Window } from '../../../protocol/kernels.js';
 import { sizeOf, type Shape } from '../../../protocol/shape.js';
-import type { PrimitiveKernel, Storage } from '../../../worker/plan.js';
+import type { Expression, PrimitiveKernel, Storage } from '../../../worker/plan.js';
 import { Sliding } from '../assembly/codes.js';
-import { floats, inOrder, type Job, type Lowered, type Word } from '../job.js';
+import { doubles, floats, inOrder, type Job, type Lowered, type Word } from '../job.js';
 import type { ConvolutionKernel } from './convolution.js';
 import { withEpilogue } from './elementwise.js';
 import { withFinish } from './finish.js';
@@ -12,6 +12,9 @@ import { sumParts } from './reduce.js';
 
 /** How many pixels one part of a filter's gradient adds up. */
 const PART_PIXELS = 1024;
+
+/** A pool adds up more values than this in doubles. */
+const LONGEST_FLOAT_SUM = 512;
 
 const axesOf = ({ input, output, size, strides, dilations, before }: Window): Word[] =>
   [0, 1].map((axis) => [input, output, size, strides, dilations, before].map((pair) => pair[axis]));
@@ -24,11 +27,31 @@ function slide(
   window: Window,
   shape: Shape,
   arrays: Word[],
-  rowsPerUnit: number,
+  pixelsPerUnit: number,
+  inDoubles = false,
 ): Job {
-  const rows = shape[0] * window.output[0];
-  const args = [...axesOf(window), shape[3], ...arrays, Sliding[form], rows, rowsPerUnit];
-  return { kernel: 'slide', units: Math.ceil(rows / rowsPerUnit), work: workOf(window, shape), args };
+  const pixels = shape[0] * sizeOf(window.output);
+  const args = [...axesOf(window), shape[3], ...arrays, Sliding[form], pixels, pixelsPerUnit, inDoubles];
+  return { kernel: 'slide', units: Math.ceil(pixels / pixelsPerUnit), work: workOf(window, shape), args };
+}
+
+/** The most windows that one pixel lies under. */
+const overlapOf = ({ output, size }: Window): number =>
+  Math.min(size[0], output[0]) * Math.min(size[1], output[1]);
+
+/** Runs a job whose sums have up to `length` values each, and then the epilogue. */
+function summing(
+  epilogue: Expression,
+  length: number,
+  jobOn: (sums: Storage, inDoubles: boolean) => Job,
+): Lowered {
+  return withEpilogue(epilogue, (output) => {
+    if (length <= LONGEST_FLOAT_SUM) return { jobs: [jobOn(output, false)] };
+    const units = sizeOf(epilogue.shape);
+    const totals = doubles(units);
+    const rounding: Job = { kernel: 'roundDoubles', units, work: units, args: [output, totals] };
+    return { jobs: [jobOn(totals, true), rounding], scratch: [totals] };
+  });
 }
 
 export function maxPool({
@@ -48,10 +71,10 @@ export function maxPoolGrad({
   epilogue,
 }: PrimitiveKernel<'MaxPoolGrad'>): Lowered {
   const [units, , , channels] = dy.shape;
-  return withEpilogue(epilogue!, (output) => {
+  return summing(epilogue!, overlapOf(attrs), (sums, inDoubles) => {
     const sizes = [attrs.output, attrs.input].map((pair) => sizeOf(pair) * channels);
-    const args = [...sizes, dy.storage, winners.storage, output];
-    return { jobs: [{ kernel: 'maxPoolGrad', units, work: units * (sizes[0] + sizes[1] / 8), args }] };
+    const args = [...sizes, dy.storage, winners.storage, sums, inDoubles];
+    return { kernel: 'maxPoolGrad', units, work: units * (sizes[0] + sizes[1] / 8), args };
   });
 }
 
@@ -61,13 +84,14 @@ export function avgPool({
   attrs,
   epilogue,
 }: PrimitiveKernel<'AvgPool' | 'AvgPoolGrad'>): Lowered {
-  return withEpilogue(epilogue!, (output) => ({
-    jobs: [
-      op === 'AvgPool'
-        ? slide(op, attrs, shape, [storage, output, 0], 1)
-        : slide(op, attrs, shape, [output, storage, 0], attrs.output[0]),
-    ],
-  }));
+  if (op === 'AvgPool') {
+    return summing(epilogue!, sizeOf(attrs.size), (sums, inDoubles) =>
+      slide(op, attrs, shape, [storage, sums, 0], attrs.output[1], inDoubles),
+    );
+  }
+  return summing(epilogue!, overlapOf(attrs), (sums, inDoubles) =>
+    slide(op, attrs, shape, [sums, storage, 0], sizeOf(attrs.output), inDoubles),
+  );
 }
 
 /** For a convolution in which each group has one input channel and one output channel. */
@@ -85,12 +109,11 @@ export function depthwiseGradient(
 ): Lowered {
   const [{ shape, storage: first }, { storage: second }] = inputs;
   if (op === 'Conv2DInputGrad')
-    return { jobs: [slide(op, window, shape, [output, first, second], window.output[0])] };
-  const rowsPerUnit = Math.ceil(PART_PIXELS / window.output[1]);
-  const [parts, weights] = [Math.ceil((shape[0] * window.output[0]) / rowsPerUnit), output.bytes / 4];
+    return { jobs: [slide(op, window, shape, [output, first, second], sizeOf(window.output))] };
+  const [parts, weights] = [Math.ceil((shape[0] * sizeOf(window.output)) / PART_PIXELS), output.bytes / 4];
   const partials = floats(parts * weights);
   return inOrder(
-    { jobs: [slide('Conv2DFilterGrad', window, shape, [first, second, partials], rowsPerUnit)] },
+    { jobs: [slide('Conv2DFilterGrad', window, shape, [first, second, partials], PART_PIXELS)] },
     sumParts(partials, 1, parts, weights, output),
   );
 }
