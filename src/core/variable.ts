@@ -11,6 +11,8 @@ import { flatten } from './values.js';
 
 /** A tensor whose value can be replaced. An op sees the value that it had when the op was called. */
 export class Variable extends Tensor {
+  /** @internal Called before each use of its value, while a cluster may have a newer one. */
+  beforeUse: (() => void) | undefined;
   readonly #key: number;
   #trainable: boolean;
 
@@ -44,6 +46,7 @@ export class Variable extends Tensor {
 
   /** @internal */
   override get handle(): Handle {
+    this.beforeUse?.();
     return tracing.current?.read(this) ?? super.handle;
   }
 
