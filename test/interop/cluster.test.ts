@@ -73,7 +73,7 @@ describe('a function on the cluster', () => {
     expect([...tasksOf('MatMul'), ...new Set(tasksOf('TopKV2'))]).toEqual(['1', '0']);
   });
 
-  test('keeps a variable there until it is fetched, and takes one that is assigned here', async () => {
+  test('keeps a variable there until it is used here, and takes one that is assigned here', async () => {
     const tasksOf = watchNodes();
     const variable = gw.variable(2);
     cluster.place(variable, SECOND);
@@ -82,17 +82,42 @@ describe('a function on the cluster', () => {
       cluster.jit(() => variable.add(0)),
     ];
     const [, , eight] = await Promise.all([double(), double(), read()]);
-    expect([await eight.item(), await variable.item(), tasksOf('VarHandleOp')]).toEqual([8, 2, ['1']]);
+    expect([await eight.item(), await variable.item(), tasksOf('VarHandleOp')]).toEqual([8, 8, ['1']]);
     await cluster.fetch();
     expect(await variable.item()).toBe(8);
 
     const fetching = cluster.fetch();
     variable.assign(10);
     await Promise.all([fetching, double()]);
-    expect(await variable.item()).toBe(10);
-    await cluster.fetch();
     expect(await variable.item()).toBe(20);
     expect(() => cluster.place(variable, FIRST)).toThrow(/before its first use/);
+  });
+
+  test('fetches a variable only for a use here: an op, a tape, jit, an update, an argument or dispose', async () => {
+    const [weights, count] = [gw.variable(gw.ones([20_000])), gw.variable(gw.scalar(0, 'int32'), false)];
+    const step = cluster.jit(() => (weights.assignAdd(weights), count.assignAdd(1)));
+    const total = gw.jit(() => weights.mean());
+    await step();
+    const run = vi.spyOn(Master.prototype, 'run');
+    onTestFinished(() => run.mockRestore());
+    await Promise.all([step(), step()]);
+    expect(run).toHaveBeenCalledTimes(2);
+
+    expect([await total().item(), await count.item()]).toEqual([8, 3]);
+    expect(run).toHaveBeenCalledTimes(3);
+    void step();
+    expect(await total().item()).toBe(16);
+    void step();
+    const tape = new gw.GradientTape();
+    const loss = tape.record(() => weights.square().sum());
+    expect(await tape.gradient(loss, weights).max().item()).toBe(64);
+    void step();
+    weights.assignAdd(1);
+    await step();
+    expect(await (await cluster.jit((x) => x.max())(weights)).item()).toBe(130);
+    await step();
+    await cluster.dispose();
+    expect([await total().item(), await count.item()]).toEqual([260, 8]);
   });
 
   test('shares no variable with another client', async () => {

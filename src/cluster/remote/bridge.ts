@@ -8,7 +8,8 @@ import { decoded } from '../../protocol/pixels.js';
 import type { Attrs, Op } from '../../protocol/primitives.js';
 import { runsRoutines, type Routine, type Running } from '../../protocol/routines.js';
 import { bytesOf, type Spec } from '../../protocol/shape.js';
-import { GradwireError, statusOf } from '../../protocol/status.js';
+import { GradwireError } from '../../protocol/status.js';
+import { uploadLater } from '../upload-later.js';
 import { RemoteConnection } from './connection.js';
 
 const withoutWgsl = new WeakSet<Routine>();
@@ -33,16 +34,10 @@ function checkFits(spec: Spec, { connection, name }: Device): void {
   );
 }
 
-/** The target's later messages wait for the bytes. A failure travels in their place. */
 function carry(source: Handle, target: Device): Handle {
   checkFits(source, target);
-  const attrs: Attrs<'Upload'> = { dtype: source.dtype, shape: source.shape, data: new Int32Array() };
-  const arriving = source.device.connection.read(source).then(
-    (bytes) => (attrs.data = new Int32Array(bytes)),
-    (error) => (attrs.failure = statusOf(error)),
-  );
-  target.connection.hold(arriving);
-  return enqueue('Upload', [], attrs, target)[0];
+  const data = source.device.connection.read(source).then((bytes) => new Int32Array(bytes));
+  return uploadLater(source, data, target);
 }
 
 const mirrors = new WeakMap<Handle, Map<Device, Handle>>();

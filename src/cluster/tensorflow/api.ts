@@ -23,9 +23,9 @@ export interface Cluster {
   ): (...args: JitArguments<Args>) => Promise<Result>;
   /** Says which task holds these variables, before their first use. */
   place(variables: Nested<Variable>, task: TaskName): void;
-  /** Gives the local variables the values that the cluster has assigned. Until then they keep their old ones. */
+  /** Gives the local variables the values that the cluster has assigned. Using one of them here does that too. */
   fetch(): Promise<void>;
-  /** Frees all that this client has on the cluster, once its calls have ended. What was not fetched is lost. */
+  /** Fetches the variables once all calls have ended, and then frees all that this client has on the cluster. */
   dispose(): Promise<void>;
 }
 

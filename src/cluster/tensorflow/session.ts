@@ -1,5 +1,7 @@
 // Runs traces on a master, one call after another, and keeps track of where each variable's newest value is.
 
+import { underSignal } from '../../core/cancellation.js';
+import { withRecorders } from '../../core/dispatch.js';
 import { reserveDraws } from '../../core/draws.js';
 import { Handle } from '../../core/handle.js';
 import { upload } from '../../core/operands.js';
@@ -7,12 +9,14 @@ import { onDevice } from '../../core/placement.js';
 import { scoped } from '../../core/scope.js';
 import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
+import { withTracer } from '../../core/tracing.js';
 import type { Flattened } from '../../core/values.js';
 import { assignAll, Variable } from '../../core/variable.js';
 import type { Literal } from '../../io/export/block.js';
 import type { TaskName } from '../../protocol/devices.js';
 import { GradwireError, show } from '../../protocol/status.js';
 import type { TracedFunction } from '../../trace/traced-function.js';
+import { uploadLater } from '../upload-later.js';
 import { Graphs, type Entry, type Home } from './graphs.js';
 import type { Master } from './master.js';
 
@@ -21,9 +25,15 @@ interface Resident {
   task?: TaskName;
   /** The local value that the cluster started from, or gave. Any other is newer than the cluster's. */
   known?: Handle;
-  /** How often it has been sent. */
-  sends: number;
-  isAssignedThere?: boolean;
+  /** How many calls have assigned it there, and how many of those the local value has caught up with. */
+  assignments: number;
+  fetched: number;
+}
+
+/** A variable whose newest value is on the cluster, after so many assignments. */
+interface Lag {
+  readonly variable: Variable;
+  readonly assignments: number;
 }
 
 /** Starts to read now. The failure of a read that nobody awaits, after an earlier one has failed, is dropped. */
@@ -46,6 +56,7 @@ export class Session {
   readonly #residents = new Map<Variable, Resident>();
   readonly #entries = new WeakMap<TracedFunction, Promise<Entry>>();
   #last: Promise<unknown> = Promise.resolve();
+  #fetchesOnUse = true;
 
   constructor(master: Master, tasks: ReadonlyMap<TaskName, string>) {
     [this.#master, this.#tasks] = [master, tasks];
@@ -67,11 +78,18 @@ export class Session {
 
   /** It takes all its values before it first waits. */
   run(name: string, traced: TracedFunction, args: readonly Tensor[]): Promise<Flattened[]> {
-    const variables = traced.captures.filter((capture) => capture instanceof Variable);
-    const steps = [this.#send(variables), this.#entryOf(name, traced, variables)] as const;
-    const { key, call } = reserveDraws(traced.body.draws);
+    // An argument is read here, so a variable that is one must be up to date.
     const values = args.map(literalOf);
-    for (const variable of traced.assigned) this.#residentOf(variable).isAssignedThere = true;
+    const variables = traced.captures.filter((capture) => capture instanceof Variable);
+    const steps = [
+      this.#locally(() => this.#send(variables)),
+      this.#entryOf(name, traced, variables),
+    ] as const;
+    const { key, call } = reserveDraws(traced.body.draws);
+    for (const variable of traced.assigned) {
+      this.#residentOf(variable).assignments++;
+      variable.beforeUse = this.#fetchForUse;
+    }
     return this.#inTurn(async () => {
       const [, entry] = await Promise.all(steps);
       const literals = [...(await Promise.all(values)), ints([2], key!), ints([], [call])];
@@ -83,32 +101,86 @@ export class Session {
   }
 
   fetch(): Promise<void> {
-    for (const variable of this.#residents.keys()) if (variable.isDisposed) this.#residents.delete(variable);
-    const isBehind = ([variable, { known, isAssignedThere }]: [Variable, Resident]): boolean =>
-      Boolean(isAssignedThere) && !variable.isDisposed && variable.handle === known;
-    const behind = [...this.#residents].filter(isBehind);
-    const sent = behind.map(([, resident]) => resident.sends);
+    const behind = this.#behind();
     return this.#inTurn(async () => {
-      if (behind.length === 0) return;
-      const values = await this.#master.run({ fetches: behind.map(([, { home }]) => `${home!.read}:0`) });
-      // What was assigned here in the meantime is newer.
-      const updates = behind.flatMap((each, i) =>
-        isBehind(each) && each[1].sends === sent[i] ? [[each[0], values[i]] as const] : [],
-      );
-      scoped(() =>
-        assignAll(
-          updates.map(([variable, value]) => [
-            variable,
-            onDevice(variable.handle.device, () => upload(value)),
-          ]),
-        ),
-      );
-      for (const [variable] of updates) this.#residentOf(variable).known = variable.handle;
+      const values = await this.#valuesOf(behind);
+      // What was fetched for a use in the meantime is newer.
+      const stillBehind = new Set(this.#behind().map(({ variable }) => variable));
+      const isNews = ({ variable, assignments }: Lag): boolean =>
+        stillBehind.has(variable) && this.#residentOf(variable).fetched < assignments;
+      const valueOf = new Map(behind.map(({ variable }, i) => [variable, values[i]]));
+      this.#adopt(behind.filter(isNews), (variable) => upload(valueOf.get(variable)!));
     });
   }
 
-  close(): Promise<void> {
-    return this.#inTurn(() => this.#master.close());
+  /** What was trained on the tasks would go with them, so it is fetched first. */
+  async close(): Promise<void> {
+    try {
+      if (!this.#master.ending) await this.fetch();
+    } finally {
+      await this.#inTurn(() => this.#master.close());
+      for (const variable of this.#residents.keys())
+        if (variable.beforeUse === this.#fetchForUse) variable.beforeUse = undefined;
+    }
+  }
+
+  /** Fetches without waiting: the local engine's later calls wait for the bytes. A failure travels in their place. */
+  readonly #fetchForUse = (): void => {
+    if (!this.#fetchesOnUse || this.#master.ending) return;
+    const behind = this.#behind();
+    if (behind.length === 0) return;
+    const values = this.#inTurn(() => this.#valuesOf(behind));
+    this.#adopt(behind, (variable, i) => {
+      const data = values.then((all) => all[i].data);
+      return new Tensor(uploadLater(variable, data, variable.placement!));
+    });
+  };
+
+  #behind(): Lag[] {
+    for (const variable of this.#residents.keys()) if (variable.isDisposed) this.#residents.delete(variable);
+    return this.#locally(() =>
+      [...this.#residents].flatMap(([variable, { known, assignments, fetched }]) =>
+        fetched < assignments && !variable.placement!.hasEnded && variable.handle === known
+          ? { variable, assignments }
+          : [],
+      ),
+    );
+  }
+
+  async #valuesOf(behind: readonly Lag[]): Promise<Flattened[]> {
+    if (behind.length === 0) return [];
+    return this.#master.run({
+      fetches: behind.map(({ variable }) => `${this.#residentOf(variable).home!.read}:0`),
+    });
+  }
+
+  /** Gives local variables the cluster's values, as one update. */
+  #adopt(behind: readonly Lag[], valueOf: (variable: Variable, index: number) => Tensor): void {
+    const updateOf = ({ variable }: Lag, i: number): [Variable, Tensor] => [
+      variable,
+      onDevice(variable.placement!, () => valueOf(variable, i)),
+    ];
+    this.#locally(() => {
+      scoped(() => assignAll(behind.map(updateOf)));
+      for (const { variable, assignments } of behind) {
+        const resident = Object.assign(this.#residentOf(variable), {
+          known: variable.handle,
+          fetched: assignments,
+        });
+        if (resident.assignments === assignments) variable.beforeUse = undefined;
+      }
+    });
+  }
+
+  /** Runs `work` on the local values as they are, unseen by the trace, tape or signal that a variable is used under. */
+  #locally<T>(work: () => T): T {
+    const outer = this.#fetchesOnUse;
+    this.#fetchesOnUse = false;
+    try {
+      return withTracer(undefined, () => withRecorders([], () => underSignal(undefined, work)));
+    } finally {
+      this.#fetchesOnUse = outer;
+    }
   }
 
   #inTurn<T>(work: () => Promise<T>): Promise<T> {
@@ -118,7 +190,7 @@ export class Session {
   }
 
   #residentOf(variable: Variable): Resident {
-    if (!this.#residents.has(variable)) this.#residents.set(variable, { sends: 0 });
+    if (!this.#residents.has(variable)) this.#residents.set(variable, { assignments: 0, fetched: 0 });
     return this.#residents.get(variable)!;
   }
 
@@ -138,7 +210,7 @@ export class Session {
     const values = changed.map(literalOf);
     const residents = changed.map((variable): Resident => {
       const resident = this.#residentOf(variable);
-      return Object.assign(resident, { known: variable.handle, sends: resident.sends + 1 });
+      return Object.assign(resident, { known: variable.handle, fetched: resident.assignments });
     });
     const send = async (): Promise<void> => {
       const added = changed.flatMap((variable, i) =>
