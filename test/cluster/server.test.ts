@@ -4,7 +4,7 @@ import * as gw from 'gradwire';
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
@@ -12,6 +12,7 @@ import { Assembler, framesOf, PROTOCOL, tokenProtocol } from '../../src/cluster/
 import { settingsOf } from '../../src/cluster/server/settings.js';
 import { useEngine } from '../support/engine.js';
 import { remoteOf, serverWith, startServer, token } from '../support/server.js';
+import { range } from '../support/values.js';
 
 useEngine();
 
@@ -65,6 +66,16 @@ describe('the door', () => {
       .toBe(true);
   });
 
+  test('lets a crowd in one after another, and none gives up while it waits', async () => {
+    const server = await serverWith();
+    const crowd = range(4 * availableParallelism());
+    const remotes = await Promise.all(
+      crowd.map((i) => remoteOf(server, `remote:${i}`, { timeout: undefined })),
+    );
+    const sums = remotes.map(({ name }, i) => gw.scalar(i).to(name).add(1).item());
+    expect(await Promise.all(sums)).toEqual(crowd.map((i) => i + 1));
+  });
+
   test('speaks TLS, to a client that trusts its certificate', async () => {
     const folder = mkdtempSync(join(tmpdir(), 'gradwire-tls-'));
     onTestFinished(() => rmSync(folder, { recursive: true }));
@@ -88,6 +99,32 @@ describe('a client', () => {
     await expect(hold(a).data()).rejects.toMatchObject({ code: 'RESOURCE_EXHAUSTED' });
     expect(() => gw.zeros([6_000_000]).to(a.name)).toThrow(/24000000 bytes.*--max-message/);
     expect(await first.max().item()).toBeLessThan(1);
+  });
+
+  test.each([
+    ['reads', (x) => x.data()],
+    ['uploads', (x) => gw.withDevice(x.device, () => gw.tensor(new Float32Array(x.size)).sum()).item()],
+  ])('can abort work that more %s wait behind than the server holds', async (_, waitingCall) => {
+    const { name } = await remoteOf(await serverWith('--max-message', '40'));
+    const large = gw.withDevice(name, () => gw.randomUniform([4_000_000]));
+    const controller = new AbortController();
+    const endless = gw.withSignal(controller.signal, () =>
+      gw.whileLoop(
+        (x) => x.greater(-1),
+        (x) => x.add(1),
+        gw.scalar(0).to(name),
+      ),
+    );
+    const outcome = endless.item().catch(({ code }) => code);
+    const behind = range(7).map(() => waitingCall(large));
+    await new Promise((resolve) => setImmediate(resolve));
+    controller.abort();
+    expect(await outcome).toBe('CANCELLED');
+    expect(await Promise.all(behind)).toHaveLength(7);
+  });
+
+  test('is never dropped for being idle, unless the server is told to', () => {
+    expect(settingsOf([]).session.keepAliveSeconds).toBeUndefined();
   });
 
   test('is collected when it has been idle, but not while it waits', async () => {

@@ -60,13 +60,19 @@ async function linkTo(url: string, options: RemoteOptions): Promise<[Link, Terms
   const abort = (): void => stop(ABORTED);
   const expire = (): void =>
     stop({ code: 'UNAVAILABLE', message: `${url} was not reached in ${timeout} ms: ${lastCause}` });
-  const timer = setTimeout(expire, timeoutOf(timeout));
+  let timer = setTimeout(expire, timeoutOf(timeout));
+  const extend = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(expire, timeout);
+  };
   signal?.addEventListener('abort', abort);
   try {
     for (let delay = RETRY_MS.first; ; delay = Math.min(2 * delay, RETRY_MS.longest)) {
       if (signal?.aborted) throw errorOf(ABORTED);
       const link = new Link(platform.openSocket(url, [PROTOCOL, tokenProtocol(token)], ca), timeout);
+      link.onHeartbeat = extend;
       const outcome = await Promise.race([link.terms, link.failure, stopped]);
+      link.onHeartbeat = undefined;
       if ('info' in outcome) return [link, outcome];
       link.terminate();
       if (link.wasRefused) throw errorOf(outcome);

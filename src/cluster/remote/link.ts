@@ -5,7 +5,8 @@ import type { Thread } from '../../core/connection.js';
 import type { Engine, Reply } from '../../protocol/program.js';
 import { messageOf, type Status } from '../../protocol/status.js';
 import type { Socket } from '../platform.js';
-import { Assembler, framesOf, HEARTBEAT_MS, type Notice, type Terms } from './wire.js';
+import { Outbox, type Call } from './outbox.js';
+import { Assembler, HEARTBEAT_MS, type Notice, type Terms } from './wire.js';
 
 /** The calls that a server answers. */
 export const METHODS = ['run', 'read', 'sync', 'compile', 'stats', 'inspect', 'cancel'] as const;
@@ -20,9 +21,12 @@ export class Link implements Thread {
   readonly terms: Promise<Terms>;
   /** Whether the server itself said why it ended the link. */
   wasRefused = false;
+  /** Called at each sign of life, which a server also sends to a client that waits for its turn. */
+  onHeartbeat?: () => void;
 
   readonly #socket: Socket;
   readonly #timeout: number;
+  readonly #outbox = new Outbox((frame) => this.#socket.socket.send(frame));
   readonly #replies = new EventTarget();
   #fail!: (status: Status) => void;
   #admit!: (terms: Terms) => void;
@@ -66,9 +70,10 @@ export class Link implements Thread {
     if (socket.binaryType === 'blob') socket.binaryType = 'arraybuffer';
     socket.addEventListener('message', ({ data }: MessageEvent<ArrayBuffer | Uint8Array>) => {
       this.#silentTicks = 0;
+      if (data.byteLength === 0) this.onHeartbeat?.();
       try {
         const received = assembler.add(ArrayBuffer.isView(data) ? data : new Uint8Array(data));
-        if (received) this.#take(received.message as Notice);
+        if (received) this.#take(received.message as Notice | Call);
       } catch (error) {
         this.#drop(`the server sent what is no message: ${messageOf(error)}`);
       }
@@ -79,17 +84,22 @@ export class Link implements Thread {
     socket.addEventListener('close', () => this.#drop('the link was dropped'));
   }
 
-  #take(message: Notice): void {
-    if ('terms' in message) this.#admit(message.terms);
-    else if ('ending' in message) {
+  #take(message: Notice | Call): void {
+    if ('terms' in message) {
+      this.#outbox.mostBytes = message.terms.maxMessageBytes;
+      this.#admit(message.terms);
+    } else if ('ending' in message) {
       this.wasRefused = true;
       this.#fail(message.ending);
-    } else this.#replies.dispatchEvent(new MessageEvent('message', { data: message }));
+    } else {
+      this.#outbox.answered(message.id);
+      this.#replies.dispatchEvent(new MessageEvent('message', { data: message }));
+    }
   }
 
   #engine(): Engine {
     const endpoint: Endpoint = {
-      postMessage: (message) => framesOf(message).forEach((frame) => this.#socket.socket.send(frame)),
+      postMessage: (message: Call) => this.#outbox.post(message),
       addEventListener: (type, listener) => this.#replies.addEventListener(type, listener),
       removeEventListener: (type, listener) => this.#replies.removeEventListener(type, listener),
     };

@@ -8,6 +8,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import { createServer as createSecureServer } from 'node:https';
 import type { AddressInfo, Socket } from 'node:net';
+import { availableParallelism } from 'node:os';
 import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import { workerSource } from '../../hosts/node-source.js';
@@ -18,6 +19,7 @@ import type { Assignment } from './session-entry.js';
 import sessionScript from './session-entry.ts?script';
 import { dismiss } from './session.js';
 import type { Settings } from './settings.js';
+import { WaitingRoom } from './waiting-room.js';
 
 export interface Server {
   readonly url: string;
@@ -83,6 +85,10 @@ function startSession(socket: Socket, assignment: Assignment): ChildProcess {
   return child;
 }
 
+/** Resolves once a session has started its engine, or has failed to. */
+const startOf = (child: ChildProcess): Promise<unknown> =>
+  new Promise((resolve) => child.on('error', resolve).on('exit', resolve).stdio?.[4]?.on('data', resolve));
+
 export async function serve(settings: Settings): Promise<Server> {
   const { host, port, tls, session } = settings;
   const common = { ...session, wsPath: pathOfPeer('ws'), worker: workerSource(), cpuKernels };
@@ -91,13 +97,14 @@ export async function serve(settings: Settings): Promise<Server> {
     maxPayload: 1,
   });
   const sessions = new Set<ChildProcess>();
+  const waitingRoom = new WaitingRoom(availableParallelism());
 
   const server = tls ? createSecureServer(tls) : createServer();
   server.on('request', (_, response) =>
     response.writeHead(426).end('Connect with connectRemote of gradwire/cluster.\n'),
   );
   server.on('upgrade', (request: IncomingMessage, socket: Socket, head: Buffer) => {
-    const refusal = refusalOf(request, settings, sessions.size);
+    const refusal = refusalOf(request, settings, sessions.size + waitingRoom.size);
     if (refusal)
       return doorman.handleUpgrade(request, socket, head, (client) =>
         dismiss(
@@ -105,12 +112,13 @@ export async function serve(settings: Settings): Promise<Server> {
           refusal,
         ),
       );
-    const child = startSession(socket.setNoDelay().setKeepAlive(true, PROBE_MS), {
-      ...common,
-      headers: request.headers,
+    const { headers } = request;
+    waitingRoom.enter(socket.setNoDelay().setKeepAlive(true, PROBE_MS), headers, () => {
+      const child = startSession(socket, { ...common, headers });
+      sessions.add(child);
+      child.once('close', () => sessions.delete(child));
+      return startOf(child);
     });
-    sessions.add(child);
-    child.once('close', () => sessions.delete(child));
   });
   await once(server.listen(port, host), 'listening');
 
@@ -118,6 +126,7 @@ export async function serve(settings: Settings): Promise<Server> {
   return {
     url: `${tls ? 'wss' : 'ws'}://${family === 'IPv6' ? `[${address}]` : address}:${bound}`,
     async close(): Promise<void> {
+      waitingRoom.close();
       for (const child of sessions) child.kill('SIGKILL');
       server.close().closeAllConnections();
       await once(server, 'close');

@@ -1,4 +1,5 @@
-// The process of one client. Descriptor 3 has the client's bytes, from the handshake on, and 4 ends with the server.
+// The process of one client. Descriptor 3 has the client's bytes, after the handshake. 4 tells the server that the
+// engine has started, and ends with the server.
 
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { startThread, type WorkerSource } from '../../hosts/node-thread.js';
@@ -14,7 +15,7 @@ export interface Assignment {
   readonly deviceOptions: DeviceOptions;
   readonly allowsWgsl: boolean;
   readonly maxMessageBytes: number;
-  readonly keepAliveSeconds: number;
+  readonly keepAliveSeconds?: number;
 }
 
 /** The server writes this before the script. */
@@ -31,8 +32,13 @@ const { engine, failure } = startThread(worker);
 void engine.provideCpuKernels({ value: cpuKernels });
 
 void engine.start(device, deviceOptions).then((started) => {
+  lifeline.write('started');
+  // The server has answered the handshake. `ws` takes over no socket without answering it, so that write is dropped.
+  const { write } = stream;
+  stream.write = () => true;
   const server = new ws.WebSocketServer({ noServer: true, maxPayload: terms.maxMessageBytes });
   server.handleUpgrade({ method: 'GET', headers } as IncomingMessage, stream, Buffer.alloc(0), (socket) => {
+    stream.write = write;
     // It has closed the socket by then.
     socket.on('error', () => {});
     if ('failure' in started) return dismiss(socket, started.failure);

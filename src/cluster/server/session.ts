@@ -10,19 +10,18 @@ import type { Engine } from '../../protocol/program.js';
 import { bytesOf } from '../../protocol/shape.js';
 import { GradwireError, messageOf, type Status } from '../../protocol/status.js';
 import { METHODS } from '../remote/link.js';
+import { CALL_BYTES } from '../remote/outbox.js';
 import { Assembler, framesOf, HEARTBEAT_MS, type Notice, type Received, type Terms } from '../remote/wire.js';
 import { id, Validator } from './validator.js';
-
-/** What a waiting call takes besides its bytes, so that tiny ones cannot pile up either. */
-const CALL_BYTES = 4096;
 
 /** Time for a last message to leave. */
 const FAREWELL_MS = 1000;
 
 interface Call {
   readonly id: string;
-  /** Of the message and of its answer. */
-  readonly bytes: number;
+  readonly method: (typeof METHODS)[number];
+  readonly messageBytes: number;
+  readonly answerBytes: number;
   start(): Promise<unknown>;
 }
 
@@ -40,12 +39,14 @@ export class Session {
   readonly #terms: Terms;
   readonly #validator: Validator;
   readonly #assembler: Assembler;
-  readonly #idleTimer: NodeJS.Timeout;
+  readonly #idleTimer?: NodeJS.Timeout;
   readonly #waiting: Call[] = [];
-  /** Of the calls whose answers have not left yet. */
+  /** Of the messages of all calls whose answers have not left yet. */
+  #heldBytes = 0;
+  /** Of the messages and the answers of those among them that have started. */
   #openBytes = 0;
 
-  constructor(socket: WebSocket, stream: Duplex, engine: Engine, terms: Terms, keepAliveSeconds: number) {
+  constructor(socket: WebSocket, stream: Duplex, engine: Engine, terms: Terms, keepAliveSeconds?: number) {
     [this.#socket, this.#stream, this.#engine, this.#terms] = [socket, stream, engine, terms];
     this.#validator = new Validator(terms.allowsWgsl);
     this.#assembler = new Assembler(terms.maxMessageBytes);
@@ -53,7 +54,7 @@ export class Session {
       const message = `the server freed this client's tensors after ${keepAliveSeconds} s without a call`;
       if (this.#openBytes === 0) dismiss(socket, { code: 'UNAVAILABLE', message });
     };
-    this.#idleTimer = setTimeout(collect, keepAliveSeconds * 1000);
+    if (keepAliveSeconds) this.#idleTimer = setTimeout(collect, keepAliveSeconds * 1000);
     setInterval(() => socket.bufferedAmount === 0 && socket.send(new Uint8Array()), HEARTBEAT_MS);
     socket.on('message', (frame: Buffer) => this.#receive(frame));
     void this.#send({ terms } satisfies Notice);
@@ -61,10 +62,10 @@ export class Session {
 
   #receive(frame: Buffer): void {
     if (this.#socket.readyState !== this.#socket.OPEN) return;
-    this.#idleTimer.refresh();
+    this.#idleTimer?.refresh();
     try {
       const received = this.#assembler.add(frame);
-      if (received) this.#waiting.push(this.#callOf(received));
+      if (received) this.#take(this.#callOf(received));
     } catch (error) {
       const code = error instanceof GradwireError ? error.code : 'INVALID_ARGUMENT';
       return dismiss(this.#socket, { code, message: `the server refused a message: ${messageOf(error)}` });
@@ -72,19 +73,30 @@ export class Session {
     this.#proceed();
   }
 
-  /** A client that sends faster than the engine works, or reads no answers, is made to wait. */
+  #take(call: Call): void {
+    this.#heldBytes += call.messageBytes;
+    // The calls ahead of an abort may be waiting for the very work that it ends.
+    if (call.method === 'cancel') void this.#answer(call);
+    else this.#waiting.push(call);
+  }
+
+  /**
+   * A client that sends faster than the engine works, or reads no answers, is made to wait. Gradwire's own client
+   * stays within the limit, so its socket is always read.
+   */
   #proceed(): void {
     while (this.#waiting.length > 0 && this.#openBytes < this.#terms.maxMessageBytes)
       void this.#answer(this.#waiting.shift()!);
-    if (this.#waiting.length > 0) this.#socket.pause();
+    if (this.#heldBytes > this.#terms.maxMessageBytes + CALL_BYTES) this.#socket.pause();
     else if (this.#socket.isPaused) this.#socket.resume();
   }
 
-  async #answer({ id, bytes, start }: Call): Promise<void> {
-    this.#openBytes += bytes;
+  async #answer({ id, messageBytes, answerBytes, start }: Call): Promise<void> {
+    this.#openBytes += messageBytes + answerBytes;
     await this.#send({ id, type: 'RAW', value: (await start()) ?? {} });
-    this.#openBytes -= bytes;
-    this.#idleTimer.refresh();
+    this.#openBytes -= messageBytes + answerBytes;
+    this.#heldBytes -= messageBytes;
+    this.#idleTimer?.refresh();
     this.#proceed();
   }
 
@@ -110,7 +122,9 @@ export class Session {
     if (buffers.length > 0 && typeof args[0] === 'object') transfer(args[0], buffers);
     return {
       id: text('the id', call.id),
-      bytes: bytes + answerBytes + CALL_BYTES,
+      method,
+      messageBytes: bytes + CALL_BYTES,
+      answerBytes,
       start: () => (this.#engine[method] as (...args: unknown[]) => Promise<unknown>)(...args),
     };
   }

@@ -36,7 +36,7 @@ export const USAGE = `Usage: gradwire serve [options]
   --memory MiB       The device memory of each client (1024)
   --max-clients n    (64)
   --max-message MiB  A tensor that a client sends can take half of it (256)
-  --keep-alive s     How long an idle client keeps its tensors (600)
+  --keep-alive s     Drops a client that makes no call for that long (never)
   --allow-wgsl       Runs the kernels of defineOp`;
 
 const MIB = 2 ** 20;
@@ -55,7 +55,7 @@ const FLAGS = {
   memory: { ...text, default: '1024' },
   'max-clients': { ...text, default: '64' },
   'max-message': { ...text, default: '256' },
-  'keep-alive': { ...text, default: '600' },
+  'keep-alive': text,
   'allow-wgsl': { type: 'boolean', default: false },
 } as const;
 
@@ -95,7 +95,7 @@ export function settingsOf(args: string[]): Settings {
       allowsWgsl: values['allow-wgsl'],
       // Half of it must hold a batch's 16 MiB of other uploads, and its nodes.
       maxMessageBytes: numberOf('max-message', 40, 2047) * MIB,
-      keepAliveSeconds: numberOf('keep-alive', 1, 2_000_000),
+      keepAliveSeconds: values['keep-alive'] === undefined ? undefined : numberOf('keep-alive', 1, 2_000_000),
     },
   };
 }
