@@ -20,27 +20,35 @@ fn with_sign_of(magnitude: f32, x: f32) -> f32 {
   return bitcast<f32>((bitcast<u32>(magnitude) & 0x7fffffffu) | (bitcast<u32>(x) & 0x80000000u));
 }
 
-// WGSL's `/` may be 2.5 units in the last place off, so that 41.0 / 41.0 is below 1. This divides the mantissas, and
-// corrects their quotient by its remainder. That is found in integers, since `fma` need not be fused.
-fn divide(a: f32, b: f32) -> f32 {
-  let a_bits = bitcast<i32>(a);
-  let b_bits = bitcast<i32>(b);
-  let divisor = (b_bits & 0x7fffff) | 0x800000;
-  let is_smaller = (a_bits & 0x7fffff) < (b_bits & 0x7fffff);
-  let dividend = ((a_bits & 0x7fffff) | 0x800000) << u32(is_smaller);
-  let inverse = 1.0 / f32(divisor);
-  let estimate = i32(f32(dividend) * inverse * 0x1p23f);
-  // Both products overflow, but their difference is small, so its 32 bits are right.
-  let remainder = (dividend << 23u) - estimate * divisor;
-  let mantissa = estimate + i32(round(f32(remainder) * inverse));
+// A float's digits, as a number from 1 up to 2.
+fn significand(bits: u32) -> f32 { return bitcast<f32>((bits & 0x7fffffu) | 0x3f800000u); }
 
-  let a_exponent = (a_bits >> 23u) & 0xff;
-  let b_exponent = (b_bits >> 23u) & 0xff;
-  let exponent = a_exponent - b_exponent + 127 - i32(is_smaller);
-  // The mantissa's leading bit adds one to the exponent.
-  let bits = (((exponent - 1) << 23u) + mantissa) | ((a_bits ^ b_bits) & lowest_i32());
-  let all_normal = all(vec3u(vec3i(a_exponent, b_exponent, exponent) - 1) < vec3u(254));
-  return select(a / b, bitcast<f32>(bits), all_normal);
+// Those digits as a whole number, from 2^23 up to 2^24.
+fn whole_digits(x: f32) -> u32 { return bitcast<u32>(x) - 0x3f000000u; }
+
+// WGSL's `/` may be 2.5 units in the last place off, so that 41.0 / 41.0 is below 1. This divides the significands, and
+// corrects their quotient by its remainder. That is found in integers, since `fma` need not be fused.
+// It has no shifts, which a software adapter does one lane at a time.
+fn divide(a: f32, b: f32) -> f32 {
+  let a_bits = bitcast<u32>(a);
+  let b_bits = bitcast<u32>(b);
+  let dividend = significand(a_bits);
+  let divisor = significand(b_bits);
+  // One step of the exponent, if the dividend must be doubled for a quotient from 1 up to 2.
+  let doubling = u32(dividend < divisor) * 0x800000u;
+  let inverse = 1.0 / divisor;
+  let estimate = clamp(bitcast<f32>(bitcast<u32>(dividend) + doubling) * inverse, 1.0, 0x1.fffffep0f);
+  // Both products overflow, but their difference is small, so its 32 bits are right.
+  let remainder = whole_digits(dividend) * (0x800000u + doubling) - whole_digits(estimate) * whole_digits(divisor);
+  let quotient = estimate + round(f32(bitcast<i32>(remainder)) * inverse * 0x1p-23f) * 0x1p-23f;
+
+  let a_exponent = a_bits & 0x7f800000u;
+  let b_exponent = b_bits & 0x7f800000u;
+  let scaling = a_exponent - b_exponent - doubling;
+  let bits = (bitcast<u32>(quotient) + scaling) | ((a_bits ^ b_bits) & 0x80000000u);
+  // Zero, infinity, NaN and subnormals, as operands or as the result, are left to the plain division.
+  let exponents = vec3u(a_exponent, b_exponent, scaling + 0x3f800000u) - 0x800000u;
+  return select(a / b, bitcast<f32>(bits), max(max(exponents.x, exponents.y), exponents.z) < 0x7f000000u);
 }
 
 fn divide_no_nan(a: f32, b: f32) -> f32 { return select(divide(a, b), 0.0, is_zero(b)); }

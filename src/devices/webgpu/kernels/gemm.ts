@@ -94,7 +94,7 @@ function vectorTiling(_: Product, { family, threads }: Tuning): Tiling {
 const LONGEST_PART = 16384;
 
 /** Short parts keep more digits. They are cheap while their results take this many times less memory than the operands. */
-const OPERANDS_PER_PARTIAL = 16;
+const OPERANDS_PER_PARTIAL = 64;
 
 function longestPartOf({ rows, columns }: Product): number {
   const cheapest = (OPERANDS_PER_PARTIAL * rows * columns) / (rows + columns);
