@@ -159,6 +159,15 @@ describe('values', () => {
     expect(await Object.getOwnPropertyDescriptor(tensors, '__proto__').value.array()).toEqual([7]);
   });
 
+  test.each([' ', '\t\r\n', ' '.repeat(2000)])(
+    'a header may start with white space, case %#',
+    async (space) => {
+      const header = space + JSON.stringify({ w: { dtype: 'F32', shape: [1], data_offsets: [0, 4] } });
+      const file = safetensors(header, Float32Array.of(3));
+      expect(await loaded(file)).toEqual({ w: [3] });
+    },
+  );
+
   test.each([60, 123, 0x0280, 0x4b50])(
     'a header of %i bytes, whose length looks like another format',
     async (length) => {

@@ -26,7 +26,7 @@ const OTHERS: readonly (readonly [RegExp, () => Error])[] = [
     /^\s*(#[^\n]*\n\s*)*(node|library|versions|meta_graphs|saved_model_schema_version)\s*[:{]/,
     () => unsupported('it is a graph in text format. Save it with as_text=False'),
   ],
-  [/^(.{8}\{"|\x93NUMPY)/s, () => invalid('it holds weights and no graph. Use loadWeights')],
+  [/^(.{8}\{"|.{7}\0\s+\{|\x93NUMPY)/s, () => invalid('it holds weights and no graph. Use loadWeights')],
 ];
 
 /** The version of the schema, which is 1, and then a MetaGraph. */

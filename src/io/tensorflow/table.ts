@@ -1,6 +1,7 @@
 // The sorted table, after LevelDB's, that is a checkpoint's index.
 
 import { BinaryReader, BinaryWriter } from '@bufbuild/protobuf/wire';
+import { uncompress } from 'snappyjs';
 import { crc32c, masked } from '../checksums.js';
 import { damaged, parsing, unsupported } from '../errors.js';
 import { MAX_HEADER_BYTES } from '../input-file.js';
@@ -12,6 +13,9 @@ const FOOTER_BYTES = 48;
 /** A byte that says how the block is compressed, then the checksum of the two. */
 const TRAILER_BYTES = 5;
 const BLOCK_BYTES = 2 ** 14;
+const [UNCOMPRESSED, SNAPPY] = [0, 1];
+/** Snappy's best is to turn 3 bytes into 64. */
+const BEST_RATIO = 22;
 
 export const endsAsTable = (tail: Uint8Array): boolean =>
   MAGIC.every((byte, i) => tail.at(i - MAGIC.length) === byte);
@@ -29,16 +33,21 @@ const handleIn = (reader: BinaryReader): [offset: number, size: number] => [
   Number(reader.uint64()),
 ];
 
-function* rowsOfBlock(table: Uint8Array, [offset, size]: readonly [number, number]): Iterable<Row> {
+function blockAt(table: Uint8Array, [offset, size]: readonly [number, number]): Uint8Array {
   const end = offset + size;
-  if (size < 4 || end + TRAILER_BYTES > table.length) throw damaged('a block of the index lies outside it');
+  if (end + TRAILER_BYTES > table.length) throw damaged('a block of the index lies outside it');
   if (masked(crc32c(table.subarray(offset, end + 1))) !== uint32At(table, end + 1))
     throw damaged('the checksum of a block does not match, so the index is corrupted');
-  if (table[end] !== 0)
-    throw unsupported('its blocks are compressed. Save it again with TensorFlow 1.0 or later');
-  const rowsEnd = end - 4 - 4 * uint32At(table, end - 4);
-  if (rowsEnd < offset) throw damaged('a block of the index is corrupted');
-  const rows = table.subarray(offset, rowsEnd);
+  const stored = table.subarray(offset, end);
+  if (table[end] === UNCOMPRESSED) return stored;
+  if (table[end] === SNAPPY) return uncompress(stored, Math.min(size * BEST_RATIO, MAX_HEADER_BYTES));
+  throw unsupported(`a block has the compression ${table[end]}, and TensorFlow knows only Snappy`);
+}
+
+function* rowsOfBlock(block: Uint8Array): Iterable<Row> {
+  const rowsEnd = block.length < 4 ? -1 : block.length - 4 - 4 * uint32At(block, block.length - 4);
+  if (rowsEnd < 0) throw damaged('a block of the index is corrupted');
+  const rows = block.subarray(0, rowsEnd);
   let key = new Uint8Array(0);
   for (const reader = new BinaryReader(rows); reader.pos < reader.len;) {
     const [shared, own, valueLength] = [reader.uint32(), reader.uint32(), reader.uint32()];
@@ -63,10 +72,10 @@ export function readTable(table: Uint8Array): Row[] {
     const rows: Row[] = [];
     // Keys share their prefixes, so a small index could unfold to any size.
     let room = MAX_HEADER_BYTES;
-    for (const [last, handle] of rowsOfBlock(table, index)) {
-      const block = handleIn(new BinaryReader(handle));
-      if ((room -= last.length + block[1]) < 0) throw damaged('its blocks are too many to be real');
-      for (const row of rowsOfBlock(table, block)) {
+    for (const [last, handle] of rowsOfBlock(blockAt(table, index))) {
+      const block = blockAt(table, handleIn(new BinaryReader(handle)));
+      if ((room -= last.length + block.length) < 0) throw damaged('its blocks are too many to be real');
+      for (const row of rowsOfBlock(block)) {
         if ((room -= row[0].length) < 0) throw damaged('its keys are too long to be real');
         if (rows.length > 0 && compareKeys(rows[rows.length - 1][0], row[0]) >= 0)
           throw damaged('its keys are out of order');

@@ -3,6 +3,7 @@
 import { invalid, show } from '../../protocol/status.js';
 import type { Spec } from '../../protocol/shape.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
+import { textOf } from '../foreign.js';
 import { parseJson, type InputFile } from '../input-file.js';
 import type { Loading } from '../loading.js';
 import type { OutputFile } from '../saving.js';
@@ -23,11 +24,10 @@ import { ELEMENT_OF, sizeOfAll, storedBytes, valuesOf, type Snapshot } from './s
 
 const LENGTH_BYTES = 8;
 const METADATA = '__metadata__';
-const OPENING_BRACE = 0x7b;
 
-/** The top byte of the length is zero in any file, and in no text. */
+/** The top byte of the length is zero in any file, and in no text. White space may precede the JSON, and fill `head`. */
 export const isSafetensors = (head: Uint8Array): boolean =>
-  head[LENGTH_BYTES] === OPENING_BRACE && head[7] === 0;
+  head[7] === 0 && /^[ \t\r\n]*\{|^[ \t\r\n]+$/.test(textOf(head.subarray(LENGTH_BYTES)));
 
 export interface Safetensors extends Contents {
   readonly header: Uint8Array;
