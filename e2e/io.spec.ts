@@ -96,6 +96,60 @@ test('a checkpoint and a cached download outlive the page', async ({ kit, page }
   ]);
 });
 
+test('the checkpoints of version 0.1.0 in IndexedDB still open, and its cached secrets go', async ({
+  kit,
+}) => {
+  const found = await kit.evaluate(async ({ io, samples }) => {
+    const checkpoint = await (await fetch(`${samples}/../checkpoint-version-1.safetensors`)).blob();
+    const entry = new Blob(['{"url":"https://example.com/w?token=secret","version":null,"size":1}\nx']);
+    const stored = {
+      runs: 'folder',
+      'runs/a': checkpoint,
+      'gradwire-cache': 'folder',
+      'gradwire-cache/1c9e04af': entry,
+    };
+    await new Promise((resolve) => {
+      const opening = indexedDB.open('gradwire');
+      opening.onupgradeneeded = () => {
+        const store = opening.result.createObjectStore('files');
+        for (const [path, value] of Object.entries(stored)) store.put(value, path);
+      };
+      opening.onsuccess = resolve;
+    });
+    await io.loadWeights(`${samples}/single.npy?token=secret`, { cache: true });
+    const cached = await Promise.all(
+      (await io.files.glob('indexeddb://gradwire-cache/*')).map((uri) => io.files.read(uri)),
+    );
+    const values = async (source) =>
+      Promise.all(Object.values(await io.loadWeights(source)).map((x) => x.array()));
+    return {
+      text: await new Blob(cached).text(),
+      old: await values('indexeddb://runs/a'),
+      original: await values(checkpoint),
+    };
+  });
+  expect(found.text).toContain('NUMPY');
+  expect(found.text).not.toContain('secret');
+  expect(found.old).not.toEqual([]);
+  expect(found.old).toEqual(found.original);
+});
+
+test('a save asks for persistence, unless the browser would prompt', async ({ kit }) => {
+  const asked = await kit.evaluate(async ({ gw, io, samples }) => {
+    let count = 0;
+    navigator.storage.persist = async () => Boolean(++count);
+    const asks = async (work) => ((count = 0), await work(), count);
+    const save = (scheme) => () => io.saveCheckpoint(`${scheme}://run`, { variables: { w: gw.variable(1) } });
+    const asked = [];
+    for (const scheme of ['opfs', 'indexeddb', 'mem']) asked.push(await asks(save(scheme)));
+    asked.push(await asks(() => io.loadWeights(`${samples}/single.npy`, { cache: true })));
+    const firefox = 'Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0';
+    Object.defineProperty(navigator, 'userAgent', { value: firefox });
+    return [...asked, await asks(save('opfs'))];
+  });
+  expect(asked).toEqual([1, 1, 0, 0, 0]);
+});
+
 test('a save past the quota leaves the last good checkpoint', async ({ kit, page, context }) => {
   const session = await context.newCDPSession(page);
   await session.send('Storage.overrideQuotaForOrigin', {

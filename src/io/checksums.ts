@@ -7,3 +7,9 @@ export const crc32c = (bytes: Uint8Array, before = 0): number => library.buf(byt
 
 /** TensorFlow stores this form, because the CRC of data that holds its own CRC is a poor one. */
 export const masked = (crc: number): number => (((crc >>> 15) | (crc << 17)) + 0xa282ead8) >>> 0;
+
+export async function checksumOf(chunks: AsyncIterable<Uint8Array>): Promise<number> {
+  let crc = 0;
+  for await (const chunk of chunks) crc = crc32c(chunk, crc);
+  return crc;
+}

@@ -42,6 +42,7 @@ export function aboutFile(name: string, error: unknown): GradwireError {
   if (error instanceof GradwireError && placed.has(error)) return error;
   const code = error instanceof GradwireError ? error.code : 'INTERNAL';
   const named = new GradwireError(code, `${name}: ${messageOf(error)}`);
+  named.cause = error;
   placed.add(named);
   return named;
 }

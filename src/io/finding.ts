@@ -2,6 +2,8 @@
 
 import { GradwireError, invalid } from '../protocol/status.js';
 import { aboutFile, hasCode, quoted } from './errors.js';
+import { TOO_MANY_REQUESTS } from './http/request.js';
+import { retrying, transientOf } from './http/retry.js';
 import type { InputFile } from './input-file.js';
 import { list, stat } from './storage/operations.js';
 import type { Place } from './storage/place.js';
@@ -20,24 +22,34 @@ export interface Wanted {
   readonly areParts?: (names: readonly string[]) => boolean;
 }
 
-type Open = (place: Place) => Promise<InputFile>;
+type Open = (place: Place, isGuess?: boolean) => Promise<InputFile>;
 
 /** A name with one of these is a file, so nothing else is tried in its place. */
 const EXTENSION =
   /\.(safetensors|np[yz]|index|json|pb|pbtxt|bin|pth?|pkl|h5|keras|onnx|tflite|gguf|zip|gz)$/i;
 
-/** A server may answer for what it lacks with any error, or with a page. The first failure is the one reported. */
+/** Whether the failure says something of a file that is there, or of the whole load. */
+const endsGuessing = (error: unknown): boolean =>
+  hasCode(error, 'CANCELLED') ||
+  hasCode(error, 'RESOURCE_EXHAUSTED') ||
+  transientOf(error)?.status === TOO_MANY_REQUESTS;
+
+const isRefusal = (error: unknown): boolean =>
+  hasCode(error, 'UNAUTHENTICATED') || hasCode(error, 'PERMISSION_DENIED');
+
+/** A server may answer for what it lacks with any error, or with a page. */
 async function firstOf(places: readonly Place[], open: Open): Promise<InputFile> {
   const failures = [];
   for (const place of places) {
     try {
-      return await open(place);
+      return await open(place, true);
     } catch (error) {
-      if (hasCode(error, 'CANCELLED') || hasCode(error, 'RESOURCE_EXHAUSTED')) throw error;
+      if (endsGuessing(error)) throw error;
       failures.push(error);
     }
   }
-  throw failures[0];
+  // Most guesses are wrong, so an outage or a refusal tells more than a missing file does.
+  throw failures.find(transientOf) ?? failures.find(isRefusal) ?? failures[0];
 }
 
 async function inFolder(
@@ -68,7 +80,12 @@ async function inFolder(
   throw aboutFile(name, new GradwireError('NOT_FOUND', cause));
 }
 
-export async function find(place: Place, wanted: Wanted, open: Open): Promise<InputFile[]> {
+export async function find(
+  place: Place,
+  wanted: Wanted,
+  open: Open,
+  signal: AbortSignal,
+): Promise<InputFile[]> {
   const { backend } = place;
   const completed = wanted.suffix && place.path ? [place.withSuffix(wanted.suffix)] : [];
   if (backend.stat) {
@@ -82,6 +99,7 @@ export async function find(place: Place, wanted: Wanted, open: Open): Promise<In
     ? await list(place).catch((error) => (backend.stat ? Promise.reject(error) : []))
     : [];
   if (names.length > 0 || (backend.stat && backend.list)) return inFolder(place, names, wanted, open);
+  if (EXTENSION.test(place.path)) return [await open(place)];
   const others = [...completed, ...wanted.usualNames.map((name) => place.inside(name))];
-  return [await firstOf(EXTENSION.test(place.path) ? [place] : [place, ...others], open)];
+  return [await retrying(signal, () => firstOf([place, ...others], open))];
 }

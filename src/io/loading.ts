@@ -3,14 +3,16 @@
 import { integerOf, optionsOf } from '../core/arguments.js';
 import { checkingAsync } from '../core/op.js';
 import { invalid, show } from '../protocol/status.js';
+import { Cache } from './cache/cache.js';
 import { aboutFile, checkNotCancelled, hasCode, inFile, storageError, tooLarge } from './errors.js';
 import { find, type Wanted } from './finding.js';
 import { standInError } from './foreign.js';
+import { HEAD_BYTES, HttpBackend, openUrl, type FetchOptions } from './http/backend.js';
+import { OneVersion, type ServedFile } from './http/one-version.js';
+import type { RequestOptions } from './http/request.js';
 import { InputFile } from './input-file.js';
-import { Cache } from './storage/cache.js';
 import type { Chunks } from './storage/chunks.js';
-import { HEAD_BYTES, HttpBackend, type FetchOptions } from './storage/http.js';
-import { open } from './storage/operations.js';
+import { openNewest } from './storage/file-sets.js';
 import { placeOfPicked, type Picked } from './storage/picked.js';
 import type { Place } from './storage/place.js';
 import { host, isUri, placeOf } from './storage/schemes.js';
@@ -29,14 +31,17 @@ export interface LoadOptions extends TaskOptions {
   readonly headers?: Readonly<Record<string, string>> | Headers;
   /** Keeps what is downloaded, in the folder at this URI. `true` chooses one. */
   readonly cache?: boolean | string;
+  /** The most that the cache's folder may hold, by default 10 GiB. What has been unused for longest goes first. */
+  readonly maxCacheBytes?: number;
   /** The most that the tensors or a download may take. It is 4 GiB, or 1 GiB for what an archive unpacks to. */
   readonly maxBytes?: number;
 }
 
-export const LOAD_OPTIONS = [...TASK_OPTIONS, 'headers', 'cache', 'maxBytes'] as const;
+export const LOAD_OPTIONS = [...TASK_OPTIONS, 'headers', 'cache', 'maxCacheBytes', 'maxBytes'] as const;
 
 const MAX_BYTES = 2 ** 32;
 const MAX_UNPACKED_BYTES = 2 ** 30;
+const MAX_CACHE_BYTES = 10 * 2 ** 30;
 
 /** A file may name thousands of others. */
 const OPENED_AT_ONCE = 6;
@@ -46,8 +51,9 @@ export class Loading extends Task {
   readonly maxUnpackedBytes: number;
   /** Whether every tensor will be read, so that an archive is best downloaded whole. */
   wantsAll = false;
-  readonly #headers: Record<string, string>;
+  readonly #requestOptions: RequestOptions;
   readonly #cache: Cache | undefined;
+  readonly #oneVersion: OneVersion;
   readonly #opened = new Map<string, Promise<InputFile>>();
   readonly #lanes: Promise<unknown>[] = [];
   /** Ends the requests that are still under way when the load ends. */
@@ -57,14 +63,29 @@ export class Loading extends Task {
   #stated = 0;
 
   constructor(options: LoadOptions | null | undefined) {
-    const { headers, cache = false, maxBytes, ...rest } = optionsOf(options, LOAD_OPTIONS);
+    const {
+      headers,
+      cache = false,
+      maxCacheBytes = MAX_CACHE_BYTES,
+      maxBytes,
+      ...rest
+    } = optionsOf(options, LOAD_OPTIONS);
     super(rest);
     if (maxBytes !== undefined && maxBytes !== Infinity) integerOf('maxBytes', maxBytes, 0);
+    if (maxCacheBytes !== Infinity) integerOf('maxCacheBytes', maxCacheBytes, 0);
     if (typeof cache !== 'boolean' && !isUri(cache))
       throw invalid(`cache must be true or the URI of a folder, not ${show(cache)}`);
     [this.maxBytes, this.maxUnpackedBytes] = [maxBytes ?? MAX_BYTES, maxBytes ?? MAX_UNPACKED_BYTES];
-    this.#headers = headers ? Object.fromEntries(new Headers(headers)) : {};
-    this.#cache = cache ? new Cache(placeOf(cache === true ? host.cache : cache)) : undefined;
+    this.#requestOptions = {
+      signal: this.#requests.signal,
+      headers: headers ? Object.fromEntries(new Headers(headers)) : {},
+      isUnstored: Boolean(cache),
+    };
+    const start = Date.now();
+    this.#cache = cache
+      ? new Cache(placeOf(cache === true ? host.cache : cache), maxCacheBytes, start)
+      : undefined;
+    this.#oneVersion = new OneVersion(this.#requestOptions, start);
     this.signal?.addEventListener('abort', this.#cancel);
   }
 
@@ -75,7 +96,7 @@ export class Loading extends Task {
 
   async find(source: Source, wanted: Wanted): Promise<InputFile[]> {
     const place = isUri(source) ? placeOf(source) : await placeOfPicked(source);
-    return find(place, wanted, (each) => this.#open(each));
+    return find(place, wanted, (each, isGuess) => this.#open(each, isGuess), this.#requests.signal);
   }
 
   /** Runs a stage of the load. Whatever fails after an abort is reported as that. */
@@ -84,9 +105,14 @@ export class Loading extends Task {
       return await work();
     } catch (error) {
       checkNotCancelled(this.#requests.signal);
-      if (hasCode(error, 'DATA_LOSS') || hasCode(error, 'OUT_OF_RANGE')) await this.#cache?.evict();
+      if (hasCode(error, 'DATA_LOSS') || hasCode(error, 'OUT_OF_RANGE')) await this.#cache?.dropAll();
       throw error;
     }
+  }
+
+  /** Fails if the files that have been opened are not of one version. */
+  checkOneVersion(): Promise<void> {
+    return this.#oneVersion.check();
   }
 
   async keepDownloads(): Promise<void> {
@@ -101,13 +127,14 @@ export class Loading extends Task {
     const closing = Promise.allSettled(files.map(async (file) => (await file).close()));
     // A storage that ignores the signal must not hold up the rejection.
     if (!this.signal?.aborted) await closing;
+    await this.#cache?.close();
   }
 
-  #open(place: Place): Promise<InputFile> {
+  #open(place: Place, isGuess = false): Promise<InputFile> {
     let file = this.#opened.get(place.path);
     if (!file) {
       const lane = this.#turn++ % OPENED_AT_ONCE;
-      file = Promise.resolve(this.#lanes[lane]).then(() => this.#openChecked(place));
+      file = Promise.resolve(this.#lanes[lane]).then(() => this.#openChecked(place, isGuess));
       this.#opened.set(place.path, file);
       // A lazy reader may try again.
       this.#lanes[lane] = file.catch(() => this.#opened.delete(place.path));
@@ -115,35 +142,43 @@ export class Loading extends Task {
     return file;
   }
 
-  async #openChecked(place: Place): Promise<InputFile> {
-    const { signal } = this.#requests;
-    checkNotCancelled(signal);
+  async #fetch(name: string, url: string, options: FetchOptions): Promise<ServedFile> {
+    try {
+      return (await this.#cache?.open(url, options)) ?? (await openUrl(url, options));
+    } catch (error) {
+      throw aboutFile(name, storageError(error));
+    }
+  }
+
+  async #openChecked(place: Place, isGuess: boolean): Promise<InputFile> {
+    checkNotCancelled(this.#requests.signal);
     let isCounted = false;
     const watch: FetchOptions['watch'] = (chunks, length) => (
       (isCounted = true),
       this.#counted(chunks, length)
     );
-    const url = place.backend instanceof HttpBackend ? place.backend.urlOf(place.path) : undefined;
     const wantsWhole = this.wantsAll && /\.npz$/i.test(place.path);
-    const options: FetchOptions = { signal, headers: this.#headers, watch, wantsWhole };
-    const file =
-      url && this.#cache
-        ? await this.#cache.open(url, options).then(
-            (stored) => new InputFile(place.name, stored),
-            (error) => Promise.reject(aboutFile(place.name, storageError(error))),
-          )
-        : await open(place, options);
+    const options: FetchOptions = { ...this.#requestOptions, watch, wantsWhole, isGuess };
+    const { backend, name, path } = place;
+    const served =
+      backend instanceof HttpBackend ? await this.#fetch(name, backend.urlOf(path), options) : undefined;
+    const file = served ? new InputFile(name, served.file) : await openNewest(place, options);
     try {
       file.head = await file.bytes(0, Math.min(file.size, HEAD_BYTES));
       const standIn = standInError(file.head);
       if (standIn) throw aboutFile(file.name, standIn);
     } catch (error) {
-      if (url) this.#cache?.forget(url);
       await file.close();
+      await served?.drop?.();
       throw error;
     }
+    if (served) this.#oneVersion.add(name, served);
     file.isCounted = isCounted;
-    file.sibling = (relativePath) => inFile(file.name, () => this.#open(place.parent.inside(relativePath)));
+    file.sibling = (relativePath) => {
+      // An index is not read again once it has been followed, so no read would notice a change to it.
+      if (served) served.isCheckedByReads = false;
+      return inFile(name, () => this.#open(place.parent.inside(relativePath)));
+    };
     return file;
   }
 

@@ -3,7 +3,10 @@
 import { optionsOf } from '../core/arguments.js';
 import { checkNotCancelled } from './errors.js';
 import { chunksOf, type Chunks } from './storage/chunks.js';
+import { replaceTogether } from './storage/file-sets.js';
+import { removeLeftovers } from './storage/leftovers.js';
 import { checkWritable, mkdirWithParents, write } from './storage/operations.js';
+import { askToPersist } from './storage/persistence.js';
 import type { Place } from './storage/place.js';
 import { Task, TASK_OPTIONS, type TaskOptions } from './task.js';
 
@@ -39,19 +42,13 @@ async function writeAll(destination: Place, files: readonly OutputFile[], task: 
     if (backend.mkdir && backend.stat) await mkdirWithParents(place.parent);
     await checkWritable(place);
   }
-  // Each write is atomic, but a set of files must be whole before any takes an old one's place.
-  const isStaged = files.length > 1 && backend.rename;
-  const stage = `${Math.random().toString(36).slice(2)}.partial`;
-  const targets = places.map((place) =>
-    isStaged ? place.parent.child(`.${place.baseName}.${stage}`) : place,
-  );
-  try {
+  for (const folder of new Map(places.map(({ parent }) => [parent.path, parent])).values())
+    await removeLeftovers(folder);
+  const writeTo = async (targets: readonly Place[]): Promise<void> => {
     for (const [i, file] of files.entries()) await write(targets[i], paced(file.contents(), task));
-    if (isStaged) for (const [i, target] of targets.entries()) await target.call('rename', places[i].path);
-  } catch (error) {
-    if (isStaged) await Promise.allSettled(targets.map((target) => target.call('remove')));
-    throw error;
-  }
+  };
+  await (files.length > 1 ? replaceTogether(places, writeTo) : writeTo(places));
+  askToPersist(destination);
   task.finish();
 }
 

@@ -1,12 +1,23 @@
 import * as gw from 'gradwire';
 import * as io from 'gradwire/io';
-import { files, loadWeights, openWeights, serializeWeights } from 'gradwire/io';
+import { files, loadModel, loadWeights, openWeights, serializeWeights } from 'gradwire/io';
+import { readdirSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { useEngine } from '../support/engine.js';
 import { expectRejection, range } from '../support/values.js';
 import { checkSamples, checkWeights } from './checks.mjs';
-import { expected, sample, samples, scratchFolder, serve } from './support.js';
+import {
+  bytesOf,
+  counting,
+  expected,
+  firstOf,
+  samples,
+  scratchFolder,
+  serve,
+  sharded,
+  tagging,
+} from './support.js';
 
 useEngine();
 
@@ -119,29 +130,27 @@ test.each([
   [404, 'NOT_FOUND'],
   [401, 'UNAUTHENTICATED'],
   [403, 'PERMISSION_DENIED'],
-  [503, 'UNAVAILABLE'],
+  [410, 'NOT_FOUND'],
+  [400, 'UNAVAILABLE'],
 ])('HTTP %i is %s, and the message keeps the query secret', async (status, code) => {
   const { origin } = await serve({}, { answer: (_, response) => response.writeHead(status).end() });
-  for (const name of ['w.safetensors', 'prefix'])
-    await expectRejection(
+  const refusal = (name) =>
+    expectRejection(
       loadWeights(`${origin}/${name}?token=1`),
       code,
       new RegExp(`${name}: the server answered HTTP ${status}`),
     );
+  await Promise.all(['w.safetensors', 'prefix'].map(refusal));
 });
 
-test('a download that breaks off, a file that changes and one that is too large are errors', async () => {
+test('a download that is too large, one that is aborted and a file that changes are errors', async () => {
   const served = await numbered();
   const bytes = served['weights.safetensors'];
   let version = 1;
   const answer = ({ name }, response) =>
     name !== 'weights.safetensors' &&
-    (response
-      .writeHead(200, { 'Content-Length': bytes.length })
-      .write(bytes.subarray(0, 9999), () => name === 'cut.bin' && response.destroy()),
-    true);
+    (response.writeHead(200, { 'Content-Length': bytes.length }).write(bytes.subarray(0, 9999)), true);
   const { origin } = await serve(served, { answer, headers: () => ({ ETag: `"${version}"` }) });
-  await expectRejection(loadWeights(`${origin}/cut.bin`), 'UNAVAILABLE', /cut.bin: the download broke off/);
   await expectRejection(
     loadWeights(`${origin}/stalled.bin`, { maxBytes: 1e6 }),
     'RESOURCE_EXHAUSTED',
@@ -157,47 +166,169 @@ test('a download that breaks off, a file that changes and one that is too large 
   await expectRejection(reader.read('7'), 'FAILED_PRECONDITION', /changed on the server/);
 });
 
-describe('the cache', () => {
-  test('spares a second download, works offline, and notices a new file', async () => {
-    const [served, cache] = [await numbered('tensorflow'), scratchFolder()];
-    let version = 1;
-    const { origin, sent, stop } = await serve(served, { headers: () => ({ ETag: `"${version}"` }) });
-    const last = async () => lastOf((await loadWeights(`${origin}/weights`, { cache }))[19]);
-    expect(await last()).toBe(19);
-    const once = sent();
-    expect([await last(), sent()]).toEqual([19, once]);
-    Object.assign(served, await numbered('tensorflow', 100));
-    version++;
-    expect(await last()).toBe(119);
-    stop();
-    expect(await last()).toBe(119);
+describe('a download without ranges', () => {
+  function temporaryFolder(path) {
+    vi.stubEnv('TMPDIR', path);
+    onTestFinished(() => void vi.unstubAllEnvs());
+  }
+  const large = { 'w.safetensors': counting(5, 'w', 2 ** 20) };
+
+  test('lies in a temporary file that has no name', async () => {
+    const folder = scratchFolder();
+    temporaryFolder(folder);
+    const { origin, log } = await serve(large, { ranges: false });
+    const reader = await openWeights(`${origin}/w.safetensors`);
+    expect([await firstOf(await reader.read('w')), readdirSync(folder), log.length]).toEqual([5, [], 1]);
+    await reader.close();
   });
 
-  test('keeps nothing of a load that failed, and drops an entry that was damaged', async () => {
-    const served = { 'w.npz': sample('page.safetensors') };
-    const cache = scratchFolder();
-    const { origin, log } = await serve(served);
-    const load = () => loadWeights(`${origin}/w.npz`, { cache });
-    await expectRejection(load(), 'INVALID_ARGUMENT', /HTML/);
-    expect(await files.list(cache)).toEqual([]);
-    served['w.npz'] = sample('stored.npz');
-    await load();
-    await load();
-    expect(log).toHaveLength(2);
-    const [entry] = await files.glob(`${cache}/*`);
-    await files.write(entry, (await files.read(entry)).fill(0, -30));
-    await expectRejection(load(), 'DATA_LOSS', /corrupted/);
-    await checkWeights(await load(), expected.weights['stored.npz']);
+  test('is read straight from the server where there is no room for it', async () => {
+    temporaryFolder(`${scratchFolder()}/missing`);
+    const { origin } = await serve(large, { ranges: false });
+    expect(await firstOf((await loadWeights(`${origin}/w.safetensors`)).w)).toBe(5);
+  });
+});
+
+describe('retries', () => {
+  const served = { 'w.safetensors': counting(1) };
+  const size = served['w.safetensors'].length;
+
+  /** Answers the requests whose numbers `failures` has with those. */
+  function failing(failures) {
+    let count = 0;
+    return (_, response) => {
+      const failure = failures[count++];
+      if (failure === 'reset') response.destroy();
+      else if (failure) response.writeHead(...failure).end();
+      return failure;
+    };
+  }
+
+  test.each([[[429, { 'Retry-After': '0' }]], [[503]], ['reset']])(
+    'outlast %j at the first request and at a later one',
+    async (failure) => {
+      const { origin, log } = await serve(served, { answer: failing({ 0: failure, 2: failure }) });
+      expect(await firstOf((await loadWeights(`${origin}/w.safetensors`)).w)).toBe(1);
+      expect(log).toHaveLength(4);
+    },
+  );
+
+  test('serve a folder, a model and files.read too', async () => {
+    const all = { ...served, ...sharded(3), ...samples('cnn-frozen') };
+    const busy = async () => (await serve(all, { answer: failing({ 0: [429], 1: [502] }) })).origin;
+    const [{ b }, model, bytes] = await Promise.all([
+      loadWeights(await busy()),
+      loadModel(`${await busy()}/cnn-frozen.pb`),
+      files.read(`${await busy()}/w.safetensors`),
+    ]);
+    expect([await firstOf(b), Object.keys(model.inputs).length]).toEqual([3, 1]);
+    expect(Buffer.compare(bytes, served['w.safetensors'])).toBe(0);
+    model.dispose();
   });
 
-  test('only warns if it cannot be written', async () => {
-    const warn = vi.spyOn(console, 'warn').mockImplementation(() => {});
-    const { origin } = await serve(samples());
-    await checkWeights(
-      await loadWeights(`${origin}/single.npy`, { cache: 'opfs://cache' }),
-      expected.weights['single.npy'],
-    );
-    expect(warn).toHaveBeenCalledOnce();
-    warn.mockRestore();
+  test('wait as long as Retry-After says, unless that is over a minute', async () => {
+    const after = (value) => serve(served, { answer: failing({ 0: [429, { 'Retry-After': value }] }) });
+    for (const value of ['30', new Date(Date.now() + 30_000).toUTCString()]) {
+      const { origin, log } = await after(value);
+      const loading = loadWeights(`${origin}/w.safetensors`, { signal: AbortSignal.timeout(300) });
+      await expectRejection(loading, 'CANCELLED', /cancelled/);
+      expect(log.length).toBeLessThan(2);
+    }
+    const { origin } = await after('3600');
+    await expectRejection(loadWeights(`${origin}/w.safetensors`), 'UNAVAILABLE', /429.*wait 3600 s/);
+  });
+
+  test.each([
+    ['by ranges', () => ({})],
+    ['whole, for a cache', () => ({ cache: scratchFolder() })],
+  ])('go on from the last byte of a file that is read %s', async (_, options) => {
+    const loads = [tagging(served), undefined].map(async (headers) => {
+      const { origin, sent } = await serve(served, { headers, cutAfter: () => 30_001 });
+      expect(await firstOf((await loadWeights(`${origin}/w.safetensors`, options())).w)).toBe(1);
+      expect(sent()).toBeLessThan(1.5 * size);
+    });
+    await Promise.all(loads);
+  });
+
+  test('start again where the server has no ranges, or hides them', async () => {
+    const hiding = ({ headers }, response) => headers.range && response.writeHead(206).end('abc');
+    for (const options of [{ ranges: false }, { answer: hiding }]) {
+      const cuts = [size / 2];
+      const { origin } = await serve(served, { ...options, cutAfter: () => cuts.pop() });
+      expect(await firstOf((await loadWeights(`${origin}/w.safetensors`)).w)).toBe(1);
+    }
+  });
+
+  test.each([true, false])('never join two versions, with ranges %s', async (ranges) => {
+    for (const hasTag of [true, false]) {
+      const changing = { ...served };
+      let cuts = 0;
+      const answer = () => void (cuts > 0 && (changing['w.safetensors'] = counting(2)));
+      const cutAfter = ({ headers }) =>
+        (ranges && headers.range === 'bytes=0-1023') || cuts++ ? size : 90_000;
+      const headers = hasTag ? tagging(changing) : undefined;
+      const { origin } = await serve(changing, { ranges, headers, answer, cutAfter });
+      await expectRejection(loadWeights(`${origin}/w.safetensors`), 'FAILED_PRECONDITION', /changed/);
+    }
+  });
+
+  test('end after a few, with the cause', async () => {
+    const down = await serve({}, { answer: (_, response) => response.writeHead(503).end() });
+    const cut = await serve(served, { ranges: false, cutAfter: () => 9999 });
+    await Promise.all([
+      expectRejection(loadWeights(`${down.origin}/w.npy`), 'UNAVAILABLE', /w.npy: .* HTTP 503/),
+      expectRejection(loadWeights(`${down.origin}/prefix`), 'UNAVAILABLE', /prefix: .* HTTP 503/),
+      expectRejection(
+        loadWeights(`${cut.origin}/w.safetensors`),
+        'UNAVAILABLE',
+        /w.safetensors: .* broke off/,
+      ),
+    ]);
+    expect(down.log.filter(({ name }) => name === 'w.npy')).toHaveLength(5);
+    expect(down.log.filter(({ name }) => name === 'prefix')).toHaveLength(5);
+  });
+});
+
+describe('a model that is replaced during a load is refused', () => {
+  test.each([
+    ['downloaded whole', false, 50_000],
+    ['read by ranges', true, 50_000],
+    ['smaller than the first range', true, 2],
+  ])('when its shards are %s', async (_, ranges, length) => {
+    const served = sharded(1, length);
+    let shardsAsked = 0;
+    const answer = ({ name }) =>
+      void (
+        name.endsWith('.safetensors') &&
+        shardsAsked++ === 1 &&
+        Object.assign(served, sharded(2, length))
+      );
+    const { origin } = await serve(served, { ranges, answer, headers: tagging(served) });
+    const load = () => loadWeights(`${origin}/model.safetensors.index.json`);
+    await expectRejection(load(), 'FAILED_PRECONDITION', /changed on the server/);
+    expect(await Promise.all(Object.values(await load()).map(firstOf))).toEqual([2, 2]);
+  });
+
+  test('when its manifest was read before', async () => {
+    const quantised = (scale) => {
+      const weights = [
+        { name: 'w', dtype: 'float32', shape: [1], quantization: { dtype: 'uint8', scale, min: 0 } },
+      ];
+      const manifest = JSON.stringify([{ paths: ['w.bin'], weights }]).padEnd(2000);
+      return { 'model.json': bytesOf(manifest), 'w.bin': Uint8Array.of(8 / scale) };
+    };
+    const served = quantised(1);
+    const { origin } = await serve(served, { headers: tagging(served) });
+    const reader = await openWeights(`${origin}/model.json`);
+    Object.assign(served, quantised(2));
+    await expectRejection(reader.read('w'), 'FAILED_PRECONDITION', /model.json: it changed on the server/);
+    await reader.close();
+  });
+
+  test('but a server that dates each answer anew is no cause', async () => {
+    let seconds = 0;
+    const headers = () => ({ 'Last-Modified': new Date(1000 * seconds++).toUTCString() });
+    const { origin } = await serve(sharded(1), { ranges: false, headers });
+    expect(await firstOf((await loadWeights(origin)).b)).toBe(1);
   });
 });

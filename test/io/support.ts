@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
@@ -50,8 +51,11 @@ export const arraysByName = async (tensors) =>
     await Promise.all(Object.entries(tensors).map(async ([name, x]) => [name, await x.array()])),
   );
 
-/** Serves files by name until the test ends, and logs each request. `answer` may take one over by returning true. */
-export async function serve(files, { ranges = true, headers = () => ({}), answer } = {}) {
+/**
+ * Serves files by name until the test ends, and logs each request. `answer` may take one over by returning true, and
+ * `cutAfter` may give the number of bytes after which its connection is cut.
+ */
+export async function serve(files, { ranges = true, headers = () => ({}), answer, cutAfter } = {}) {
   const log = [];
   const server = createServer((request, response) => {
     const url = new URL(request.url, 'http://localhost');
@@ -67,10 +71,11 @@ export async function serve(files, { ranges = true, headers = () => ({}), answer
     const range = first && {
       'Content-Range': `bytes ${first}-${Number(first) + body.length - 1}/${file.length}`,
     };
-    if (request.method === 'GET') entry.bytes = body.length;
-    response
-      .writeHead(first ? 206 : 200, { 'Content-Length': body.length, ...range, ...headers(name) })
-      .end(body);
+    const length = Math.min(cutAfter?.(entry) ?? Infinity, body.length);
+    if (request.method === 'GET') entry.bytes = length;
+    response.writeHead(first ? 206 : 200, { 'Content-Length': body.length, ...range, ...headers(name) });
+    if (length < body.length) response.write(body.subarray(0, length), () => response.socket.end());
+    else response.end(body);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   const stop = () => void server.close().closeAllConnections();
@@ -78,3 +83,30 @@ export async function serve(files, { ranges = true, headers = () => ({}), answer
   const sent = () => log.reduce((total, { bytes }) => total + bytes, 0);
   return { origin: `http://127.0.0.1:${server.address().port}`, log, sent, stop };
 }
+
+const LENGTH = 50_000;
+
+/** A safetensors file of one tensor `name`, whose 50,000 elements count up from `first`. */
+export const counting = (first, name = 'w', length = LENGTH) =>
+  safetensors(
+    { [name]: { dtype: 'I32', shape: [length], data_offsets: [0, 4 * length] } },
+    Int32Array.from({ length }, (_, i) => first + i),
+  );
+
+/** The number that a tensor of `counting` starts from, or NaN if it holds anything else. */
+export async function firstOf(tensor) {
+  const values = await tensor.data();
+  return values.every((value, i) => value === values[0] + i) ? values[0] : NaN;
+}
+
+/** An index, and the shards of the tensors `a` and `b`, which both count up from `first`. */
+export const sharded = (first, length = LENGTH) => ({
+  'model.safetensors.index.json': bytesOf('{"weight_map":{"a":"a.safetensors","b":"b.safetensors"}}'),
+  'a.safetensors': counting(first, 'a', length),
+  'b.safetensors': counting(first, 'b', length),
+});
+
+/** Headers with an ETag that goes by a file's content. */
+export const tagging = (files) => (name) => ({
+  ETag: `"${createHash('sha1').update(files[name]).digest('hex')}"`,
+});

@@ -41,4 +41,14 @@ export interface StorageBackend {
   rename?(from: string, to: string): Promise<void>;
 }
 
+/** What Gradwire's own storages can do beyond a plug-in. */
+export interface Backend extends StorageBackend {
+  /** Whether it belongs to one origin in one browser, which may evict it. */
+  readonly isInBrowser?: boolean;
+  /** The same storage, on which what is made can be read by its owner alone. */
+  readonly ownerOnly?: Backend;
+  /** When the file was last written to, in milliseconds since 1970. */
+  modifiedAt?(path: string): Promise<number>;
+}
+
 export const METHODS = ['stat', 'open', 'write', 'list', 'mkdir', 'remove', 'rename'] as const;

@@ -1,6 +1,7 @@
 // Bytes in chunks: from a Blob or a stream, and back.
 
 import { free } from '../../protocol/free.js';
+import { tooLarge } from '../errors.js';
 import type { StoredFile } from './backend.js';
 
 export type Chunks = AsyncIterable<Uint8Array>;
@@ -89,15 +90,61 @@ export function chunkStream(chunks: Chunks): ReadableStream<Uint8Array> {
   return new ReadableStream(source, { highWaterMark: 0 });
 }
 
-/** A browser keeps a Blob outside the page's memory, and on disk if it is large. */
-export async function blobFrom(chunks: Chunks): Promise<Blob> {
-  const parts = [];
-  for await (const chunk of chunks) parts.push(new Blob([chunk as Uint8Array<ArrayBuffer>]));
-  return new Blob(parts);
+/**
+ * A browser streams the body of a response to its disk, outside the page's memory. Blobs that are made from chunks
+ * stay in memory, and in Chromium they cannot be read once they add up to 500 MB.
+ */
+export async function blobFrom(chunks: Chunks, type = ''): Promise<Blob> {
+  let failure: unknown = tooLarge('the browser has no room for it');
+  // A response replaces the error of its stream with a TypeError that tells nothing.
+  async function* noting(): Chunks {
+    try {
+      yield* chunks;
+    } catch (error) {
+      throw (failure = error);
+    }
+  }
+  const response = new Response(chunkStream(noting()), { headers: { 'Content-Type': type } });
+  return response.blob().catch(() => Promise.reject(failure));
+}
+
+/** The same bytes in new chunks of `CHUNK_BYTES`, which may be kept. Only the last may be shorter. */
+export async function* inPages(chunks: Chunks): Chunks {
+  let [page, filled] = [new Uint8Array(CHUNK_BYTES), 0];
+  for await (const chunk of chunks)
+    for (let at = 0; at < chunk.length;) {
+      const part = chunk.subarray(at, at + CHUNK_BYTES - filled);
+      page.set(part, filled);
+      [at, filled] = [at + part.length, filled + part.length];
+      if (filled < CHUNK_BYTES) continue;
+      yield page;
+      [page, filled] = [new Uint8Array(CHUNK_BYTES), 0];
+    }
+  if (filled > 0) yield page.slice(0, filled);
+  free(page.buffer);
+}
+
+async function pagesFrom(chunks: Chunks): Promise<{ pages: Uint8Array[]; size: number }> {
+  const pages = [];
+  for await (const page of inPages(chunks)) pages.push(page);
+  return { pages, size: pages.reduce((total, { length }) => total + length, 0) };
+}
+
+/** Holds a copy in memory. */
+export async function memoryFile(chunks: Chunks): Promise<StoredFile> {
+  const { pages, size } = await pagesFrom(chunks);
+  async function* read(start: number, end: number): Chunks {
+    for (let at = start - (start % CHUNK_BYTES); at < end; at += CHUNK_BYTES)
+      yield pages[at / CHUNK_BYTES].subarray(Math.max(start - at, 0), end - at);
+  }
+  return { size, read };
 }
 
 export async function bytesFrom(chunks: Chunks): Promise<Uint8Array<ArrayBuffer>> {
-  return new Uint8Array(await (await blobFrom(chunks)).arrayBuffer());
+  const { pages, size } = await pagesFrom(chunks);
+  const bytes = new Uint8Array(size);
+  pages.forEach((page, i) => bytes.set(page, i * CHUNK_BYTES));
+  return bytes;
 }
 
 export async function* between(chunks: Chunks, start: number, end: number): Chunks {

@@ -11,7 +11,7 @@ export const download: StorageBackend = {
   async write(path, chunks) {
     if (!globalThis.document) throw new GradwireError('UNAVAILABLE', 'a download needs a page');
     // With a type that it can show, a browser adds an extension of its own.
-    const blob = new Blob([await blobFrom(chunks)], { type: 'application/octet-stream' });
+    const blob = await blobFrom(chunks, 'application/octet-stream');
     const link = document.createElement('a');
     link.href = URL.createObjectURL(blob);
     link.download = path.slice(path.lastIndexOf('/') + 1);

@@ -6,8 +6,11 @@ import { invalid, show } from '../../protocol/status.js';
 import type { FileInfo, OpenOptions } from './backend.js';
 import { blobChunks, bytesOf, chunksOf, isBlob, isBytes, type Chunks } from './chunks.js';
 import { glob as matching } from './glob.js';
+import { removeLeftovers } from './leftovers.js';
 import * as operations from './operations.js';
+import { askToPersist } from './persistence.js';
 import type { FileData } from './picked.js';
+import type { Place } from './place.js';
 import { placeOf } from './schemes.js';
 
 export interface FolderOptions {
@@ -27,6 +30,12 @@ function contentsOf(data: FileData | string): Chunks {
   throw invalid(`expected text, bytes or a Blob, not ${show(data)}`);
 }
 
+async function writing(place: Place, work: (place: Place) => Promise<void>): Promise<void> {
+  await removeLeftovers(place.parent);
+  await work(place);
+  askToPersist(place);
+}
+
 /** What lies at the URI, or `undefined`. */
 export const stat = (uri: string | URL): Promise<FileInfo | undefined> =>
   checkingAsync('files.stat', () => operations.stat(placeOf(uri)));
@@ -38,7 +47,10 @@ export const read = (uri: string | URL, options?: OpenOptions | null): Promise<U
 
 /** Replaces the file as one step. Its folder must exist. */
 export const write = (uri: string | URL, data: FileData | string): Promise<void> =>
-  checkingAsync('files.write', () => operations.write(placeOf(uri), contentsOf(data)));
+  checkingAsync('files.write', () => {
+    const chunks = contentsOf(data);
+    return writing(placeOf(uri), (place) => operations.write(place, chunks));
+  });
 
 /** The names in a folder, sorted. */
 export const list = (uri: string | URL): Promise<string[]> =>
@@ -64,8 +76,12 @@ export const rmdir = (uri: string | URL, options?: FolderOptions | null): Promis
 
 /** Copies a file, between storages too. */
 export const copy = (from: string | URL, to: string | URL, options?: OpenOptions | null): Promise<void> =>
-  checkingAsync('files.copy', () => operations.copy(placeOf(from), placeOf(to), openOptionsOf(options)));
+  checkingAsync('files.copy', () =>
+    writing(placeOf(to), (place) => operations.copy(placeOf(from), place, openOptionsOf(options))),
+  );
 
 /** Moves a file, over any file at `to`. */
 export const rename = (from: string | URL, to: string | URL): Promise<void> =>
-  checkingAsync('files.rename', () => operations.rename(placeOf(from), placeOf(to)));
+  checkingAsync('files.rename', () =>
+    writing(placeOf(to), (place) => operations.rename(placeOf(from), place)),
+  );

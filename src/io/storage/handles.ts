@@ -1,8 +1,9 @@
 // Storage under a directory handle: `opfs://`, and a folder that the user picked.
 
 import { GradwireError } from '../../protocol/status.js';
-import type { StorageBackend } from './backend.js';
+import type { Backend } from './backend.js';
 import type { Chunks } from './chunks.js';
+import { partialName, withClaim } from './claims.js';
 
 /** What browsers have and TypeScript's DOM types lack. */
 type Folder = FileSystemDirectoryHandle & { keys(): AsyncIterable<string> };
@@ -22,7 +23,7 @@ async function replace(file: FileSystemFileHandle, chunks: Chunks): Promise<void
   }
 }
 
-export function handleBackend(root: () => Promise<FileSystemDirectoryHandle>): StorageBackend {
+export function handleBackend(root: () => Promise<FileSystemDirectoryHandle>): Backend {
   const folderAt = async (names: readonly string[]): Promise<Folder> => {
     let folder = await root();
     for (const name of names) if (name) folder = await folder.getDirectoryHandle(name);
@@ -52,14 +53,16 @@ export function handleBackend(root: () => Promise<FileSystemDirectoryHandle>): S
       const existing = await ifThere(folder.getFileHandle(name));
       if (existing) return replace(existing, chunks);
       // A new file would be there, and empty, from the start.
-      const partial = await folder.getFileHandle(`.${name}.partial`, { create: true });
-      try {
-        await replace(partial, chunks);
-        await (partial as Movable).move(folder, name);
-      } catch (error) {
-        await folder.removeEntry(`.${name}.partial`).catch(() => {});
-        throw error;
-      }
+      await withClaim(async (claim) => {
+        const partial = await folder.getFileHandle(partialName(claim), { create: true });
+        try {
+          await replace(partial, chunks);
+          await (partial as Movable).move(folder, name);
+        } catch (error) {
+          await folder.removeEntry(partialName(claim)).catch(() => {});
+          throw error;
+        }
+      });
     },
     async list(path) {
       const names = [];
@@ -75,7 +78,9 @@ export function handleBackend(root: () => Promise<FileSystemDirectoryHandle>): S
   };
 }
 
-export const opfs = handleBackend(() => {
+function originFolder(): Promise<FileSystemDirectoryHandle> {
   if (globalThis.navigator?.storage) return navigator.storage.getDirectory();
   throw new GradwireError('UNAVAILABLE', 'OPFS needs a browser, and a page on https or localhost');
-});
+}
+
+export const opfs: Backend = { ...handleBackend(originFolder), isInBrowser: true };

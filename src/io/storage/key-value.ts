@@ -1,11 +1,12 @@
-// `mem://` and `indexeddb://`: a table of Blobs by path, where replacing one is a single step.
+// `mem://` and `indexeddb://`: a table of files by path, where replacing one is a single step.
 
 import { createStore, del, get, keys, set, type UseStore } from 'idb-keyval';
 import { GradwireError } from '../../protocol/status.js';
-import type { StorageBackend } from './backend.js';
-import { blobFrom } from './chunks.js';
+import type { Backend, StoredFile } from './backend.js';
+import { blobFrom, memoryFile, type Chunks } from './chunks.js';
 
-type Stored = Blob | 'folder';
+type Contents = Blob | StoredFile;
+type Stored = Contents | 'folder';
 
 interface Table {
   get(path: string): Promise<Stored | undefined> | Stored | undefined;
@@ -14,8 +15,8 @@ interface Table {
   keys(): Promise<Iterable<string>> | Iterable<string>;
 }
 
-function tableBackend(table: Table): StorageBackend {
-  const open = async (path: string): Promise<Blob> => {
+function tableBackend(table: Table, contentsFrom: (chunks: Chunks) => Promise<Contents>): Backend {
+  const open = async (path: string): Promise<Contents> => {
     const stored = await table.get(path);
     if (typeof stored !== 'object') throw new GradwireError('NOT_FOUND', 'there is no such file');
     return stored;
@@ -34,7 +35,7 @@ function tableBackend(table: Table): StorageBackend {
         stored && (stored === 'folder' ? { kind: 'folder', size: 0 } : { kind: 'file', size: stored.size })
       );
     },
-    write: async (path, chunks) => void (await table.set(path, await blobFrom(chunks))),
+    write: async (path, chunks) => void (await table.set(path, await contentsFrom(chunks))),
     mkdir: async (path) => void (await table.set(path, 'folder')),
     async remove(path) {
       if ((await table.get(path)) === 'folder' && (await list(path)).length > 0)
@@ -48,7 +49,7 @@ function tableBackend(table: Table): StorageBackend {
   };
 }
 
-export const memory = tableBackend(new Map<string, Stored>());
+export const memory = tableBackend(new Map<string, Stored>(), memoryFile);
 
 let opened: UseStore | undefined;
 
@@ -58,9 +59,11 @@ function database(): UseStore {
   return (opened ??= createStore('gradwire', 'files'));
 }
 
-export const indexedDb = tableBackend({
+const store: Table = {
   get: (path) => get<Stored>(path, database()),
   set: (path, value) => set(path, value, database()),
   delete: (path) => del(path, database()),
   keys: () => keys<string>(database()),
-});
+};
+
+export const indexedDb: Backend = { ...tableBackend(store, blobFrom), isInBrowser: true };

@@ -4,7 +4,7 @@ import { GradwireError, type StatusCode } from '../../protocol/status.js';
 import { aboutFile, hasCode } from '../errors.js';
 import { InputFile } from '../input-file.js';
 import type { FileInfo, OpenOptions } from './backend.js';
-import { blobFile, isBlob, type Chunks } from './chunks.js';
+import { blobFile, chunksOf, isBlob, type Chunks } from './chunks.js';
 import type { Place } from './place.js';
 
 const refusal = (place: Place, code: StatusCode, cause: string): GradwireError =>
@@ -38,10 +38,11 @@ export async function checkWritable(place: Place): Promise<void> {
     throw refusal(place, 'FAILED_PRECONDITION', 'it is a folder, not a file');
 }
 
-export async function open(place: Place, options: OpenOptions = {}): Promise<InputFile> {
+/** Messages call the file `name`. */
+export async function open(place: Place, options: OpenOptions = {}, name = place.name): Promise<InputFile> {
   await checkKind(place, 'file');
   const opened = await place.call('open', options);
-  return new InputFile(place.name, isBlob(opened) ? blobFile(opened) : opened);
+  return new InputFile(name, isBlob(opened) ? blobFile(opened) : opened);
 }
 
 export async function write(place: Place, chunks: Chunks): Promise<void> {
@@ -100,6 +101,23 @@ export async function withFile<T>(
   } finally {
     await file.close();
   }
+}
+
+/** Gives `undefined` where there is no file, or where a storage without `stat` cannot open one. */
+export async function readText(place: Place): Promise<string | undefined> {
+  const read = (): Promise<string> =>
+    withFile(place, {}, async (file) => new TextDecoder().decode(await file.header()));
+  if (!place.backend.stat) return read().catch(() => undefined);
+  return (await exists(place)) ? read() : undefined;
+}
+
+export const writeText = (place: Place, text: string): Promise<void> =>
+  write(place, chunksOf(new TextEncoder().encode(text)));
+
+/** Whether a file is there. A storage without `stat` is asked to open it. */
+export async function exists(place: Place): Promise<boolean> {
+  if (place.backend.stat) return (await stat(place))?.kind === 'file';
+  return withFile(place, {}, async () => true).catch(() => false);
 }
 
 export const copy = (from: Place, to: Place, options: OpenOptions = {}): Promise<void> =>

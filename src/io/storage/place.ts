@@ -2,7 +2,7 @@
 
 import { invalid } from '../../protocol/status.js';
 import { aboutFile, quoted, storageError, unsupported } from '../errors.js';
-import type { StorageBackend } from './backend.js';
+import type { Backend, StorageBackend } from './backend.js';
 
 type Method = keyof StorageBackend;
 type After<Args> = Args extends [string, ...infer Rest] ? Rest : never;
@@ -22,7 +22,7 @@ export class Place {
   readonly path: string;
 
   constructor(
-    readonly backend: StorageBackend,
+    readonly backend: Backend,
     /** What precedes the path in its name. */
     readonly root: string,
     path: string,

@@ -4,10 +4,10 @@ import { checkFunction } from '../../core/arguments.js';
 import { checking } from '../../core/op.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { unsupported } from '../errors.js';
+import { HttpBackend, inlinePlace } from '../http/backend.js';
 import { METHODS, type StorageBackend } from './backend.js';
 import { download } from './download.js';
 import { opfs } from './handles.js';
-import { HttpBackend, inlinePlace } from './http.js';
 import { indexedDb, memory } from './key-value.js';
 import { Place } from './place.js';
 

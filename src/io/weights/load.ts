@@ -51,6 +51,8 @@ async function listed(
   loading.wantsAll = willReadAll && filter === undefined;
   try {
     const contents = await loading.attempt(() => openContents(source, loading, select));
+    // A lazy reader keeps its downloads before it reads any tensor.
+    if (!willReadAll) await loading.attempt(() => loading.checkOneVersion());
     const found = new Set(contents.entries.map(({ name }) => name));
     const missing = Array.isArray(filter) ? filter.filter((name: string) => !found.has(name)) : [];
     if (missing.length > 0) throw noSuchTensors(contents.name, missing);

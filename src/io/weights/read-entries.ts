@@ -30,9 +30,10 @@ const STEP_BYTES = 2 ** 19;
 
 const total = (counts: readonly number[]): number => counts.reduce((sum, count) => sum + count, 0);
 
-async function runsOf(parts: readonly Part[]): Promise<Run[]> {
+async function runsOf(parts: readonly Part[], loading: Loading): Promise<Run[]> {
   const openers = [...new Set(parts.map(({ piece }) => piece.file))];
   const files = new Map(await Promise.all(openers.map(async (open) => [open, await open()] as const)));
+  await loading.checkOneVersion();
   const byFile = new Map<InputFile, Run[]>([...files.values()].map((file) => [file, []]));
   for (const part of parts.toSorted((a, b) => a.piece.start - b.piece.start)) {
     const { start, end } = part.piece;
@@ -68,7 +69,7 @@ export async function readEntries(
   );
   loading.checkSize('the tensors take', total(entries.map(bytesOf)));
   loading.expect(total(parts.map(({ piece }) => piece.end - piece.start)));
-  const runs = await runsOf(parts);
+  const runs = await runsOf(parts, loading);
   loading.expect(
     loading.done + total(runs.map(({ file, start, end }) => (file.isCounted ? 0 : end - start))),
   );
