@@ -15,7 +15,7 @@ import { Model } from './model.js';
 import type { ModelFile, Signature } from './model-file.js';
 import type { Value } from './operation.js';
 import { scheduleOf, type Schedule } from './schedule.js';
-import { checkSupport } from './support.js';
+import { canRun, checkSupport } from './support.js';
 import { Translation } from './translation.js';
 import { Weights } from './weights.js';
 
@@ -60,11 +60,14 @@ function chosenEnds(file: ModelFile, { signature: name, outputs: names }: LoadMo
 function planOf(file: ModelFile, { inputs: stated, outputs }: Signature): [Schedule, [string, TensorInfo][]] {
   const { scope } = file;
   const scheduled = (inputs: readonly [string, TensorInfo][]): Schedule =>
-    scheduleOf({
-      name: 'the model',
-      parameters: inputs.map(([, { name }]) => [scope.value(name)]),
-      results: [...outputs.values()],
-    });
+    scheduleOf(
+      {
+        name: 'the model',
+        parameters: inputs.map(([, { name }]) => [scope.value(name)]),
+        results: [...outputs.values()],
+      },
+      { canRun },
+    );
   if (outputs.size === 0) throw invalid('there is no output to load');
   const first = scheduled([...stated]);
   const found = first.steps.map(({ operation }) => operation).filter(({ op }) => op === 'Placeholder');
@@ -109,6 +112,7 @@ async function modelOf(
       inputs: new Map(inputs),
       outputs: new Map([...signature.outputs.keys()].map((name, i) => [name, results[i]])),
       variables: weights.variables,
+      verdict: translation.hasAssertions ? onDevice(device, () => translation.verdict()) : undefined,
     });
   } catch (error) {
     translation.graph.dispose();

@@ -2,6 +2,7 @@
 
 import type { FunctionDef, NodeDef } from '../tensorflow/graph-def.js';
 import { damaged, quoted } from '../errors.js';
+import { assertionsBehind } from './assertions.js';
 import { raiseBranch, raiseLoop } from './frames.js';
 import type { Body, Operation, Value } from './operation.js';
 import type { Scope } from './scope.js';
@@ -17,54 +18,65 @@ const functionsIn = ({ attr }: NodeDef): string[] =>
     .flatMap(({ func, list }) => (func ? [func] : (list?.func ?? [])))
     .map(({ name }) => name);
 
-const assigning = new WeakMap<FunctionDef, boolean>();
-
-function assigns(node: NodeDef, scope: Scope, depth = 0): boolean {
-  if (ASSIGNMENT.test(node.op)) return true;
-  return functionsIn(node).some((name) => {
-    const f = scope.library.functions.get(name);
-    if (!f || depth > 100) return false;
-    if (!assigning.has(f)) {
-      assigning.set(f, false);
-      assigning.set(
-        f,
-        f.nodeDef.some((inner) => assigns(inner, scope, depth + 1)),
-      );
-    }
-    return assigning.get(f)!;
-  });
+/** Gives a test of whether a node, or one in the functions that it calls, has such an op. */
+function containing(op: RegExp): (operation: Operation) => boolean {
+  const known = new WeakMap<FunctionDef, boolean>();
+  const contains = (node: NodeDef, scope: Scope, depth: number): boolean =>
+    op.test(node.op) ||
+    functionsIn(node).some((name) => {
+      const f = scope.library.functions.get(name);
+      if (!f || depth > 100) return false;
+      if (!known.has(f)) {
+        known.set(f, false);
+        known.set(
+          f,
+          f.nodeDef.some((inner) => contains(inner, scope, depth + 1)),
+        );
+      }
+      return known.get(f)!;
+    });
+  return ({ definition, scope }) => contains(definition, scope, 0);
 }
 
-/** A control edge matters only to the order of reads and assignments. Those to assertions and prints are dropped. */
-const isOrdered = ({ definition, scope }: Operation): boolean =>
-  ORDERED.test(definition.op) || CALL.test(definition.op) || assigns(definition, scope);
+const assigns = containing(ASSIGNMENT);
+const asserts = containing(/^Assert$/);
 
-/** The same value, once `controls` have run. */
-function after(controls: readonly Operation[], value: Value, scope: Scope): Value {
-  if (controls.length === 0) return value;
-  const gate = scope.made('Forward', value.operation.name, [value]);
-  gate.controls = controls;
-  return gate.output();
+const isOrdered = (operation: Operation): boolean =>
+  ORDERED.test(operation.definition.op) || CALL.test(operation.definition.op) || assigns(operation);
+
+type Edges = Pick<Operation, 'controls' | 'assertions'>;
+
+/** A control edge matters to the order of reads and assignments, or leads to assertions. Those to prints are dropped. */
+const edgesTo = (sources: readonly Operation[]): Edges => ({
+  controls: sources.filter(isOrdered),
+  assertions: sources.filter((each) => !isOrdered(each)).flatMap((each) => assertionsBehind(each, asserts)),
+});
+
+/** The same value, behind these edges. */
+function after({ controls, assertions }: Edges, value: Value, scope: Scope): Value {
+  if (controls.length + assertions.length === 0) return value;
+  return Object.assign(scope.made('Forward', value.operation.name, [value]), {
+    controls,
+    assertions,
+  }).output();
 }
 
-function callIn(
-  scope: Scope,
-  name: string,
-  args: readonly Value[],
-): { results: Value[]; effects: Operation[] } {
-  const { results, effects } = scope.call(name, args);
-  const needed = effects.filter(isOrdered);
-  return { results: results.map((result) => after(needed, result, scope)), effects: needed };
+function callIn(scope: Scope, name: string, args: readonly Value[]): { results: Value[]; effects: Edges } {
+  const called = scope.call(name, args);
+  const effects = edgesTo(called.effects);
+  return { results: called.results.map((result) => after(effects, result, scope)), effects };
 }
 
 function inline(call: Operation, name: string): void {
-  const { scope, controls, inputs } = call;
+  const { scope, controls, assertions, inputs } = call;
   const { results, effects } = callIn(
     scope,
     name,
-    inputs.map((input) => after(controls, input, scope)),
+    inputs.map((input) => after(call, input, scope)),
   );
-  [call.op, call.inputs, call.controls, call.replacements] = ['NoOp', [], [...controls, ...effects], results];
+  [call.op, call.inputs, call.replacements] = ['NoOp', [], results];
+  call.controls = [...controls, ...effects.controls];
+  call.assertions = [...assertions, ...effects.assertions];
 }
 
 function bodyOf(scope: Scope, name: string, count: number): Body {
@@ -92,7 +104,7 @@ export function lower(operation: Operation): Operation {
   if (operation.isLowered) return operation;
   const { op, scope, attrs, name } = operation;
   operation.isLowered = true;
-  operation.controls = scope.controlsOf(operation).filter(isOrdered);
+  Object.assign(operation, edgesTo(scope.controlsOf(operation)));
   const flow = CONTROL_FLOW.exec(op);
   if (flow) giveBodies(operation, flow[1]);
   else if (CALL.test(op)) inline(operation, attrs.get('f')?.func?.name ?? '');
@@ -100,7 +112,7 @@ export function lower(operation: Operation): Operation {
   else if (op === 'IdentityN')
     operation.replacements = operation.inputs.map((input) => {
       const copy = scope.made('Identity', name, [input]);
-      copy.controls = operation.controls;
+      [copy.controls, copy.assertions] = [operation.controls, operation.assertions];
       return copy.output();
     });
   else if (op === 'Exit') raiseLoop(operation);

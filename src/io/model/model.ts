@@ -9,6 +9,8 @@ import { entriesOf, feedFor } from '../../graph/feeds.js';
 import type { Graph } from '../../graph/graph.js';
 import type { Output } from '../../graph/node.js';
 import { Plans } from '../../graph/plans.js';
+import { equal } from '../../ops/chainable.js';
+import { where } from '../../ops/selection.js';
 import { promote } from '../../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { passesOf } from '../../trace/optimizers.js';
@@ -36,6 +38,8 @@ export class Model {
 
   readonly #inputs: Named<Output>;
   readonly #outputs: Named<Output>;
+  /** A zero that fails if one of the model's assertions does. */
+  readonly #verdict: Output | undefined;
   readonly #plans: Plans;
   #isDisposed = false;
 
@@ -44,10 +48,11 @@ export class Model {
     readonly graph: Graph,
     /** The names that the option `signature` can take for this file. */
     readonly signatures: readonly string[],
-    parts: { inputs: Named<Output>; outputs: Named<Output>; variables: Named<Variable> },
+    parts: { inputs: Named<Output>; outputs: Named<Output>; variables: Named<Variable>; verdict?: Output },
   ) {
     [this.#inputs, this.#outputs] = [parts.inputs, parts.outputs];
     [this.inputs, this.outputs] = [recordOf(parts.inputs), recordOf(parts.outputs)];
+    this.#verdict = parts.verdict;
     this.variables = recordOf(parts.variables);
     this.#plans = new Plans(graph, passesOf());
   }
@@ -115,9 +120,13 @@ export class Model {
         feeds.set(input, feedFor(input, widens ? asTensor(value, input.dtype) : value));
       }
       const fetches = wanted.map((name) => this.#find('output', this.#outputs, name));
-      const results = this.#plans.run(feeds, fetches, []);
+      // A run that starts from an inner node may lack what the assertions read.
+      const verdict = [...this.#inputs.values()].every((input) => feeds.has(input)) && this.#verdict;
+      const results = this.#plans.run(feeds, verdict ? [...fetches, verdict] : fetches, []);
+      const holds = verdict && equal(results.get(verdict)!, 0);
       // Two names may stand for one value, and each result can be disposed by itself.
-      return Object.fromEntries(wanted.map((name, i) => [name, new Tensor(results.get(fetches[i])!.handle)]));
+      const resultOf = (x: Tensor): Tensor => (holds ? where(holds, x, x) : new Tensor(x.handle));
+      return Object.fromEntries(wanted.map((name, i) => [name, resultOf(results.get(fetches[i])!)]));
     });
   }
 }

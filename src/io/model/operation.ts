@@ -21,6 +21,10 @@ export class Operation {
   /** This and the following fields start as the file has them. Lowering puts others in their place. */
   op: string;
   controls: readonly Operation[] = [];
+  /** The assertions among its control edges. No result depends on their order, so they are kept apart. */
+  assertions: readonly Operation[] = [];
+  /** For an assertion, what it says when it fails. */
+  message = '';
   bodies: readonly Body[] = [];
   /** For a call, the values that stand for its outputs. */
   replacements?: readonly Value[];

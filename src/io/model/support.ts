@@ -4,8 +4,9 @@ import { findDefinition } from '../../graph/ops/index.js';
 import { unsupported } from '../errors.js';
 import { ELEMENTS } from '../tensorflow/tensors.js';
 import { typeName } from './attributes.js';
+import { ConstantReader, tensorOf } from './constants.js';
 import { isVariable, type Operation } from './operation.js';
-import { allSteps, type Schedule } from './schedule.js';
+import { allSteps, type Schedule, type Step } from './schedule.js';
 
 /** These become other nodes than TensorFlow's own, or none. */
 export const ASSIGNMENTS: ReadonlyMap<string, string> = new Map([
@@ -17,7 +18,7 @@ export const ASSIGNMENTS: ReadonlyMap<string, string> = new Map([
   ['AssignSub', 'assignSub'],
 ]);
 
-const BUILT_IN = /^(Const|Placeholder|NoOp|Forward|ReadVariableOp|Switch)$/;
+const BUILT_IN = /^(Assert|Const|Placeholder|NoOp|Forward|ReadVariableOp|Switch)$/;
 
 function lackOf(operation: Operation, isInBody: boolean): string | undefined {
   const { op, attrs } = operation;
@@ -26,6 +27,27 @@ function lackOf(operation: Operation, isInBody: boolean): string | undefined {
   } else if (!BUILT_IN.test(op) && !findDefinition(`tf.${op}`)) return op.slice(0, 100);
   const type = (attrs.get('dtype') ?? attrs.get('DstT') ?? attrs.get('element_dtype'))?.type;
   return type === undefined || ELEMENTS[type] ? undefined : `${op} of dtype ${typeName(type)}`;
+}
+
+function isReadable(constant: Operation): boolean {
+  try {
+    new ConstantReader().read(tensorOf(constant));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Whether the steps need nothing that Gradwire lacks, and no input that the outputs do without. */
+export function canRun(steps: readonly Step[], isInBody: boolean): boolean {
+  const outermost = new Set(steps);
+  return allSteps({ steps }).every((step) => {
+    const { operation } = step;
+    if (operation.op === 'Placeholder' || lackOf(operation, isInBody || !outermost.has(step))) return false;
+    const isWide =
+      operation.op === 'Const' && /int(32|64)/.test(typeName(operation.attrs.get('dtype')?.type));
+    return !isWide || isReadable(operation);
+  });
 }
 
 export function checkSupport(schedule: Schedule, inputTypes: readonly number[]): void {

@@ -13,7 +13,7 @@ import { sizeOf } from '../../protocol/shape.js';
 import { damaged, quoted } from '../errors.js';
 import { attributesOf, partialShape } from './attributes.js';
 import { isVariable, type Operation, type Value } from './operation.js';
-import type { Schedule, Step } from './schedule.js';
+import { allSteps, type Schedule, type Step } from './schedule.js';
 import { ASSIGNMENTS } from './support.js';
 import type { Weights } from './weights.js';
 
@@ -30,6 +30,8 @@ export class Translation {
   readonly #handles = new Map<Value, Output>();
   /** What each variable was last assigned. */
   readonly #latest = new Map<Output, Output>();
+  /** For each assertion, a zero whose computation fails if the assertion does. */
+  readonly #verdicts: Output[] = [];
   readonly #weights: Weights;
   readonly #hasShapes: boolean;
   readonly #isBody: boolean;
@@ -67,6 +69,29 @@ export class Translation {
     );
   }
 
+  get hasAssertions(): boolean {
+    return this.#verdicts.length > 0;
+  }
+
+  /** A zero that fails if any assertion so far does. `earlier` is that of the turns of a loop before this one. */
+  verdict(earlier?: Output): Output {
+    const terms = [earlier ?? this.#scalar(0), ...this.#verdicts];
+    return this.#add('tf.AddN', 'assertions', terms, {}).outputs[0];
+  }
+
+  #scalar(value: number): Output {
+    return this.#add('fill', 'assertions/constant', [], { dtype: 'float32', shape: [], value }).outputs[0];
+  }
+
+  /** The engine's checks look at numbers, so a false condition becomes NaN. */
+  #assert({ name, message }: Operation, condition: Output): void {
+    const op = (kind: string, inputs: readonly Output[], attrs: Attributes = {}): Output =>
+      this.#add(`tf.${kind}`, `${name}/${kind}`, inputs, attrs).outputs[0];
+    const marked = op('SelectV2', [condition, this.#scalar(0), this.#scalar(NaN)]);
+    const text = `the model's assertion ${quoted(name)} is false${message && ` (${message})`}. Its check`;
+    this.#verdicts.push(op('CheckNumerics', [marked], { message: text }));
+  }
+
   #read(value: Value): Output {
     const variable = this.#handles.get(value);
     const output = variable ? (this.#latest.get(variable) ?? variable) : this.#values.get(value);
@@ -90,6 +115,8 @@ export class Translation {
     if (op === 'Const' || isVariable(operation)) return [this.#source(operation)];
     if (op === 'NoOp' || operation.replacements) return [];
     const inputs = values.map((value) => this.#read(value));
+    if (op === 'Assert') return (this.#assert(operation, inputs[0]), []);
+    if (bodies.length > 0) return this.#controlFlow(operation, bodies, inputs);
     const [variable, assignment] = [this.#handles.get(values[0]), ASSIGNMENTS.get(op)];
     if (assignment) {
       if (!variable) throw damaged(`node ${quoted(name)} assigns to something that is not a variable`);
@@ -102,11 +129,9 @@ export class Translation {
     if (op === 'Switch') return [inputs[0], inputs[0]];
     if (passesHandle || op === 'ReadVariableOp' || (op === 'Identity' && this.#isPlumbing(operation)))
       return inputs.slice(0, 1);
-    const attrs = bodies.length > 0 ? this.#functions(op, bodies, inputs) : attributesOf(operation);
-    const { outputs } = this.#add(`tf.${op}`, name, inputs, attrs);
+    const { outputs } = this.#add(`tf.${op}`, name, inputs, attributesOf(operation));
     const shape = operation.attrs.get('_output_shapes')?.list?.shape[0];
-    if (this.#hasShapes && bodies.length === 0 && !STAND_INS.test(op))
-      outputs[0]?.setShape(partialShape(shape));
+    if (this.#hasShapes && !STAND_INS.test(op)) outputs[0]?.setShape(partialShape(shape));
     return outputs;
   }
 
@@ -140,22 +165,31 @@ export class Translation {
     });
   }
 
-  #functions(op: string, bodies: readonly Schedule[], inputs: readonly Output[]): Attributes {
-    const args = op === 'While' ? inputs : inputs.slice(1);
-    const functions = bodies.map((body) =>
+  /** If its bodies assert anything, it gets their verdict as one more output, which a loop carries along. */
+  #controlFlow(
+    { op, name }: Operation,
+    bodies: readonly Schedule[],
+    given: readonly Output[],
+  ): readonly Output[] {
+    const isLoop = op === 'While';
+    const asserts = bodies.flatMap(allSteps).some(({ operation }) => operation.op === 'Assert');
+    const inputs = asserts && isLoop ? [...given, this.#scalar(0)] : given;
+    const functions = bodies.map((body, place) =>
       checking(`function ${quoted(body.name)}`, () => {
         const inner = new Translation(this.#weights, false, true);
-        const parameters = args.map(({ dtype }, i) =>
-          inner.parameter(body.parameters[i], `input_${i}`, { dtype, shape: null }),
+        const parameters = (isLoop ? inputs : inputs.slice(1)).map(({ dtype }, i) =>
+          inner.parameter(body.parameters[i] ?? [], `input_${i}`, { dtype, shape: null }),
         );
-        return new GraphFunction(
-          body.name.replaceAll(':', '_') || op,
-          inner.graph,
-          parameters,
-          inner.run(body),
-        );
+        const results = inner.run(body);
+        const isCondition = isLoop && place === 0;
+        if (asserts && !isCondition) results.push(inner.verdict(isLoop ? parameters.at(-1) : undefined));
+        return new GraphFunction(body.name.replaceAll(':', '_') || op, inner.graph, parameters, results);
       }),
     );
-    return op === 'While' ? { condition: functions[0], body: functions[1] } : { branches: functions };
+    const attrs = isLoop ? { condition: functions[0], body: functions[1] } : { branches: functions };
+    const { outputs } = this.#add(`tf.${op}`, name, inputs, attrs);
+    if (!asserts) return outputs;
+    this.#verdicts.push(outputs[outputs.length - 1]);
+    return outputs.slice(0, -1);
   }
 }
