@@ -28,7 +28,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['{src,demo,bench}/**/*.ts', 'vite.config.ts'],
+    files: ['{src,demo,bench,build}/**/*.ts', 'vite.config.ts'],
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/explicit-module-boundary-types': 'error',

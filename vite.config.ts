@@ -1,48 +1,15 @@
 import { resolve } from 'node:path';
 import { defineConfig, normalizePath, type Plugin, type UserConfig } from 'vite';
-import { cachedKernels } from './src/devices/cpu/compile.ts';
-import { bundleWorker, wgsl } from './src/worker/bundle.ts';
+import { packs, shaderFiles } from './build/packs.ts';
+import { workerFile, workerScript } from './build/worker.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
 
-/** Imports the CPU device's WebAssembly as JavaScript, so that there is no file to host. */
-function cpuKernels(): Plugin {
-  return {
-    name: 'gradwire:cpu-kernels',
-    resolveId: (id) => (id === 'gradwire:cpu-kernels' ? '\0cpu-kernels' : null),
-    async load(id) {
-      if (id !== '\0cpu-kernels') return null;
-      const { json, inputs } = await cachedKernels(import.meta.dirname);
-      for (const file of inputs) this.addWatchFile(file);
-      return `export default ${json};`;
-    },
-  };
-}
+const SUBPATHS = ['nn', 'graph', 'io', 'exchange', 'debug', 'cluster'];
 
-/** Imports `entry.ts?script` as the text of one self-contained script, which a worker can be started from. */
-function workerScript(): Plugin {
-  return {
-    name: 'gradwire:worker-script',
-    enforce: 'pre',
-    async load(id) {
-      if (!id.endsWith('?script')) return null;
-      const { code, moduleIds } = await bundleWorker(import.meta.dirname, id.replace('?script', ''));
-      for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
-      return `export default ${JSON.stringify(code)};`;
-    },
-  };
-}
-
-/** Emits the same script as a file, for pages whose Content Security Policy forbids a blob. */
-function workerFile(): Plugin {
-  return {
-    name: 'gradwire:worker-file',
-    async generateBundle() {
-      const { code } = await bundleWorker(import.meta.dirname, fromRoot('src/worker/browser-entry.ts'));
-      this.emitFile({ type: 'asset', fileName: 'worker.js', source: code });
-    },
-  };
-}
+/** Files and sockets are the only things that a subpath does in another way in Node. */
+const sourceOf = (subpath: string, host: string): string =>
+  `src/${subpath}/${host === 'node' && ['io', 'cluster'].includes(subpath) ? 'node' : 'index'}.ts`;
 
 /** Emits the declarations as a bundle, so that no internal type, nor comlink's, reaches a user's compiler. */
 function declarations(input: Record<string, string>): Plugin {
@@ -65,40 +32,41 @@ function declarations(input: Record<string, string>): Plugin {
   };
 }
 
+/** Makes `entry:node:nn` and its kin, which import their host's entry first, so that a subpath works alone. */
+function subpathEntries(): Plugin {
+  return {
+    name: 'gradwire:subpath-entries',
+    // Vite resolves a library's entries against the root before it asks a plugin.
+    resolveId: (id) => id.match(/entry:\w+:\w+$/)?.[0].replace(/^/, '\0'),
+    load(id) {
+      if (!id.startsWith('\0entry:')) return null;
+      const [, host, folder] = id.split(':');
+      const [first, subpath] = [`src/hosts/${host}.ts`, sourceOf(folder, host)].map(fromRoot);
+      return `import ${JSON.stringify(first)}; export * from ${JSON.stringify(subpath)};`;
+    },
+  };
+}
+
 /** The plugins and aliases that run the package from its source, as the demo and the tests do. */
 export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
-  plugins: [wgsl(), cpuKernels(), workerScript()],
+  plugins: [shaderFiles(), packs(), workerScript()],
   resolve: {
     alias: [
       { find: /^gradwire$/, replacement: fromRoot(`src/hosts/${host}.ts`) },
-      { find: /^gradwire\/(nn|graph|exchange|debug)$/, replacement: fromRoot('src/$1/index.ts') },
-      {
-        find: /^gradwire\/(io|cluster)$/,
-        replacement: fromRoot(`src/$1/${host === 'node' ? 'node' : 'index'}.ts`),
-      },
+      ...SUBPATHS.map((name) => ({ find: `gradwire/${name}`, replacement: fromRoot(sourceOf(name, host)) })),
     ],
   },
 });
-
-const SUBPATHS = {
-  nn: 'src/nn/index.ts',
-  graph: 'src/graph/index.ts',
-  io: 'src/io/index.ts',
-  exchange: 'src/exchange/index.ts',
-  debug: 'src/debug/index.ts',
-  cluster: 'src/cluster/index.ts',
-};
 
 /**
  * A module goes to the first chunk that takes it or imports it. A subpath thus adds nothing to the core, and a
  * bundler can leave out the chunks that a program does not use.
  */
 const CHUNKS = Object.entries({
-  // The worker starts with its own copy of these, which costs little once gzipped if it follows them closely.
-  protocol: /comlink\.mjs|src\/protocol\//,
-  'browser-worker': /browser-entry\.ts\?script/,
-  core: /src\/(core|ops|autodiff|trace)\/|src\/index\.ts/,
-  'node-worker': /node-entry\.ts\?script|src\/hosts\/node-/,
+  core: /comlink\.mjs|src\/(protocol|core|ops|autodiff|trace)\/|src\/index\.ts/,
+  'browser-host': /src\/hosts\/browser/,
+  'node-worker': /src\/hosts\/node-/,
+  'node-host': /src\/hosts\/node\.ts/,
   'custom-devices': /src\/debug\/custom\//,
   // A page's `gradwire/cluster` shares only these with the file formats.
   'store-libraries': /idb-keyval|base64-encoding/,
@@ -114,11 +82,15 @@ const CHUNKS = Object.entries({
 
 const library: UserConfig = {
   plugins: [
-    wgsl(),
-    cpuKernels(),
+    shaderFiles(),
+    packs(),
     workerScript(),
-    workerFile(),
-    declarations({ index: 'src/hosts/types.ts', ...SUBPATHS }),
+    workerFile(fromRoot('src/worker/browser-entry.ts')),
+    subpathEntries(),
+    declarations({
+      index: 'src/hosts/types.ts',
+      ...Object.fromEntries(SUBPATHS.map((name) => [name, sourceOf(name, 'browser')])),
+    }),
   ],
   publicDir: false,
   build: {
@@ -129,18 +101,15 @@ const library: UserConfig = {
       entry: {
         index: 'src/hosts/browser.ts',
         node: 'src/hosts/node.ts',
-        'io-node': 'src/io/node.ts',
-        'cluster-node': 'src/cluster/node.ts',
         cli: 'src/cluster/server/cli.ts',
-        ...SUBPATHS,
+        ...Object.fromEntries(SUBPATHS.map((name) => [name, `entry:browser:${name}`])),
+        ...Object.fromEntries(SUBPATHS.map((name) => [`${name}-node`, `entry:node:${name}`])),
       },
       formats: ['es'],
     },
     rolldownOptions: {
       external: /^node:/,
       checks: { bundlerTimings: false },
-      // It would move the worker's script out of its chunk.
-      optimization: { inlineConst: false },
       output: {
         codeSplitting: { groups: CHUNKS },
         chunkFileNames: ({ name }) => `${name.replace(/^_/, '')}.js`,

@@ -47,6 +47,28 @@ test('a chunk that does not load is an error of the CPU device', async ({ gw, pa
   expect(await outcomeOfInit(gw, {})).toMatchObject({ device: 'webgpu' });
 });
 
+test('a pack of shaders is fetched at its first use, and one that is missing fails only its own ops', async ({
+  gw,
+  page,
+}) => {
+  const fetched: string[] = [];
+  page.on('request', (request) => fetched.push(...(request.url().match(/\w+(?=-kernels)/) ?? [])));
+  await page.route('**/scan-kernels.js', (route) => route.abort());
+  await gw.evaluate((gw) => Promise.all([gw.init({ device: 'webgpu' }), gw.add(1, 2).item()]));
+  expect(fetched).toEqual(['webgpu']);
+  const outcomes = await gw.evaluate((gw) => {
+    const x = gw.tensor([3, 1, 2]);
+    const results = [x.cumsum().add(1), x.sort(), x.sum()];
+    return Promise.all(results.map((y) => y.array().catch(({ code, message }) => `${code} ${message}`)));
+  });
+  expect(outcomes).toEqual([
+    expect.stringMatching(/^UNAVAILABLE cumsum: the scan kernels did not load/),
+    [1, 2, 3],
+    6,
+  ]);
+  expect(new Set(fetched)).toEqual(new Set(['webgpu', 'scan', 'indexing']));
+});
+
 test('a device that cannot open fails only what is placed on it, and may be made again', async ({ gw }) => {
   const failsOnce = `
     const { requestAdapter } = GPU.prototype;

@@ -1,8 +1,8 @@
 // The kinds of import that vite.config.ts adds.
 
 declare module '*.wgsl' {
-  const source: string;
-  export default source;
+  const file: import('./protocol/packs.js').ShaderFile;
+  export default file;
 }
 
 declare module '*?script' {
@@ -10,9 +10,10 @@ declare module '*?script' {
   export default script;
 }
 
-declare module 'gradwire:cpu-kernels' {
-  const kernels: import('./protocol/devices.js').CpuKernels;
-  export default kernels;
+declare module 'gradwire:packs' {
+  type Packs = import('./protocol/packs.js').Packs;
+  const importers: { [Name in keyof Packs]: () => Promise<{ default: Packs[Name] }> };
+  export default importers;
 }
 
 // comlink ships the types of this file under another path.

@@ -10,7 +10,8 @@ fn fold_own(row: Row) -> Partial {
     if (CENTERED && WIDTH == 4) { mean = total(values) * 0.25; }
     if (CENTERED && WIDTH == 1) { mean = divide(total(values), count); }
     let distances = select(vec4f(), values - mean, wanted);
-    partial = combine(partial, Partial(count, mean, dot(distances, distances)));
+    let shrunken = distances * SHRINK;
+    partial = combine(partial, Partial(count, mean, dot(distances, distances), dot(shrunken, shrunken)));
   }
   return partial;
 }

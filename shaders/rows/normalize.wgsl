@@ -16,7 +16,9 @@ fn weights_at(quad: i32) -> mat2x4f {
 fn main(id: Invocation) {
   let row = row_of(id);
   let moments = fold_row(row, i32(id.local));
-  let inverse = safe_rsqrt(divide(moments.z, f32(params.length)) + params.epsilon);
+  let is_huge = moments.w > 0x1p-40f;
+  let variance = divide(select(moments.z, moments.w, is_huge), f32(params.length));
+  let inverse = safe_rsqrt(variance + select(params.epsilon, 0.0, is_huge)) * select(1.0, SHRINK, is_huge);
   if (row.is_leader) {
     means[row.index] = moments.y;
     inverses[row.index] = inverse;

@@ -2,7 +2,6 @@
 
 import { transfer } from 'comlink';
 import type {
-  CpuKernels,
   DeviceChoice,
   DeviceInfo,
   DeviceListing,
@@ -14,11 +13,12 @@ import { packed } from '../protocol/packing.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
 import type { Engine, Program, Progress, Reply, Stats } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
-import { errorOf, GradwireError, messageOf, type Status } from '../protocol/status.js';
+import { errorOf, GradwireError, type Status } from '../protocol/status.js';
 import { CommandBuffer } from './command-buffer.js';
 import { Device, type Request } from './device.js';
 import type { InitOptions } from './engine-options.js';
 import type { Handle } from './handle.js';
+import { supplyPacks } from './packs.js';
 import { placement } from './placement.js';
 import { log } from './printing.js';
 import { Reader } from './reader.js';
@@ -36,16 +36,6 @@ export interface Thread {
   /** Has `close` called if the process exits first. If that gives true, it waits for the flag. */
   onExit?(close: (done: Int32Array) => boolean): void;
   terminate(): void;
-}
-
-async function loadCpuKernels(): Promise<Reply<CpuKernels>> {
-  try {
-    return { value: (await import('gradwire:cpu-kernels')).default };
-  } catch (error) {
-    return {
-      failure: { code: 'UNAVAILABLE', message: `the CPU device's kernels did not load: ${messageOf(error)}` },
-    };
-  }
 }
 
 export const lossListeners = new Set<(error: GradwireError) => void>();
@@ -93,7 +83,7 @@ export class Connection {
       },
       ({ code, message }: GradwireError) => this.close({ code, message }),
     );
-    void engine.cpuKernelsWanted().then(async () => engine.provideCpuKernels(await loadCpuKernels()));
+    void supplyPacks(engine);
     void Promise.race([thread.failure, engine.lost()]).then((status) => this.close(status));
     thread.onExit?.((done) => (this.#mayUseGpu || this.#probes > 0) && Boolean(engine.close(done)));
   }

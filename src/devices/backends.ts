@@ -1,16 +1,16 @@
 // The kinds of device, from what a browser's worker or Node's can offer.
 
-import type { CpuKernels } from '../protocol/devices.js';
+import type { PackLoader } from '../protocol/packs.js';
 import type { Backends } from '../worker/registry.js';
 import { openCpu, threadsFor, type Threading } from './cpu/open.js';
 import { findAdapter, openWebGpu, type GpuAccess } from './webgpu/open.js';
 
 export const backendsOf =
   (gpu: GpuAccess, threading: Threading) =>
-  (loadCpuKernels: () => Promise<CpuKernels>): Backends => ({
+  (loadPack: PackLoader): Backends => ({
     webgpu: {
       probe: (options) => findAdapter(gpu, options),
-      open: (options) => openWebGpu(gpu, options),
+      open: (options) => openWebGpu(gpu, options, loadPack),
     },
     cpu: {
       async probe(options) {
@@ -19,6 +19,6 @@ export const backendsOf =
           threading.spawn && !threading.canShare ? '. More need a cross-origin isolated page' : '';
         return { description: `WebAssembly SIMD on ${threads} thread${threads > 1 ? 's' : ''}${advice}` };
       },
-      open: async (options) => openCpu(await loadCpuKernels(), options, threading),
+      open: async (options) => openCpu(await loadPack('cpu'), options, threading),
     },
   });

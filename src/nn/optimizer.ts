@@ -4,7 +4,7 @@ import { withRules } from '../autodiff/custom-grad.js';
 import { GradientTape, tensorResult } from '../autodiff/tape.js';
 import { checkFunction, checkSynchronous, finiteOf } from '../core/arguments.js';
 import type { Device } from '../core/device.js';
-import { brought, context, withRecorders } from '../core/dispatch.js';
+import { context, copyTo, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Nested } from '../core/nested.js';
 import { checking, labelled } from '../core/op.js';
@@ -204,10 +204,12 @@ export class Optimizer {
         const own = all.filter(({ variable }) => variable.device === name);
         const { device } = own[0].variable.handle;
         const others = statistics.filter(([variable]) => variable.device === name);
-        checked = onDevice(device, () => this.#stepOn(device, own, checked, others));
+        checked = onDevice(device, () =>
+          this.#stepOn(device, own, checked && movedTo(device, checked), others),
+        );
       }
       assignAll(statistics.filter(([variable]) => !names.has(variable.device)));
-      return loss && checked && brought(checked, loss.handle.device);
+      return loss && checked && movedTo(loss.handle.device, checked);
     };
     return labelled(this.#method.name, () => withRecorders([], step));
   }
@@ -269,11 +271,16 @@ function checkedEverywhere(pairs: readonly Pair[], loss: Tensor | undefined): Te
     onDevice(variable.handle.device, () => gradient.checkNumerics(`the gradient of ${name}`).isNaN().any()),
   );
   const { device } = (loss ?? pairs[0].variable).handle;
+  const flags = found.map((flag) => movedTo(device, flag));
   return onDevice(device, () =>
     where(
-      found.reduce((any, each) => any.logicalOr(each)),
+      flags.reduce((any, flag) => any.logicalOr(flag)),
       0,
       loss ?? 0,
     ),
   );
 }
+
+/** These copies are the optimizer's own, so the policy for mixed devices does not apply to them. */
+const movedTo = (device: Device, x: Tensor): Tensor =>
+  x.handle.device.is(device) ? x : copyTo(x, device.name);

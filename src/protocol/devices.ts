@@ -71,6 +71,3 @@ export interface DeviceListing {
   /** Set while it is live. */
   readonly info?: DeviceInfo;
 }
-
-/** The CPU device's WebAssembly, with and without relaxed SIMD. `limitsAt` is the byte that says whether its memory is shared. */
-export type CpuKernels = Record<'plain' | 'relaxed', { readonly base64: string; readonly limitsAt: number }>;

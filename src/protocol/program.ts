@@ -1,7 +1,6 @@
 // What crosses the thread boundary. All of it is plain data.
 
 import type {
-  CpuKernels,
   DeviceChoice,
   DeviceInfo,
   DeviceListing,
@@ -10,6 +9,7 @@ import type {
   EngineInfo,
 } from './devices.js';
 import type { Figures, KernelTiming, StoredLayout } from './monitoring.js';
+import type { PackName, Packs } from './packs.js';
 import type { Drawing, Picture } from './picture.js';
 import type { Attrs, Op } from './primitives.js';
 import type { Routine } from './routines.js';
@@ -89,9 +89,9 @@ export interface Engine {
   open(device: DeviceName, options: DeviceOptions): Promise<Reply<DeviceInfo>>;
   reset(device: DeviceName): Promise<Reply<void>>;
   list(): Promise<Reply<DeviceListing[]>>;
-  /** Resolves when the CPU device is first needed. Only the page can import its kernels. */
-  cpuKernelsWanted(): Promise<void>;
-  provideCpuKernels(kernels: Reply<CpuKernels>): Promise<void>;
+  /** Resolves when the worker needs a pack of kernels, which only the page can import. */
+  nextWantedPack(): Promise<PackName>;
+  providePack(name: PackName, pack: Reply<Packs[PackName]>): Promise<void>;
   /** Resolves when the device has done the work. */
   run(program: Program): Promise<Reply<void>>;
   /** Takes effect at once, ahead of the calls that wait. */

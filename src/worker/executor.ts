@@ -2,7 +2,6 @@
 
 import { transfer } from 'comlink';
 import type {
-  CpuKernels,
   DeviceChoice,
   DeviceInfo,
   DeviceListing,
@@ -12,12 +11,15 @@ import type {
 } from '../protocol/devices.js';
 import type { KernelTiming, StoredLayout } from '../protocol/monitoring.js';
 import { nodesOf } from '../protocol/packing.js';
+import type { PackLoader, PackName, Packs } from '../protocol/packs.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
 import { decoded } from '../protocol/pixels.js';
 import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
 import type { Routine } from '../protocol/routines.js';
 import { errorOf, statusOf, type Status } from '../protocol/status.js';
+import { Deferred } from './deferred.js';
 import type { Queued, Reader, Task } from './device.js';
+import { PackRequests } from './pack-requests.js';
 import { Canvases, pictureReader } from './pictures.js';
 import type { Goal } from './planner.js';
 import { Printouts } from './printouts.js';
@@ -43,12 +45,6 @@ async function progressPast(tasks: readonly Task[], before: number): Promise<Pro
   }
 }
 
-/** A promise that is resolved from outside. */
-class Signal<T> {
-  resolve!: (value: T) => void;
-  readonly promise = new Promise<T>((resolve) => (this.resolve = resolve));
-}
-
 export class Executor implements Engine {
   readonly #registry: Registry;
   readonly #router: Router;
@@ -56,20 +52,16 @@ export class Executor implements Engine {
   #queue: Promise<unknown> = Promise.resolve();
   /** The latest turn that opens, probes or closes a device. */
   #managing: Promise<unknown> = Promise.resolve();
-  readonly #ended = new Signal<Status>();
+  readonly #ended = new Deferred<Status>();
   #ending?: Status;
   readonly #reads = new Set<Promise<unknown>>();
   readonly #routines = new Map<number, Routine>();
   readonly #canvases = new Canvases();
   readonly #printouts = new Printouts();
-  readonly #kernelsWanted = new Signal<void>();
-  readonly #kernels = new Signal<Reply<CpuKernels>>();
+  readonly #packs = new PackRequests();
 
-  constructor(backendsWith: (loadCpuKernels: () => Promise<CpuKernels>) => Backends) {
-    this.#registry = new Registry(
-      backendsWith(() => this.#loadCpuKernels()),
-      (status) => this.stop(status),
-    );
+  constructor(backendsWith: (loadPack: PackLoader) => Backends) {
+    this.#registry = new Registry(backendsWith(this.#packs.load), (status) => this.stop(status));
     this.#router = new Router(this.#registry);
   }
 
@@ -92,12 +84,12 @@ export class Executor implements Engine {
     return this.#manage(() => this.#registry.list());
   }
 
-  cpuKernelsWanted(): Promise<void> {
-    return this.#kernelsWanted.promise;
+  nextWantedPack(): Promise<PackName> {
+    return this.#packs.nextWanted();
   }
 
-  async provideCpuKernels(kernels: Reply<CpuKernels>): Promise<void> {
-    this.#kernels.resolve(kernels);
+  async providePack(name: PackName, pack: Reply<Packs[PackName]>): Promise<void> {
+    this.#packs.provide(name, pack);
   }
 
   run(program: Program): Promise<Reply<void>> {
@@ -211,7 +203,7 @@ export class Executor implements Engine {
   async close(done?: Int32Array): Promise<void> {
     this.stop({ code: 'CANCELLED', message: 'the engine was shut down' });
     // A page that blocks on `done` can provide nothing.
-    this.#kernels.resolve({ failure: this.#ending! });
+    this.#packs.end(this.#ending!);
     await this.#managing;
     await Promise.all(this.#registry.lanes.map(({ device }) => device.close()));
     if (!done) return;
@@ -228,13 +220,6 @@ export class Executor implements Engine {
       result.figures = this.#registry.lanes.flatMap((lane) => lane.figures(this.#routines.size) ?? []);
     }
     return 'value' in result && result.value ? transfer(result, [result.value]) : result;
-  }
-
-  async #loadCpuKernels(): Promise<CpuKernels> {
-    this.#kernelsWanted.resolve();
-    const given = await this.#kernels.promise;
-    if ('failure' in given) throw errorOf(given.failure);
-    return given.value;
   }
 
   #execute<T>(program: Program, goal: Goal<T>): Promise<Partial<Queued<T>>> {

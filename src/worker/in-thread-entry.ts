@@ -11,10 +11,10 @@ export class InThreadEngine extends Executor {
   readonly #loans = new Set<BufferLoan>();
 
   constructor(readonly gpuDevice?: GPUDevice) {
-    super((loadCpuKernels) => ({
+    super((loadPack) => ({
       // A page's thread may not wait for a pool.
-      ...backendsOf(navigatorGpu, { cores: 1, canShare: false })(loadCpuKernels),
-      ...(gpuDevice && { webgpu: sharedBackend(gpuDevice) }),
+      ...backendsOf(navigatorGpu, { cores: 1, canShare: false })(loadPack),
+      ...(gpuDevice && { webgpu: sharedBackend(gpuDevice, loadPack) }),
     }));
   }
 

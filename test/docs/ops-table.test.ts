@@ -10,7 +10,7 @@ const fromRoot = (path) => resolve(import.meta.dirname, '../..', path);
 
 const SECTIONS = {
   'Making tensors': ['creation', 'random', 'inspection'],
-  Arithmetic: ['arithmetic', 'math', 'logic', 'selection'],
+  Arithmetic: ['arithmetic', 'floor-division', 'math', 'logic', 'selection'],
   'Reductions and scans': ['reductions', 'scans', 'sorting'],
   'Shapes, dtypes and devices': ['identity', 'moving', 'shapes', 'joining', 'slicing', 'blocks', 'padding'],
   Indexing: ['indexing', 'data-dependent', 'checks'],

@@ -85,3 +85,11 @@ describe('a derivative that would be missing is refused', () => {
     },
   );
 });
+
+test.each([1e18, 1e20, 1e30])('layerNorm and rmsNorm of values near %d', async (scale) => {
+  for (const length of [2, 6, 4096]) {
+    const signs = Array.from({ length }, (_, i) => (i % 2 ? 1 : -1));
+    await expectClose(gw.rmsNorm(gw.mul(signs, scale)), signs, 1e-5);
+    await expectClose(gw.layerNorm(gw.add(signs, 3).mul(scale)), signs, 1e-5);
+  }
+});

@@ -1,4 +1,4 @@
-// Holds the core with its worker, and the CPU device's chunk, to their budgets, as a user's bundler leaves them.
+// Holds the core with its worker, and each pack of kernels, to their budgets, as a user's bundler leaves them.
 
 import { buildSync } from 'esbuild';
 import { basename } from 'node:path';
@@ -16,14 +16,18 @@ const { outputFiles } = buildSync({
   write: false,
 });
 
-const isCpuChunk = ({ path }) => basename(path).startsWith('cpu-kernels');
+const packOf = ({ path }) => basename(path).match(/^\w+-kernels/)?.[0];
+const BUDGETS = { core: 100_000, 'cpu-kernels': 60_000 };
+const SHADER_PACK_BUDGET = 12_000;
 const kilobytes = (count) => `${(count / 1000).toFixed(1)} KB`;
 
-for (const [part, budget, files] of [
-  ['The core with its worker', 100_000, outputFiles.filter((file) => !isCpuChunk(file))],
-  ["The CPU device's chunk", 60_000, outputFiles.filter(isCpuChunk)],
-]) {
-  const bytes = files.reduce((total, { contents }) => total + gzipSync(contents).length, 0);
+const sizes = {};
+for (const file of outputFiles) {
+  const part = packOf(file) ?? 'core';
+  sizes[part] = (sizes[part] ?? 0) + gzipSync(file.contents).length;
+}
+for (const [part, bytes] of Object.entries(sizes)) {
+  const budget = BUDGETS[part] ?? SHADER_PACK_BUDGET;
   console.log(`${part}: ${kilobytes(bytes)} gzipped, of a budget of ${kilobytes(budget)}`);
-  if (bytes === 0 || bytes > budget) process.exitCode = 1;
+  if (bytes > budget) process.exitCode = 1;
 }

@@ -111,14 +111,14 @@ export class Link implements Thread {
         // JSON leaves out a value that is undefined.
         return 'failure' in reply ? reply : { value: reply.value };
       };
-    // The server starts and ends the engine, and has the CPU device's kernels itself.
+    // The server starts and ends the engine, and has the packs of kernels itself.
     const own: Partial<Engine> = {
       start: async () => ({ value: (await this.terms).info }),
       // The server bounds its memory read by read.
       readEach: (reads) => Promise.all(reads.map((read) => this.engine.read(...read))),
       close: async () => {},
       lost: never,
-      cpuKernelsWanted: never,
+      nextWantedPack: never,
     };
     return { ...Object.fromEntries(METHODS.map((method) => [method, forward(method)])), ...own } as Engine;
   }

@@ -1,7 +1,7 @@
 // Lets clients in, and gives each a process. Then no crash, loop or flood of one reaches another, and Dawn, which
 // can serve only one thread of a process, serves them all.
 
-import cpuKernels from 'gradwire:cpu-kernels';
+import importers from 'gradwire:packs';
 import { spawn, type ChildProcess } from 'node:child_process';
 import { createHash, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
@@ -12,6 +12,7 @@ import { availableParallelism } from 'node:os';
 import type { Duplex } from 'node:stream';
 import { TLSSocket } from 'node:tls';
 import { workerSource } from '../../hosts/node-source.js';
+import type { PackName } from '../../protocol/packs.js';
 import { show, type Status } from '../../protocol/status.js';
 import { loadPeer, pathOfPeer } from '../peers.js';
 import { PROTOCOL, tokenProtocol } from '../remote/wire.js';
@@ -91,7 +92,12 @@ const startOf = (child: ChildProcess): Promise<unknown> =>
 
 export async function serve(settings: Settings): Promise<Server> {
   const { host, port, tls, session } = settings;
-  const common = { ...session, wsPath: pathOfPeer('ws'), worker: workerSource(), cpuKernels };
+  const packs = await Promise.all(
+    Object.entries(importers).map(
+      async ([name, load]) => [name as PackName, (await load()).default] as const,
+    ),
+  );
+  const common = { ...session, wsPath: pathOfPeer('ws'), worker: workerSource(), packs };
   const doorman = new (loadPeer<typeof import('ws')>('ws').WebSocketServer)({
     noServer: true,
     maxPayload: 1,

@@ -3,14 +3,15 @@
 
 import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import { startThread, type WorkerSource } from '../../hosts/node-thread.js';
-import type { CpuKernels, DeviceChoice, DeviceOptions } from '../../protocol/devices.js';
+import type { DeviceChoice, DeviceOptions } from '../../protocol/devices.js';
+import type { PackName, Packs } from '../../protocol/packs.js';
 import { dismiss, Session } from './session.js';
 
 export interface Assignment {
   readonly headers: IncomingHttpHeaders;
   readonly wsPath: string;
   readonly worker: WorkerSource;
-  readonly cpuKernels: CpuKernels;
+  readonly packs: readonly (readonly [PackName, Packs[PackName]])[];
   readonly device: DeviceChoice;
   readonly deviceOptions: DeviceOptions;
   readonly allowsWgsl: boolean;
@@ -21,7 +22,7 @@ export interface Assignment {
 /** The server writes this before the script. */
 declare const assignment: Assignment;
 
-const { headers, wsPath, worker, cpuKernels, device, deviceOptions, keepAliveSeconds, ...terms } = assignment;
+const { headers, wsPath, worker, packs, device, deviceOptions, keepAliveSeconds, ...terms } = assignment;
 const ws = process.getBuiltinModule('node:module').createRequire(wsPath)(wsPath) as typeof import('ws');
 const [stream, lifeline] = [3, 4].map((fd) => new (process.getBuiltinModule('node:net').Socket)({ fd }));
 // An exit would wait for the engine's thread, which may be in a loop without end.
@@ -29,7 +30,7 @@ const die = (): void => void process.kill(process.pid, 'SIGKILL');
 for (const each of [stream, lifeline.resume()]) each.on('close', die).on('error', die);
 
 const { engine, failure } = startThread(worker);
-void engine.provideCpuKernels({ value: cpuKernels });
+for (const [name, value] of packs) void engine.providePack(name, { value });
 
 void engine.start(device, deviceOptions).then((started) => {
   lifeline.write('started');

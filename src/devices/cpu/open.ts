@@ -1,6 +1,7 @@
 // Compiles the kernels, and starts the threads that share their memory.
 
-import type { CpuInfo, CpuKernels, DeviceOptions } from '../../protocol/devices.js';
+import type { CpuInfo, DeviceOptions } from '../../protocol/devices.js';
+import type { CpuKernels } from '../../protocol/packs.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 import { WORKSPACE_BYTES } from './assembly/codes.js';
 import { BOARD_BYTES, Crew, instantiate, type Enlistment } from './crew.js';

@@ -16,6 +16,7 @@ import { tuningFor, type Tuning } from './kernels/tuning.js';
 import { painterOf, type Painter } from './painter.js';
 import { PipelineCache } from './pipeline-cache.js';
 import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
+import type { ShaderLibrary } from './shader-library.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
 import { GpuTask } from './task.js';
 
@@ -39,6 +40,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   #stopwatch?: [GPUQuerySet, GPUBuffer];
   readonly #tuning: Tuning;
   protected readonly pool: BufferPool;
+  readonly #library: ShaderLibrary;
   readonly #pipelines: PipelineCache;
   readonly #queue: CommandQueue;
   readonly #status: StatusBuffer;
@@ -47,7 +49,9 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     protected readonly device: GPUDevice,
     readonly info: WebGpuInfo,
     budget: number,
+    library: ShaderLibrary,
   ) {
+    this.#library = library;
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
     this.bytesPerSubmit = Math.min(256 * MIB, budget / 8);
     this.#tuning = tuningFor(info.kernels, device.limits, Math.min(info.maxTensorBytes, budget / 8));
@@ -60,7 +64,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     const maxIdleBytes = Math.min(Math.max(info.maxTensorBytes / 4, 128 * MIB), 1024 * MIB);
     const limits = { maxBufferBytes: info.maxTensorBytes, maxIdleBytes, budget };
     this.pool = new BufferPool(device, limits, () => this.#queue.forgetBindGroups());
-    this.#pipelines = new PipelineCache(device);
+    this.#pipelines = new PipelineCache(device, library);
     this.#queue = new CommandQueue(device, (message) => this.#end({ code: 'INTERNAL', message }));
     this.#status = new StatusBuffer(device, this.#queue, (staging, bytes) => this.#download(staging, bytes));
   }
@@ -91,7 +95,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
 
   async ready(tasks: readonly GpuTask[]): Promise<void> {
     for (const { dispatches } of tasks) {
-      for (const { pipeline } of dispatches) if (pipeline.compiling) await pipeline.compiling;
+      for (const { pipeline } of dispatches) {
+        pipeline.retry?.();
+        if (pipeline.compiling) await pipeline.compiling;
+      }
     }
     await this.pool.verified();
     await this.#queue.drainTo(MAX_SUBMITS_IN_FLIGHT - 1);
@@ -163,7 +170,8 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     // A software adapter's pixels lie in system memory anyway, and Chromium destroys its device if it touches a canvas.
     if (this.info.software || Math.max(size.width, size.height) > device.limits.maxTextureDimension2D)
       return undefined;
-    const bitmap = (this.#painter ??= painterOf(device, this.#queue, () => this.flush()))(buffer!, size);
+    this.#painter ??= painterOf(device, this.#queue, this.#library.texts, () => this.flush());
+    const bitmap = this.#painter(buffer!, size);
     const checked = this.#queue.validated.then(() => this.#throwIfLost());
     return { data: checked.then(() => bitmap) };
   }

@@ -1,8 +1,10 @@
 // Finds an adapter and asks it for a device.
 
 import type { DeviceOptions, KernelFamily, WebGpuInfo } from '../../protocol/devices.js';
+import type { PackLoader } from '../../protocol/packs.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 import { WebGpuDevice } from './device.js';
+import { ShaderLibrary } from './shader-library.js';
 
 /** A device gets only the default limits unless it asks. These are the ones that kernels are planned from. */
 const RAISED_LIMITS = [
@@ -82,8 +84,13 @@ export function settingsOf(
   ];
 }
 
-export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promise<WebGpuDevice> {
+export async function openWebGpu(
+  gpu: GpuAccess,
+  options: DeviceOptions,
+  loadPack: PackLoader,
+): Promise<WebGpuDevice> {
   const found = await findAdapter(gpu, options);
+  const library = await ShaderLibrary.open(loadPack);
   const { adapter, description } = found;
   const kernels = kernelsFor(found, adapter.features, options);
   const raised = (options.limits ?? 'adapter') === 'adapter' ? RAISED_LIMITS : [];
@@ -101,5 +108,5 @@ export async function openWebGpu(gpu: GpuAccess, options: DeviceOptions): Promis
         `the adapter (${description}) gave no device: ${messageOf(error)}`,
       );
     });
-  return new WebGpuDevice(device, ...settingsOf(device, found, kernels, options));
+  return new WebGpuDevice(device, ...settingsOf(device, found, kernels, options), library);
 }

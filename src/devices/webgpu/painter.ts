@@ -1,17 +1,23 @@
 // Turns a buffer of packed pixels into a bitmap, without leaving the GPU.
 
-import code from '../../../shaders/picture.wgsl';
+import pictureFile from '../../../shaders/picture.wgsl';
+import type { ShaderPack } from '../../protocol/packs.js';
 import type { PictureSize } from '../../protocol/picture.js';
 import type { CommandQueue } from './command-queue.js';
 
 export type Painter = (buffer: GPUBuffer, size: PictureSize) => ImageBitmap;
 
-export function painterOf(device: GPUDevice, queue: CommandQueue, flush: () => void): Painter {
+export function painterOf(
+  device: GPUDevice,
+  queue: CommandQueue,
+  texts: ShaderPack,
+  flush: () => void,
+): Painter {
   const canvas = new OffscreenCanvas(1, 1);
   const context = canvas.getContext('webgpu')!;
   const format = 'rgba8unorm';
   context.configure({ device, format, alphaMode: 'premultiplied' });
-  const module = device.createShaderModule({ code });
+  const module = device.createShaderModule({ code: texts[pictureFile] });
   const pipeline = device.createRenderPipeline({
     layout: 'auto',
     vertex: { module },

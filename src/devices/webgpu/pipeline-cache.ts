@@ -1,7 +1,8 @@
 // Compiles shaders in the background and keeps the pipelines that are in use.
 
-import { messageOf, type Status } from '../../protocol/status.js';
+import { messageOf, statusOf, type Status } from '../../protocol/status.js';
 import { MAX_PARAMS_BYTES, type Code } from './shader.js';
+import type { ShaderLibrary } from './shader-library.js';
 
 export interface Pipeline {
   readonly layout: GPUBindGroupLayout;
@@ -9,6 +10,8 @@ export interface Pipeline {
   compiling?: Promise<void>;
   pipeline?: GPUComputePipeline;
   failure?: Status;
+  /** Set if the failure is that of a pack, which may load at another try. */
+  retry?: () => void;
 }
 
 const MAX_PIPELINES = 2048;
@@ -20,8 +23,10 @@ export class PipelineCache {
   readonly #pipelines = new Map<string, Pipeline>();
   readonly #layouts = new Map<string, GPUBindGroupLayout>();
   readonly #device: GPUDevice;
+  readonly #library: ShaderLibrary;
 
-  constructor(device: GPUDevice) {
+  constructor(device: GPUDevice, library: ShaderLibrary) {
+    this.#library = library;
     this.#device = device;
   }
 
@@ -44,13 +49,25 @@ export class PipelineCache {
   #compile(code: Code, access: string): Pipeline {
     this.compiled++;
     const entry: Pipeline = { layout: this.#layoutOf(access) };
-    entry.compiling = this.#build(code, entry).finally(() => (entry.compiling = undefined));
+    this.#start(code, entry);
     return entry;
+  }
+
+  #start(code: Code, entry: Pipeline): void {
+    entry.failure = entry.retry = undefined;
+    const lacksPack = (error: unknown): void => {
+      entry.failure = statusOf(error);
+      entry.retry = () => this.#start(code, entry);
+    };
+    entry.compiling = this.#library
+      .load(code.files)
+      .then(() => this.#build(code, entry), lacksPack)
+      .finally(() => (entry.compiling = undefined));
   }
 
   async #build(code: Code, entry: Pipeline): Promise<void> {
     this.#device.pushErrorScope('validation');
-    const module = this.#device.createShaderModule({ code: code.source() });
+    const module = this.#device.createShaderModule({ code: code.source(this.#library.texts) });
     const parsing = this.#device.popErrorScope();
     const layout = this.#device.createPipelineLayout({ bindGroupLayouts: [entry.layout] });
     const [, built] = await Promise.allSettled([

@@ -4,6 +4,7 @@ import common from '../../../shaders/common.wgsl';
 import statusSource from '../../../shaders/status.wgsl';
 import type { DType } from '../../protocol/dtype.js';
 import type { Pair } from '../../protocol/kernels.js';
+import type { ShaderFile, ShaderPack } from '../../protocol/packs.js';
 import type { Storage } from '../../worker/plan.js';
 
 export const MAX_PARAMS_BYTES = 2048;
@@ -16,7 +17,8 @@ const STATUS_FIELDS = `guard_count: i32, check: i32, guards: array<vec4i, ${MAX_
 export interface Code {
   /** Two shaders with one key have one source. */
   readonly key: string;
-  readonly source: () => string;
+  readonly files: readonly ShaderFile[];
+  readonly source: (texts: ShaderPack) => string;
   /** The lines that a user wrote, with which the source starts. */
   readonly userLines?: readonly string[];
 }
@@ -45,16 +47,14 @@ export const ceilDiv = (a: number, b: number): number => Math.ceil(a / b);
 const floatView = new Float32Array(1);
 const bitsView = new Int32Array(floatView.buffer);
 
-const fileIds = new Map<string, number>();
-
 /**
  * What a file's `$name` stands for: a text, or a count of repeats. A line that holds a counted name is
  * repeated for each of its values, which unrolls a tile into registers.
  */
 export type Substitutions = Readonly<Record<string, string | number>>;
 
-function substitute(file: string, substitutions: Substitutions): string {
-  let lines = file.split('\n');
+function substitute(text: string, substitutions: Substitutions): string {
+  let lines = text.split('\n');
   for (const [name, value] of Object.entries(substitutions)) {
     const texts = typeof value === 'string' ? [value] : Array.from({ length: value }, (_, i) => `${i}`);
     const mark = `$${name}`;
@@ -72,16 +72,15 @@ export class Shader {
   #fileKeys = '';
   #access = '';
   readonly #words = [0, 0];
-  readonly #files = new Map<string, [string, Substitutions]>();
+  readonly #files = new Map<string, [ShaderFile, Substitutions]>();
   readonly #bindings: (Storage | null)[] = [];
 
   constructor(readonly threads: number) {
     this.include(common).constants({ THREADS: threads });
   }
 
-  include(file: string, substitutions?: Substitutions): this {
-    if (!fileIds.has(file)) fileIds.set(file, fileIds.size);
-    const key = `${fileIds.get(file)}${substitutions ? JSON.stringify(substitutions) : ''};`;
+  include(file: ShaderFile, substitutions?: Substitutions): this {
+    const key = `${file}${substitutions ? JSON.stringify(substitutions) : ''};`;
     if (!this.#files.has(key)) this.#fileKeys += key;
     this.#files.set(key, [file, substitutions ?? {}]);
     return this;
@@ -157,11 +156,12 @@ export class Shader {
     const words = this.#words;
     const access = this.#access;
     const generated = `${this.#directives}struct Params {first_group: i32, zero: i32,${this.#fields}}\n${this.#code}`;
-    const source = (): string =>
-      generated + [...this.#files.values()].map((file) => substitute(...file)).join('\n');
-    // The key is the source itself, with each file abbreviated, so it cannot leave anything out.
+    const included = [...this.#files.values()];
+    const source = (texts: ShaderPack): string =>
+      generated + included.map(([file, substitutions]) => substitute(texts[file], substitutions)).join('\n');
+    // The key is the source itself, with each file's path in place of its text, so it cannot leave anything out.
     return {
-      code: { key: this.#fileKeys + generated, source },
+      code: { key: this.#fileKeys + generated, files: included.map(([file]) => file), source },
       words,
       bindings: this.#bindings,
       access,

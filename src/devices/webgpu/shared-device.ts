@@ -1,11 +1,13 @@
 // The WebGPU device on a GPUDevice that belongs to the user, whose buffers it can borrow.
 
+import type { PackLoader } from '../../protocol/packs.js';
 import type { Loan } from '../../protocol/primitives.js';
 import type { Task } from '../../worker/device.js';
 import type { Backend } from '../../worker/registry.js';
 import type { PooledBuffer } from './buffer-pool.js';
 import { WebGpuDevice } from './device.js';
 import { describeAdapter, kernelsFor, settingsOf } from './open.js';
+import { ShaderLibrary } from './shader-library.js';
 
 export interface BufferLoan extends Loan {
   readonly buffer: GPUBuffer;
@@ -102,13 +104,14 @@ class SharedDevice extends WebGpuDevice {
   }
 }
 
-export function sharedBackend(device: GPUDevice): Backend {
+export function sharedBackend(device: GPUDevice, loadPack: PackLoader): Backend {
   const adapter = describeAdapter(device.adapterInfo);
   return {
     probe: async () => adapter,
     async open(options) {
       const kernels = kernelsFor(adapter, device.features, options);
-      return new SharedDevice(device, ...settingsOf(device, adapter, kernels, options));
+      const library = await ShaderLibrary.open(loadPack);
+      return new SharedDevice(device, ...settingsOf(device, adapter, kernels, options), library);
     },
   };
 }

@@ -52,6 +52,6 @@ test('a run from an inner node needs no input for the assertions before it', asy
 
 test('a graph with assertions can be stored', async () => {
   using model = await loadModel(cases['in a branch'].files);
-  using copy = Graph.fromJSON(JSON.parse(JSON.stringify(await model.graph.toJSON())));
+  const copy = Graph.parse(await model.graph.serialize());
   expect(copy.nodes.map(({ name }) => name)).toEqual(model.graph.nodes.map(({ name }) => name));
 });

@@ -134,6 +134,16 @@ function meanFrom(origin: v128, row: usize, length: i32, isSquared: bool): v128 
   return all(<f32>(sum / length));
 }
 
+/** One over the deviation, for a row whose squares overflow a float. */
+function inverseInDoubles(mean: f64, row: usize, length: i32): v128 {
+  let sum: f64 = 0;
+  for (let i = 0; i < length; i++) {
+    const distance = <f64>load<f32>(at(row, i)) - mean;
+    sum += distance * distance;
+  }
+  return all(<f32>(1 / sqrt(sum / length)));
+}
+
 /** Layer normalisation, or without `isCentered`, RMS normalisation. It also writes each row's mean and 1 / deviation. */
 export function normalize(
   first: i32,
@@ -154,7 +164,9 @@ export function normalize(
     let mean = all(0);
     // The second pass restores the digits that a row far from zero loses in the first.
     for (let pass = 0; isCentered && pass < 2; pass++) mean = add(mean, meanFrom(mean, row, length, false));
-    const inverse = div(all(1), f32x4.sqrt(add(meanFrom(mean, row, length, true), all(epsilon))));
+    let inverse = div(all(1), f32x4.sqrt(add(meanFrom(mean, row, length, true), all(epsilon))));
+    if (f32x4.extract_lane(inverse, 0) == 0)
+      inverse = inverseInDoubles(f32x4.extract_lane(mean, 0), row, length);
     v128.store32_lane(at(means, index), mean, 0);
     v128.store32_lane(at(inverses, index), inverse, 0);
     for (let i = 0; i < length; i += 4) {

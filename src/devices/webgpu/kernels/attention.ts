@@ -8,6 +8,7 @@ import queryGradient from '../../../../shaders/attention/query-gradient.wgsl';
 import scores from '../../../../shaders/attention/scores.wgsl';
 import decay from '../../../../shaders/rows/decay.wgsl';
 import type { Attention } from '../../../protocol/kernels.js';
+import type { ShaderFile } from '../../../protocol/packs.js';
 import { bytesOf, sizeOf } from '../../../protocol/shape.js';
 import { broadcastLayout } from '../../../worker/layout.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
@@ -25,7 +26,7 @@ const MOST_QUADS_IN_REGISTERS = 64;
 const WORK_PER_DEPTH = 4;
 
 interface Pass {
-  readonly source: string;
+  readonly source: ShaderFile;
   /** How many heads have how many rows to be shared out among the threads. */
   readonly heads: number;
   readonly length: number;

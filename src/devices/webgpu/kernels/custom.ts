@@ -23,13 +23,17 @@ export function custom({ inputs, outputs: [output], attrs }: PrimitiveKernel<'Cu
     ...inputs.map(
       ({ dtype }, i) => `@group(0) @binding(${i + 2}) var<storage> ${names[i]}: array<${wgslType(dtype)}>;`,
     ),
-    frame,
   ].join('\n');
 
   // An empty input has no memory, but its binding needs some.
   const standIn = new Storage(4);
   const dispatch: Dispatch = {
-    code: { key: source, source: () => source, userLines: wgsl.split('\n') },
+    code: {
+      key: source,
+      files: [frame],
+      source: (texts) => `${source}\n${texts[frame]}`,
+      userLines: wgsl.split('\n'),
+    },
     words: [
       0,
       size,

@@ -1,10 +1,11 @@
 import crowdedRow from '../../../../shaders/indexing/crowded-row.wgsl';
-import gatherSource from '../../../../shaders/indexing/gather.wgsl';
+import gatherSource from '../../../../shaders/gather.wgsl';
 import scatterAddSource from '../../../../shaders/indexing/scatter-add.wgsl';
 import segmentStarts from '../../../../shaders/indexing/segment-starts.wgsl';
 import sumBlocks from '../../../../shaders/indexing/sum-blocks.wgsl';
 import updatesSource from '../../../../shaders/indexing/updates.wgsl';
 import { indexingExtents } from '../../../protocol/kernels.js';
+import type { ShaderFile } from '../../../protocol/packs.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
 import { wgslType, type Dispatch, type Shader } from '../shader.js';
@@ -55,7 +56,7 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
   // With blocks of the count's square root, a row has no more blocks than a block has updates.
   const block_length = Math.max(Math.ceil(Math.sqrt(sizes.count)), SHORTEST_BLOCK);
   const blocks = Math.floor(sizes.count / block_length);
-  const overUpdates = (range: Range, source: string, define: (shader: Shader) => void): Dispatch =>
+  const overUpdates = (range: Range, source: ShaderFile, define: (shader: Shader) => void): Dispatch =>
     forEach(range, tuning, (shader) => {
       shader.include(updatesSource).include(source).constants({ LONGEST_SERIAL_RUN });
       shader.ints({ ...sizes, block_length, blocks }).aliases({ Values: wgslType(output.dtype, width) });

@@ -12,6 +12,7 @@ import maxPool from '../../../../shaders/window/max-pool.wgsl';
 import maximum from '../../../../shaders/window/maximum.wgsl';
 import partsSource from '../../../../shaders/window/parts.wgsl';
 import type { Pair } from '../../../protocol/kernels.js';
+import type { ShaderFile } from '../../../protocol/packs.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
@@ -60,7 +61,7 @@ export function pool(kernel: PoolKernel, tuning: Tuning): Lowered {
   const parts = ceilDiv(span[0], part_size[0]) * parts_across;
   const work = size * sizeOf(span) * WORK_PER_ELEMENT;
 
-  const dispatchOf = (count: number, source: string, define: (shader: Shader) => void): Dispatch =>
+  const dispatchOf = (count: number, source: ShaderFile, define: (shader: Shader) => void): Dispatch =>
     forEach({ size: count, width }, tuning, (shader) => {
       shader.include(geometry).include(source);
       shader.pairs({ ...window }).ints({ channels });

@@ -13,6 +13,7 @@ import softmaxPartial from '../../../../shaders/rows/softmax-partial.wgsl';
 import softmaxSums from '../../../../shaders/rows/softmax-sums.wgsl';
 import softmaxSource from '../../../../shaders/rows/softmax.wgsl';
 import writeSource from '../../../../shaders/rows/write.wgsl';
+import type { ShaderFile } from '../../../protocol/packs.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
 import { ceilDiv, Shader, type Dispatch } from '../shader.js';
@@ -28,7 +29,7 @@ interface RowFold {
   /** Provides `Partial`, `nothing` and `combine`. */
   definePartial(shader: Shader): Shader;
   /** Provides `fold_own(row)`, which folds a thread's own quads of `source`. */
-  readonly source: string;
+  readonly source: ShaderFile;
 }
 
 const SOFTMAX_FOLD: RowFold = {

@@ -5,6 +5,7 @@ import exponential from '../../../../shaders/exponential.wgsl';
 import trigonometry from '../../../../shaders/trigonometry.wgsl';
 import type { DType } from '../../../protocol/dtype.js';
 import type { ElementwiseOp } from '../../../protocol/elementwise.js';
+import type { ShaderFile } from '../../../protocol/packs.js';
 import { wgslType, type Shader } from '../shader.js';
 
 /** The library files, each after those that it calls. */
@@ -25,11 +26,11 @@ interface Context {
 interface ScalarOp {
   (args: readonly string[], context: Context): string;
   /** The library file that it needs. */
-  readonly file?: string;
+  readonly file?: ShaderFile;
 }
 
 /** Calls a library function. A name that ends in `_` has one form for each type. */
-function call(name: string, file?: string): ScalarOp {
+function call(name: string, file?: ShaderFile): ScalarOp {
   const code: ScalarOp = (args, { shader, from }) => {
     if (file) includeLibrary(shader, file);
     return `${name}${name.endsWith('_') ? wgslType(from) : ''}(${args.join(', ')})`;

@@ -3,6 +3,7 @@
 import foldParts from '../../../../shaders/scan/fold-parts.wgsl';
 import lineSource from '../../../../shaders/scan/line.wgsl';
 import scanParts from '../../../../shaders/scan/scan-parts.wgsl';
+import type { ShaderFile } from '../../../protocol/packs.js';
 import { aroundAxis } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
 import { ceilDiv, wgslType, type Dispatch, type Shader } from '../shader.js';
@@ -42,7 +43,7 @@ export function scan(
     const part_length = Math.min(Math.max(forParallelism, PART_LENGTH.shortest), PART_LENGTH.longest);
     const parts = ceilDiv(level.length, part_length);
     const size = outer * parts * inner;
-    const addDispatch = (source: string, define: (shader: Shader) => void): void => {
+    const addDispatch = (source: ShaderFile, define: (shader: Shader) => void): void => {
       const dispatch = forEach({ size, width: 1, isHeavy: true }, tuning, (shader) => {
         shader
           .include(lineSource)

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { CpuKernels } from '../../protocol/devices.js';
+import type { CpuKernels } from '../src/protocol/packs.js';
 
 /** The import of the memory: its name, its kind, and then the flags of its limits. */
 const MEMORY_IMPORT = Buffer.from('memory\x02');
@@ -48,7 +48,7 @@ export async function cachedKernels(root: string): Promise<{ json: string; input
   const folder = resolve(root, 'src/devices/cpu/assembly');
   const inputs = [
     ...readdirSync(folder).map((name) => resolve(folder, name)),
-    resolve(folder, '../compile.ts'),
+    resolve(root, 'build/cpu-kernels.ts'),
     resolve(root, 'node_modules/assemblyscript/package.json'),
   ];
   const hash = createHash('sha256');

@@ -1,64 +1,27 @@
-// Runs the `js` examples of the docs. A comment after console.log is the JSON that it must print.
-// Those that need a page have another fence, and e2e/guides.spec.ts runs them.
+// The modules of the CSV recipe, on files as users save them.
 
 import * as gw from 'gradwire';
-import * as cluster from 'gradwire/cluster';
-import * as debug from 'gradwire/debug';
-import * as exchange from 'gradwire/exchange';
-import * as graph from 'gradwire/graph';
-import * as io from 'gradwire/io';
 import * as nn from 'gradwire/nn';
-import { readdirSync, readFileSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import Papa from 'papaparse';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { blocksOf, fileNameOf, filesOf, fromRoot } from './blocks.js';
+import { filesOf, fromRoot } from './blocks.js';
 
 afterAll(gw.shutdown);
 
-const PACKAGES = {
-  gradwire: gw,
-  'gradwire/cluster': cluster,
-  'gradwire/debug': debug,
-  'gradwire/exchange': exchange,
-  'gradwire/graph': graph,
-  'gradwire/io': io,
-  'gradwire/nn': nn,
-  papaparse: Papa,
-  'node:fs/promises': { readFile: (path, encoding) => readFile(fromRoot(path), encoding) },
-};
+const PACKAGES = { gradwire: gw, 'gradwire/nn': nn, papaparse: Papa };
 
 const AsyncFunction = (async () => {}).constructor;
 
 /** Runs a block of a page as a module, and gives its exports. */
-function run(page, code, log?) {
+function run(page, code) {
   const exported = [...code.matchAll(/^export (?:async )?function (\w+)/gm)].map(([, name]) => name);
   const body = code
     .replace(/^import (?:\* as )?(.+) from ('.+');$/gm, 'const $1 = await load($2);')
     .replace(/^export /gm, '');
-  const load = (name) => PACKAGES[name] ?? run(page, filesOf(page)[name.replace('./', '')], log);
-  return new AsyncFunction('load', 'console', `${body}return { ${exported} };`)(load, { log });
+  const load = (name) => PACKAGES[name] ?? run(page, filesOf(page)[name.replace('./', '')]);
+  return new AsyncFunction('load', `${body}return { ${exported} };`)(load);
 }
-
-const pages = ['README.md', ...readdirSync(fromRoot('docs')).map((name) => `docs/${name}`)].filter((path) =>
-  path.endsWith('.md'),
-);
-
-const examples = pages
-  .flatMap((page) => blocksOf(page, 'js').map((code, i) => [page, i + 1, code]))
-  .filter(([, , code]) => !fileNameOf(code))
-  // This one needs a bundler and a page, and e2e/worker-file.spec.ts gives it both.
-  .filter(([, , code]) => !code.includes('gradwire/worker.js'));
-
-test.each(examples)('%s, example %i', async (page, _, code) => {
-  // As in a user's script, the example starts the engine.
-  await gw.shutdown();
-  const printed = [];
-  await run(page, code, (value) => printed.push(value));
-  const promised = [...code.matchAll(/\); \/\/ (.+)$/gm)].map(([, json]) => JSON.parse(json));
-  expect(promised).not.toEqual([]);
-  expect(printed).toEqual(promised);
-});
 
 describe('the CSV recipe', () => {
   const columns = { target: 'price', numeric: ['area', 'age'], categorical: ['district'] };

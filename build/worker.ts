@@ -1,0 +1,39 @@
+// Builds a worker into one self-contained script.
+
+import { build, type Plugin, type Rolldown } from 'vite';
+import { shaderFiles } from './packs.ts';
+
+async function bundle(entry: string): Promise<Rolldown.OutputChunk> {
+  const [{ output }] = (await build({
+    configFile: false,
+    logLevel: 'warn',
+    plugins: [shaderFiles()],
+    build: {
+      write: false,
+      target: 'es2022',
+      lib: { entry, formats: ['iife'], name: 'gradwireWorker' },
+      rolldownOptions: { output: { minify: true, comments: { legal: true } } },
+    },
+  })) as Rolldown.RolldownOutput[];
+  return output[0];
+}
+
+/** Imports `entry.ts?script` as the text of that script, which a worker can be started from. */
+export const workerScript = (): Plugin => ({
+  name: 'gradwire:worker-script',
+  enforce: 'pre',
+  async load(id) {
+    if (!id.endsWith('?script')) return null;
+    const { code, moduleIds } = await bundle(id.replace('?script', ''));
+    for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
+    return `export default ${JSON.stringify(code)};`;
+  },
+});
+
+/** Emits the script as `worker.js`, for pages whose Content Security Policy forbids a blob. */
+export const workerFile = (entry: string): Plugin => ({
+  name: 'gradwire:worker-file',
+  async generateBundle() {
+    this.emitFile({ type: 'asset', fileName: 'worker.js', source: (await bundle(entry)).code });
+  },
+});
