@@ -4,9 +4,8 @@ import * as debug from 'gradwire/debug';
 import { engine } from '../engines/gradwire.js';
 import { RandomData } from '../workloads/data.js';
 import { ROWS } from '../workloads/rows.js';
-import { median } from '../workloads/statistics.js';
-import { TURN_MS } from '../workloads/turn.js';
 import type { Finding, Setting } from './measurement.js';
+import { medianRatio } from './timing.js';
 
 /** Each turns something on, and gives what turns it off. */
 const ADDITIONS: Record<string, () => { dispose(): void }[]> = {
@@ -18,7 +17,6 @@ const ADDITIONS: Record<string, () => { dispose(): void }[]> = {
   ],
 };
 
-/** A difference of a hundredth shows only between neighbours, so the figure is the median ratio of pairs of steps. */
 export async function debuggingCost({ samples }: Setting): Promise<Finding[]> {
   const trial = engine.workloads.mlp(ROWS.mlp.inputs(new RandomData()));
   const timeWith = async (additions: { dispose(): void }[]): Promise<number> => {
@@ -32,22 +30,13 @@ export async function debuggingCost({ samples }: Setting): Promise<Finding[]> {
   };
   const findings: Finding[] = [];
   for (const [name, turnOn] of Object.entries(ADDITIONS)) {
-    const ratios: number[] = [];
-    for (const end = performance.now() + 8 * samples * TURN_MS; performance.now() < end;) {
-      const times = [
-        await timeWith([]),
-        await timeWith(turnOn()),
-        await timeWith(turnOn()),
-        await timeWith([]),
-      ];
-      ratios.push(times[1] / times[0], times[2] / times[3]);
-    }
-    const title = `Time of the eager MLP step ${name}, over without`;
     findings.push({
-      title,
-      value: median(ratios),
-      unit: 'x',
-      detail: `${ratios.length} pairs`,
+      title: `Time of the eager MLP step ${name}, over without`,
+      ...(await medianRatio(
+        () => timeWith(turnOn()),
+        () => timeWith([]),
+        samples,
+      )),
       atMost: 1.02,
     });
   }

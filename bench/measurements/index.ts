@@ -1,5 +1,6 @@
 import { ceilings } from './ceilings.js';
 import { debuggingCost } from './debugging.js';
+import { guardCost } from './guard.js';
 import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
 import { decodingShaders, fitOverhead } from './layers.js';
 import type { InOneHost, Measurement } from './measurement.js';
@@ -23,6 +24,7 @@ export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
   'jit-memory': jitMemory,
   'jit-tracing': tracingTime,
   fit: fitOverhead,
+  guard: guardCost,
   'decoding-shaders': decodingShaders,
   'training-memory': trainingMemory,
   'attention-memory': attentionMemory,

@@ -16,6 +16,7 @@ export const MEASUREMENT_NAMES = [
   'jit-memory',
   'jit-tracing',
   'fit',
+  'guard',
   'decoding-shaders',
   'training-memory',
   'attention-memory',

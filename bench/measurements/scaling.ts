@@ -1,8 +1,9 @@
 // How time and memory grow with ten times the work.
 
-import type * as gw from 'gradwire';
+import * as gw from 'gradwire';
+import { adam } from 'gradwire/nn';
 import type { Workload } from '../engines/engine.js';
-import { computing, engine } from '../engines/gradwire.js';
+import { computing, engine, upload } from '../engines/gradwire.js';
 import { RandomData, type HostArray } from '../workloads/data.js';
 import { CLASSES, ROWS } from '../workloads/rows.js';
 import { rounded } from '../workloads/statistics.js';
@@ -22,6 +23,18 @@ const training =
     return [engine.workloads[row], [examples, random.labels(scale * batch, CLASSES), ...weights]];
   };
 
+/** Each row of the input is a variable. */
+const adamStep: Workload = ([rows]) => {
+  const variables = gw.tidy(() =>
+    upload(rows)
+      .unstack()
+      .map((row) => row.variable()),
+  );
+  const optimizer = adam();
+  const step = gw.jit(() => optimizer.minimize(() => gw.stack(variables).square().sum(), variables));
+  return { step: async () => [await gw.read(step)], dispose: () => gw.dispose([step, optimizer, variables]) };
+};
+
 const WORK: Record<string, Scaled> = {
   "the MLP's batch": training('jit-mlp', 64),
   "the CNN's batch": training('jit-cnn', 8),
@@ -29,6 +42,11 @@ const WORK: Record<string, Scaled> = {
     computing((x) => x.softmax().max()),
     [random.uniform([256 * scale, 1024])],
   ],
+  'the rows of `unstack`': (scale, random) => [
+    computing((x) => x.unstack().at(-1)!),
+    [random.uniform([3000 * scale, 4])],
+  ],
+  'the variables of a jitted Adam step': (scale, random) => [adamStep, [random.uniform([200 * scale, 4])]],
   'a chain of eager matmuls': (scale, random) => [
     computing((x, rotation) =>
       Array.from({ length: 300 * scale }).reduce<gw.Tensor>((y) => y.matMul(rotation), x),
