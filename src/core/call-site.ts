@@ -52,7 +52,9 @@ function survey(): Landmarks {
   } catch {
     // The spy has stopped it.
   }
-  const method = inMethod[inMethod.findLastIndex((frame) => placeOf(frame) === inOp) + 1] ?? '';
+  // From the inside out, the stack has the method, this function, and this function's caller.
+  const caller = placeOf(framesNow()[2]);
+  const method = inMethod[inMethod.findIndex((frame) => placeOf(frame) === caller) - 2] ?? '';
   const places = new Set([inOp, placeOf(method), placeOf(tidy(framesNow)[1])]);
   return { places, inOp, folder: inOp.match(/^(.*[/\\])(core\.js|core[/\\]op\.ts)\b/)?.[1] };
 }
