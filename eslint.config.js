@@ -2,21 +2,51 @@ import js from '@eslint/js';
 import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import ts from 'typescript-eslint';
+import { noImportCircles } from './build/no-import-circles.js';
 
-const WORKER_SIDE = ['src/worker/**', 'src/devices/**'];
+/** Each folder of src/ may import only those before it in its thread's list. */
+const PAGE_SIDE = [
+  'protocol',
+  'core',
+  'ops',
+  'autodiff',
+  'trace',
+  'nn',
+  'graph',
+  'debug',
+  'exchange',
+  'io',
+  'models',
+  'hosts',
+  'cluster',
+];
+const WORKER_SIDE = ['protocol', 'devices', 'worker'];
 
-/** Forbids every import whose path matches, a dynamic one too. */
-const boundary = (files, ignores, pattern, message) => ({
-  files,
-  ignores,
-  rules: {
-    'no-restricted-imports': ['error', { patterns: [{ regex: pattern.source, message }] }],
-    'no-restricted-syntax': ['error', { selector: `ImportExpression[source.value=${pattern}]`, message }],
-  },
-});
+/** These put an engine together, so they import the worker's side. */
+const ENGINE_ENTRIES = ['src/hosts/*-worker.ts', 'src/exchange/in-thread-engine.ts'];
+
+function layer(folder, side) {
+  const allowed = side.slice(0, side.indexOf(folder) + 1);
+  const others = [...PAGE_SIDE, ...WORKER_SIDE].filter((other) => !allowed.includes(other));
+  const message = `${folder}/ may import only ${allowed.join(', ')}. What both threads need belongs in protocol/.`;
+  const restrict = (depth) => {
+    const pattern = `^(\\.\\./){${depth}}(${others.join('|')})/`;
+    return {
+      files: [`src/${folder}/${'*/'.repeat(depth - 1)}*.ts`],
+      ignores: ENGINE_ENTRIES,
+      rules: {
+        '@typescript-eslint/no-restricted-imports': [
+          'error',
+          { patterns: [{ regex: pattern, message, allowTypeImports: true }] },
+        ],
+      },
+    };
+  };
+  return [1, 2, 3, 4].map(restrict);
+}
 
 export default defineConfig(
-  globalIgnores(['**/dist/', 'docs/api/', 'test-results/']),
+  globalIgnores(['**/dist/', 'docs/api/', 'test-results/', '.gpu-kit/']),
   js.configs.recommended,
   ts.configs.recommended,
   {
@@ -43,18 +73,26 @@ export default defineConfig(
     },
   },
   { files: ['test/conformance/**'], rules: { 'preserve-caught-error': 'off' } },
-  boundary(
-    ['src/**'],
-    [...WORKER_SIDE, 'src/exchange/in-thread.ts'],
-    /\/(worker|devices)\/(?!.*\?script$)/,
-    'The page reaches the worker only by messages. What both need belongs in protocol/.',
-  ),
-  boundary(
-    WORKER_SIDE,
-    [],
-    /^gradwire|\.\.\/(index\.js|(core|ops|autodiff|trace|hosts|nn|io|exchange|graph|debug|cluster)\/)/,
-    'The worker never imports the page. What both need belongs in protocol/.',
-  ),
-  boundary(['src/protocol/**'], [], /^gradwire|^\.\.\//, 'protocol/ imports neither side.'),
-  boundary(['demo/**'], [], /^[./]+(src|dist|shaders)\//, "The demo uses only 'gradwire' and its subpaths."),
+  {
+    files: ['src/**/*.ts'],
+    plugins: { gradwire: { rules: { 'no-import-circles': noImportCircles } } },
+    rules: { 'gradwire/no-import-circles': 'error' },
+  },
+  ...[PAGE_SIDE, WORKER_SIDE].flatMap((side) => side.map((folder) => layer(folder, side))),
+  {
+    files: ['demo/**'],
+    rules: {
+      'no-restricted-imports': [
+        'error',
+        {
+          patterns: [
+            {
+              regex: '^[./]+(src|dist|shaders)/',
+              message: "The demo uses only 'gradwire' and its subpaths.",
+            },
+          ],
+        },
+      ],
+    },
+  },
 );

@@ -9,7 +9,9 @@ const SUBPATHS = ['nn', 'graph', 'io', 'exchange', 'debug', 'cluster'];
 
 /** Files and sockets are the only things that a subpath does in another way in Node. */
 const sourceOf = (subpath: string, host: string): string =>
-  `src/${subpath}/${host === 'node' && ['io', 'cluster'].includes(subpath) ? 'node' : 'index'}.ts`;
+  subpath === 'graph'
+    ? 'src/hosts/graph.ts'
+    : `src/${subpath}/${host === 'node' && ['io', 'cluster'].includes(subpath) ? 'node' : 'index'}.ts`;
 
 /** Emits the declarations as a bundle, so that no internal type, nor comlink's, reaches a user's compiler. */
 function declarations(input: Record<string, string>): Plugin {
@@ -63,7 +65,7 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
  * bundler can leave out the chunks that a program does not use.
  */
 const CHUNKS = Object.entries({
-  core: /comlink\.mjs|src\/(protocol|core|ops|autodiff|trace)\/|src\/index\.ts/,
+  core: /comlink\.mjs|src\/(protocol(?!\/(contracts|fields))|core|ops|autodiff|trace)\/|src\/index\.ts/,
   'browser-host': /src\/hosts\/browser/,
   'node-worker': /src\/hosts\/node-/,
   'node-host': /src\/hosts\/node\.ts/,
@@ -73,7 +75,10 @@ const CHUNKS = Object.entries({
   arrays: /src\/exchange\/(arrays|layout)/,
   'in-thread': /src\/exchange\/(buffers|in-thread)/,
   optimizer: /src\/nn\/optimizer\.ts/,
+  contracts: /src\/protocol\/(contracts|fields)/,
   graphs: /src\/graph\/(?!index)/,
+  'tensorflow-ops': /src\/models\/tensorflow\/ops\//,
+  'graph-host': /src\/hosts\/graph/,
   weights: /src\/io\/(weights\/(?!npz)|training\/|storage\/files|tensorflow\/)/,
   'load-model': /src\/io\/model\//,
   'save-model': /src\/io\/export\//,
@@ -85,7 +90,7 @@ const library: UserConfig = {
     shaderFiles(),
     packs(),
     workerScript(),
-    workerFile(fromRoot('src/worker/browser-entry.ts')),
+    workerFile(fromRoot('src/hosts/browser-worker.ts')),
     subpathEntries(),
     declarations({
       index: 'src/hosts/types.ts',
@@ -96,6 +101,7 @@ const library: UserConfig = {
   build: {
     target: 'es2022',
     minify: false,
+    sourcemap: true,
     license: { fileName: 'THIRD-PARTY-LICENSES.md' },
     lib: {
       entry: {

@@ -42,6 +42,6 @@ export const packs = (): Plugin => ({
     const pack = id.slice(1, -'-kernels'.length);
     const { json, inputs } = pack === 'cpu' ? await cachedKernels(ROOT) : shaderPack(pack);
     for (const file of inputs) this.addWatchFile(file);
-    return `export default ${json};`;
+    return { code: `export default ${json};`, map: { mappings: '' } };
   },
 });

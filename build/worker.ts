@@ -3,15 +3,16 @@
 import { build, type Plugin, type Rolldown } from 'vite';
 import { shaderFiles } from './packs.ts';
 
-async function bundle(entry: string): Promise<Rolldown.OutputChunk> {
+async function bundle(entry: string, sourcemap: boolean): Promise<Rolldown.OutputChunk> {
   const [{ output }] = (await build({
     configFile: false,
     logLevel: 'warn',
     plugins: [shaderFiles()],
     build: {
       write: false,
+      sourcemap,
       target: 'es2022',
-      lib: { entry, formats: ['iife'], name: 'gradwireWorker' },
+      lib: { entry, formats: ['iife'], fileName: () => 'worker.js', name: 'gradwireWorker' },
       rolldownOptions: { output: { minify: true, comments: { legal: true } } },
     },
   })) as Rolldown.RolldownOutput[];
@@ -24,9 +25,9 @@ export const workerScript = (): Plugin => ({
   enforce: 'pre',
   async load(id) {
     if (!id.endsWith('?script')) return null;
-    const { code, moduleIds } = await bundle(id.replace('?script', ''));
+    const { code, moduleIds } = await bundle(id.replace('?script', ''), false);
     for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
-    return `export default ${JSON.stringify(code)};`;
+    return { code: `export default ${JSON.stringify(code)};`, map: { mappings: '' } };
   },
 });
 
@@ -34,6 +35,8 @@ export const workerScript = (): Plugin => ({
 export const workerFile = (entry: string): Plugin => ({
   name: 'gradwire:worker-file',
   async generateBundle() {
-    this.emitFile({ type: 'asset', fileName: 'worker.js', source: (await bundle(entry)).code });
+    const { code, map } = await bundle(entry, true);
+    this.emitFile({ type: 'asset', fileName: 'worker.js', source: code });
+    this.emitFile({ type: 'asset', fileName: 'worker.js.map', source: map!.toString() });
   },
 });

@@ -20,9 +20,19 @@ const contentsOfDist = (app: string) =>
 
 test("the tarball holds code and notices, and none of the demo's data", ({ app }) => {
   const files = readdirSync(installed(app), { recursive: true, encoding: 'utf8' });
-  const expected = /^(dist|dist.[\w-]+\.(js|d\.ts|md)|LICENSE|README\.md|package\.json)$/;
+  const expected =
+    /^(dist|dist.[\w-]+\.(js|js\.map|d\.ts|md)|LICENSE|CHANGELOG\.md|README\.md|package\.json)$/;
   expect(files).toContain('LICENSE');
   expect(files.filter((file) => !expected.test(file))).toEqual([]);
+});
+
+test("a stack trace in Node leads through the source maps to Gradwire's source", ({ app }) => {
+  const script = "import { matMul } from 'gradwire'; matMul([[1, 2]], [[1, 2]]);";
+  const { stderr } = node(app, ['--enable-source-maps', '--input-type=module', '--eval', script]);
+  expect(stderr).toMatch(/src.core.op\.ts:\d+/);
+  expect(JSON.parse(contentsOfDist(app)['worker.js.map']).sources).toContainEqual(
+    expect.stringContaining('planner.ts'),
+  );
 });
 
 test('the package brings no other with it', ({ app }) => {
@@ -34,7 +44,7 @@ test('the package brings no other with it', ({ app }) => {
 test("comlink's licence and notice travel with its code", ({ app }) => {
   const dist = contentsOfDist(app);
   expect(dist['THIRD-PARTY-LICENSES.md']).toMatch(/comlink.*Apache License/s);
-  for (const name of ['protocol.js', 'browser-worker.js', 'node-worker.js', 'worker.js'])
+  for (const name of ['core.js', 'browser-host.js', 'node-worker.js', 'worker.js'])
     expect(dist[name]).toMatch(/Google LLC(\s|\\n)+\* SPDX\S+ Apache-2\.0/);
 });
 

@@ -35,12 +35,15 @@ for (const page of ['README.md', ...guides.map((name) => `docs/${name}`)]) {
   });
 }
 
+const HEADER = JSON.stringify({ w: { dtype: 'U8', shape: [2], data_offsets: [0, 2] } });
+const WEIGHTS = [HEADER.length, ...new Uint8Array(7), ...Buffer.from(HEADER), 2, 4];
+
 /** Each makes a tensor with nothing but its subpath, and calls a method of it. */
 const ALONE = {
   nn: 'api.dense(1, 2, { kernelInitializer: api.initializers.ones }).call([[3]]).sum().item()',
   exchange: 'api.importArray({ data: Float32Array.of(2, 4), shape: [2] }).sum().item()',
   graph: `((graph) => new api.Session(graph).run(graph.constant([2, 4])).sum().item())(new api.Graph())`,
-  io: 'api.serializeWeights({ w: [2, 4] }).then(api.loadWeights).then(({ w }) => w.sum().item())',
+  io: `api.loadWeights(Uint8Array.of(${WEIGHTS})).then(({ w }) => w.sum().item())`,
   debug: 'api.profile(() => 6).then(({ result }) => result)',
   cluster: "((both) => both.unpack(both.pack([6]))[0].sum().item())(api.parallelDevice(['cpu']))",
 };

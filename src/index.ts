@@ -33,10 +33,11 @@ export { Variable } from './core/variable.js';
 export { dispose, keep, tidy } from './core/tidy.js';
 export { withSignal } from './core/cancellation.js';
 export { read, type ReadOptions } from './core/read.js';
-export type { Axes } from './core/arguments.js';
+export type { Axes } from './protocol/arguments.js';
 export type { Mirrored, Nested } from './core/nested.js';
 export type { TensorLike } from './core/operands.js';
-export type { NestedNumbers, TensorData } from './core/values.js';
+export type { NestedNumbers } from './core/values.js';
+export type { TensorData } from './protocol/dtype.js';
 
 export * from './ops/chainable.js';
 export * from './ops/creation.js';

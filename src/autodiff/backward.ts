@@ -4,17 +4,19 @@ import type { Device } from '../core/device.js';
 import { tensorsOf, withContext, type Call } from '../core/dispatch.js';
 import { draws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
-import { labelled, named } from '../core/op.js';
+import { named } from '../core/naming-errors.js';
+import { labelled } from '../core/op.js';
 import { constant } from '../core/operands.js';
 import type { Origin } from '../core/origin.js';
 import { onDevice } from '../core/placement.js';
-import { rulesOf, type Contribution, type Forward, type Rules } from '../core/rules.js';
+import { rulesOf, type Contribution, type Forward, type PullBack, type Rules } from '../core/rules.js';
 import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import { add } from '../ops/arithmetic.js';
 import { sum } from '../ops/reductions.js';
 import { reshape } from '../ops/shapes.js';
+import { isFloat } from '../protocol/dtype.js';
 import { indicesUpTo, sameShape, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 
@@ -35,12 +37,15 @@ export class Entry {
   readonly #outputs: readonly Spec[];
   readonly #saved: readonly Handle[];
   readonly #tracer = tracing.current;
+  readonly #pullBack: PullBack;
   #held: Handle[] = [];
 
   constructor(
     call: Call,
     readonly inputKeys: readonly number[],
+    pullBack: PullBack,
   ) {
+    this.#pullBack = pullBack;
     this.rules = rulesOf(call);
     this.label = call.label;
     this.origin = call.outputs[0]?.origin;
@@ -49,7 +54,7 @@ export class Entry {
     this.outputKeys = call.outputs.map(({ key }) => key);
     const saves = this.rules?.saves;
     const keep = (handle: Handle, isRead: boolean): Spec => {
-      if (!isRead && handle.dtype === 'float32') return { dtype: handle.dtype, shape: handle.shape };
+      if (!isRead && isFloat(handle.dtype)) return { dtype: handle.dtype, shape: handle.shape };
       this.#held.push(handle.retain());
       return handle;
     };
@@ -64,11 +69,19 @@ export class Entry {
   }
 
   /** The gradients of the wanted inputs, from those of the outputs. */
-  pullBack(dys: readonly (Tensor | null)[], wanted: readonly boolean[]): (Tensor | null)[] {
+  inputGradients(dys: readonly (Tensor | null)[], wanted: readonly boolean[]): (Tensor | null)[] {
     const [inputs, outputs] = [this.#inputs, this.#outputs].map((specs) =>
       specs.map((spec) => new Tensor(spec)),
     );
-    const forward = { attrs: this.attrs, y: outputs[0], outputs, dys, wanted, saved: tensorsOf(this.#saved) };
+    const forward = {
+      attrs: this.attrs,
+      y: outputs[0],
+      outputs,
+      dys,
+      wanted,
+      saved: tensorsOf(this.#saved),
+      pullBack: this.#pullBack,
+    };
     const before = draws.areOutOfReach;
     draws.areOutOfReach ||= this.#tracer && this.#tracer !== tracing.current;
     try {
@@ -161,7 +174,9 @@ export function backward(
     const wanted = inputKeys.map((key) => fromSources.has(key));
     if (!wanted.includes(true)) return;
     const dys = outputKeys.map((key) => gradients.get(key));
-    entry.pullBack(dys, wanted).forEach((gradient, i) => gradient && gradients.add(inputKeys[i], gradient));
+    entry
+      .inputGradients(dys, wanted)
+      .forEach((gradient, i) => gradient && gradients.add(inputKeys[i], gradient));
   };
 
   for (let i = entries.length - 1; i >= 0; i--) {

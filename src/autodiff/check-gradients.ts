@@ -1,7 +1,6 @@
 // Compares a function's gradients with central differences.
 
-import { checkFunction, finiteOf, listOf, optionsOf } from '../core/arguments.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import type { TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
@@ -10,6 +9,8 @@ import { outsideTraces } from '../core/tracing.js';
 import { mul } from '../ops/arithmetic.js';
 import { tensor } from '../ops/creation.js';
 import { identity } from '../ops/identity.js';
+import { checkFunction, finiteOf, listOf, optionsOf } from '../protocol/arguments.js';
+import { isFloat } from '../protocol/dtype.js';
 import { grads } from './grad.js';
 import { tensorResult } from './tape.js';
 
@@ -88,7 +89,7 @@ async function worstElement(
     gradients = grads((...ys) => weighted(tensorResult('checkGradients', f(...ys))))(xs);
     let worst: GradientCheck = { ok: true, input: -1, index: -1, analytic: 0, numeric: 0, error: 0 };
     for (const [input, x] of xs.entries()) {
-      if (x.dtype !== 'float32') continue;
+      if (!isFloat(x.dtype)) continue;
       const [values, slopes] = await Promise.all([x.data<'float32'>(), gradients[input].data<'float32'>()]);
       const floor = NEGLIGIBLE * slopes.reduce((most, slope) => Math.max(most, Math.abs(slope) || 0), 0);
       const evaluate: Evaluate = (index, value) =>

@@ -4,6 +4,7 @@ import { context, withRecorders, type Call, type Recorder } from '../core/dispat
 import type { Handle } from '../core/handle.js';
 import { rulesOf } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
+import { isFloat } from '../protocol/dtype.js';
 
 /** Runs `work`, and gives its result with the floats from outside that `valueOf` it depends on, apart from `args`. */
 export function withClosedOver<T>(
@@ -19,7 +20,7 @@ export function withClosedOver<T>(
   const outside = new Map<number, Handle>();
   const use = (handle: Handle): void => {
     const { key, dtype } = handle;
-    if (dtype === 'float32' && !own.has(key) && !outside.has(key)) outside.set(key, handle.retain());
+    if (isFloat(dtype) && !own.has(key) && !outside.has(key)) outside.set(key, handle.retain());
   };
   const recorder: Recorder = {
     standsFor: recorders,

@@ -1,11 +1,12 @@
-import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
 import { announce, enqueue, handlesOf, tensorsOf, withContext } from '../core/dispatch.js';
-import { checking, labelled } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { labelled } from '../core/op.js';
 import { asFloat, asTensor, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { tracing } from '../core/tracing.js';
+import { checkFunction, checkSynchronous, listOf } from '../protocol/arguments.js';
 import { broadcastsTo } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { withClosedOver } from './closure.js';

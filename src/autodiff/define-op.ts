@@ -1,5 +1,12 @@
 // Ops that users make from their own WGSL.
 
+import { deviceFor, dispatch, withRecorders } from '../core/dispatch.js';
+import { checking } from '../core/naming-errors.js';
+import { labelled, op } from '../core/op.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
+import { register, registered, type Rules } from '../core/rules.js';
+import type { Tensor } from '../core/tensor.js';
+import { stopGradient } from '../ops/identity.js';
 import {
   checkFunction,
   dtypeOf,
@@ -8,15 +15,9 @@ import {
   numberOf,
   optionsOf,
   shapeOf,
-} from '../core/arguments.js';
-import { deviceFor, dispatch, withRecorders } from '../core/dispatch.js';
-import { checking, labelled, op } from '../core/op.js';
-import { asTensor, type TensorLike } from '../core/operands.js';
-import { register, registered, type Rules } from '../core/rules.js';
-import type { Tensor } from '../core/tensor.js';
-import { stopGradient } from '../ops/identity.js';
+} from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
-import type { Custom } from '../protocol/kernels.js';
+import type { Custom } from '../protocol/primitives/kernels.js';
 import { sameShape, type Shape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { usersGradients, withRules, type InputGradients } from './custom-grad.js';

@@ -1,11 +1,11 @@
 // Forward mode: each op's tangent is computed as the op runs.
 
-import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
 import { context, dispatch, tensorsOf, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
+import { checking } from '../core/naming-errors.js';
 import { mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
-import { checking, labelled } from '../core/op.js';
+import { labelled } from '../core/op.js';
 import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { rulesOf, type Rules } from '../core/rules.js';
@@ -15,13 +15,14 @@ import { tidy } from '../core/tidy.js';
 import { add } from '../ops/arithmetic.js';
 import { identity } from '../ops/identity.js';
 import { broadcastTo } from '../ops/shapes.js';
-import type { Attrs, Op } from '../protocol/primitives.js';
+import { checkFunction, checkSynchronous, listOf } from '../protocol/arguments.js';
+import { isFloat } from '../protocol/dtype.js';
+import type { Attrs, Op } from '../protocol/primitives/index.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { applyRules, Gradients, missingGradient, resolve } from './backward.js';
 import { asSources, callWith } from './grad.js';
-import { pullBack } from './pull-back.js';
-import { tensorLeaves } from './tape.js';
+import { pullBack, tensorLeaves } from './tape.js';
 
 type Tangents = readonly (Tensor | null)[];
 
@@ -39,13 +40,14 @@ function pushForward(call: Call, rules: Rules, tangents: Tangents): Tangents {
     outputs,
     wanted,
     saved: tensorsOf(call.custom?.saved ?? []),
+    pullBack,
   };
   const again = (operands: readonly Tensor[]): Tensor[] =>
     dispatch(call.op, operands, call.attrs as Attrs<Op>);
 
   switch (rules.kind) {
     case 'linear':
-      return again(inputs.map((x, i) => tangents[i] ?? (x.dtype === 'float32' ? constant(x, 0) : x)));
+      return again(inputs.map((x, i) => tangents[i] ?? (isFloat(x.dtype) ? constant(x, 0) : x)));
     case 'bilinear':
       return [total(tangents.map((tangent, i) => tangent && again(inputs.with(i, tangent))[0]))];
     case 'elementwise': {
@@ -57,11 +59,14 @@ function pushForward(call: Call, rules: Rules, tangents: Tangents): Tangents {
   }
 
   // The reverse rule is linear in the output gradients, so its own gradient is its transpose: the forward rule.
-  const isFloat = outputs.map(({ dtype }) => dtype === 'float32');
+  const areFloats = outputs.map(({ dtype }) => isFloat(dtype));
   const reverse = (dys: readonly Tensor[]): Tangents =>
-    applyRules(call.label, rules, inputs, { ...forward, dys: dys.map((dy, i) => (isFloat[i] ? dy : null)) });
+    applyRules(call.label, rules, inputs, {
+      ...forward,
+      dys: dys.map((dy, i) => (areFloats[i] ? dy : null)),
+    });
   const zeros = outputs.map((y) => constant(y, 0));
-  return pullBack(reverse, zeros, tangents, isFloat);
+  return pullBack(reverse, zeros, tangents, areFloats);
 }
 
 /**
@@ -83,7 +88,7 @@ export class ForwardAccumulator {
       if (!sameShape(tangent.shape, handle.shape)) {
         throw invalid(`a primal has shape ${show(handle.shape)}, but its tangent has ${show(tangent.shape)}`);
       }
-      if (handle.dtype === 'float32') this.#tangents.add(handle.key, tangent);
+      if (isFloat(handle.dtype)) this.#tangents.add(handle.key, tangent);
     };
     checking('watch', () => {
       this.#checkOpen();
@@ -142,7 +147,7 @@ export class ForwardAccumulator {
     const failed = call.inputs.find(({ key }) => this.#failures.has(key));
     const rules = rulesOf(call);
     if (rules === null || !(failed || call.inputs.some(({ key }) => this.#tangents.has(key)))) return;
-    const floats = call.outputs.filter(({ dtype }) => dtype === 'float32');
+    const floats = call.outputs.filter(({ dtype }) => isFloat(dtype));
     if (failed || !rules) {
       const failure = failed ? this.#failures.get(failed.key) : missingGradient(call.label);
       for (const { key } of floats) this.#failures.set(key, failure);

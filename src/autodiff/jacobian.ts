@@ -1,7 +1,6 @@
 // Whole matrices of derivatives, and their products with a vector.
 
-import { checkFunction } from '../core/arguments.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { asFloat, constant, iota, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
@@ -9,6 +8,7 @@ import { tidy } from '../core/tidy.js';
 import { stack } from '../ops/joining.js';
 import { equal } from '../ops/logic.js';
 import { reshape } from '../ops/shapes.js';
+import { checkFunction } from '../protocol/arguments.js';
 import { checkLimits, countOfParts, indicesUpTo } from '../protocol/shape.js';
 import { jvp } from './forward.js';
 import { asSources, callWith, grad, grads } from './grad.js';

@@ -1,20 +1,22 @@
 // Gradient checkpointing. It replays the primitives that a function ran rather than calling it again, so random
 // draws and the values of variables are the same, and side effects happen once.
 
-import { checkFunction, checkSynchronous } from '../core/arguments.js';
 import { context, dispatch, tensorsOf, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
 import { draws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
+import { checking } from '../core/naming-errors.js';
 import { leavesOf, mapLeaves } from '../core/nested.js';
-import { checking, labelled } from '../core/op.js';
+import { labelled } from '../core/op.js';
 import { onDevice } from '../core/placement.js';
-import { primitive, type Rules } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
+import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
-import type { Attrs, Op } from '../protocol/primitives.js';
+import { checkFunction, checkSynchronous } from '../protocol/arguments.js';
+import type { Attrs, Op } from '../protocol/primitives/index.js';
 import { rebased } from '../protocol/stream.js';
 import { withRules } from './custom-grad.js';
-import { pullBack } from './pull-back.js';
+import { pullBack } from './tape.js';
 
 const Barrier = primitive('Barrier', { kind: 'linear', gradient: (dy) => [dy] });
 

@@ -1,15 +1,16 @@
-import { checkFunction, checkSynchronous, oneOf, optionsOf } from '../core/arguments.js';
 import { context, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
+import { checking } from '../core/naming-errors.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
-import { checking } from '../core/op.js';
 import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { rulesOf } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
+import { checkFunction, checkSynchronous, oneOf, optionsOf } from '../protocol/arguments.js';
+import { isFloat } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { backward, Entry, Gradients, UNWATCHED } from './backward.js';
@@ -153,8 +154,7 @@ export class GradientTape {
 
   #watches({ dtype, key, variable }: Handle): boolean {
     return (
-      dtype === 'float32' &&
-      (this.#watched.has(key) || (this.#watchesVariables && variable?.trainable === true))
+      isFloat(dtype) && (this.#watched.has(key) || (this.#watchesVariables && variable?.trainable === true))
     );
   }
 
@@ -162,7 +162,31 @@ export class GradientTape {
     const keys = call.inputs.map((handle) => (this.#watches(handle) ? handle.key : UNWATCHED));
     if (!this.#entries || keys.every((key) => key === UNWATCHED) || rulesOf(call) === null) return;
     for (const { key } of call.outputs) this.#watched.add(key);
-    this.#entries.push(new Entry(call, keys));
+    this.#entries.push(new Entry(call, keys, pullBack));
+  }
+}
+
+type Maybe = readonly (Tensor | null)[];
+
+/** The gradients of the wanted inputs of `f`, from those of its results. */
+export function pullBack(
+  f: (inputs: readonly Tensor[]) => Maybe,
+  inputs: readonly Tensor[],
+  dys: Maybe,
+  wanted: readonly boolean[] = inputs.map(() => true),
+): (Tensor | null)[] {
+  const tape = new GradientTape({ watchVariables: false });
+  try {
+    // One tensor may be several of the inputs.
+    const sources = inputs.map((x) => identity(x));
+    tape.watch(sources.filter((_, i) => wanted[i]));
+    const results = tape.record(() => tidy(() => f(sources)));
+    const isUsed = (_: unknown, i: number): boolean => Boolean(results[i] && dys[i]);
+    return tape.gradient(results.filter(isUsed) as Tensor[], sources, {
+      outputGradients: dys.filter(isUsed),
+    });
+  } finally {
+    tape.dispose();
   }
 }
 

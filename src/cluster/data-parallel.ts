@@ -1,13 +1,13 @@
 // Shares a batch out among devices.
 
-import { checkFunction, checkSynchronous, listOf } from '../core/arguments.js';
 import { withDevice } from '../core/devices.js';
 import { placeNameOf } from '../core/engine-options.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { addN } from '../index.js';
+import { checkFunction, checkSynchronous, listOf } from '../protocol/arguments.js';
 import type { AddedDeviceName, DeviceName } from '../protocol/devices.js';
 import { invalid, show } from '../protocol/status.js';
 

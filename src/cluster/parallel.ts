@@ -1,19 +1,20 @@
 // A device whose tensors have a component on each of several others.
 
 import { withRules } from '../autodiff/custom-grad.js';
-import { listOf, optionsOf } from '../core/arguments.js';
 import { withDevice } from '../core/devices.js';
 import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
-import { checking, op } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { registerDevice } from '../debug/custom/registry.js';
 import { concat, where, zeros } from '../index.js';
+import { listOf, optionsOf } from '../protocol/arguments.js';
 import type { AddedDeviceName, CustomDeviceName, DeviceName } from '../protocol/devices.js';
-import { checksInputs } from '../protocol/primitives.js';
-import { runsRoutines } from '../protocol/routines.js';
+import { checksInputs } from '../protocol/primitives/index.js';
+import { runsRoutines } from '../protocol/primitives/routines.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid } from '../protocol/status.js';
 import { placesOf, type Place } from './data-parallel.js';

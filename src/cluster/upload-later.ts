@@ -4,7 +4,7 @@ import type { Device } from '../core/device.js';
 import { enqueue } from '../core/dispatch.js';
 import type { Handle } from '../core/handle.js';
 import type { DeviceArray } from '../protocol/dtype.js';
-import type { Attrs } from '../protocol/primitives.js';
+import type { Attrs } from '../protocol/primitives/index.js';
 import type { Spec } from '../protocol/shape.js';
 import { statusOf } from '../protocol/status.js';
 

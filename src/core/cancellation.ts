@@ -1,10 +1,10 @@
 // Ties ops to an AbortSignal. The worker knows a signal by a number.
 
+import { checkFunction, checkSignal, checkSynchronous } from '../protocol/arguments.js';
 import { ABORTED, errorOf, GradwireError } from '../protocol/status.js';
-import { checkFunction, checkSignal, checkSynchronous } from './arguments.js';
 import { context } from './dispatch.js';
 import { everyEngine } from './engine.js';
-import { checking } from './op.js';
+import { checking } from './naming-errors.js';
 import { tracing } from './tracing.js';
 
 const ids = new WeakMap<AbortSignal, number>();

@@ -1,8 +1,8 @@
 // Gathers ops and releases into one program, so that a thousand of them cost one message.
 
 import type { DeviceChoice } from '../protocol/devices.js';
+import type { Routine } from '../protocol/primitives/routines.js';
 import type { Commands, Node, Program } from '../protocol/program.js';
-import type { Routine } from '../protocol/routines.js';
 import { bytesOf } from '../protocol/shape.js';
 
 /** Past these, the worker is better off starting on the work than seeing more of it. */

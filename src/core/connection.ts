@@ -11,8 +11,8 @@ import type {
 } from '../protocol/devices.js';
 import { packed } from '../protocol/packing.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
+import type { Routine } from '../protocol/primitives/routines.js';
 import type { Engine, Program, Progress, Reply, Stats } from '../protocol/program.js';
-import type { Routine } from '../protocol/routines.js';
 import { errorOf, GradwireError, type Status } from '../protocol/status.js';
 import { CommandBuffer } from './command-buffer.js';
 import { Device, type Request } from './device.js';

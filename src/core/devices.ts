@@ -1,5 +1,6 @@
 // The public side of the device registry.
 
+import { checkFunction, checkSynchronous } from '../protocol/arguments.js';
 import type {
   AddedDeviceName,
   DeviceInfo,
@@ -7,10 +8,9 @@ import type {
   DeviceName,
   DeviceOptions,
 } from '../protocol/devices.js';
-import { checkFunction, checkSynchronous } from './arguments.js';
 import { connect, running } from './engine.js';
 import { deviceNameOf, deviceOptionsOf, placeNameOf } from './engine-options.js';
-import { checking, checkingAsync } from './op.js';
+import { checking, checkingAsync } from './naming-errors.js';
 import { onDevice } from './placement.js';
 
 /** Each kind of device: whether it can run here, and if it is live, how it is set up. It starts the engine. */

@@ -2,16 +2,17 @@
 
 import type { DeviceChoice } from '../protocol/devices.js';
 import { labelWith } from '../protocol/label.js';
-import { checksInputs, inferSpecs, type Attrs, type Op } from '../protocol/primitives.js';
+import { checksInputs, hasKernel, inferSpecs, type Attrs, type Op } from '../protocol/primitives/index.js';
 import type { Node } from '../protocol/program.js';
 import type { Spec } from '../protocol/shape.js';
 import type { CallSite } from './call-site.js';
+import { composites } from './composites.js';
 import type { Device } from './device.js';
 import { connect } from './engine.js';
 import { Handle } from './handle.js';
 import { links } from './links.js';
 import { describeOrigin, type Origin } from './origin.js';
-import { checkMayCopy, placement } from './placement.js';
+import { checkMayCopy, onDevice, placement } from './placement.js';
 import type { Rules } from './rules.js';
 import { Tensor } from './tensor.js';
 import { tracing } from './tracing.js';
@@ -169,9 +170,21 @@ export function deviceFor(tensors: readonly Tensor[]): Device {
   return device ?? connect().deviceNamed('auto');
 }
 
+function runComposite<O extends Op>(
+  op: O,
+  inputs: readonly Tensor[],
+  attrs: Attrs<O>,
+  device: Device,
+): Tensor[] {
+  // The shape rule refuses bad inputs in the same words on every device.
+  inferSpecs(op, inputs, attrs);
+  return [onDevice(device, () => composites.get(op)!(inputs, attrs))].flat();
+}
+
 export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs: Attrs<O>): Tensor[] {
   const device = op === 'Copy' ? connect().deviceNamed((attrs as Attrs<'Copy'>).to) : deviceFor(tensors);
   device.checkOpen();
+  if (!hasKernel(op, device.name)) return runComposite(op, tensors, attrs, device);
   const inputs = handlesOf(
     placement.hasSeveral && op !== 'Copy' ? tensors.map((x) => brought(x, device)) : tensors,
   );

@@ -1,5 +1,6 @@
 // What an engine and its devices may be asked for.
 
+import { integerOf, oneOf, optionsOf } from '../protocol/arguments.js';
 import {
   DEVICE_NAMES,
   type AddedDeviceName,
@@ -8,7 +9,6 @@ import {
   type DeviceOptions,
 } from '../protocol/devices.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
-import { integerOf, oneOf, optionsOf } from './arguments.js';
 import { placement, type MixedDevices } from './placement.js';
 
 /** How the engine is started. The options of a device hold for each one that is not given its own. */

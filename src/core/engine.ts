@@ -1,13 +1,13 @@
 // Starts and ends the one engine that this copy of the package has.
 
+import { checkFunction } from '../protocol/arguments.js';
 import type { DeviceName, EngineInfo } from '../protocol/devices.js';
 import type { Stats } from '../protocol/program.js';
 import { GradwireError, show } from '../protocol/status.js';
-import { checkFunction } from './arguments.js';
 import { Connection, lossListeners, type Thread } from './connection.js';
 import { deviceNameOf, initOptionsOf, type InitOptions } from './engine-options.js';
 import { links } from './links.js';
-import { checking, checkingAsync } from './op.js';
+import { checking, checkingAsync } from './naming-errors.js';
 
 export type Host = (worker: InitOptions['worker']) => Thread;
 

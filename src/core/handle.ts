@@ -20,7 +20,7 @@ export class Handle implements Spec {
   /** What has to go when the value does, such as its tangents. */
   onRelease?: (() => void)[];
   /** See ledger.ts. */
-  ballast?: ArrayBuffer;
+  gcPressure?: ArrayBuffer;
 
   constructor(
     /** These two change only when `fit` brings a value back in a new engine. */
@@ -41,7 +41,7 @@ export class Handle implements Spec {
 
   release(): void {
     if (--this.references > 0) return;
-    this.ballast = undefined;
+    this.gcPressure = undefined;
     if (!this.traced) this.device.release(this);
     this.onRelease?.forEach((callback) => callback());
   }

@@ -1,6 +1,6 @@
 // Counts the live handles, and frees those that were forgotten.
 
-import { sizeOf, type Spec } from '../protocol/shape.js';
+import { hostBytesOf } from '../protocol/shape.js';
 import type { Handle } from './handle.js';
 
 const MIB = 2 ** 20;
@@ -9,13 +9,10 @@ const MIB = 2 ** 20;
  * The garbage collector cannot see device memory, so it is shown an untouched ArrayBuffer of the same size,
  * which takes address space and no pages.
  */
-const BALLAST_BYTES = { least: 32 * MIB, most: 256 * MIB };
+const GC_PRESSURE_BYTES = { least: 32 * MIB, most: 256 * MIB };
 
 const WARN_AFTER = { bytes: 256 * MIB, tensors: 100_000 };
 let hasWarned = false;
-
-/** The size of the array that `data()` gives. */
-const byteLengthOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * (dtype === 'bool' ? 1 : 4);
 
 export class Ledger {
   numTensors = 0;
@@ -25,7 +22,7 @@ export class Ledger {
   #recent: Handle[] = [];
   readonly #watchedSizes = new Map<number, number>();
   #watchedBytes = 0;
-  /** Only collection lowers this, so a loop that disposes what it makes adds no ballast after its first step. */
+  /** Only collection lowers this, so a loop that disposes what it makes adds no pressure after its first step. */
   #shownBytes = 0;
   readonly #forgotten = { bytes: 0, tensors: 0 };
   readonly #registry = new FinalizationRegistry<number>((id) => this.#collect(id));
@@ -37,12 +34,12 @@ export class Ledger {
 
   add(handle: Handle): void {
     this.numTensors++;
-    this.numBytes += byteLengthOf(handle);
+    this.numBytes += hostBytesOf(handle);
     this.#recent.push(handle);
   }
 
   remove(handle: Handle): void {
-    this.#strike(handle.id, byteLengthOf(handle));
+    this.#strike(handle.id, hostBytesOf(handle));
   }
 
   watchSurvivors(): void {
@@ -51,13 +48,13 @@ export class Ledger {
   }
 
   #watch(handle: Handle): void {
-    const bytes = byteLengthOf(handle);
+    const bytes = hostBytesOf(handle);
     this.#registry.register(handle, handle.id);
     this.#watchedSizes.set(handle.id, bytes);
     this.#watchedBytes += bytes;
     const unseen = this.#watchedBytes - this.#shownBytes;
-    if (unseen < BALLAST_BYTES.least) return;
-    handle.ballast = new ArrayBuffer(Math.min(unseen, BALLAST_BYTES.most));
+    if (unseen < GC_PRESSURE_BYTES.least) return;
+    handle.gcPressure = new ArrayBuffer(Math.min(unseen, GC_PRESSURE_BYTES.most));
     this.#shownBytes = this.#watchedBytes;
   }
 

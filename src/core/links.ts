@@ -1,6 +1,6 @@
 // Where `gradwire/cluster` joins other engines to this one.
 
-import type { Op } from '../protocol/primitives.js';
+import type { Op } from '../protocol/primitives/index.js';
 import type { Connection } from './connection.js';
 import type { Device } from './device.js';
 import type { Handle } from './handle.js';

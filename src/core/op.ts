@@ -1,7 +1,7 @@
 // Turns a function of tensors into a public op.
 
-import { GradwireError, messageOf } from '../protocol/status.js';
 import { context, dispatch } from './dispatch.js';
+import { named } from './naming-errors.js';
 import { mapLeaves, tensorsIn } from './nested.js';
 import { placement } from './placement.js';
 import { closeScope, isOwned, openScope, ownedSince } from './scope.js';
@@ -11,16 +11,6 @@ import { Tensor } from './tensor.js';
 export type OrNull<Args extends unknown[]> = {
   [I in keyof Args]: undefined extends Args[I] ? Args[I] | null : Args[I];
 };
-
-export function named(name: string, error: unknown): GradwireError {
-  const code =
-    error instanceof GradwireError
-      ? error.code
-      : error instanceof TypeError
-        ? 'INVALID_ARGUMENT'
-        : 'INTERNAL';
-  return new GradwireError(code, `${name}: ${messageOf(error)}`);
-}
 
 /** An op may return an input as it is, but a user must get tensors that can be disposed one by one. */
 function distinct<Result>(result: Result, mark: number): Result {
@@ -70,22 +60,5 @@ export function labelled<T>(label: string | undefined, work: () => T): T {
     return work();
   } finally {
     context.label = outer;
-  }
-}
-
-/** Names the errors of a check that is no op. */
-export function checking<T>(name: string, check: () => T): T {
-  try {
-    return check();
-  } catch (error) {
-    throw named(name, error);
-  }
-}
-
-export async function checkingAsync<T>(name: string, work: () => Promise<T>): Promise<T> {
-  try {
-    return await work();
-  } catch (error) {
-    throw named(name, error);
   }
 }

@@ -1,11 +1,11 @@
 // Turns what an op was given into tensors of the dtypes that it needs.
 
-import { isInt32, promote, type DType } from '../protocol/dtype.js';
+import { holds, isBool, isFloat, isInteger, promote, type DType } from '../protocol/dtype.js';
 import type { Shape, Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import type { Handle } from './handle.js';
 import { onDevice } from './placement.js';
-import { primitive } from './rules.js';
+import { primitive } from './primitive.js';
 import { Tensor } from './tensor.js';
 import { flatten, type Flattened, type Values } from './values.js';
 
@@ -36,8 +36,8 @@ export function upload({ dtype, shape, data }: Flattened, isBulk?: boolean): Ten
 /** With a dtype, converts to it. */
 export function asTensor(x: TensorLike, dtype?: DType): Tensor {
   if (x instanceof Tensor) return dtype === undefined || x.dtype === dtype ? x : Cast([x], { dtype });
-  if (typeof x === 'number' && (dtype ?? 'float32') === 'float32')
-    return constant({ dtype: 'float32', shape: SCALAR }, x);
+  if (typeof x === 'number' && (dtype === undefined || isFloat(dtype)))
+    return constant({ dtype: dtype ?? 'float32', shape: SCALAR }, x);
   return upload(flatten(x, dtype));
 }
 
@@ -46,19 +46,19 @@ export const asFloat = (x: TensorLike): Tensor => asTensor(x, 'float32');
 /** Arithmetic on bools gives int32. */
 export function asNumeric(x: TensorLike): Tensor {
   const tensor = asTensor(x);
-  return tensor.dtype === 'bool' ? asTensor(tensor, 'int32') : tensor;
+  return isBool(tensor.dtype) ? asTensor(tensor, 'int32') : tensor;
 }
 
 export function asIndices(x: TensorLike, name = 'indices'): Tensor {
   if (!(x instanceof Tensor)) return upload(flatten(x, 'int32', true));
-  if (x.dtype !== 'int32')
+  if (!isInteger(x.dtype))
     throw invalid(`the ${name} must be int32, not ${x.dtype}. Convert them with toInt`);
   return x;
 }
 
 export function asCondition(x: TensorLike): Tensor {
   const tensor = asTensor(x);
-  if (tensor.dtype !== 'bool')
+  if (!isBool(tensor.dtype))
     throw invalid(`expected a bool tensor, not ${tensor.dtype}. Convert it with toBool`);
   return tensor;
 }
@@ -68,7 +68,7 @@ export function promoted(operands: readonly TensorLike[], least: DType = 'bool')
   const given = operands.map((x) => (typeof x === 'number' ? x : asTensor(x)));
   let dtype: DType = 'bool';
   for (const x of given) if (typeof x !== 'number') dtype = promote(dtype, x.dtype);
-  for (const x of given) if (typeof x === 'number' && !(dtype === 'int32' && isInt32(x))) dtype = 'float32';
+  for (const x of given) if (typeof x === 'number' && (isBool(dtype) || !holds(dtype, x))) dtype = 'float32';
   dtype = promote(dtype, least);
   return given.map((x) =>
     typeof x === 'number' ? constant({ dtype, shape: SCALAR }, x) : asTensor(x, dtype),

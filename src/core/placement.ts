@@ -1,5 +1,6 @@
 // Which device an op runs on, and what happens to an input that lies on another.
 
+import { isInteger } from '../protocol/dtype.js';
 import { GradwireError, show } from '../protocol/status.js';
 import type { Connection } from './connection.js';
 import type { Device } from './device.js';
@@ -49,7 +50,7 @@ export function checkMayCopy({ device, dtype, shape }: Handle, target: Device, l
   const { mixedDevices = 'copy' } = target.connection.options;
   // Until the worker has chosen, the two may be one.
   if (mixedDevices === 'copy' || device.name === 'auto' || target.name === 'auto') return;
-  if (mixedDevices === 'copyInt32' && dtype === 'int32') return;
+  if (mixedDevices === 'copyInt32' && isInteger(dtype)) return;
   const problem = `a ${dtype} input of shape ${show(shape)} is on ${device.name}, but the op runs on ${target.name}`;
   const remedy = `Move it with .to('${target.name}')`;
   if (mixedDevices !== 'warn') throw new GradwireError('INVALID_ARGUMENT', `${problem}. ${remedy}`);

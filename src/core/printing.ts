@@ -1,5 +1,6 @@
 // The text that `print` logs.
 
+import { isBool, isInteger } from '../protocol/dtype.js';
 import type { Printout } from '../protocol/program.js';
 import { indicesUpTo, sizeOf, type Spec } from '../protocol/shape.js';
 import { show } from '../protocol/status.js';
@@ -12,7 +13,7 @@ function format(spec: Spec, values: ArrayLike<number>, axis = 0, start = 0): str
   const { shape, dtype } = spec;
   if (axis === shape.length) {
     const value = values[start];
-    return String(dtype === 'bool' ? value === 1 : dtype === 'int32' ? value : Number(value.toPrecision(7)));
+    return String(isBool(dtype) ? value === 1 : isInteger(dtype) ? value : Number(value.toPrecision(7)));
   }
   const length = shape[axis];
   const ends = indicesUpTo(SHOWN.atEachEnd);

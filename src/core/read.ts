@@ -1,11 +1,10 @@
-import type { DType } from '../protocol/dtype.js';
+import { checkFunction, checkSynchronous, optionsOf } from '../protocol/arguments.js';
+import type { DType, TensorData } from '../protocol/dtype.js';
 import { ABORTED, errorOf, invalid, show } from '../protocol/status.js';
-import { checkFunction, checkSynchronous, optionsOf } from './arguments.js';
 import { withSignal } from './cancellation.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from './nested.js';
 import { Tensor } from './tensor.js';
 import { tidy } from './tidy.js';
-import type { TensorData } from './values.js';
 
 export interface ReadOptions {
   /** An abort rejects with `CANCELLED` at once, and cancels the ops as `withSignal` does. */

@@ -1,12 +1,20 @@
-// The registry of gradients, and `primitive`, which is the only way to get an op without going around it.
+// How ops are differentiated, and the registry of those rules.
 
-import type { Attrs, Op } from '../protocol/primitives.js';
+import type { Attrs } from '../protocol/primitives/index.js';
 import { GradwireError } from '../protocol/status.js';
-import { dispatch, type Call } from './dispatch.js';
+import type { Call } from './dispatch.js';
 import type { Tensor } from './tensor.js';
 
 /** One input's gradient. A function is called only if that gradient is wanted. */
 export type Contribution = Tensor | null | (() => Tensor | null);
+
+/** The gradients of the wanted inputs of `f`, from those of its results. */
+export type PullBack = (
+  f: (inputs: readonly Tensor[]) => readonly (Tensor | null)[],
+  inputs: readonly Tensor[],
+  dys: readonly (Tensor | null)[],
+  wanted?: readonly boolean[],
+) => (Tensor | null)[];
 
 /** What a rule knows of the forward call. A tensor that was not saved has only its shape and dtype. */
 export interface Forward<A> {
@@ -20,6 +28,8 @@ export interface Forward<A> {
   readonly wanted: readonly boolean[];
   /** What a custom gradient asked to save. */
   readonly saved: readonly Tensor[];
+  /** Lets a rule differentiate other ops in its place. */
+  readonly pullBack: PullBack;
 }
 
 export type Gradient<A = unknown> = (
@@ -65,24 +75,3 @@ export const registered = (name: string): Rules | null | undefined => registry.g
 
 export const rulesOf = ({ op, attrs, custom }: Call): Rules | null | undefined =>
   custom ? custom.rules : registered(op === 'Custom' ? (attrs as Attrs<'Custom'>).registryKey : op);
-
-type Arguments<O extends Op> =
-  undefined extends Attrs<O> ? [inputs: readonly Tensor[]] : [inputs: readonly Tensor[], attrs: Attrs<O>];
-
-/** Registers a primitive's rules, and gives the function that runs it. */
-export function primitive<O extends Op>(
-  op: O,
-  rules: Rules<Attrs<O>> | null,
-): (...args: Arguments<O>) => Tensor {
-  register(op, rules);
-  return (inputs: readonly Tensor[], attrs?: Attrs<O>) => dispatch(op, inputs, attrs as Attrs<O>)[0];
-}
-
-/** The same, for a primitive whose other outputs are wanted too. */
-export function primitiveWithOutputs<O extends Op>(
-  op: O,
-  rules: Rules<Attrs<O>> | null,
-): (inputs: readonly Tensor[], attrs: Attrs<O>) => Tensor[] {
-  register(op, rules);
-  return (inputs, attrs) => dispatch(op, inputs, attrs);
-}

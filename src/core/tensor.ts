@@ -1,6 +1,6 @@
 import type { TensorMethods } from '../ops/methods.js';
 import type { AddedDeviceName, DeviceChoice } from '../protocol/devices.js';
-import type { DType } from '../protocol/dtype.js';
+import type { DType, TensorData } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import type { Device } from './device.js';
@@ -8,7 +8,7 @@ import { DISPOSE } from './disposal.js';
 import { Handle } from './handle.js';
 import { adopt } from './scope.js';
 import { tracing, type Traced } from './tracing.js';
-import { arrayOf, nest, type NestedNumbers, type TensorData } from './values.js';
+import { arrayOf, nest, type NestedNumbers } from './values.js';
 
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unsafe-declaration-merging
 export interface Tensor extends TensorMethods {}

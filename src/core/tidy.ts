@@ -1,5 +1,5 @@
+import { checkSynchronous } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
-import { checkSynchronous } from './arguments.js';
 import { findAll, tensorsIn } from './nested.js';
 import { closeScope, openScope } from './scope.js';
 import { Tensor } from './tensor.js';

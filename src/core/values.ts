@@ -1,6 +1,14 @@
 // Converts between the arrays that users hold and the flat ones that a device stores.
 
-import { INT32_MAX, INT32_MIN, type DeviceArray, type DType } from '../protocol/dtype.js';
+import {
+  DTYPES,
+  isFloat,
+  isInteger,
+  promote,
+  type DeviceArray,
+  type DType,
+  type TensorData,
+} from '../protocol/dtype.js';
 import { checkLimits, MAX_RANK, sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 
@@ -12,16 +20,11 @@ export type Values = number | boolean | TypedArray | readonly Values[];
 
 export type NestedNumbers = number | NestedNumbers[];
 
-/** What `data()` gives for each dtype. */
-export interface TensorData {
-  float32: Float32Array<ArrayBuffer>;
-  int32: Int32Array<ArrayBuffer>;
-  bool: Uint8Array<ArrayBuffer>;
-}
-
+/** The values in a device's bytes, as `data()` gives them. */
 export function arrayOf(dtype: DType, bytes: ArrayBuffer): TensorData[DType] {
-  if (dtype === 'float32') return new Float32Array(bytes);
-  return dtype === 'int32' ? new Int32Array(bytes) : new Uint8Array(new Int32Array(bytes));
+  const { HostArray, DeviceArray } = DTYPES[dtype];
+  const stored = new DeviceArray(bytes);
+  return HostArray === DeviceArray ? stored : new HostArray(stored);
 }
 
 export function nest(data: TensorData[DType], shape: Shape, start = 0): NestedNumbers {
@@ -52,9 +55,9 @@ function dtypeOfValues(values: unknown, rank: number): DType {
   if (isTyped(values)) return kindOf(values).startsWith('Float') ? 'float32' : 'int32';
   if (!Array.isArray(values) || rank === 0) return typeof values === 'boolean' ? 'bool' : 'float32';
   let dtype: DType = values.length === 0 ? 'float32' : 'bool';
-  for (let i = 0; i < values.length && dtype !== 'float32'; i++) {
+  for (let i = 0; i < values.length && !isFloat(dtype); i++) {
     const entry = dtypeOfValues(values[i], rank - 1);
-    if (entry !== 'bool') dtype = entry;
+    dtype = promote(dtype, entry);
   }
   return dtype;
 }
@@ -67,7 +70,8 @@ export interface Flattened extends Spec {
 export function flatten(values: Values, wanted?: DType, whole = false): Flattened {
   const shape = shapeOfValues(values);
   const dtype = wanted ?? dtypeOfValues(values, shape.length);
-  const data = new (dtype === 'float32' ? Float32Array : Int32Array)(sizeOf(shape));
+  const data = new DTYPES[dtype].DeviceArray(sizeOf(shape));
+  const { kind, lowest, highest } = DTYPES[dtype];
   const path: number[] = [];
   const place = (): string => (path.length > 0 ? `the entry at ${show(path)}` : 'the value');
   let at = 0;
@@ -85,9 +89,9 @@ export function flatten(values: Values, wanted?: DType, whole = false): Flattene
       );
     }
     const number = Number(value);
-    if (dtype !== 'int32') return dtype === 'bool' ? Number(number !== 0) : number;
-    if (!(number > INT32_MIN - 1 && number < INT32_MAX + 1))
-      throw invalid(`${place()} is ${value}, which int32 cannot hold`);
+    if (kind !== 'integer') return kind === 'bool' ? Number(number !== 0) : number;
+    if (!(number > lowest - 1 && number < highest + 1))
+      throw invalid(`${place()} is ${value}, which ${dtype} cannot hold`);
     if (whole && !Number.isInteger(number)) throw invalid(`${place()} is ${value}, not a whole number`);
     return number;
   };
@@ -108,7 +112,7 @@ export function flatten(values: Values, wanted?: DType, whole = false): Flattene
       const entry = level[i];
       path[depth] = i;
       if (!isRow) copy(entry);
-      else data[at++] = dtype === 'float32' && typeof entry === 'number' ? entry : convert(entry);
+      else data[at++] = kind === 'float' && typeof entry === 'number' ? entry : convert(entry);
     }
     path.length = depth;
   };
@@ -119,7 +123,5 @@ export function flatten(values: Values, wanted?: DType, whole = false): Flattene
 
 function fitsAsItIs(array: TypedArray, dtype: DType): boolean {
   const kind = kindOf(array);
-  return dtype === 'float32'
-    ? !kind.startsWith('Big')
-    : dtype === 'int32' && /^(Int|Uint8|Uint16)/.test(kind);
+  return isFloat(dtype) ? !kind.startsWith('Big') : isInteger(dtype) && /^(Int|Uint8|Uint16)/.test(kind);
 }

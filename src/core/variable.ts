@@ -1,9 +1,8 @@
-import { add, sub } from '../ops/arithmetic.js';
-import type { StepChecks } from '../protocol/primitives.js';
-import { brought, enqueue, handlesOf, tensorsOf, withRecorders } from './dispatch.js';
+import type { StepChecks } from '../protocol/primitives/storage.js';
+import { brought, dispatch, enqueue, handlesOf, tensorsOf, withRecorders } from './dispatch.js';
 import type { Handle } from './handle.js';
 import { op } from './op.js';
-import { upload, type TensorLike } from './operands.js';
+import { promoted, upload, type TensorLike } from './operands.js';
 import { onDevice } from './placement.js';
 import { Tensor } from './tensor.js';
 import { tracing, withTracer } from './tracing.js';
@@ -115,6 +114,9 @@ function assignment(
   });
 }
 
+const arithmetic = (primitive: 'Add' | 'Sub', a: Tensor, b: Tensor): Tensor =>
+  dispatch(primitive, promoted([a, b], 'int32'), undefined)[0];
+
 const assign = assignment('assign', (_, value) => value);
-const assignAdd = assignment('assignAdd', (current, delta) => add(current, delta));
-const assignSub = assignment('assignSub', (current, delta) => sub(current, delta));
+const assignAdd = assignment('assignAdd', (current, delta) => arithmetic('Add', current, delta));
+const assignSub = assignment('assignSub', (current, delta) => arithmetic('Sub', current, delta));

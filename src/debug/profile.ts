@@ -1,9 +1,9 @@
 // The time and the bytes of each kernel.
 
-import { checkFunction } from '../core/arguments.js';
 import { connect } from '../core/engine.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { outsideTraces } from '../core/tracing.js';
+import { checkFunction } from '../protocol/arguments.js';
 import type { KernelTiming } from '../protocol/monitoring.js';
 import { GradwireError } from '../protocol/status.js';
 

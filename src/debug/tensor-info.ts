@@ -1,4 +1,4 @@
-import { checkingAsync } from '../core/op.js';
+import { checkingAsync } from '../core/naming-errors.js';
 import { Tensor } from '../core/tensor.js';
 import { outsideTraces } from '../core/tracing.js';
 import type { AddedDeviceName, DeviceChoice } from '../protocol/devices.js';

@@ -1,8 +1,8 @@
 // The kinds of device, from what a browser's worker or Node's can offer.
 
 import type { PackLoader } from '../protocol/packs.js';
-import type { Backends } from '../worker/registry.js';
 import { openCpu, threadsFor, type Threading } from './cpu/open.js';
+import type { Backends } from './device.js';
 import { findAdapter, openWebGpu, type GpuAccess } from './webgpu/open.js';
 
 export const backendsOf =

@@ -1,11 +1,11 @@
 // Typed arrays in and out, with a description of their layout.
 
-import { dtypeOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, upload, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
-import { flatten, isTyped, type Flattened, type TensorData, type TypedArray } from '../core/values.js';
-import type { DeviceArray, DType } from '../protocol/dtype.js';
+import { flatten, isTyped, type Flattened, type TypedArray } from '../core/values.js';
+import { dtypeOf, optionsOf } from '../protocol/arguments.js';
+import { DTYPE_NAMES, DTYPES, type DeviceArray, type DType, type TensorData } from '../protocol/dtype.js';
 import { invalid, show } from '../protocol/status.js';
 import { describe, locate, type Described, type Layout } from './layout.js';
 
@@ -21,7 +21,13 @@ export interface ExportedArray extends Described {
 
 type Elements = DeviceArray & { readonly BYTES_PER_ELEMENT: number };
 
-const DEVICE_ARRAYS: Readonly<Record<string, DType>> = { Float32Array: 'float32', Int32Array: 'int32' };
+/** By class name, the arrays that a device can store as they are. */
+const DEVICE_ARRAYS: Readonly<Record<string, DType>> = Object.fromEntries(
+  DTYPE_NAMES.filter((dtype) => DTYPES[dtype].HostArray === DTYPES[dtype].DeviceArray).map((dtype) => [
+    DTYPES[dtype].HostArray.name,
+    dtype,
+  ]),
+);
 
 /** Takes the array's buffer away from the caller, at once. */
 function take(data: Elements): Elements {

@@ -1,15 +1,15 @@
 // GPUBuffers in and out with no copy, for an engine on the caller's own GPUDevice.
 
-import { checkFunction, oneOf, optionsOf } from '../core/arguments.js';
 import type { Connection } from '../core/connection.js';
-import { DISPOSE } from '../core/disposal.js';
 import { dispatch, enqueue } from '../core/dispatch.js';
+import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { op } from '../core/op.js';
 import { asTensor, constant, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
+import { checkFunction, oneOf, optionsOf } from '../protocol/arguments.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { sharing, type Sharing } from './in-thread.js';
 import { describe, locate, type Described, type Layout } from './layout.js';

@@ -1,13 +1,13 @@
 // Wires the page's side to an engine in the same thread. It is the one module that imports both.
 
-import { optionsOf } from '../core/arguments.js';
 import type { Connection, Thread } from '../core/connection.js';
 import { connect, init, running } from '../core/engine.js';
 import { initOptionsOf, type InitOptions } from '../core/engine-options.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { optionsOf } from '../protocol/arguments.js';
 import type { EngineInfo } from '../protocol/devices.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
-import { InThreadEngine } from '../worker/in-thread-entry.js';
+import { InThreadEngine } from './in-thread-engine.js';
 
 export interface InThreadOptions extends Omit<InitOptions, 'worker' | 'threads'> {
   /** The device to compute on, which stays yours. With it, the default device is `'webgpu'`. */

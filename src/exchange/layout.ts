@@ -1,6 +1,6 @@
 // DLPack's description of where elements lie, and its rules for strides.
 
-import { integerOf, integersOf } from '../core/arguments.js';
+import { integerOf, integersOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
 import { checkLimits, sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';

@@ -1,24 +1,14 @@
 // A node's attributes: plain data that nobody can change, and a few kinds of objects that go by reference.
 
 import { isTyped } from '../core/values.js';
-import { invalid, show } from '../protocol/status.js';
+import { isPlainObject, recordOf } from '../protocol/fields.js';
+import { invalid } from '../protocol/status.js';
 
 /** The arguments of an op that are no values of the graph, by name. */
 export type Attributes = Readonly<Record<string, unknown>>;
 
 /** How deep attributes, and calls of functions, may nest. Code that walks either may then recurse. */
 export const DEEPEST = 50;
-
-export function isPlainObject(value: unknown): value is Attributes {
-  if (typeof value !== 'object' || value === null) return false;
-  const prototype: unknown = Object.getPrototypeOf(value);
-  return prototype === null || Object.getPrototypeOf(prototype) === null;
-}
-
-export function recordOf(name: string, value: unknown): Attributes {
-  if (isPlainObject(value)) return value;
-  throw invalid(`${name} must be an object, not ${show(value)}`);
-}
 
 /** The same arrays and plain objects around other leaves. It leaves out a field that is undefined. */
 export function mapData(value: unknown, replace: (leaf: unknown) => unknown, depth = 0): unknown {
@@ -41,21 +31,3 @@ export const isLiteral = (value: unknown): boolean =>
   Array.isArray(value)
     ? value.every(isLiteral)
     : value === null || ['number', 'string', 'boolean'].includes(typeof value);
-
-/** Checks one field, and gives its value. One that was left out comes as undefined. */
-export type Field<T> = (name: string, value: never) => T;
-
-export type Fields<T> = { readonly [Name in keyof T]-?: Field<T[Name]> };
-
-export function checkFieldNames(given: Attributes, names: readonly string[], noun = 'attribute'): void {
-  const odd = Object.keys(given).find((name) => !names.includes(name));
-  if (odd === undefined) return;
-  throw invalid(`there is no ${noun} ${show(odd)}${names.length > 0 ? `, only ${names.join(', ')}` : ''}`);
-}
-
-/** The checked fields of an object that has no others. */
-export function fieldsOf<T>(given: Attributes, fields: Fields<T>, noun?: string): T {
-  checkFieldNames(given, Object.keys(fields), noun);
-  const checks = Object.entries<Field<unknown>>(fields);
-  return Object.fromEntries(checks.map(([name, check]) => [name, check(name, given[name] as never)])) as T;
-}

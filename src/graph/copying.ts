@@ -1,7 +1,7 @@
 // Importing one graph into another, and rewriting a graph.
 
-import { checkFunction, optionsOf } from '../core/arguments.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { checkFunction, optionsOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { Copier } from './copier.js';

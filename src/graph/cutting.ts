@@ -1,6 +1,6 @@
 // Cuts a function out of a graph.
 
-import { listOf, optionsOf } from '../core/arguments.js';
+import { listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 import { Copier } from './copier.js';
 import { checkVariablesUnfed } from './evaluate.js';

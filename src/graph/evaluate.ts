@@ -1,7 +1,8 @@
 // Runs nodes by calling ordinary ops. Under jit, that is all that a session or a function needs for an executor.
 
 import { context, withRecorders } from '../core/dispatch.js';
-import { checking, labelled } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { labelled } from '../core/op.js';
 import type { Tensor } from '../core/tensor.js';
 import { invalid } from '../protocol/status.js';
 import { startingAt, type Stream } from '../protocol/stream.js';

@@ -1,11 +1,11 @@
 // The values that a run is given.
 
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { upload, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
 import { flatten } from '../core/values.js';
+import { isPlainObject } from '../protocol/fields.js';
 import { invalid, show } from '../protocol/status.js';
-import { isPlainObject } from './attributes.js';
 import type { Graph } from './graph.js';
 import { quoted } from './names.js';
 import type { Output, Reference } from './node.js';

@@ -1,12 +1,12 @@
 // Gives the nodes of a trace names, as a Graph.
 
-import { checkFunction } from '../core/arguments.js';
 import { reserveDraws } from '../core/draws.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { scoped } from '../core/scope.js';
 import { Variable } from '../core/variable.js';
-import type { Attrs } from '../protocol/primitives.js';
-import type { Running } from '../protocol/routines.js';
+import { checkFunction } from '../protocol/arguments.js';
+import type { Attrs } from '../protocol/primitives/index.js';
+import type { Running } from '../protocol/primitives/routines.js';
 import { bodyOf } from '../trace/bodies.js';
 import type { Body, GraphNode, Output as Traced } from '../trace/graph.js';
 import { caches, TraceCache } from '../trace/jit.js';

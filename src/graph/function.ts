@@ -1,6 +1,6 @@
 import { withRules } from '../autodiff/custom-grad.js';
 import { reserveDraws } from '../core/draws.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { constant, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';

@@ -1,6 +1,7 @@
 // Symbolic gradients: one Gradient node for each node on a path from the sources to the targets.
 
-import { listOf, optionsOf } from '../core/arguments.js';
+import { listOf, optionsOf } from '../protocol/arguments.js';
+import { isFloat } from '../protocol/dtype.js';
 import { indicesUpTo } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import { frozenCopy } from './attributes.js';
@@ -27,18 +28,18 @@ function prefixFor(graph: Graph, given: string | undefined): string {
   return given;
 }
 
-const isFloat = ({ dtype }: Output): boolean => dtype === 'float32';
+const holdsFloats = ({ dtype }: Output): boolean => isFloat(dtype);
 
 const stopsGradient = ({ op, placing }: Node): boolean =>
   op === 'stopGradient' || op === 'StopGradient' || placing.isHidden === true;
 
 /** The values that a gradient can flow back from to `xs`. */
 function reachedFrom(xs: readonly Output[], nodes: readonly Node[]): Set<Output> {
-  const reached = new Set(xs.filter(isFloat));
+  const reached = new Set(xs.filter(holdsFloats));
   for (const node of nodes) {
     const variables = variableInputs(node);
     const isReached = !stopsGradient(node) && node.inputs.some((input) => reached.has(input));
-    for (const output of node.outputs.filter(isFloat)) {
+    for (const output of node.outputs.filter(holdsFloats)) {
       if (variables.length > 0 ? reached.has(variables[output.index]) : isReached) reached.add(output);
     }
   }

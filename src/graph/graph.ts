@@ -1,7 +1,7 @@
-import { dtypeOf, listOf, optionsOf } from '../core/arguments.js';
-import { checking, checkingAsync } from '../core/op.js';
+import { checking, checkingAsync } from '../core/naming-errors.js';
 import type { TensorLike } from '../core/operands.js';
 import type { Variable } from '../core/variable.js';
+import { dtypeOf, listOf, optionsOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { frozenCopy, type Attributes } from './attributes.js';

@@ -1,6 +1,6 @@
 // The nodes of a Graph are those of a trace, with names, control inputs and shapes that may be partial.
 
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import type { DType } from '../protocol/dtype.js';
 import { GraphNode } from '../trace/graph.js';
 import type { Attributes } from './attributes.js';

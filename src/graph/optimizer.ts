@@ -1,10 +1,10 @@
 // Lets users add a pass of their own to the optimizer of every jitted function and session.
 
-import { optionsOf } from '../core/arguments.js';
 import { tensorsOf } from '../core/dispatch.js';
 import { deviceNameOf } from '../core/engine-options.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { onDevice } from '../core/placement.js';
+import { optionsOf } from '../protocol/arguments.js';
 import type { DeviceName } from '../protocol/devices.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import type { Body } from '../trace/graph.js';

@@ -1,9 +1,9 @@
-import { listOf, optionsOf } from '../core/arguments.js';
 import { DISPOSE } from '../core/disposal.js';
 import { reserveDraws } from '../core/draws.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { Tensor } from '../core/tensor.js';
 import { keep, tidy } from '../core/tidy.js';
+import { listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid } from '../protocol/status.js';
 import type { Stream } from '../protocol/stream.js';
 import { checkVariablesUnfed, prune } from './evaluate.js';

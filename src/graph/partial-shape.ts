@@ -1,7 +1,8 @@
 // Shapes of which only a part is known.
 
-import { integersOf, listOf } from '../core/arguments.js';
+import { integersOf, listOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
+import type { Field } from '../protocol/fields.js';
 import { checkLimits, type Shape, type Spec } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 
@@ -74,3 +75,5 @@ export function checkSpecs(
   const odd = given.findIndex((spec, i) => !specsAgree(spec, wanted[i]));
   if (odd >= 0) throw invalid(`${noun} ${odd} must be ${showSpec(wanted[odd])}, not ${showSpec(given[odd])}`);
 }
+
+export const partialShape: Field<PartialShape> = (_, value) => partialShapeOf(value);

@@ -1,7 +1,7 @@
-import { listOf, optionsOf } from '../core/arguments.js';
 import { DISPOSE } from '../core/disposal.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { tidy } from '../core/tidy.js';
+import { listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 import { passesOf, type PassOptions } from '../trace/optimizers.js';
 import { feedsOf, type Feeds } from './feeds.js';

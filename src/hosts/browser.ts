@@ -1,12 +1,12 @@
 // The package's entry for browsers.
 
 import { wrap } from 'comlink';
+import type { Thread } from '../core/connection.js';
+import { setHost } from '../core/engine.js';
+import type { InitOptions } from '../core/engine-options.js';
 import type { Engine } from '../protocol/program.js';
 import { errorOf, messageOf, type Status } from '../protocol/status.js';
-import script from '../worker/browser-entry.ts?script';
-import type { Thread } from '../core/connection.js';
-import type { InitOptions } from '../core/engine-options.js';
-import { setHost } from '../core/engine.js';
+import script from './browser-worker.ts?script';
 
 export * from '../index.js';
 

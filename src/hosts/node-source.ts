@@ -2,8 +2,8 @@
 
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
-import script from '../worker/node-entry.ts?script';
 import type { WorkerSource } from './node-thread.js';
+import script from './node-worker.ts?script';
 
 function findDawn(): string | undefined {
   try {

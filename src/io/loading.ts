@@ -1,7 +1,7 @@
 // One load: its options, the files that it has opened, and its cache.
 
-import { integerOf, optionsOf } from '../core/arguments.js';
-import { checkingAsync } from '../core/op.js';
+import { checkingAsync } from '../core/naming-errors.js';
+import { integerOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 import { Cache } from './cache/cache.js';
 import { aboutFile, checkNotCancelled, hasCode, inFile, storageError, tooLarge } from './errors.js';

@@ -1,6 +1,6 @@
 // Writes files so that a failure halfway leaves what was there before.
 
-import { optionsOf } from '../core/arguments.js';
+import { optionsOf } from '../protocol/arguments.js';
 import { checkNotCancelled } from './errors.js';
 import { chunksOf, type Chunks } from './storage/chunks.js';
 import { replaceTogether } from './storage/file-sets.js';

@@ -1,6 +1,6 @@
 // What loading and saving share: their options, their progress, and leaving the page room to draw.
 
-import { checkFunction } from '../core/arguments.js';
+import { checkFunction } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 import { checkNotCancelled } from './errors.js';
 

@@ -1,4 +1,3 @@
-import { finiteOf } from '../core/arguments.js';
 import { leavesOf, mapLeaves, type Nested } from '../core/nested.js';
 import { op } from '../core/op.js';
 import { asFloat, type TensorLike } from '../core/operands.js';
@@ -7,6 +6,7 @@ import { div, mul } from '../ops/arithmetic.js';
 import { addN } from '../ops/joining.js';
 import { lessEqual } from '../ops/logic.js';
 import { where } from '../ops/selection.js';
+import { finiteOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 
 export function normLimitOf(name: string, limit: number): number {

@@ -1,12 +1,13 @@
 // The `initializers` namespace, with Keras's formulas. Those that are random draw from the stream of `setSeed`.
 
-import { finiteOf } from '../core/arguments.js';
-import { checking, op } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { op } from '../core/op.js';
 import type { TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { fill } from '../ops/creation.js';
 import { randomNormal, randomUniform, truncatedNormal } from '../ops/random.js';
+import { finiteOf } from '../protocol/arguments.js';
 import { sizeOf, type Shape } from '../protocol/shape.js';
 
 /** Gives a variable's first value. */

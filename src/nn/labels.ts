@@ -1,9 +1,9 @@
 // What the losses and metrics over class labels share.
 
-import { integerOf } from '../core/arguments.js';
 import type { Tensor } from '../core/tensor.js';
 import { noteCount } from '../ops/counting.js';
 import { where } from '../ops/selection.js';
+import { integerOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { wholeNumbers } from './whole-numbers.js';

@@ -1,6 +1,5 @@
 // The `losses` namespace. Each gives the mean over a batch, and never broadcasts its targets.
 
-import { optionsOf, shareOf, type NoOptions } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
@@ -13,6 +12,7 @@ import {
 } from '../ops/losses.js';
 import { where } from '../ops/selection.js';
 import { sparseSoftmaxCrossEntropyWithLogits } from '../ops/softmax.js';
+import { optionsOf, shareOf, type NoOptions } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import { countedMean, labelsFor, type IgnoreOptions } from './labels.js';

@@ -1,11 +1,11 @@
 // The `metrics` namespace. Each gives the mean over a batch, as a loss does, and any loss serves as a metric too.
 
-import { integerOf, optionsOf, type NoOptions } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { checkedIndices } from '../ops/checks.js';
 import { where } from '../ops/selection.js';
+import { integerOf, optionsOf, type NoOptions } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { countedMean, labelsFor, type IgnoreOptions } from './labels.js';

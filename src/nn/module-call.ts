@@ -1,11 +1,11 @@
 // The calls of modules that are under way, which give an error its layer's path and tell a misspelt option from one passed on.
 
-import { oneOf } from '../core/arguments.js';
 import { callSite } from '../core/call-site.js';
 import { context, withContext } from '../core/dispatch.js';
 import { tracing } from '../core/tracing.js';
 import type { Variable } from '../core/variable.js';
 import { watchers } from '../core/watchers.js';
+import { oneOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 
 /** What this file needs of a module. */

@@ -1,14 +1,14 @@
 // The base of every layer and model. It finds its variables by looking through its own fields.
 
-import { optionsOf } from '../core/arguments.js';
 import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
 import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { assignAll, Variable } from '../core/variable.js';
+import { optionsOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { ModuleCall } from './module-call.js';

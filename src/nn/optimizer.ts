@@ -2,12 +2,12 @@
 
 import { withRules } from '../autodiff/custom-grad.js';
 import { GradientTape, tensorResult } from '../autodiff/tape.js';
-import { checkFunction, checkSynchronous, finiteOf } from '../core/arguments.js';
 import type { Device } from '../core/device.js';
 import { context, copyTo, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
+import { checking } from '../core/naming-errors.js';
 import type { Nested } from '../core/nested.js';
-import { checking, labelled } from '../core/op.js';
+import { labelled } from '../core/op.js';
 import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { scoped } from '../core/scope.js';
@@ -17,6 +17,7 @@ import { tracing, withTracer } from '../core/tracing.js';
 import { assignAll, assignOnOneDevice, Variable, type Update } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
 import { where } from '../ops/selection.js';
+import { checkFunction, checkSynchronous, finiteOf } from '../protocol/arguments.js';
 import { FLOAT32_MAX } from '../protocol/dtype.js';
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';

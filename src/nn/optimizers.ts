@@ -1,11 +1,11 @@
 // The update rules, as Keras has them. They are plain ops, which the planner fuses into one kernel a variable.
 
-import { checkFunction, finiteOf, optionsOf } from '../core/arguments.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Variable } from '../core/variable.js';
-import { add, div, divNoNan, mul, sub } from '../ops/arithmetic.js';
-import { expm1, neg, sqrt, square } from '../ops/math.js';
+import { add, div, divNoNan, mul, neg, square, sub } from '../ops/arithmetic.js';
+import { expm1, sqrt } from '../ops/math.js';
+import { checkFunction, finiteOf, optionsOf } from '../protocol/arguments.js';
 import { invalid } from '../protocol/status.js';
 import { Optimizer, type Method, type OptimizerOptions } from './optimizer.js';
 

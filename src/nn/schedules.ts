@@ -1,9 +1,9 @@
 // The `schedules` namespace. A schedule is ops on the optimizer's count of steps, so it is traced only once.
 
-import { finiteOf, integerOf, integersOf, listOf, optionsOf } from '../core/arguments.js';
-import { checking } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
 import type { Tensor } from '../core/tensor.js';
 import { where } from '../ops/selection.js';
+import { finiteOf, integerOf, integersOf, listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 
 /** The learning rate of a step, which is an int32 scalar that starts at 0. */

@@ -1,12 +1,12 @@
-import { finiteOf, numberOf, optionsOf } from '../core/arguments.js';
 import { unary } from '../core/elementwise.js';
 import { op } from '../core/op.js';
 import { asFloat, asNumeric, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
-import { add, clipByValue, mul } from './arithmetic.js';
+import { finiteOf, numberOf, optionsOf } from '../protocol/arguments.js';
+import { add, clipByValue, mul, neg, square } from './arithmetic.js';
 import { greater, greaterEqual, isNaN, less } from './logic.js';
-import { erf, expm1, neg, square, tanh } from './math.js';
-import { sigmoidSlope } from './saturation.js';
+import { erf, expm1 } from './math.js';
+import { sigmoid, tanh } from './saturation.js';
 import { where } from './selection.js';
 
 /** `max(x, 0)`. Its gradient at 0 is 0. */
@@ -47,9 +47,6 @@ export const elu = op('elu', (x: TensorLike): Tensor => exponentialLinear(asFloa
 export const selu = op('selu', (x: TensorLike): Tensor =>
   mul(exponentialLinear(asFloat(x), 1.6732632423543772), 1.0507009873554805),
 );
-
-/** `1 / (1 + exp(-x))`. */
-export const sigmoid = unary('Sigmoid', {}, (dy, x) => mul(dy, sigmoidSlope(x)));
 
 /** `log(1 + exp(x))`, without overflow. */
 export const softplus = unary('Softplus', {}, (dy, x) => mul(dy, sigmoid(x)));

@@ -1,13 +1,12 @@
-// Elementwise ops of two tensors. All of them broadcast.
+// Elementwise arithmetic, from which the gradients of all other ops are built. Ops of two tensors broadcast.
 
-import { binary } from '../core/elementwise.js';
+import { binary, unary } from '../core/elementwise.js';
 import { op } from '../core/op.js';
-import { asFloat, promoted, type TensorLike } from '../core/operands.js';
+import { asNumeric, promoted, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { invalid } from '../protocol/status.js';
-import { equal, greater, less, logicalAnd } from './logic.js';
-import { log, neg, square } from './math.js';
+import { greater, less } from './logic.js';
 import { where } from './selection.js';
 
 /** `a + b`. */
@@ -34,12 +33,17 @@ export const divNoNan = binary('DivNoNan', { saves: 'inputs' }, (dy, [a, b]) => 
   () => mul(dy, divNoNan(divNoNan(neg(a), b), b)),
 ]);
 
-/** `a` to the power of `b`. */
-export const pow = binary('Pow', { least: 'int32', saves: 'both' }, (dy, [a, b], { y }) => [
-  // The slope of a constant is 0 at every base, but 0 * 0 ** -1 is NaN.
-  () => mul(dy, mul(b, pow(where(logicalAnd(equal(a, 0), equal(b, 0)), 1, a), sub(b, 1)))),
-  () => mul(dy, mul(y, log(where(greater(a, 0), a, 1)))),
-]);
+/** `-x`. */
+export const neg = unary('Neg', { least: 'int32', saves: 'nothing' }, (dy): Tensor => neg(dy));
+
+/** `x * x`. */
+export const square = op('square', (x: TensorLike): Tensor => {
+  const value = asNumeric(x);
+  return mul(value, value);
+});
+
+/** `1 / x`. */
+export const reciprocal = op('reciprocal', (x: TensorLike): Tensor => div(1, x));
 
 const toWinner =
   (secondWins: (a: Tensor, b: Tensor) => Tensor): Rules['gradient'] =>
@@ -59,12 +63,6 @@ export const minimum = binary(
   toWinner((a, b) => greater(a, b)),
 );
 
-/** The angle of the point at height `a` and width `b`, from -π to π. */
-export const atan2 = binary('Atan2', { saves: 'inputs' }, (dy, [a, b]) => {
-  const scaled = div(dy, add(square(a), square(b)));
-  return [() => mul(scaled, b), () => mul(scaled, neg(a))];
-});
-
 /** `(a - b) ** 2`. */
 export const squaredDifference = op('squaredDifference', (a: TensorLike, b: TensorLike): Tensor =>
   square(sub(a, b)),
@@ -78,8 +76,3 @@ export const clipByValue = op('clipByValue', (x: TensorLike, min: TensorLike, ma
   const [value, least, most] = promoted([x, min, max]);
   return maximum(minimum(value, most), least);
 });
-
-/** The gradient of `sqrt`, from its result `y`: `dy / (2 * y)`. */
-export const sqrtGrad = op('sqrtGrad', (y: TensorLike, dy: TensorLike): Tensor =>
-  div(mul(asFloat(dy), 0.5), y),
-);

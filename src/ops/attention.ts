@@ -1,10 +1,10 @@
-import { pullBack } from '../autodiff/pull-back.js';
-import { finiteOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asIndices, checkRank, iota, type TensorLike } from '../core/operands.js';
-import { primitive, primitiveWithOutputs } from '../core/rules.js';
+import { primitive, primitiveWithOutputs } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Attention as Attending } from '../protocol/kernels.js';
+import { finiteOf, optionsOf } from '../protocol/arguments.js';
+import { isBool } from '../protocol/dtype.js';
+import type { Attention as Attending } from '../protocol/primitives/kernels.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, mul, sub } from './arithmetic.js';
@@ -34,7 +34,7 @@ function composite(
     reshape(matMul(reshape(q, [...grouped, depth]), k, false, true), [batch, heads, queries, keys]),
     scale,
   );
-  if (mask) scores = mask.dtype === 'bool' ? where(mask, scores, -Infinity) : add(scores, mask);
+  if (mask) scores = isBool(mask.dtype) ? where(mask, scores, -Infinity) : add(scores, mask);
   const valid = lengths ? reshape(lengths, [batch, 1, 1, 1]) : keys;
   const ends = causal ? add(sub(expandDims(iota(queries), 1), queries - 1), valid) : valid;
   scores = where(less(iota(keys), ends), scores, -Infinity);
@@ -45,7 +45,7 @@ function composite(
 
 const Attention = primitive('Attention', {
   saves: 'both',
-  gradient(dy, inputs, { outputs, attrs, wanted }) {
+  gradient(dy, inputs, { outputs, attrs, wanted, pullBack }) {
     if (wanted.includes(true, 3)) return pullBack((xs) => [composite(xs, attrs)], inputs, [dy], wanted);
     return AttentionGrad(inputs.toSpliced(3, 0, dy, ...outputs), attrs);
   },
@@ -54,7 +54,7 @@ const Attention = primitive('Attention', {
 const AttentionGrad = primitiveWithOutputs('AttentionGrad', {
   saves: 'inputs',
   // The saved outputs are no constants, so the composite starts again from q, k and v.
-  gradient(_, inputs, { dys, attrs, wanted }) {
+  gradient(_, inputs, { dys, attrs, wanted, pullBack }) {
     const backward = ([q, k, v, dy, , , ...extras]: readonly Tensor[]): (Tensor | null)[] =>
       pullBack((xs) => [composite([...xs, ...extras], attrs)], [q, k, v], [dy]);
     return pullBack(backward, inputs, dys, wanted);

@@ -1,7 +1,7 @@
-import { optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { optionsOf } from '../protocol/arguments.js';
 import { indicesUpTo, sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add } from './arithmetic.js';

@@ -1,15 +1,15 @@
 // Reading and replacing a block of a tensor, at an offset that may itself be on the device.
 
-import { integersOf, listOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asIndices, asTensor, checkRank, iota, promoted, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
+import { integersOf, listOf } from '../protocol/arguments.js';
+import { checkRegion } from '../protocol/primitives/views.js';
 import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
-import { checkRegion } from '../protocol/views.js';
 import { add, mul } from './arithmetic.js';
 import { checkedIndices } from './checks.js';
-import { gather } from './indexing.js';
+import { gather } from './gather.js';
 import { Slice, SliceUpdate, unitSteps } from './regions.js';
 import { flatten, reshape } from './shapes.js';
 import { unstack } from './slicing.js';

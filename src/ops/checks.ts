@@ -2,9 +2,10 @@
 
 import { op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Attrs } from '../protocol/primitives.js';
+import { isFloat } from '../protocol/dtype.js';
+import type { Attrs } from '../protocol/primitives/index.js';
 
 const Check: (inputs: readonly Tensor[], attrs: Attrs<'Check'>) => Tensor = primitive('Check', {
   kind: 'linear',
@@ -30,5 +31,5 @@ export function checkedDivisors(divisors: Tensor): Tensor {
 /** The same values, as a tensor that fails with `message` if one is NaN or infinite. Its gradient is checked too. */
 export const checkNumerics = op('checkNumerics', (x: TensorLike, message: string = 'the tensor'): Tensor => {
   const value = asTensor(x);
-  return value.dtype === 'float32' ? Check([value], { before: `${message}: found `, after: '' }) : value;
+  return isFloat(value.dtype) ? Check([value], { before: `${message}: found `, after: '' }) : value;
 });

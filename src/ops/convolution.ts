@@ -1,17 +1,16 @@
 // Convolutions. Each also takes a single example without a batch axis.
 
-import { pullBack } from '../autodiff/pull-back.js';
-import { shapeOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Convolution } from '../protocol/kernels.js';
+import { shapeOf } from '../protocol/arguments.js';
+import type { Convolution } from '../protocol/primitives/kernels.js';
 import { sameShape, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { addN } from './joining.js';
 import { pad as padWithZeros } from './padding.js';
-import { sliceAlong } from './regions.js';
+import { sliceAlong, SliceUpdate } from './regions.js';
 import { expandDims, reshape, squeeze } from './shapes.js';
 import { unstack } from './slicing.js';
 import {
@@ -198,14 +197,35 @@ export const conv2dTranspose = op(
 export const conv3dTranspose = op(
   'conv3dTranspose',
   (x: TensorLike, filter: TensorLike, outputShape: Shape, strides: Extent, pad: Padding): Tensor => {
-    const larger = constant({ dtype: 'float32', shape: shapeOf(outputShape) }, 0);
-    const value = asFloat(x);
-    const forward = ([volumes]: readonly Tensor[]): Tensor[] => {
-      const result = conv3d(volumes, filter, strides, pad);
-      if (sameShape(result.shape, value.shape)) return [result];
-      throw invalid(`the filter does not turn shape ${show(value.shape)} into ${show(outputShape)}`);
-    };
-    return pullBack(forward, [larger], [value])[0]!;
+    const [value, weights, wanted] = [asFloat(x), filterOf(filter, 5), shapeOf(outputShape)];
+    if (wanted.length !== value.rank)
+      throw invalid(`outputShape ${show(wanted)} must have the rank of x, ${value.rank}`);
+    return withBatch(value, 5, (volumes) => {
+      const [batch, depth, height, width, channels] = wanted.length === 5 ? wanted : [1, ...wanted];
+      const [deep, ...lines] = linesOf([depth, height, width], {
+        size: weights.shape.slice(0, 3),
+        strides,
+        pad,
+      });
+      const attrs = {
+        window: windowOf(lines),
+        groups: channels === weights.shape[3] ? 1 : channels / weights.shape[3],
+      };
+      const image = [...attrs.window.output, weights.shape[4]];
+      const dividesIntoGroups = Number.isInteger(attrs.groups) && weights.shape[4] % attrs.groups === 0;
+      if (!dividesIntoGroups || !sameShape(volumes.shape, [batch, deep.output, ...image]))
+        throw invalid(`the filter does not turn shape ${show(value.shape)} into ${show(outputShape)}`);
+
+      // Each layer of the filter adds its share to every `strides`-th layer of the padded result.
+      const images = reshape(volumes, [batch * deep.output, ...image]);
+      const end = Math.max((deep.output - 1) * deep.strides + deep.size, deep.before + depth);
+      const zeros = constant({ dtype: value.dtype, shape: [batch, end, height, width, channels] }, 0);
+      const shares = unstack(weights).map((layer, tap) => {
+        const share = reshape(InputGrad([images, layer], attrs), zeros.shape.with(1, deep.output));
+        return SliceUpdate([zeros, share], { begin: [0, tap, 0, 0, 0], steps: [1, deep.strides, 1, 1, 1] });
+      });
+      return sliceAlong(addN(shares), 1, deep.before, depth);
+    });
   },
 );
 

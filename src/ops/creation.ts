@@ -1,14 +1,14 @@
 // Ops that make a tensor from nothing but JavaScript values.
 
-import { dtypeOf, finiteOf, integerOf, shapeOf } from '../core/arguments.js';
 import { brought } from '../core/dispatch.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, constant, iota, upload, type TensorLike } from '../core/operands.js';
+import { placement } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { flatten } from '../core/values.js';
-import { placement } from '../core/placement.js';
 import { Variable } from '../core/variable.js';
-import { isInt32, type DType } from '../protocol/dtype.js';
+import { dtypeOf, finiteOf, integerOf, shapeOf } from '../protocol/arguments.js';
+import { holds, isInteger, type DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, div, mul } from './arithmetic.js';
@@ -92,7 +92,7 @@ export const range = op(
     const span = finiteOf('stop', stop) - finiteOf('start', start);
     if (finiteOf('step', step) === 0) throw invalid('the step must not be 0');
     const steps = iota(Math.max(Math.ceil(span / step), 0));
-    const isExact = dtypeOf(dtype) === 'int32' && isInt32(start) && isInt32(step);
+    const isExact = isInteger(dtypeOf(dtype)) && holds(dtype, start) && holds(dtype, step);
     return asTensor(add(mul(isExact ? steps : asTensor(steps, 'float32'), step), start), dtype);
   },
 );

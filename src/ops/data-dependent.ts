@@ -1,16 +1,16 @@
 // Ops whose shape depends on the data. They read one count, and do the rest on the device.
 
-import { axisOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asCondition, asTensor, checkRank, constant, iota, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose } from '../core/tidy.js';
 import { outsideTraces } from '../core/tracing.js';
+import { axisOf } from '../protocol/arguments.js';
 import { sameShape, sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { floorDiv, mod } from './floor-division.js';
-import { gather } from './indexing.js';
+import { gather } from './gather.js';
 import { stack } from './joining.js';
 import { sum } from './reductions.js';
 import { cumsum } from './scans.js';

@@ -3,9 +3,9 @@
 import { binary, type BinaryOp } from '../core/elementwise.js';
 import { op } from '../core/op.js';
 import { promoted, type TensorLike } from '../core/operands.js';
-import { mul } from './arithmetic.js';
+import { isFloat } from '../protocol/dtype.js';
+import { mul, neg } from './arithmetic.js';
 import { checkedDivisors } from './checks.js';
-import { neg } from './math.js';
 
 // These two are for callers who know that no int32 divisor is zero.
 export const uncheckedFloorDiv = binary('FloorDiv', { least: 'int32' });
@@ -18,7 +18,7 @@ export const uncheckedMod = binary('Mod', { least: 'int32', saves: 'inputs' }, (
 const checked = (divide: BinaryOp): BinaryOp =>
   op(divide.name, (a: TensorLike, b: TensorLike) => {
     const [dividend, divisor] = promoted([a, b], 'int32');
-    const isSafe = divisor.dtype === 'float32' || (typeof b === 'number' && b !== 0);
+    const isSafe = isFloat(divisor.dtype) || (typeof b === 'number' && b !== 0);
     return divide(dividend, isSafe ? divisor : checkedDivisors(divisor));
   });
 

@@ -1,10 +1,10 @@
 // Ops that keep a tensor's shape and, as far as they can, its values.
 
-import { dtypeOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, constant, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
+import { dtypeOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
 
 const Identity = primitive('Identity', { kind: 'linear', gradient: (dy) => [dy] });

@@ -1,15 +1,15 @@
 // The `image` namespace. Images are [batch, height, width, channels], or one of them without the batch.
 
-import { integersOf, numberOf, oneOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asIndices, asTensor, checkRank, iota, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { integersOf, numberOf, oneOf } from '../protocol/arguments.js';
 import { checkLimits, sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, clipByValue, div, minimum, mul, sub } from './arithmetic.js';
 import { checkedIndices } from './checks.js';
+import { gather } from './gather.js';
 import { toInt } from './identity.js';
-import { gather } from './indexing.js';
 import { greaterEqual, lessEqual, logicalAnd } from './logic.js';
 import { sum } from './reductions.js';
 import { where } from './selection.js';

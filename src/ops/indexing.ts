@@ -1,6 +1,5 @@
 // Reading and writing at indices that are themselves on the device, where they are also checked.
 
-import { axisOf, dtypeOf, integerOf, shapeOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import {
   asIndices,
@@ -12,15 +11,15 @@ import {
   promoted,
   type TensorLike,
 } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
+import { dtypeOf, integerOf, shapeOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
-import type { Indexing } from '../protocol/kernels.js';
 import { sameShape, sizeOf, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, maximum, minimum, mul, sub } from './arithmetic.js';
 import { checkedIndices } from './checks.js';
 import { scalar } from './creation.js';
+import { gather, ScatterAdd } from './gather.js';
 import { stack } from './joining.js';
 import { equal, greater, less, logicalOr } from './logic.js';
 import { sliceAlong } from './regions.js';
@@ -28,34 +27,6 @@ import { where } from './selection.js';
 import { expandDims, flatten, reshape } from './shapes.js';
 import { unstack } from './slicing.js';
 import { argSort } from './sorting.js';
-
-const Gather: (inputs: readonly Tensor[], attrs: Indexing) => Tensor = primitive('Gather', {
-  kind: 'linear',
-  gradient: (dy, [x], { attrs, outputs: [, checked] }) => [
-    ScatterAdd([dy, checked], { ...attrs, shape: x.shape }),
-  ],
-});
-
-const ScatterAdd = primitive('ScatterAdd', {
-  kind: 'linear',
-  gradient: (dy, [, indices], { attrs: { axis, batchRank } }) => [Gather([dy, indices], { axis, batchRank })],
-});
-
-/** The slices of `x` at `indices` along an axis. The first `batchDims` axes of both pair up. */
-export const gather = op(
-  'gather',
-  (x: TensorLike, indices: TensorLike, axis: number = 0, batchDims: number = 0): Tensor => {
-    const [value, places] = [asTensor(x), asIndices(indices)];
-    const along = axisOf(axis, value.rank);
-    const batchRank = integerOf('batchDims', batchDims) < 0 ? batchDims + places.rank : batchDims;
-    if (batchRank < 0 || batchRank > Math.min(along, places.rank)) {
-      throw invalid(
-        `batchDims ${batchDims} is past axis ${along} or the rank of the indices, ${places.rank}`,
-      );
-    }
-    return Gather([value, places], { axis: along, batchRank });
-  },
-);
 
 /** Adds the rows of `updates` into `count` rows of zeros. */
 function addRows(rows: Tensor, updates: Tensor, count: number): Tensor {

@@ -1,14 +1,15 @@
 // Looking at values on the page: by coordinates, or as text.
 
-import { dtypeOf, shapeOf } from '../core/arguments.js';
-import { checking, op } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
+import { primitiveWithOutputs } from '../core/primitive.js';
 import { textOf } from '../core/printing.js';
-import { primitiveWithOutputs } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
-import type { TensorData, TypedArray } from '../core/values.js';
-import type { DType } from '../protocol/dtype.js';
+import type { TypedArray } from '../core/values.js';
+import { dtypeOf, shapeOf } from '../protocol/arguments.js';
+import { DTYPES, isBool, type DType, type TensorData } from '../protocol/dtype.js';
 import { sizeOf, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { tensor } from './creation.js';
@@ -35,8 +36,7 @@ export class TensorBuffer {
   }
 
   set(value: number | boolean, ...coordinates: number[]): void {
-    this.values[this.locToIndex(coordinates)] =
-      this.dtype === 'bool' ? Number(Boolean(value)) : Number(value);
+    this.values[this.locToIndex(coordinates)] = isBool(this.dtype) ? Number(Boolean(value)) : Number(value);
   }
 
   /** The place in `values` of the element at the coordinates. */
@@ -58,8 +58,6 @@ export class TensorBuffer {
   }
 }
 
-const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array };
-
 /** A buffer of zeros, or of a copy of `values`. */
 export function buffer(
   shape: Shape,
@@ -68,7 +66,7 @@ export function buffer(
 ): TensorBuffer {
   return checking('buffer', () => {
     const [sizes, type] = [shapeOf(shape), dtypeOf(dtype ?? 'float32')];
-    const array = new ARRAYS[type](sizeOf(sizes));
+    const array = new DTYPES[type].HostArray(sizeOf(sizes));
     if (values && values.length !== array.length)
       throw invalid(`${values.length} values do not fit shape ${show(sizes)}`);
     if (values) array.set(values as ArrayLike<number>);

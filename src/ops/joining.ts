@@ -1,17 +1,16 @@
 // Ops that take a list of tensors.
 
-import { axisOf, listOf, oneOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, promoted, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
+import { axisOf, listOf, oneOf, optionsOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add } from './arithmetic.js';
 import { identity } from './identity.js';
+import { Concat } from './parts.js';
 import { broadcastTo, expandDims, reshape } from './shapes.js';
-import { split } from './slicing.js';
 
 function partsOf(tensors: readonly TensorLike[], least?: DType): Tensor[] {
   const parts = promoted(listOf('the tensors', tensors), least);
@@ -26,16 +25,6 @@ function ofOneShape(parts: Tensor[]): Tensor[] {
     `tensor ${odd} has shape ${show(parts[odd].shape)}, but the first has ${show(parts[0].shape)}`,
   );
 }
-
-const Concat = primitive('Concat', {
-  kind: 'linear',
-  gradient: (dy, parts, { attrs: { axis } }) =>
-    split(
-      dy,
-      parts.map(({ shape }) => shape[axis]),
-      axis,
-    ),
-});
 
 /** Joins tensors along an axis that they have. */
 export const concat = op('concat', (tensors: readonly TensorLike[], axis: number = 0): Tensor => {

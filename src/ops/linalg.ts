@@ -1,9 +1,9 @@
 // The `linalg` namespace.
 
-import { integerOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, constant, iota, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { integerOf } from '../protocol/arguments.js';
 import { sub } from './arithmetic.js';
 import { greaterEqual, lessEqual, logicalAnd } from './logic.js';
 import { where } from './selection.js';

@@ -3,7 +3,7 @@
 import { binary, unary, type BinaryOp } from '../core/elementwise.js';
 import { op } from '../core/op.js';
 import { asCondition, asFloat, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 
 /** `a === b`. NaN equals nothing. */

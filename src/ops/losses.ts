@@ -1,17 +1,17 @@
 // The `losses` namespace. Labels and predictions must have one shape; weights broadcast to it.
 
-import { finiteOf, oneOf, shareOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { finiteOf, oneOf, shareOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { relu, softplus } from './activations.js';
-import { add, div, divNoNan, mul, squaredDifference, sub } from './arithmetic.js';
+import { add, div, divNoNan, mul, neg, square, squaredDifference, sub } from './arithmetic.js';
 import { noteCount } from './counting.js';
 import { equal, isFinite, isInf, lessEqual, logicalAnd, logicalOr, notEqual } from './logic.js';
 import { Reduction } from './loss-reduction.js';
-import { abs, log, neg, square } from './math.js';
+import { abs, log } from './math.js';
 import { sum } from './reductions.js';
 import { where } from './selection.js';
 import { broadcastTo } from './shapes.js';

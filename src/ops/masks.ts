@@ -3,6 +3,7 @@
 import { asTensor, upload, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
 import { flatten, isTyped } from '../core/values.js';
+import { isFloat, isInteger } from '../protocol/dtype.js';
 import { broadcastsTo, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { checkedIndices } from './checks.js';
@@ -13,7 +14,7 @@ export function asMask(given: TensorLike): Tensor {
   if (given instanceof Tensor || isTyped(given)) return asTensor(given);
   const values = flatten(given);
   const { dtype, data } = values;
-  if (dtype !== 'float32' || !data.includes(1) || data.some((value) => value !== 0 && value !== 1))
+  if (!isFloat(dtype) || !data.includes(1) || data.some((value) => value !== 0 && value !== 1))
     return upload(values);
   throw invalid(
     'a mask of plain ones and zeros could hide the keys that have 0, or be added to the scores. ' +
@@ -24,7 +25,7 @@ export function asMask(given: TensorLike): Tensor {
 /** The mask as bool or float32, in a shape that broadcasts to that of the scores. */
 export function maskFor(given: TensorLike, scores: Shape): Tensor {
   let mask = asMask(given);
-  if (mask.dtype === 'int32') {
+  if (isInteger(mask.dtype)) {
     const [batch, , queries] = scores;
     // A tokenizer gives [batch, keys], which would broadcast as [queries, keys].
     if (mask.rank === 2 && mask.shape[0] === batch && batch > 1) {

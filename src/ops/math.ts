@@ -1,17 +1,17 @@
-// Elementwise functions of one tensor.
+// Elementwise functions: powers, logarithms, trigonometry and rounding.
 
-import { unary } from '../core/elementwise.js';
+import { binary, unary } from '../core/elementwise.js';
 import { op } from '../core/op.js';
-import { asNumeric, asTensor, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { asFloat, asNumeric, asTensor, type TensorLike } from '../core/operands.js';
+import { primitive } from '../core/primitive.js';
+import type { Contribution } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
-import { add, atan2, div, mul, sqrtGrad, sub } from './arithmetic.js';
-import { sigmoidSlope } from './saturation.js';
+import { isInteger } from '../protocol/dtype.js';
+import { add, div, mul, neg, square, sub } from './arithmetic.js';
+import { equal, greater, logicalAnd } from './logic.js';
+import { where } from './selection.js';
 
 const oneLessSquare = (x: Tensor): Tensor => mul(sub(1, x), add(1, x));
-
-/** `-x`. */
-export const neg = unary('Neg', { least: 'int32', saves: 'nothing' }, (dy): Tensor => neg(dy));
 
 /** The absolute value. Its gradient at 0 is 0. */
 export const abs = unary('Abs', { least: 'int32' }, (dy, x) => mul(dy, sign(x)));
@@ -19,14 +19,17 @@ export const abs = unary('Abs', { least: 'int32' }, (dy, x) => mul(dy, sign(x)))
 /** -1, 0 or 1. */
 export const sign = unary('Sign', { least: 'int32' });
 
-/** `x * x`. */
-export const square = op('square', (x: TensorLike): Tensor => {
-  const value = asNumeric(x);
-  return mul(value, value);
-});
+/** `a` to the power of `b`. */
+export const pow = binary('Pow', { least: 'int32', saves: 'both' }, (dy, [a, b], { y }): Contribution[] => [
+  // The slope of a constant is 0 at every base, but 0 * 0 ** -1 is NaN.
+  () => mul(dy, mul(b, pow(where(logicalAnd(equal(a, 0), equal(b, 0)), 1, a), sub(b, 1)))),
+  () => mul(dy, mul(y, log(where(greater(a, 0), a, 1)))),
+]);
 
-/** `1 / x`. */
-export const reciprocal = op('reciprocal', (x: TensorLike): Tensor => div(1, x));
+/** The gradient of `sqrt`, from its result `y`: `dy / (2 * y)`. */
+export const sqrtGrad = op('sqrtGrad', (y: TensorLike, dy: TensorLike): Tensor =>
+  div(mul(asFloat(dy), 0.5), y),
+);
 
 /** The square root. */
 export const sqrt = unary('Sqrt', { saves: 'outputs' }, (dy, _, y) => sqrtGrad(y, dy));
@@ -69,14 +72,17 @@ export const acos = unary('Acos', {}, (dy, x) => mul(neg(dy), rsqrt(oneLessSquar
 /** The inverse tangent. */
 export const atan = op('atan', (x: TensorLike): Tensor => atan2(x, 1));
 
+/** The angle of the point at height `a` and width `b`, from -π to π. */
+export const atan2 = binary('Atan2', { saves: 'inputs' }, (dy, [a, b]) => {
+  const scaled = div(dy, add(square(a), square(b)));
+  return [() => mul(scaled, b), () => mul(scaled, neg(a))];
+});
+
 /** The hyperbolic sine. */
 export const sinh = unary('Sinh', {}, (dy, x): Tensor => mul(dy, cosh(x)));
 
 /** The hyperbolic cosine. */
 export const cosh = unary('Cosh', {}, (dy, x): Tensor => mul(dy, sinh(x)));
-
-/** The hyperbolic tangent. */
-export const tanh = unary('Tanh', {}, (dy, x) => mul(dy, mul(sigmoidSlope(add(x, x)), 4)));
 
 /** The inverse hyperbolic sine. */
 export const asinh = unary('Asinh', { saves: 'outputs' }, (dy, _, y) => div(dy, cosh(y)));
@@ -94,7 +100,7 @@ function rounding(name: 'Floor' | 'Ceil' | 'Round'): (x: TensorLike) => Tensor {
   const run = primitive(name, null);
   return op(name.toLowerCase(), (x: TensorLike) => {
     const value = asNumeric(x);
-    return value.dtype === 'int32' ? value : run([value]);
+    return isInteger(value.dtype) ? value : run([value]);
   });
 }
 

@@ -5,7 +5,7 @@ import { asTensor, type TensorLike } from '../core/operands.js';
 import { register } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import type { AddedDeviceName, DeviceName } from '../protocol/devices.js';
-import type { Attrs } from '../protocol/primitives.js';
+import type { Attrs } from '../protocol/primitives/index.js';
 
 register<Attrs<'Copy'>>('Copy', {
   kind: 'linear',

@@ -1,13 +1,13 @@
-import { finiteOf, integerOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
+import { finiteOf, integerOf, optionsOf } from '../protocol/arguments.js';
 import { sizeOf } from '../protocol/shape.js';
-import { add, div, mul, pow, sub } from './arithmetic.js';
+import { add, div, mul, square, sub } from './arithmetic.js';
 import { conv2d } from './convolution.js';
 import { ones } from './creation.js';
-import { rsqrt, square } from './math.js';
+import { pow, rsqrt } from './math.js';
 import { mean } from './reductions.js';
 import { broadcastTo, reshape } from './shapes.js';
 

@@ -1,9 +1,9 @@
 // Ops that add a margin around a tensor, or trade one for the batch axis.
 
-import { integersOf, listOf, oneOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { integersOf, listOf, oneOf } from '../protocol/arguments.js';
 import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { sliceUpdate } from './blocks.js';

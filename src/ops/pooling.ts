@@ -1,12 +1,12 @@
 // Pooling over images and volumes with their channels last. Padding never counts as a value.
 
-import { oneOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Window } from '../protocol/kernels.js';
-import { gather } from './indexing.js';
+import { oneOf } from '../protocol/arguments.js';
+import type { Window } from '../protocol/primitives/kernels.js';
+import { gather } from './gather.js';
 import { flatten, reshape } from './shapes.js';
 import {
   isChannelsFirst,

@@ -2,9 +2,10 @@
 
 import { op } from '../core/op.js';
 import { checkRank, promoted, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import { inferSpecs } from '../protocol/primitives.js';
+import { isFloat, isInteger } from '../protocol/dtype.js';
+import { inferSpecs } from '../protocol/primitives/index.js';
 import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { mul } from './arithmetic.js';
@@ -32,10 +33,10 @@ export const matMul = op(
     }
     const attrs = { transposeA: Boolean(transposeA), transposeB: Boolean(transposeB) };
     const isOneProduct = left.rank > 2 && right.rank === 2 && !transposeA;
-    if (left.dtype === 'float32' && !isOneProduct) return MatMul([left, right], attrs);
+    if (isFloat(left.dtype) && !isOneProduct) return MatMul([left, right], attrs);
 
     const [{ shape }] = inferSpecs('MatMul', [left, right], attrs);
-    if (left.dtype === 'int32') {
+    if (isInteger(left.dtype)) {
       // The products fuse into the sum, so they are never stored.
       const [rows, columns] = [
         transposeA ? moveAxis(left, -1, -2) : left,

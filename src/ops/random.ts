@@ -1,18 +1,21 @@
 // Random tensors, drawn on the device by Philox. An op with a seed gives the same values at each call.
 
-import { finiteOf, integerOf, oneOf, shapeOf } from '../core/arguments.js';
 import { draws, reserveDraws } from '../core/draws.js';
-import { checking, op } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { op } from '../core/op.js';
 import { asTensor } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import { INT32_MAX, INT32_MIN } from '../protocol/dtype.js';
-import type { Pair, Random as Draw } from '../protocol/kernels.js';
+import { finiteOf, integerOf, oneOf, shapeOf } from '../protocol/arguments.js';
+import { DTYPE_NAMES, INT32_MAX, INT32_MIN, isBool, isInteger } from '../protocol/dtype.js';
+import type { Pair, Random as Draw } from '../protocol/primitives/kernels.js';
 import type { Shape } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import { startingAt } from '../protocol/stream.js';
 import { add, minimum, mul } from './arithmetic.js';
 import { round } from './math.js';
+
+const NUMBERS = DTYPE_NAMES.filter((dtype) => !isBool(dtype));
 
 export type Seed = number | string;
 type NumericType = 'float32' | 'int32';
@@ -76,8 +79,7 @@ export const randomUniform = op(
     dtype: NumericType = 'float32',
     seed?: Seed,
   ): Tensor => {
-    if (oneOf('the dtype', dtype, ['float32', 'int32']) === 'int32')
-      return randomUniformInt(shape, minval, maxval, seed);
+    if (isInteger(oneOf('the dtype', dtype, NUMBERS))) return randomUniformInt(shape, minval, maxval, seed);
     const range = finiteOf('maxval', maxval) - finiteOf('minval', minval);
     if (range < 0) throw invalid(`minval ${minval} is above maxval ${maxval}`);
     const unit = draw('uniform', shape, seed);
@@ -102,9 +104,7 @@ function normal(name: string, distribution: Draw['distribution']): NormalOp {
       const standard = draw(distribution, shape, seed);
       const isStandard = finiteOf('mean', mean) === 0 && stdDev === 1;
       const values = isStandard ? standard : add(mul(standard, finiteOf('stdDev', stdDev)), mean);
-      return oneOf('the dtype', dtype, ['float32', 'int32']) === 'int32'
-        ? asTensor(round(values), dtype)
-        : values;
+      return isInteger(oneOf('the dtype', dtype, NUMBERS)) ? asTensor(round(values), dtype) : values;
     },
   );
 }

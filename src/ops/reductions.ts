@@ -1,16 +1,17 @@
 // Ops that fold axes away. Each takes an axis or several, by default all, and can keep them with size 1.
 
-import { axesOf, axisOf, type Axes } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asCondition, asFloat, asNumeric, asTensor, type TensorLike } from '../core/operands.js';
-import { primitive, type Rules } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
+import type { Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Folding } from '../protocol/reductions.js';
+import { axesOf, axisOf, type Axes } from '../protocol/arguments.js';
+import type { Folding } from '../protocol/primitives/reductions.js';
 import { invalid, show } from '../protocol/status.js';
-import { add, clipByValue, div, mul, pow, squaredDifference, sub } from './arithmetic.js';
+import { add, clipByValue, div, mul, square, squaredDifference, sub } from './arithmetic.js';
 import { stopGradient } from './identity.js';
 import { equal, greater, isFinite, less, logicalAnd, logicalOr } from './logic.js';
-import { abs, exp, log, sqrt, square } from './math.js';
+import { abs, exp, log, pow, sqrt } from './math.js';
 import { cumprod } from './scans.js';
 import { where } from './selection.js';
 import { broadcastTo, reshape } from './shapes.js';

@@ -1,13 +1,13 @@
 // Reading and writing a strided block of a tensor: the two primitives under slicing and padding.
 
 import { constant, iota } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Attrs } from '../protocol/primitives.js';
+import type { Attrs } from '../protocol/primitives/index.js';
+import type { Region } from '../protocol/primitives/views.js';
 import type { Shape } from '../protocol/shape.js';
-import type { Region } from '../protocol/views.js';
 import { add, mul } from './arithmetic.js';
-import { gather } from './indexing.js';
+import { gather } from './gather.js';
 import { flatten, reshape } from './shapes.js';
 
 export const Slice: (inputs: readonly Tensor[], attrs: Region & { shape: Shape }) => Tensor = primitive(

@@ -1,9 +1,9 @@
 // Random ops that take a tensor.
 
-import { finiteOf, integerOf, shapeOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { finiteOf, integerOf, shapeOf } from '../protocol/arguments.js';
 import { broadcastsTo, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { minimum, mul, sub } from './arithmetic.js';

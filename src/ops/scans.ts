@@ -1,11 +1,11 @@
 // Running sums and products.
 
-import { axisOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asNumeric, constant, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Scan } from '../protocol/kernels.js';
+import { axisOf } from '../protocol/arguments.js';
+import type { Scan } from '../protocol/primitives/kernels.js';
 import { mul } from './arithmetic.js';
 import { concat } from './joining.js';
 import { sliceAlong } from './regions.js';

@@ -2,7 +2,7 @@
 
 import { op } from '../core/op.js';
 import { asCondition, promoted, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 
 const Where = primitive('Where', {

@@ -1,13 +1,12 @@
 // Ops that rearrange a whole tensor. They are views, so most of them move no bytes.
 
-import { axesOf, axisOf, integerOf, integersOf, shapeOf, type Axes } from '../core/arguments.js';
 import { op } from '../core/op.js';
-import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
+import { axesOf, axisOf, integersOf, shapeOf, type Axes } from '../protocol/arguments.js';
 import { indicesUpTo, sameShape, sizeOf, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
-import { withChannelsLast, type DataFormat } from './windows.js';
 
 const Reshape = primitive('Reshape', {
   kind: 'linear',
@@ -98,21 +97,3 @@ export const tile = op('tile', (x: TensorLike, reps: readonly number[]): Tensor 
     return reshape(copies, shape.with(axis, shape[axis] * count));
   }, value);
 });
-
-/** Moves blocks of `blockSize ** 2` channels into squares of pixels. */
-export const depthToSpace = op(
-  'depthToSpace',
-  (x: TensorLike, blockSize: number, dataFormat: DataFormat = 'NHWC'): Tensor =>
-    withChannelsLast(checkRank('x', asTensor(x), 4), dataFormat, (images) => {
-      const [batch, height, width, depth] = images.shape;
-      const side = integerOf('blockSize', blockSize, 1);
-      if (depth % side ** 2 !== 0)
-        throw invalid(`${depth} channels do not divide into blocks of ${side} x ${side}`);
-      const channels = depth / side ** 2;
-      const blocks = transpose(
-        reshape(images, [batch, height, width, side, side, channels]),
-        [0, 1, 3, 2, 4, 5],
-      );
-      return reshape(blocks, [batch, height * side, width * side, channels]);
-    }),
-);

@@ -1,13 +1,13 @@
 // Ops that take a tensor apart. Their results are views.
 
-import { axesOf, axisOf, integerOf, integersOf, repeated, type Axes } from '../core/arguments.js';
 import { op } from '../core/op.js';
-import { asTensor, constant, type TensorLike } from '../core/operands.js';
-import { primitiveWithOutputs } from '../core/rules.js';
+import { asTensor, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
+import { axesOf, axisOf, integerOf, integersOf, repeated, type Axes } from '../protocol/arguments.js';
 import { countOfParts } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { concat } from './joining.js';
+import { Split } from './parts.js';
 import { Slice, sliceAlong } from './regions.js';
 import { reshape } from './shapes.js';
 
@@ -79,16 +79,6 @@ export const stridedSlice = op(
     return reshape(Slice([value], block), [...shape, ...value.shape.slice(axis)]);
   },
 );
-
-const Split = primitiveWithOutputs('Split', {
-  kind: 'linear',
-  gradient: (_, __, { dys, outputs, attrs }) => [
-    concat(
-      dys.map((dy, i) => dy ?? constant(outputs[i], 0)),
-      attrs.axis,
-    ),
-  ],
-});
 
 function sizesOfParts(given: number | readonly number[], length: number): number[] {
   if (typeof given === 'number') {

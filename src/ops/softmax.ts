@@ -1,17 +1,18 @@
 // Softmax and its cross-entropy.
 
-import { integerOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, asIndices, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
+import { integerOf, optionsOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
-import { add, mul, sub } from './arithmetic.js';
+import { add, mul, neg, sub } from './arithmetic.js';
+import { stopGradient } from './identity.js';
 import { oneHot } from './indexing.js';
 import { equal, isInf, logicalAnd } from './logic.js';
-import { exp, neg } from './math.js';
-import { sum } from './reductions.js';
+import { exp, log } from './math.js';
+import { max, sum } from './reductions.js';
 import { where } from './selection.js';
 import { expandDims, moveAxis } from './shapes.js';
 
@@ -23,6 +24,10 @@ const Softmax = primitive('Softmax', {
 });
 
 const LogSoftmax = primitive('LogSoftmax', {
+  composite([x]) {
+    const shifted = sub(x, stopGradient(max(x, -1, true)));
+    return sub(shifted, log(sum(exp(shifted), -1, true)));
+  },
   saves: 'outputs',
   gradient: (dy, _, { y }) => [sub(dy, mul(sum(dy, -1, true), exp(y)))],
 });

@@ -1,12 +1,12 @@
-import { axisOf, integerOf, oneOf, optionsOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, constant, promoted, type TensorLike } from '../core/operands.js';
-import { primitive } from '../core/rules.js';
+import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
+import { axisOf, integerOf, oneOf, optionsOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add, minimum, sub } from './arithmetic.js';
-import { gather } from './indexing.js';
+import { gather } from './gather.js';
 import { less, lessEqual, logicalAnd } from './logic.js';
 import { where } from './selection.js';
 import { moveAxis } from './shapes.js';

@@ -1,9 +1,9 @@
-import { integerOf, numberOf } from '../core/arguments.js';
 import { op } from '../core/op.js';
 import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { outsideTraces } from '../core/tracing.js';
+import { integerOf, numberOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { tensor } from './creation.js';

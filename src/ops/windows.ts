@@ -1,9 +1,9 @@
 // What convolution and pooling share: where a window lies, and the layouts that images come in.
 
-import { integerOf, integersOf, listOf, oneOf, repeated } from '../core/arguments.js';
 import { checkRank } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
-import type { Pair, Window } from '../protocol/kernels.js';
+import { integerOf, integersOf, listOf, oneOf, repeated } from '../protocol/arguments.js';
+import type { Pair, Window } from '../protocol/primitives/kernels.js';
 import type { Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { expandDims, moveAxis, squeeze } from './shapes.js';

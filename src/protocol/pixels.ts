@@ -1,6 +1,6 @@
 // Unpacks the pixels of an upload. The worker does that, unless they are on their way to a remote engine.
 
-import type { Attrs } from './primitives.js';
+import type { Attrs } from './primitives/index.js';
 import { sizeOf } from './shape.js';
 import { messageOf } from './status.js';
 

@@ -11,8 +11,8 @@ import type {
 import type { Figures, KernelTiming, StoredLayout } from './monitoring.js';
 import type { PackName, Packs } from './packs.js';
 import type { Drawing, Picture } from './picture.js';
-import type { Attrs, Op } from './primitives.js';
-import type { Routine } from './routines.js';
+import type { Attrs, Op } from './primitives/index.js';
+import type { Routine } from './primitives/routines.js';
 import type { Spec } from './shape.js';
 import type { Status } from './status.js';
 

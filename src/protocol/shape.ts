@@ -1,4 +1,4 @@
-import { DEVICE_BYTES, type DType } from './dtype.js';
+import { deviceBytes, hostBytes, type DType } from './dtype.js';
 import { GradwireError, invalid, show } from './status.js';
 
 /** The size of each axis. */
@@ -21,7 +21,11 @@ export function sizeOf(shape: Shape): number {
   return size;
 }
 
-export const bytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * DEVICE_BYTES[dtype];
+/** The size of a value on a device. */
+export const bytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * deviceBytes(dtype);
+
+/** The size of a value in a file, or as the array that `data()` gives. */
+export const hostBytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * hostBytes(dtype);
 
 export function sameShape(a: Shape, b: Shape): boolean {
   return a === b || (a.length === b.length && a.every((length, axis) => length === b[axis]));

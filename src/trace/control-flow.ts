@@ -1,13 +1,14 @@
 // cond, whileLoop and scan, on nested tensors. Their functions are traced once, and run in the worker.
 
-import { checkFunction, checkSynchronous, integerOf, optionsOf } from '../core/arguments.js';
+import { checking, named } from '../core/naming-errors.js';
 import { tensorsIn } from '../core/nested.js';
-import { checking, labelled, named } from '../core/op.js';
+import { labelled } from '../core/op.js';
 import { asCondition, asTensor, checkRank, upload, type TensorLike } from '../core/operands.js';
 import { onDevice, placement } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { flatten, type TypedArray } from '../core/values.js';
+import { checkFunction, checkSynchronous, integerOf, optionsOf } from '../protocol/arguments.js';
 import { sameShape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { branch, repeat, sweep } from './loops.js';

@@ -9,8 +9,9 @@ import { onDevice } from '../core/placement.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { assignOnOneDevice, type Variable } from '../core/variable.js';
-import { assigns, type Attrs, type Op, type StepChecks } from '../protocol/primitives.js';
-import { runsRoutines, type Running } from '../protocol/routines.js';
+import { assigns, type Attrs, type Op } from '../protocol/primitives/index.js';
+import { runsRoutines, type Running } from '../protocol/primitives/routines.js';
+import type { StepChecks } from '../protocol/primitives/storage.js';
 import { rebased, startingAt, type Stream } from '../protocol/stream.js';
 import type { Body, GraphNode, Output, Placing } from './graph.js';
 

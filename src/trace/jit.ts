@@ -1,17 +1,18 @@
 // jit: traces a function once for each signature, and keeps the traces.
 
-import { checkFunction, integerOf, listOf, optionsOf } from '../core/arguments.js';
 import type { Device } from '../core/device.js';
 import { brought, deviceFor } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
-import { checking, labelled } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { labelled } from '../core/op.js';
 import { asTensor } from '../core/operands.js';
 import { placement } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { tracing } from '../core/tracing.js';
 import { isTyped, type TypedArray } from '../core/values.js';
+import { checkFunction, integerOf, listOf, optionsOf } from '../protocol/arguments.js';
 import { sameShape } from '../protocol/shape.js';
 import { watchingFields } from './fields.js';
 import { identityOf, Nesting } from './nesting.js';

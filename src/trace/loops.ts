@@ -1,15 +1,16 @@
 // Branches and loops over flat lists of tensors, with their derivatives, each of which is another branch or loop.
 
 import { jvp } from '../autodiff/forward.js';
-import { pullBack } from '../autodiff/pull-back.js';
+import { pullBack } from '../autodiff/tape.js';
 import { deviceFor } from '../core/dispatch.js';
 import { reserveDraws } from '../core/draws.js';
 import { constant } from '../core/operands.js';
 import { register, registered } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { add } from '../ops/arithmetic.js';
-import { assigns, type Attrs } from '../protocol/primitives.js';
-import type { Routine } from '../protocol/routines.js';
+import { isFloat } from '../protocol/dtype.js';
+import { assigns, type Attrs } from '../protocol/primitives/index.js';
+import type { Routine } from '../protocol/primitives/routines.js';
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 import type { Stream } from '../protocol/stream.js';
@@ -72,7 +73,7 @@ export function sweep(
   });
 }
 
-const isFloat = ({ dtype }: Spec): boolean => dtype === 'float32';
+const holdsFloats = ({ dtype }: Spec): boolean => isFloat(dtype);
 const orZeros = (given: Maybe, like: readonly Tensor[]): Tensor[] =>
   like.map((x, i) => given[i] ?? constant(x, 0));
 const pick = <T>(items: readonly T[], flags: Flags): T[] => items.filter((_, i) => flags[i]);
@@ -99,7 +100,7 @@ function reachedFrom(routine: Routine, flags: Flags): boolean[] {
   const reached = new Set(pick(inputs, flags));
   for (const { op, inputs, outputs } of nodes) {
     if (assigns(op) || registered(op) === null || !inputs.some((input) => reached.has(input))) continue;
-    for (const output of outputs) if (isFloat(output)) reached.add(output);
+    for (const output of outputs) if (holdsFloats(output)) reached.add(output);
   }
   return outputs.map((output) => reached.has(output));
 }

@@ -2,9 +2,9 @@
 
 import { describeOrigin } from '../core/origin.js';
 import { labelWith } from '../protocol/label.js';
-import { assigns } from '../protocol/primitives.js';
+import { assigns, traitsOf } from '../protocol/primitives/index.js';
+import { runsRoutines, type Routine } from '../protocol/primitives/routines.js';
 import type { Node } from '../protocol/program.js';
-import { runsRoutines, type Routine } from '../protocol/routines.js';
 import { sizeOf, type Spec } from '../protocol/shape.js';
 import type { Body, GraphNode, Output } from './graph.js';
 import { hasEffect } from './passes.js';
@@ -35,7 +35,7 @@ export function lower(
   };
 }
 
-const isFree = ({ node }: Output): boolean => node.op === 'Fill' || node.op === 'Iota';
+const isGenerated = ({ node }: Output): boolean => traitsOf(node.op).isGenerated === true;
 
 /**
  * Splits off what is the same in every run, as a body with no inputs whose outputs become inputs of the rest. That is the
@@ -44,7 +44,7 @@ const isFree = ({ node }: Output): boolean => node.op === 'Fill' || node.op === 
 export function splitConstants(body: Body, folds: boolean): { constants: Body; rest: Body } {
   const fixed = new Set<GraphNode>();
   for (const node of body.nodes) {
-    const stored = node.inputs.filter((input) => !isFree(input));
+    const stored = node.inputs.filter((input) => !isGenerated(input));
     const total = (values: readonly Output[]): number =>
       values.reduce((size, { shape }) => size + sizeOf(shape), 0);
     const isFoldable = (): boolean =>
@@ -60,7 +60,9 @@ export function splitConstants(body: Body, folds: boolean): { constants: Body; r
   const outputs = [...new Set([...nodes.flatMap(({ inputs }) => inputs), ...body.outputs])].filter(
     ({ node }) => fixed.has(node),
   );
-  const fills = new Set([...fixed].flatMap(({ inputs }) => inputs.filter(isFree).map(({ node }) => node)));
+  const fills = new Set(
+    [...fixed].flatMap(({ inputs }) => inputs.filter(isGenerated).map(({ node }) => node)),
+  );
   return {
     constants: { inputs: [], nodes: [...fills, ...fixed], outputs, draws: 0 },
     rest: { ...body, inputs: [...body.inputs, ...outputs], nodes },

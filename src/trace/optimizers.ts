@@ -1,6 +1,6 @@
 // Which passes run, and the optimizers that users have registered with gradwire/graph.
 
-import { oneOf, optionsOf } from '../core/arguments.js';
+import { oneOf, optionsOf } from '../protocol/arguments.js';
 import type { DeviceChoice } from '../protocol/devices.js';
 import type { Body } from './graph.js';
 import { PASS_NAMES, type Passes } from './passes.js';

@@ -1,9 +1,10 @@
 // The optimizer's passes. Each takes time linear in the nodes, and none changes a result's bits.
 
-import { assigns, checksInputs, type Attrs } from '../protocol/primitives.js';
-import { runsRoutines, type Running } from '../protocol/routines.js';
+import { isFloat, isInteger } from '../protocol/dtype.js';
+import { checksInputs, traitsOf, type Attrs } from '../protocol/primitives/index.js';
+import { runsRoutines, type Running } from '../protocol/primitives/routines.js';
+import { isView } from '../protocol/primitives/views.js';
 import { sameShape } from '../protocol/shape.js';
-import { isView } from '../protocol/views.js';
 import { ancestorsOf, GraphNode, rewrite, type Body, type Output } from './graph.js';
 
 export const PASS_NAMES = [
@@ -19,20 +20,16 @@ export type PassName = (typeof PASS_NAMES)[number];
 
 export type Passes = Readonly<Record<PassName, boolean>>;
 
-/** A check or a print is never dead code, since `sync` reports what the one finds, and the page logs the other. */
+/** A check or a print is never dead code, because a failure or a log may come of it even if no result needs it. */
 export function hasEffect({ op, attrs }: { readonly op: string; readonly attrs: unknown }): boolean {
   if (runsRoutines(op)) return (attrs as Running).routines.some(({ nodes }) => nodes.some(hasEffect));
-  return checksInputs(op) || op === 'Print';
+  return checksInputs(op) || traitsOf(op).hasEffect === true;
 }
 
 const withoutDeadCode = (body: Body): Body => ({
   ...body,
   nodes: ancestorsOf(body.nodes, body.outputs, hasEffect),
 });
-
-/** A barrier exists to keep what is computed again apart from the first time. */
-const isUnique = (op: string): boolean =>
-  op === 'Upload' || op === 'Barrier' || op === 'Print' || assigns(op) || runsRoutines(op);
 
 /** JSON would write NaN and the infinities alike, and -0 as 0. */
 const exactly = (_: string, value: unknown): unknown =>
@@ -45,7 +42,7 @@ function withoutRepeats(body: Body): Body {
   const idOf = (output: Output): number => ids.get(output) ?? ids.set(output, ids.size).size - 1;
   const seen = new Map<string, GraphNode>();
   return rewrite(body, (node) => {
-    if (isUnique(node.op)) return undefined;
+    if (traitsOf(node.op).isUnique || runsRoutines(node.op)) return undefined;
     const key = `${node.op} ${node.inputs.map(idOf).join()} ${JSON.stringify(node.attrs, exactly)}`;
     return (seen.get(key) ?? seen.set(key, node).get(key)!).outputs;
   });
@@ -76,7 +73,7 @@ const withFillsFolded = (body: Body): Body =>
     if (values.length === 0 || values.includes(undefined) || node.outputs.length !== 1) return undefined;
     const [{ dtype, shape }] = node.outputs;
     const [a, b] = values.map((value) => Math.fround(value!));
-    const exact = dtype === 'float32' ? EXACT[node.op]?.(a, b) : undefined;
+    const exact = isFloat(dtype) ? EXACT[node.op]?.(a, b) : undefined;
     const value = isView(node.op) ? values[0] : exact;
     return value === undefined ? undefined : likeNode(node, 'Fill', { dtype, shape, value }, []);
   });
@@ -111,7 +108,7 @@ const SIMPLIFICATIONS: Record<string, Simplification | undefined> = {
       : isSecond && likeNode(node, 'Transpose', { order }, [source]);
   },
   Neg: (_, x) => x.node.op === 'Neg' && x.node.inputs,
-  Add: (node, a, b) => a.dtype === 'int32' && unless(0, true)(node, a, b),
+  Add: (node, a, b) => isInteger(a.dtype) && unless(0, true)(node, a, b),
   Sub: unless(0, false),
   Mul: unless(1, true),
   Div: unless(1, false),

@@ -11,7 +11,7 @@ import { closeScope, openScope } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing, withTracer, type Traced, type Tracer } from '../core/tracing.js';
 import type { Variable } from '../core/variable.js';
-import { checksInputs, type Attrs } from '../protocol/primitives.js';
+import { checksInputs, traitsOf, type Attrs } from '../protocol/primitives/index.js';
 import { bytesOf, type Spec } from '../protocol/shape.js';
 import { GradwireError, show } from '../protocol/status.js';
 import { ancestorsOf, GraphNode, type Body, type Output } from './graph.js';
@@ -167,7 +167,7 @@ export class Trace implements Tracer {
       const problem = `${this.name} runs on ${bodyOn.name}, and cannot place an op on ${device.name}`;
       throw new GradwireError('UNIMPLEMENTED', problem);
     }
-    if (op === 'Random' && draws.areOutOfReach && !(attrs as Attrs<'Random'>).stream.key) {
+    if (traitsOf(op).isRandom && draws.areOutOfReach && !(attrs as Attrs<'Random'>).stream.key) {
       throw new GradwireError(
         'UNIMPLEMENTED',
         'a branch or a loop cannot repeat a random op from outside it. Take the gradient first',
@@ -197,7 +197,7 @@ export class Trace implements Tracer {
   }
 
   siteOf(op: string, specs: readonly Spec[]): CallSite | undefined {
-    const mayFail = checksInputs(op) || op === 'OptimizerStep' || op === 'Custom';
+    const mayFail = checksInputs(op) || traitsOf(op).mayFail;
     return mayFail || specs.some((spec) => bytesOf(spec) >= LARGE_BYTES) ? callSite() : undefined;
   }
 

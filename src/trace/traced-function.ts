@@ -1,18 +1,19 @@
 // One trace of a jitted function, and the two ways to run it.
 
-import { checkSynchronous } from '../core/arguments.js';
 import { underSignal } from '../core/cancellation.js';
 import type { Device } from '../core/device.js';
 import { context, deviceFor, enqueue, handlesOf, tensorsOf } from '../core/dispatch.js';
 import { reserveDraws } from '../core/draws.js';
 import { Handle } from '../core/handle.js';
-import { checking, labelled } from '../core/op.js';
+import { checking } from '../core/naming-errors.js';
+import { labelled } from '../core/op.js';
 import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import { Variable } from '../core/variable.js';
+import { checkSynchronous } from '../protocol/arguments.js';
 import type { DeviceChoice } from '../protocol/devices.js';
-import type { Routine } from '../protocol/routines.js';
+import type { Routine } from '../protocol/primitives/routines.js';
 import type { Body } from './graph.js';
 import { inline } from './inline.js';
 import { lower, splitConstants } from './lower.js';

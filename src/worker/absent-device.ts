@@ -1,7 +1,7 @@
 // Stands in for a device that did not open. All that is placed on it fails, and the other devices go on.
 
+import type { Device } from '../devices/device.js';
 import type { Status } from '../protocol/status.js';
-import type { Device } from './device.js';
 
 const nothing = (): undefined => undefined;
 const done = (): Promise<void> => Promise.resolve();

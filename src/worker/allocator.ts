@@ -1,10 +1,11 @@
 // Gives the storages of a segment their memory. Several storages may share one, which then is never written.
 
-import type { Loan } from '../protocol/primitives.js';
+import type { Device, Memory } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
+import type { Loan } from '../protocol/primitives/storage.js';
 import type { Status } from '../protocol/status.js';
-import type { Device, Memory } from './device.js';
 import type { Cell, Frame } from './frame.js';
-import type { Assignment, Launch, Step, Storage } from './plan.js';
+import type { Assignment, Launch, Step } from './plan.js';
 import { writesOf, type Scheduled, type Segment } from './schedule.js';
 
 /** The steps and the assignments that must not run, each with its reason. */
@@ -36,12 +37,12 @@ export class Allocator {
   }
 
   /** A step that is refused gets no memory. An assignment that finds none joins the refused. */
-  async furnish({ entries }: Segment, frame: Frame, refusals: Refusals): Promise<void> {
+  async allocateFor({ entries }: Segment, frame: Frame, refusals: Refusals): Promise<void> {
     for (const { step } of entries) if (step.kind === 'upload') this.#provide(step.storage, frame, step.loan);
     for (const entry of entries as Scheduled<Launch>[]) {
       const { step, task, ending, updates } = entry;
       const failure = refusals.get(step);
-      if (updates) await this.#furnishUpdates(updates, frame, refusals);
+      if (updates) await this.#allocateForUpdates(updates, frame, refusals);
       else if (step.bases && !step.assignment && !failure) this.#inherit(entry, frame);
       for (const storage of [...writesOf(step), ...task.scratch]) {
         if (failure) frame.cellOf(storage).memory ??= { failure };
@@ -65,7 +66,7 @@ export class Allocator {
   }
 
   /** Finds room for every update of an assignment before the first one runs. If one has none, all keep their old memory. */
-  async #furnishUpdates(
+  async #allocateForUpdates(
     updates: readonly Scheduled<Launch>[],
     frame: Frame,
     refusals: Refusals,

@@ -1,11 +1,11 @@
 // Plans the update of variables: all that have one shape share one kernel, which works in place.
 
-import type { StepChecks } from '../protocol/primitives.js';
+import { denseOperand, type Expression, type Operand, type Storage } from '../devices/kernel.js';
+import { denseLayout } from '../devices/layout.js';
+import type { StepChecks } from '../protocol/primitives/storage.js';
 import type { Fusion } from './fusion.js';
-import { denseLayout } from './layout.js';
-import type { Expression, Operand, Storage } from './plan.js';
 import type { Scheduler } from './scheduler.js';
-import { denseOperand, type Value } from './value.js';
+import type { Value } from './value.js';
 
 interface Update {
   readonly current: Value;

@@ -1,9 +1,9 @@
 // Plans the primitives that write blocks into a larger tensor, or view blocks of one.
 
+import type { Operand } from '../devices/kernel.js';
+import { denseLayout, regionLayout } from '../devices/layout.js';
+import type { Region } from '../protocol/primitives/views.js';
 import type { NodeOf } from '../protocol/program.js';
-import type { Region } from '../protocol/views.js';
-import { denseLayout, regionLayout } from './layout.js';
-import type { Operand } from './plan.js';
 import type { Scheduler } from './scheduler.js';
 import type { Value } from './value.js';
 

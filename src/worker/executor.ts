@@ -1,6 +1,7 @@
 // The engine as the page sees it: one queue of programs, each planned and then run.
 
 import { transfer } from 'comlink';
+import type { Backends, Queued, Reader, Task } from '../devices/device.js';
 import type {
   DeviceChoice,
   DeviceInfo,
@@ -14,16 +15,15 @@ import { nodesOf } from '../protocol/packing.js';
 import type { PackLoader, PackName, Packs } from '../protocol/packs.js';
 import type { Drawing, Picture } from '../protocol/picture.js';
 import { decoded } from '../protocol/pixels.js';
+import type { Routine } from '../protocol/primitives/routines.js';
 import type { DeviceStats, Engine, Program, Progress, Reply } from '../protocol/program.js';
-import type { Routine } from '../protocol/routines.js';
 import { errorOf, statusOf, type Status } from '../protocol/status.js';
 import { Deferred } from './deferred.js';
-import type { Queued, Reader, Task } from './device.js';
 import { PackRequests } from './pack-requests.js';
 import { Canvases, pictureReader } from './pictures.js';
 import type { Goal } from './planner.js';
 import { Printouts } from './printouts.js';
-import { Registry, type Backends } from './registry.js';
+import { Registry } from './registry.js';
 import { Router } from './router.js';
 
 export async function reply<T>(work: Promise<T>): Promise<Reply<T>> {

@@ -1,8 +1,8 @@
 // Failures, which travel with the values that depend on them and poison nothing else.
 
+import type { Check } from '../devices/device.js';
 import { failureText } from '../protocol/label.js';
 import type { Status } from '../protocol/status.js';
-import type { Check } from './device.js';
 
 /** Something that went wrong, a check that may yet find that something did, or a notice of either. */
 export interface Fault {

@@ -1,9 +1,9 @@
 // What the storages of a plan hold in one run of it.
 
+import type { Memory } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
 import type { Stream } from '../protocol/stream.js';
-import type { Memory } from './device.js';
 import { liveFaults, type Fault } from './faults.js';
-import type { Storage } from './plan.js';
 
 /** A value's memory, and the failures and open checks that it depends on. An empty value has no memory. */
 export interface Cell {

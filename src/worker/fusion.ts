@@ -1,8 +1,15 @@
 // Turns a graph of pending values into one fused expression, pushing its views down to the loads.
 
+import type { Storage, Term } from '../devices/kernel.js';
+import {
+  broadcastLayout,
+  compose,
+  denseLayout,
+  isDense,
+  sameLayout,
+  type Layout,
+} from '../devices/layout.js';
 import { sizeOf, type Shape } from '../protocol/shape.js';
-import { broadcastLayout, compose, denseLayout, isDense, sameLayout, type Layout } from './layout.js';
-import type { Storage, Term } from './plan.js';
 import type { Value } from './value.js';
 
 /** Views of shared values can multiply the terms of a small graph, so the terms have a cap of their own. */

@@ -1,8 +1,8 @@
 // Which values are alive, and which storages they keep alive.
 
+import { Storage, type Operand } from '../devices/kernel.js';
 import { bytesOf } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
-import { Storage, type Operand } from './plan.js';
 import { ancestry, type Recipe, type Value } from './value.js';
 
 export class HandleTable {
@@ -10,7 +10,7 @@ export class HandleTable {
   readonly #owners = new Map<Storage, Set<Value>>();
   readonly #pending = new Set<Value>();
   #freed = new Set<Storage>();
-  /** What outlived its handle since the last `takeHoarders`, because something else refers to it. */
+  /** What the page has released in this program, but a deferred value or a view still keeps alive. */
   readonly #pinnedValues = new Set<Value>();
   readonly #pinnedStorages = new Set<Storage>();
 
@@ -77,15 +77,18 @@ export class HandleTable {
     return freed;
   }
 
-  /** The pending values that keep more released bytes alive than storing them would take, newest first. */
-  takePendingHoarders(): Value[] {
+  /** The deferred values that are wasteful, newest first. Computing them lets their inputs be freed. */
+  takeWastefulPending(): Value[] {
     const dependents = new Set(this.#pinnedValues);
     this.#pinnedValues.clear();
     for (const value of dependents) for (const user of value.users) dependents.add(user);
-    return [...dependents].filter((value) => this.hoards(value)).sort((a, b) => b.createdAt - a.createdAt);
+    return [...dependents]
+      .filter((value) => this.isWasteful(value))
+      .sort((a, b) => b.createdAt - a.createdAt);
   }
 
-  hoards(value: Value): boolean {
+  /** Whether a deferred value keeps disposed inputs alive that are larger than it is. */
+  isWasteful(value: Value): boolean {
     if (!value.recipe || value.handle !== 'held') return false;
     let pinned = 0;
     for (const source of ancestry([value]).stored)
@@ -94,7 +97,7 @@ export class HandleTable {
   }
 
   /** The views that are all that is left of a storage more than twice their size. */
-  takeViewHoarders(): Value[] {
+  takeWastefulViews(): Value[] {
     const storages = [...this.#pinnedStorages];
     this.#pinnedStorages.clear();
     return storages.flatMap((storage) => {

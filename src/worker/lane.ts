@@ -1,9 +1,9 @@
 // One device with the values that live on it.
 
+import type { Device, Queued } from '../devices/device.js';
 import type { Figures } from '../protocol/monitoring.js';
 import type { Commands } from '../protocol/program.js';
 import type { Status } from '../protocol/status.js';
-import type { Device, Queued } from './device.js';
 import type { Supervision } from './launcher.js';
 import { Planner, type Goal } from './planner.js';
 import { Runner } from './runner.js';

@@ -1,15 +1,17 @@
 // Hands one step to the device, unless a failure stands in its way. That failure then passes to what it would write.
 
+import type { Check, Device, Task } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
 import { free } from '../protocol/free.js';
 import type { KernelTiming } from '../protocol/monitoring.js';
+import { PRIMITIVES } from '../protocol/primitives/index.js';
 import type { Printout } from '../protocol/program.js';
 import { ABORTED, type Status } from '../protocol/status.js';
 import { rebased } from '../protocol/stream.js';
 import type { Aborts } from './aborts.js';
-import type { Check, Device, Task } from './device.js';
 import { hasFailed, liveFaults, settle, type Fault, type Faults } from './faults.js';
 import { mark, type Frame } from './frame.js';
-import type { Launch, Storage, Upload } from './plan.js';
+import type { Launch, Upload } from './plan.js';
 import { timeKernel } from './profiler.js';
 import { remainderOf } from './remainder.js';
 import type { Scheduled } from './schedule.js';
@@ -84,7 +86,7 @@ export class Launcher {
     this.#copyBases(step, frame);
     const obstacle = obstacleTo(step, entry.task, frame);
     if (obstacle) return this.#computeRemainder(entry, obstacle, frame);
-    if (frame.stream && kernel.kind === 'primitive' && kernel.op === 'Random') {
+    if (frame.stream && kernel.kind === 'primitive' && PRIMITIVES[kernel.op].isRandom) {
       const task = this.#device.prepare({ ...kernel, attrs: rebased(kernel.attrs, frame.stream) }, false);
       entry = { ...entry, task };
     }

@@ -1,7 +1,7 @@
 // Tensors onto canvases, off the page's thread.
 
+import type { Reader } from '../devices/device.js';
 import { paint, type Drawing, type Picture } from '../protocol/picture.js';
-import type { Reader } from './device.js';
 
 export const pictureReader =
   (drawing: Drawing): Reader<Picture> =>

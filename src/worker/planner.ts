@@ -1,40 +1,26 @@
 // Turns a program into a plan. It sees the whole program first, so it knows each value's last use.
 
-import { INT32_MAX, INT32_MIN, type DType } from '../protocol/dtype.js';
-import { isElementwise } from '../protocol/elementwise.js';
-import type { KernelOp } from '../protocol/kernels.js';
-import { inferSpecs, type Op } from '../protocol/primitives.js';
-import type { Node, NodeOf, Commands } from '../protocol/program.js';
-import { isReduction, type ReductionOp } from '../protocol/reductions.js';
-import { runsRoutines, type Routine, type RoutineOp } from '../protocol/routines.js';
+import type { Reader } from '../devices/device.js';
+import type { Operand, Storage } from '../devices/kernel.js';
+import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from '../devices/layout.js';
+import { isElementwise } from '../protocol/primitives/elementwise.js';
+import { inferSpecs, PRIMITIVES } from '../protocol/primitives/index.js';
+import type { KernelOp } from '../protocol/primitives/kernels.js';
+import { isReduction, type ReductionOp } from '../protocol/primitives/reductions.js';
+import { runsRoutines, type Routine, type RoutineOp } from '../protocol/primitives/routines.js';
+import { isView, type ViewOp } from '../protocol/primitives/views.js';
+import type { Commands, Node, NodeOf } from '../protocol/program.js';
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
-import { isView, type ViewOp } from '../protocol/views.js';
 import type { Aborts } from './aborts.js';
 import { planAssignment } from './assignment.js';
 import { planConcat, planSliceUpdate, regionsAlong } from './blocks.js';
-import type { Reader } from './device.js';
 import type { Reports } from './faults.js';
 import { HandleTable } from './handle-table.js';
 import { assignBlocksInPlace } from './in-place.js';
-import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from './layout.js';
-import type { Operand, Plan, Storage } from './plan.js';
+import type { Plan } from './plan.js';
 import { reusingMemory } from './reuse.js';
 import { Scheduler } from './scheduler.js';
 import { Value } from './value.js';
-
-/** The kernels that can apply an expression to their output before they write it. */
-const TAKES_EPILOGUE: ReadonlySet<Op> = new Set<KernelOp>([
-  'MatMul',
-  'Conv2D',
-  'Conv2DInputGrad',
-  'Conv2DFilterGrad',
-  'MaxPoolGrad',
-  'AvgPool',
-  'AvgPoolGrad',
-]);
-
-/** The kernels that read operands of any strides. The others get dense ones. */
-const TAKES_STRIDES: ReadonlySet<Op> = new Set<KernelOp>(['MatMul']);
 
 /** What is wanted at the end of a program, besides its effects. */
 export interface Goal<T = unknown> {
@@ -80,13 +66,13 @@ export class Planner {
     const fetched = fetch === undefined ? undefined : this.#table.get(fetch);
     if (fetched) this.#scheduler.store(fetched);
     this.#scheduler.finishHead();
-    for (const value of this.#table.takePendingHoarders())
-      if (this.#table.hoards(value)) this.#scheduler.store(value);
+    for (const value of this.#table.takeWastefulPending())
+      if (this.#table.isWasteful(value)) this.#scheduler.store(value);
     if (sync) {
       for (const value of this.#table.pending())
         if (value.recipe && !value.inlined) this.#scheduler.store(value);
     }
-    for (const value of this.#table.takeViewHoarders()) this.#scheduler.compute(value);
+    for (const value of this.#table.takeWastefulViews()) this.#scheduler.compute(value);
     const operand = fetched && this.#scheduler.storeDense(fetched);
     for (const id of program.collected) this.#table.release(id, 'collected');
     // To its user, a value that is left pending is done. A late abort, such as a timeout's, must not take it away.
@@ -197,7 +183,7 @@ export class Planner {
     if (node.op === 'SliceUpdate')
       return planSliceUpdate(this.#scheduler, node, inputs, output, isAssignment);
     if (node.op !== 'Custom' && inputs.some(({ size }) => size === 0)) {
-      const value = resultOfNothing(node.op, output.dtype);
+      const value = PRIMITIVES[node.op].valueIfEmpty?.(output.dtype) ?? 0;
       return outputs.forEach((each) => this.#table.defer(each, { kind: 'constant', value }));
     }
     if (isReduction(node.op)) return this.#planReduction(node as NodeOf<ReductionOp>, inputs[0], output);
@@ -257,9 +243,9 @@ export class Planner {
   #planKernel(node: NodeOf<KernelOp>, inputs: Value[], outputs: Value[]): void {
     const { op, attrs, label } = node;
     const operands = inputs.map((x) =>
-      TAKES_STRIDES.has(op) ? this.#scheduler.store(x) : this.#scheduler.storeDense(x),
+      PRIMITIVES[op].takesStrides ? this.#scheduler.store(x) : this.#scheduler.storeDense(x),
     );
-    if (TAKES_EPILOGUE.has(op)) return this.#scheduler.deferHead(outputs[0], node, inputs, operands);
+    if (PRIMITIVES[op].takesEpilogue) return this.#scheduler.deferHead(outputs[0], node, inputs, operands);
     const results = outputs.map((value) => this.#scheduler.settleNew(value));
     this.#scheduler.launch(
       label,
@@ -271,11 +257,4 @@ export class Planner {
       },
     );
   }
-}
-
-/** What a kernel gives when it folds no elements. */
-function resultOfNothing(op: Op, dtype: DType): number {
-  if (op === 'Max') return { float32: -Infinity, int32: INT32_MIN, bool: 0 }[dtype];
-  if (op === 'Min') return { float32: Infinity, int32: INT32_MAX, bool: 1 }[dtype];
-  return op === 'Prod' ? 1 : 0;
 }

@@ -1,9 +1,10 @@
 // Times kernels one at a time, while a profile is taken.
 
+import type { Device } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
 import { opNameIn } from '../protocol/label.js';
 import type { KernelTiming } from '../protocol/monitoring.js';
-import type { Device } from './device.js';
-import type { Launch, Storage } from './plan.js';
+import type { Launch } from './plan.js';
 
 const bytesIn = (storages: readonly Storage[]): number =>
   [...new Set(storages)].reduce((total, { bytes }) => total + bytes, 0);

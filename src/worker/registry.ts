@@ -1,5 +1,6 @@
 // The devices of one engine: at most one of each kind.
 
+import type { Backends } from '../devices/device.js';
 import {
   DEVICE_NAMES,
   type DeviceChoice,
@@ -12,17 +13,8 @@ import {
 import { errorOf, GradwireError, messageOf, statusOf, type Status } from '../protocol/status.js';
 import { Aborts } from './aborts.js';
 import { absentDevice } from './absent-device.js';
-import type { Device } from './device.js';
 import { Lane } from './lane.js';
 import type { Supervision } from './launcher.js';
-
-export interface Backend {
-  /** Says what a device would run on, without making one. It rejects where there can be none. */
-  probe(options: DeviceOptions): Promise<{ readonly description: string; readonly isSoftware?: boolean }>;
-  open(options: DeviceOptions): Promise<Device>;
-}
-
-export type Backends = Readonly<Record<DeviceName, Backend>>;
 
 export class Registry {
   readonly supervision: Supervision = { aborts: new Aborts(), printouts: [] };

@@ -1,6 +1,6 @@
 // What is left of a fused kernel when some of its storages have no memory. Its other outputs must not fail with them.
 
-import type { Kernel, Storage, Term } from './plan.js';
+import type { Kernel, Storage, Term } from '../devices/kernel.js';
 
 /** Zeros stand in for what is missing. They reach only outputs that have failed already. */
 export function remainderOf(kernel: Kernel, isMissing: (storage: Storage) => boolean): Kernel | undefined {

@@ -1,8 +1,9 @@
 // Plans a routine's memory: an elementwise kernel writes over an input that nothing needs after it.
 
+import type { Storage, Term } from '../devices/kernel.js';
+import { isDense } from '../devices/layout.js';
 import { bytesOf } from '../protocol/shape.js';
-import { isDense } from './layout.js';
-import type { Launch, Plan, Storage, Term } from './plan.js';
+import type { Launch, Plan } from './plan.js';
 import { storagesOf } from './schedule.js';
 
 function overwriting(step: Launch, isDying: (storage: Storage) => boolean): Launch {

@@ -1,9 +1,10 @@
 // Runs a program on its device, after seeing to the parts of it that concern another: copies and releases.
 
+import type { Queued } from '../devices/device.js';
 import type { DeviceName } from '../protocol/devices.js';
+import { DTYPES } from '../protocol/dtype.js';
 import type { Node, NodeOf, Program } from '../protocol/program.js';
 import { statusOf } from '../protocol/status.js';
-import type { Queued } from './device.js';
 import type { Lane } from './lane.js';
 import type { Goal } from './planner.js';
 import type { Registry } from './registry.js';
@@ -67,7 +68,7 @@ export class Router {
 
     const { data } = await source.run({}, { fetch: id, reports: 'none' });
     const contents = await data!.then(
-      (bytes) => ({ data: new Int32Array(bytes) }),
+      (bytes) => ({ data: new DTYPES[dtype].DeviceArray(bytes) }),
       (error) => ({ data: new Int32Array(), failure: statusOf(error) }),
     );
     const upload: Node = { op: 'Upload', attrs: { dtype, shape, ...contents }, inputs: [], label, output };

@@ -1,15 +1,16 @@
 // Runs routines: plans each once, and then only gives its storages memory. Calls, branches and loops are built on that.
 
-import type { Attrs } from '../protocol/primitives.js';
+import { MAX_STEPS_PER_SUBMIT, type Task } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
+import type { Attrs } from '../protocol/primitives/index.js';
+import type { Routine, Running } from '../protocol/primitives/routines.js';
 import type { Node } from '../protocol/program.js';
-import type { Routine, Running } from '../protocol/routines.js';
 import { bytesOf } from '../protocol/shape.js';
 import { ABORTED, statusOf } from '../protocol/status.js';
 import { startingAt, type Stream } from '../protocol/stream.js';
-import { MAX_STEPS_PER_SUBMIT, type Task } from './device.js';
 import { hasFailed, settle, type Fault } from './faults.js';
 import { Frame, mark, type Cell } from './frame.js';
-import type { Run, Storage } from './plan.js';
+import type { Run } from './plan.js';
 import { Planner } from './planner.js';
 import type { Runner } from './runner.js';
 import { schedule, type Schedule, type Scheduled } from './schedule.js';

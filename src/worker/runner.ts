@@ -1,15 +1,16 @@
 // Runs plans on a device, a segment at a time, and reads their results.
 
+import type { Device, Queued, Reader } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
 import type { Printout } from '../protocol/program.js';
 import { bytesOf } from '../protocol/shape.js';
 import { ABORTED, errorOf, statusOf, type Status } from '../protocol/status.js';
 import type { Aborts } from './aborts.js';
 import { Allocator, type Refusals } from './allocator.js';
-import type { Device, Queued, Reader } from './device.js';
 import { Faults, hasFailed, settle } from './faults.js';
 import { Frame, type Cell } from './frame.js';
 import { Launcher, type Supervision, type Verdict } from './launcher.js';
-import type { Launch, Plan, Print, Run, Storage } from './plan.js';
+import type { Launch, Plan, Print, Run } from './plan.js';
 import type { Goal } from './planner.js';
 import { Routines } from './routines.js';
 import { schedule, type Schedule, type Scheduled } from './schedule.js';
@@ -70,7 +71,7 @@ export class Runner {
 
       // An upload overtakes all that has not been submitted, so it must not be given memory which that has used.
       this.makeRoom(fullness, entries.length > tasks.length);
-      await this.allocator.furnish(segment, frame, refusals);
+      await this.allocator.allocateFor(segment, frame, refusals);
       await this.device.ready(refusals.size < tasks.length ? tasks : []);
       for (const entry of entries as Scheduled<Launch>[]) {
         const { step, updates } = entry as Scheduled;

@@ -1,7 +1,8 @@
 // What can be settled about a plan before it has memory: its tasks, when each storage ends, and where submits may be cut.
 
-import { MAX_STEPS_PER_SUBMIT, type Device, type Task } from './device.js';
-import type { Launch, Plan, Step, Storage } from './plan.js';
+import { MAX_STEPS_PER_SUBMIT, type Device, type Task } from '../devices/device.js';
+import type { Storage } from '../devices/kernel.js';
+import type { Launch, Plan, Step } from './plan.js';
 
 export interface Scheduled<S extends Step = Step> {
   readonly step: S;

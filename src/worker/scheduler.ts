@@ -1,13 +1,14 @@
 // Decides when pending values are computed, and in which kernel.
 
-import type { KernelOp } from '../protocol/kernels.js';
+import { denseOperand, type Expression, type Kernel, type Operand } from '../devices/kernel.js';
+import { compose, denseLayout, isDense, type Layout } from '../devices/layout.js';
+import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
 import { bytesOf, sameShape } from '../protocol/shape.js';
 import { Fusion, sourcesOf, type FusionOptions } from './fusion.js';
 import type { HandleTable } from './handle-table.js';
-import { compose, denseLayout, isDense, type Layout } from './layout.js';
-import type { Expression, Kernel, Launch, Operand, Step } from './plan.js';
-import { ancestry, denseOperand, type Recipe, type Value } from './value.js';
+import type { Launch, Step } from './plan.js';
+import { ancestry, type Recipe, type Value } from './value.js';
 
 const MAX_PENDING_NODES = 32;
 

@@ -1,12 +1,12 @@
 // The worker's record of a value: either where it is stored, or how to compute it.
 
+import type { Operand } from '../devices/kernel.js';
+import type { Layout } from '../devices/layout.js';
 import type { DType } from '../protocol/dtype.js';
-import type { ElementwiseOp } from '../protocol/elementwise.js';
-import type { KernelOp } from '../protocol/kernels.js';
+import type { ElementwiseOp } from '../protocol/primitives/elementwise.js';
+import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
-import { bytesOf, sizeOf, type Shape, type Spec } from '../protocol/shape.js';
-import { denseLayout, type Layout } from './layout.js';
-import { Storage, type Operand } from './plan.js';
+import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 
 export type Recipe =
   | { readonly kind: 'constant'; readonly value: number }
@@ -55,12 +55,6 @@ export class Value implements Spec {
   get alive(): boolean {
     return this.stored !== undefined || this.recipe !== undefined;
   }
-}
-
-export function denseOperand(value: Spec & { signal?: number }): Operand {
-  const storage = new Storage(bytesOf(value), value.signal);
-  const { shape, strides } = denseLayout(value.shape);
-  return { dtype: value.dtype, storage, shape, strides, offset: 0 };
 }
 
 /** The pending values that `root` is computed from, itself included, and the stored ones at their edge. */

@@ -10,10 +10,19 @@ const fromRoot = (path) => resolve(import.meta.dirname, '../..', path);
 
 const SECTIONS = {
   'Making tensors': ['creation', 'random', 'inspection'],
-  Arithmetic: ['arithmetic', 'floor-division', 'math', 'logic', 'selection'],
+  Arithmetic: ['arithmetic', 'floor-division', 'math', 'saturation', 'logic', 'selection'],
   'Reductions and scans': ['reductions', 'scans', 'sorting'],
-  'Shapes, dtypes and devices': ['identity', 'moving', 'shapes', 'joining', 'slicing', 'blocks', 'padding'],
-  Indexing: ['indexing', 'data-dependent', 'checks'],
+  'Shapes, dtypes and devices': [
+    'identity',
+    'moving',
+    'shapes',
+    'depth-to-space',
+    'joining',
+    'slicing',
+    'blocks',
+    'padding',
+  ],
+  Indexing: ['gather', 'indexing', 'data-dependent', 'checks'],
   'Linear algebra': ['products', 'einsum', 'linalg'],
   Networks: [
     'activations',

@@ -1,7 +1,7 @@
 // Coordination among clients, with one interface for tabs and for machines.
 
-import { checkSignal, listOf, optionsOf } from '../../core/arguments.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
+import { checkSignal, listOf, optionsOf } from '../../protocol/arguments.js';
 import { ABORTED, errorOf, GradwireError, invalid, show } from '../../protocol/status.js';
 import { timeoutOf } from '../timeouts.js';
 import { Barrier, segment } from './barrier.js';

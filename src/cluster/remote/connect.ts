@@ -1,10 +1,10 @@
 // Adds, replaces and removes remote devices.
 
-import { checkSignal, optionsOf } from '../../core/arguments.js';
 import { DISPOSE } from '../../core/disposal.js';
 import { links } from '../../core/links.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
 import { placement } from '../../core/placement.js';
+import { checkSignal, optionsOf } from '../../protocol/arguments.js';
 import type { EngineInfo, RemoteDeviceName } from '../../protocol/devices.js';
 import type { Stats } from '../../protocol/program.js';
 import { ABORTED, errorOf, GradwireError, invalid, show, type Status } from '../../protocol/status.js';

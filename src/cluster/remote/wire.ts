@@ -1,11 +1,19 @@
 // comlink's messages as binary frames: one of JSON, and then the bytes of each array that it names.
 // An empty frame is the server's sign of life.
 
+import crc32 from 'crc-32';
 import type { EngineInfo } from '../../protocol/devices.js';
+import { DTYPE_NAMES } from '../../protocol/dtype.js';
+import { PRIMITIVES } from '../../protocol/primitives/index.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
 
-/** The WebSocket subprotocol. Its number goes up with any change to the primitives or to this file. */
-export const PROTOCOL = 'gradwire.2';
+/** Raise it when the messages change, or the attributes of a primitive. */
+const WIRE_VERSION = 2;
+
+const vocabulary = [...Object.keys(PRIMITIVES), ...DTYPE_NAMES].sort().join();
+
+/** The WebSocket subprotocol. A new primitive or dtype changes it by itself. */
+export const PROTOCOL = `gradwire.${WIRE_VERSION}.${(crc32.str(vocabulary) >>> 0).toString(16)}`;
 
 /** A page can set no header but the list of subprotocols, and a URL would end up in logs. */
 export const tokenProtocol = (token: string): string =>

@@ -3,9 +3,8 @@
 import { transfer } from 'comlink';
 import type { Duplex } from 'node:stream';
 import type { WebSocket } from 'ws';
-import { oneOf } from '../../core/arguments.js';
-import { recordOf } from '../../graph/attributes.js';
-import { list, text, whole } from '../../graph/fields.js';
+import { oneOf } from '../../protocol/arguments.js';
+import { list, recordOf, text, whole } from '../../protocol/fields.js';
 import type { Engine } from '../../protocol/program.js';
 import { bytesOf } from '../../protocol/shape.js';
 import { GradwireError, messageOf, type Status } from '../../protocol/status.js';

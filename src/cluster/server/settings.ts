@@ -3,7 +3,7 @@
 import { randomBytes } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { parseArgs } from 'node:util';
-import { oneOf } from '../../core/arguments.js';
+import { oneOf } from '../../protocol/arguments.js';
 import { DEVICE_NAMES } from '../../protocol/devices.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Assignment } from './session-entry.js';

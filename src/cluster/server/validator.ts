@@ -1,25 +1,28 @@
 // Checks what a client sends against the contracts and shape rules, and keeps only the fields that it has checked.
 
-import { numberOf } from '../../core/arguments.js';
-import { fieldsOf, recordOf, type Field } from '../../graph/attributes.js';
+import { numberOf } from '../../protocol/arguments.js';
+import { CONTRACTS, type Contract, type ContractOp } from '../../protocol/contracts.js';
+import { isBool } from '../../protocol/dtype.js';
 import {
   count,
   draw,
   dtype,
+  fieldsOf,
   flag,
   list,
   optional,
   record,
+  recordOf,
   shape,
   stream,
   text,
   whole,
-} from '../../graph/fields.js';
-import { CONTRACTS, type Contract, type Primitive } from '../../graph/ops/contracts.js';
-import type { Custom } from '../../protocol/kernels.js';
-import { inferSpecs, type Attrs, type Op } from '../../protocol/primitives.js';
+  type Field,
+} from '../../protocol/fields.js';
+import { hasKernel, inferSpecs, type Attrs, type Op } from '../../protocol/primitives/index.js';
+import type { Custom } from '../../protocol/primitives/kernels.js';
+import { runsRoutines, type Routine, type RoutineOp } from '../../protocol/primitives/routines.js';
 import type { Node, Program } from '../../protocol/program.js';
-import { runsRoutines, type Routine, type RoutineOp } from '../../protocol/routines.js';
 import { sameShape, sizeOf, type Spec } from '../../protocol/shape.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
 
@@ -60,7 +63,7 @@ function checkCount(noun: keyof typeof LIMITS, size: number): void {
 }
 
 const isPredicate = (specs: readonly Spec[]): boolean =>
-  specs.length === 1 && specs[0].dtype === 'bool' && sizeOf(specs[0].shape) === 1;
+  specs.length === 1 && isBool(specs[0].dtype) && sizeOf(specs[0].shape) === 1;
 
 type Flow = Attrs<'Scan'> & Attrs<'Call'>;
 
@@ -252,11 +255,11 @@ export class Validator {
       demand(attrs.names.length === inputs.length, misfit);
       return attrs;
     }
-    demand(Object.hasOwn(CONTRACTS, op), `there is no primitive ${show(op)}`);
-    const contract = CONTRACTS[op as Primitive] as Contract<unknown>;
+    demand(Object.hasOwn(CONTRACTS, op) && hasKernel(op, 'auto'), `there is no primitive ${show(op)}`);
+    const contract = CONTRACTS[op as ContractOp] as Contract<unknown>;
     const attrs = contract.attrs && fieldsOf(recordOf('the attributes', given), contract.attrs);
     const shapes = inputs.map(({ shape }) => shape);
-    demand(contract.takes.test(inputs.map(({ dtype }) => dtype[0]).join('')), misfit);
+    demand(contract.takes(inputs.map(({ dtype }) => dtype)), misfit);
     demand(contract.holds?.(shapes, attrs, inputs) ?? true, misfit);
     return attrs;
   }

@@ -1,14 +1,14 @@
 // A TensorFlow cluster in Node.
 
 import { tensorLeaves } from '../../autodiff/tape.js';
-import { oneOf, optionsOf } from '../../core/arguments.js';
 import { context } from '../../core/dispatch.js';
-import { checking, checkingAsync } from '../../core/op.js';
+import { checking, checkingAsync } from '../../core/naming-errors.js';
 import { upload } from '../../core/operands.js';
 import { scoped } from '../../core/scope.js';
 import { tracing } from '../../core/tracing.js';
 import type { Flattened } from '../../core/values.js';
 import { Variable } from '../../core/variable.js';
+import { oneOf, optionsOf } from '../../protocol/arguments.js';
 import type { TaskName } from '../../protocol/devices.js';
 import { errorOf, GradwireError, invalid, show } from '../../protocol/status.js';
 import { TraceCache } from '../../trace/jit.js';

@@ -1,10 +1,12 @@
 // Each primitive gets the GPU's own inputs on the CPU too, so a difference shows at the kernel that makes it.
 
-import { finiteOf, optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
-import { stack, where, withDevice, type Tensor } from '../../index.js';
-import { invalid } from '../../protocol/status.js';
 import { callSite, type CallSite } from '../../core/call-site.js';
+import { checking } from '../../core/naming-errors.js';
+import { stack, where, withDevice, type Tensor } from '../../index.js';
+import { finiteOf, optionsOf } from '../../protocol/arguments.js';
+import { isFloat } from '../../protocol/dtype.js';
+import { traitsOf } from '../../protocol/primitives/index.js';
+import { invalid } from '../../protocol/status.js';
 import { registerDevice } from '../custom/registry.js';
 import { described, Inquiries, type Aid, type AidOptions } from './aid.js';
 
@@ -31,8 +33,8 @@ export interface CrossChecker extends Aid {
 
 const MOST_KEPT = 100;
 
-/** These compute nothing, or are WGSL, which the CPU cannot run. */
-const UNCHECKED = new Set(['Upload', 'Variable', 'Assign', 'OptimizerStep', 'Print', 'Custom']);
+/** A unique primitive, such as an upload, computes nothing. The CPU cannot run a user's WGSL. */
+const canRepeat = (op: string): boolean => !traitsOf(op).isUnique && op !== 'Custom';
 
 /** Below this, a GPU may flush a float to zero. */
 const SMALLEST_DIFFERENCE = 1e-36;
@@ -41,7 +43,7 @@ const SMALLEST_DIFFERENCE = 1e-36;
 function comparison(gpu: Tensor, cpu: Tensor, tolerance: number): [verdict: Tensor, values: Tensor] {
   const [a, b] = [gpu.flatten(), cpu.flatten()];
   let excess = a.notEqual(b).toFloat();
-  if (a.dtype === 'float32') {
+  if (isFloat(a.dtype)) {
     const allowed = where(b.isFinite(), b.abs(), 0).max().mul(tolerance).add(SMALLEST_DIFFERENCE);
     const distance = where(a.isFinite().logicalAnd(b.isFinite()), a.sub(b).abs(), Infinity);
     const agree = a.equal(b).logicalOr(a.isNaN().logicalAnd(b.isNaN()));
@@ -66,7 +68,7 @@ export function crossChecker(options?: CrossCheckerOptions | null): CrossChecker
     copyOut: (x) => x,
     execute({ op, primitive, inputs, run }) {
       const results = withDevice('webgpu', () => run(inputs));
-      if (UNCHECKED.has(primitive) || found.length >= MOST_KEPT) return results;
+      if (!canRepeat(primitive) || found.length >= MOST_KEPT) return results;
       const made = callSite();
       const compare = (expected: Tensor, i: number): void => {
         if (expected.size === 0) return;

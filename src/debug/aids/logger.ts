@@ -1,6 +1,6 @@
-import { checkFunction, optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import type { Tensor } from '../../index.js';
+import { checkFunction, optionsOf } from '../../protocol/arguments.js';
 import { registerDevice } from '../custom/registry.js';
 import { described, type Aid, type AidOptions } from './aid.js';
 

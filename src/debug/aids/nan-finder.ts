@@ -1,12 +1,13 @@
 // An op may make a NaN on its way and then mask it, so one counts only if it leaves the op.
 
-import { optionsOf } from '../../core/arguments.js';
 import { callSite, type CallSite } from '../../core/call-site.js';
 import { context } from '../../core/dispatch.js';
 import { DISPOSE } from '../../core/disposal.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { describeOrigin } from '../../core/origin.js';
 import { stack, type Tensor } from '../../index.js';
+import { optionsOf } from '../../protocol/arguments.js';
+import { isFloat } from '../../protocol/dtype.js';
 import { trackCallSites } from '../call-sites.js';
 import { registerDevice } from '../custom/registry.js';
 import { described, Inquiries, type Aid, type AidOptions } from './aid.js';
@@ -71,7 +72,7 @@ export function nanFinder(options?: NanFinderOptions | null): NanFinder {
   };
   const watch = (tensor: Tensor, op: string, made: Place): Watched => {
     const value: Watched = { tensor, order: count++, op, made };
-    if (tensor.dtype !== 'float32' || tensor.size === 0 || earliest) return value;
+    if (!isFloat(tensor.dtype) || tensor.size === 0 || earliest) return value;
     const flat = tensor.flatten();
     const isBad = (infinity ? flat.isFinite().logicalNot() : flat.isNaN()).toInt();
     const index = isBad.argMax();

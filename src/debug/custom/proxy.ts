@@ -10,7 +10,7 @@ import { onDevice } from '../../core/placement.js';
 import { scoped } from '../../core/scope.js';
 import { Tensor } from '../../core/tensor.js';
 import type { CustomDeviceName } from '../../protocol/devices.js';
-import type { Attrs } from '../../protocol/primitives.js';
+import type { Attrs } from '../../protocol/primitives/index.js';
 import { sameShape, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { CustomDevice, Operation } from './definition.js';

@@ -1,15 +1,15 @@
 // Registers custom devices, and places ops by TensorFlow's rules while there are any.
 
-import { checkFunction, dtypeOf, shapeOf } from '../../core/arguments.js';
 import type { Connection } from '../../core/connection.js';
 import type { Device } from '../../core/device.js';
 import { context } from '../../core/dispatch.js';
 import { DISPOSE } from '../../core/disposal.js';
 import { connect, running } from '../../core/engine.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { placement } from '../../core/placement.js';
 import { Tensor } from '../../core/tensor.js';
 import { tracing } from '../../core/tracing.js';
+import { checkFunction, dtypeOf, shapeOf } from '../../protocol/arguments.js';
 import { DEVICE_NAMES, type CustomDeviceName, type DeviceName } from '../../protocol/devices.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import type { CustomDevice, RegisteredDevice } from './definition.js';

@@ -1,7 +1,7 @@
 // Counters, gauges and histograms.
 
-import { checkFunction, finiteOf, integerOf, listOf, optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
+import { checkFunction, finiteOf, integerOf, listOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import { Metric, type Labelled, type MetricOptions } from './metric.js';
 

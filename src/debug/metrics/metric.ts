@@ -1,8 +1,8 @@
 // What the kinds of metric share: a name that is taken once, and a cell for each tuple of labels.
 
-import { listOf, optionsOf } from '../../core/arguments.js';
 import { DISPOSE } from '../../core/disposal.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
+import { listOf, optionsOf } from '../../protocol/arguments.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 
 export interface MetricOptions<Label extends string = never> {

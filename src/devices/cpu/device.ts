@@ -4,13 +4,13 @@ import type { CpuInfo } from '../../protocol/devices.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
 import type { DeviceStats } from '../../protocol/program.js';
 import { GradwireError, type Status } from '../../protocol/status.js';
-import { describerOf, type Describer } from '../../worker/checks.js';
-import type { Check, Device, Task } from '../../worker/device.js';
-import { Storage, type Kernel } from '../../worker/plan.js';
+import { describerOf, type Describer } from '../checks.js';
+import type { Check, Device, Task } from '../device.js';
+import { Storage, type Kernel } from '../kernel.js';
 import type { Crew, Exports } from './crew.js';
 import { Destination } from './destination.js';
 import { PAGE_BYTES, type Block, type Heap } from './heap.js';
-import { Address, type Job, type Lowered, type Word } from './job.js';
+import { Address, WORD_BYTES, type Job, type Lowered, type Word } from './job.js';
 import { lower } from './kernels/index.js';
 
 /** Where a job's structs are written. The kernels' own constants lie below. */
@@ -83,12 +83,12 @@ export class CpuDevice implements Device<Block> {
   }
 
   write({ address }: Block, data: DeviceArray): void {
-    const bits = new Int32Array(data.buffer, data.byteOffset, data.length);
-    new Int32Array(this.#machine.memory.buffer, address, data.length).set(bits);
+    const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+    new Uint8Array(this.#machine.memory.buffer).set(bytes, address);
   }
 
   copy(from: Block, to: Block, bytes: number, fromOffset = 0, toOffset = 0): void {
-    this.#run({ kernel: 'copyArray', units: bytes / 4, work: bytes / 16, args: [] }, [
+    this.#run({ kernel: 'copyArray', units: bytes / WORD_BYTES, work: bytes / 16, args: [] }, [
       to.address + toOffset,
       from.address + fromOffset,
     ]);
@@ -99,9 +99,9 @@ export class CpuDevice implements Device<Block> {
     if (guards.length > 0) return undefined;
     // Growth detaches a memory that is not shared from its old views.
     if (this.#params.length === 0)
-      this.#params = new Int32Array(this.#machine.memory.buffer, 0, PARAMS.end / 4);
+      this.#params = new Int32Array(this.#machine.memory.buffer, 0, PARAMS.end / WORD_BYTES);
     for (const job of task.jobs) {
-      this.#paramsEnd = PARAMS.start / 4;
+      this.#paramsEnd = PARAMS.start / WORD_BYTES;
       this.#run(
         job,
         job.args.map((word) => this.#place(word, memoryOf)),
@@ -163,11 +163,11 @@ export class CpuDevice implements Device<Block> {
   #place(word: Word, memoryOf: (storage: Storage) => Block): number {
     if (typeof word !== 'object') return Number(word);
     if (word instanceof Storage) return memoryOf(word).address;
-    if (word instanceof Address) return memoryOf(word.storage).address + word.element * 4;
+    if (word instanceof Address) return memoryOf(word.storage).address + word.byteOffset;
     const start = this.#paramsEnd;
     this.#paramsEnd += word.length;
     for (let i = 0; i < word.length; i++) this.#params[start + i] = this.#place(word[i], memoryOf);
-    return start * 4;
+    return start * WORD_BYTES;
   }
 
   #run({ kernel, units, work }: Job, args: number[]): void {

@@ -1,6 +1,6 @@
 // Hands out blocks of the WebAssembly memory. Free neighbours are merged, so changing sizes do not fragment it for good.
 
-import { FREEING_ADVICE, type Fallible } from '../../worker/device.js';
+import { FREEING_ADVICE, type Fallible } from '../device.js';
 
 export const PAGE_BYTES = 2 ** 16;
 

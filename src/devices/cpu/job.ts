@@ -1,7 +1,8 @@
 // One call of a WebAssembly kernel, as plain data that has no addresses yet.
 
-import { collapse, type Layout } from '../../worker/layout.js';
-import { Storage } from '../../worker/plan.js';
+import { deviceBytes, type DType } from '../../protocol/dtype.js';
+import { Storage } from '../kernel.js';
+import { collapse, type Layout } from '../layout.js';
 
 /** The exports of assembly/index.ts. Pool threads know a kernel by its place here. */
 // prettier-ignore
@@ -16,14 +17,22 @@ export type KernelName = (typeof KERNEL_NAMES)[number];
 
 /** An element of a storage. */
 export class Address {
+  readonly byteOffset: number;
+
   constructor(
     readonly storage: Storage,
-    readonly element: number,
-  ) {}
+    dtype: DType,
+    element: number,
+  ) {
+    this.byteOffset = element * deviceBytes(dtype);
+  }
 }
 
 /** An argument. A storage stands for its address, and a list for that of a struct whose 32-bit fields it gives. */
 export type Word = number | boolean | Storage | Address | readonly Word[];
+
+/** Arguments, copies and fills go a word at a time, whatever the dtype. */
+export const WORD_BYTES = 4;
 
 export interface Job {
   readonly kernel: KernelName;
@@ -45,7 +54,7 @@ export const inOrder = (...parts: readonly Lowered[]): Lowered => ({
   scratch: parts.flatMap(({ scratch = [] }) => scratch),
 });
 
-export const floats = (count: number): Storage => new Storage(count * 4);
+export const floats = (count: number): Storage => new Storage(count * deviceBytes('float32'));
 
 export const doubles = (count: number): Storage => new Storage(count * 8);
 

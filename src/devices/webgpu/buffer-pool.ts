@@ -1,7 +1,7 @@
 // Device memory, in size classes, with a cap on what lies idle.
 
 import type { Status } from '../../protocol/status.js';
-import { FREEING_ADVICE } from '../../worker/device.js';
+import { FREEING_ADVICE } from '../device.js';
 
 export interface PooledBuffer {
   readonly id: number;

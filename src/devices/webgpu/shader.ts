@@ -2,10 +2,10 @@
 
 import common from '../../../shaders/common.wgsl';
 import statusSource from '../../../shaders/status.wgsl';
-import type { DType } from '../../protocol/dtype.js';
-import type { Pair } from '../../protocol/kernels.js';
+import { DTYPES, isFloat, type DType } from '../../protocol/dtype.js';
 import type { ShaderFile, ShaderPack } from '../../protocol/packs.js';
-import type { Storage } from '../../worker/plan.js';
+import type { Pair } from '../../protocol/primitives/kernels.js';
+import type { Storage } from '../kernel.js';
 
 export const MAX_PARAMS_BYTES = 2048;
 export const MAX_GUARDS = 8;
@@ -38,7 +38,7 @@ export interface Dispatch {
 export type Width = 1 | 4;
 
 export function wgslType(dtype: DType, width: Width = 1): string {
-  const scalar = dtype === 'float32' ? 'f32' : 'i32';
+  const scalar = DTYPES[dtype].wgsl;
   return width === 1 ? scalar : `vec4<${scalar}>`;
 }
 
@@ -128,7 +128,7 @@ export class Shader {
   param(name: string, dtype: DType, value: number): string {
     this.#fields += `${name}: ${wgslType(dtype)},`;
     floatView[0] = value;
-    this.#words.push(dtype === 'float32' ? bitsView[0] : value);
+    this.#words.push(isFloat(dtype) ? bitsView[0] : value);
     return `params.${name}`;
   }
 

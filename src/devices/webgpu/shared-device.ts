@@ -1,9 +1,8 @@
 // The WebGPU device on a GPUDevice that belongs to the user, whose buffers it can borrow.
 
 import type { PackLoader } from '../../protocol/packs.js';
-import type { Loan } from '../../protocol/primitives.js';
-import type { Task } from '../../worker/device.js';
-import type { Backend } from '../../worker/registry.js';
+import type { Loan } from '../../protocol/primitives/storage.js';
+import type { Backend, Task } from '../device.js';
 import type { PooledBuffer } from './buffer-pool.js';
 import { WebGpuDevice } from './device.js';
 import { describeAdapter, kernelsFor, settingsOf } from './open.js';

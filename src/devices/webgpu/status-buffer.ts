@@ -1,7 +1,7 @@
 // The one buffer to which kernels report a failed check. See shaders/status.wgsl for the other side.
 
 import type { Status } from '../../protocol/status.js';
-import { MAX_STEPS_PER_SUBMIT, type Check } from '../../worker/device.js';
+import { MAX_STEPS_PER_SUBMIT, type Check } from '../device.js';
 import type { PooledBuffer } from './buffer-pool.js';
 import { MAX_SUBMITS_IN_FLIGHT, type CommandQueue } from './command-queue.js';
 

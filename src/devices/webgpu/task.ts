@@ -1,9 +1,9 @@
 // A kernel as the dispatches that run it, cut so that none is too large for a grid or too long for a watchdog.
 
 import type { Status } from '../../protocol/status.js';
-import type { Describer } from '../../worker/checks.js';
-import type { Task } from '../../worker/device.js';
-import type { Storage } from '../../worker/plan.js';
+import type { Describer } from '../checks.js';
+import type { Task } from '../device.js';
+import type { Storage } from '../kernel.js';
 import type { Prepared } from './command-queue.js';
 import { ceilDiv } from './shader.js';
 

@@ -1,7 +1,7 @@
 // Infers the results of a public op. The op itself answers where it can, and a rule where unknown sizes meet constraints.
 
 import { flatten, type Values } from '../../core/values.js';
-import { isInt32, promote, type DType } from '../../protocol/dtype.js';
+import { holds, isBool, promote, type DType } from '../../protocol/dtype.js';
 import type { Attributes } from '../attributes.js';
 import { Output } from '../node.js';
 import type { Signature } from '../ops/signatures.js';
@@ -39,7 +39,7 @@ export function promisedDtype(use: Use, index: number): DType {
   const numbers = operands.filter((operand) => typeof operand === 'number');
   const others = operands.filter((operand) => typeof operand !== 'number');
   const widest = others.map((operand) => specOf(operand).dtype).reduce(promote, 'bool');
-  if (numbers.some((number) => widest !== 'int32' || !isInt32(number))) return 'float32';
+  if (numbers.some((number) => isBool(widest) || !holds(widest, number))) return 'float32';
   return promote(widest, kind === 'numeric' ? 'int32' : 'bool');
 }
 

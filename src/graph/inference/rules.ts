@@ -1,6 +1,6 @@
 // Shape rules for the ops whose unknown sizes meet constraints, and for those of which stand-ins would say too much.
 
-import { axisOf, integerOf, integersOf, listOf, shapeOf } from '../../core/arguments.js';
+import { axisOf, integerOf, integersOf, listOf, shapeOf } from '../../protocol/arguments.js';
 import { sizeOf, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Attributes } from '../attributes.js';

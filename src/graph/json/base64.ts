@@ -1,7 +1,7 @@
 // A tensor's values as text. Every platform that has WebGPU or WebAssembly SIMD is little-endian.
 
 import type { Flattened } from '../../core/values.js';
-import type { DType } from '../../protocol/dtype.js';
+import { DTYPES, isBool, type DType } from '../../protocol/dtype.js';
 import { bytesOf } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
 import { showSpec } from '../partial-shape.js';
@@ -10,11 +10,8 @@ import type { StoredTensor } from './format.js';
 /** As many as can be the arguments of one call. */
 const BYTES_AT_ONCE = 8192;
 
-const arrayFor = (dtype: DType): Float32ArrayConstructor | Int32ArrayConstructor =>
-  dtype === 'float32' ? Float32Array : Int32Array;
-
 export function encodeValues(dtype: DType, values: ArrayLike<number>): string {
-  const bytes = new Uint8Array(new (arrayFor(dtype))(values).buffer);
+  const bytes = new Uint8Array(new DTYPES[dtype].DeviceArray(values).buffer);
   let text = '';
   for (let at = 0; at < bytes.length; at += BYTES_AT_ONCE)
     text += String.fromCharCode(...bytes.subarray(at, at + BYTES_AT_ONCE));
@@ -35,8 +32,8 @@ export function decodeValues(stored: StoredTensor): Flattened {
     throw invalid(`a tensor of ${showSpec(stored)} takes ${bytesOf(stored)} bytes, but has ${text.length}`);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < bytes.length; i++) bytes[i] = text.charCodeAt(i);
-  const data = new (arrayFor(dtype))(bytes.buffer);
-  if (dtype === 'bool' && data.some((value) => value !== 0 && value !== 1))
+  const data = new DTYPES[dtype].DeviceArray(bytes.buffer);
+  if (isBool(dtype) && data.some((value) => value !== 0 && value !== 1))
     throw invalid('a bool tensor holds a value other than 0 and 1');
   return { dtype, shape, data };
 }

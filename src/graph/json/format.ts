@@ -1,9 +1,10 @@
 // The stored form of a graph, which every later release must open. docs/graphs.md describes it.
 
 import type { DType } from '../../protocol/dtype.js';
+import { isPlainObject } from '../../protocol/fields.js';
 import type { Shape } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
-import { DEEPEST, isPlainObject, type Attributes } from '../attributes.js';
+import { DEEPEST, type Attributes } from '../attributes.js';
 import type { PartialSpec } from '../partial-shape.js';
 
 export const FORMAT = 'gradwire-graph';

@@ -1,31 +1,33 @@
 // Opens a stored graph. Its nodes come in as those that are built by hand do, through every check of their ops.
 
-import { finiteOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { upload } from '../../core/operands.js';
 import { tidy } from '../../core/tidy.js';
 import { Variable } from '../../core/variable.js';
-import { GradwireError, invalid, messageOf, show } from '../../protocol/status.js';
-import { fieldsOf, frozenCopy, isPlainObject, recordOf } from '../attributes.js';
+import { finiteOf } from '../../protocol/arguments.js';
 import {
   count,
   draw,
   dtype,
+  fieldsOf,
   flag,
+  isPlainObject,
   list,
   optional,
-  partialShape,
   record,
+  recordOf,
   shape,
   text,
   whole,
-} from '../fields.js';
+} from '../../protocol/fields.js';
+import { GradwireError, invalid, messageOf, show } from '../../protocol/status.js';
+import { frozenCopy } from '../attributes.js';
 import { GraphFunction } from '../function.js';
 import { Graph } from '../graph.js';
 import { nameOf, quoted } from '../names.js';
 import { describe } from '../node.js';
 import { Constant } from '../ops/constant.js';
-import { checkSpecs } from '../partial-shape.js';
+import { checkSpecs, partialShape } from '../partial-shape.js';
 import { decodeValues } from './base64.js';
 import {
   checksumOf,

@@ -1,12 +1,12 @@
 // The nodes that run functions: calls, branches and loops.
 
 import type { Tensor } from '../../core/tensor.js';
+import { isBool } from '../../protocol/dtype.js';
+import { count, draw, fieldsOf, flag, instance, stream, whole, type Field } from '../../protocol/fields.js';
 import { checkLimits, sizeOf, type Spec } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
 import { startingAt } from '../../protocol/stream.js';
 import { branch, repeat, sweep } from '../../trace/loops.js';
-import { fieldsOf, type Field } from '../attributes.js';
-import { count, draw, flag, instance, stream, whole } from '../fields.js';
 import { depthAround, GraphFunction } from '../function.js';
 import { checkSpecs, isKnown, showSpec, type PartialSpec } from '../partial-shape.js';
 import type { Effects, Prepare } from './definition.js';
@@ -29,7 +29,7 @@ function known(noun: string, specs: readonly PartialSpec[]): readonly Spec[] {
 
 function checkPredicate(specs: readonly PartialSpec[]): void {
   const [predicate] = known('condition', specs);
-  if (specs.length === 1 && predicate.dtype === 'bool' && sizeOf(predicate.shape) === 1) return;
+  if (specs.length === 1 && isBool(predicate.dtype) && sizeOf(predicate.shape) === 1) return;
   throw invalid(`the condition must be one bool, not ${specs.map(showSpec).join(', ') || 'nothing'}`);
 }
 

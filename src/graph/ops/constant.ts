@@ -1,4 +1,3 @@
-import { dtypeOf } from '../../core/arguments.js';
 import { withRecorders } from '../../core/dispatch.js';
 import { upload, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
@@ -6,6 +5,7 @@ import { keep, tidy } from '../../core/tidy.js';
 import { flatten, nest, type Flattened, type NestedNumbers } from '../../core/values.js';
 import { Variable } from '../../core/variable.js';
 import { cast } from '../../ops/identity.js';
+import { dtypeOf } from '../../protocol/arguments.js';
 import type { DType } from '../../protocol/dtype.js';
 import type { Shape, Spec } from '../../protocol/shape.js';
 

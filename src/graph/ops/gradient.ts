@@ -1,17 +1,16 @@
 // The nodes of symbolic gradients, and those that stand for a gradient that JavaScript defines.
 
 import { withRules } from '../../autodiff/custom-grad.js';
-import { pullBack } from '../../autodiff/pull-back.js';
+import { pullBack } from '../../autodiff/tape.js';
 import { context } from '../../core/dispatch.js';
 import { constant } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { addN } from '../../ops/joining.js';
+import { count, fieldsOf, instance, list, recordOf, text, whole } from '../../protocol/fields.js';
 import { GradwireError, invalid } from '../../protocol/status.js';
 import type { Stream } from '../../protocol/stream.js';
 import { GraphNode } from '../../trace/graph.js';
 import { runNode } from '../../trace/inline.js';
-import { fieldsOf, recordOf } from '../attributes.js';
-import { count, instance, list, text, whole } from '../fields.js';
 import { checkSpecs, type PartialSpec } from '../partial-shape.js';
 import type { Prepare } from './definition.js';
 import { definitionOf } from './index.js';
@@ -39,7 +38,7 @@ export function withoutGradient(
 
 function floatsAt(noun: string, specs: readonly PartialSpec[], places: readonly number[]): PartialSpec[] {
   return places.map((place) => {
-    if (specs[place]?.dtype === 'float32') return specs[place];
+    if (specs[place] && isFloat(specs[place].dtype)) return specs[place];
     throw invalid(`the op has no float32 ${noun} ${place}`);
   });
 }

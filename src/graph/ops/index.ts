@@ -1,7 +1,6 @@
 // Every op that a node can name.
 
 import { GradwireError, show } from '../../protocol/status.js';
-import { tensorFlowOps } from '../tensorflow/index.js';
 import { callOps } from './calls.js';
 import { outputsOnly, type Definition, type Prepare } from './definition.js';
 import { gradientOps } from './gradient.js';
@@ -13,6 +12,14 @@ import { variableOps } from './variables.js';
 
 let definitions: ReadonlyMap<string, Definition> | undefined;
 
+const foreignOps = new Set<() => Record<string, Prepare>>();
+
+/** Lets nodes name the ops of a foreign format, such as `tf.Conv2D`. */
+export function addForeignOps(opsOf: () => Record<string, Prepare>): void {
+  if (!foreignOps.has(opsOf)) definitions = undefined;
+  foreignOps.add(opsOf);
+}
+
 function allDefinitions(): Map<string, Definition> {
   const own: Record<string, Prepare> = {
     ...primitiveOps,
@@ -20,7 +27,7 @@ function allDefinitions(): Map<string, Definition> {
     ...variableOps,
     ...callOps,
     ...gradientOps,
-    ...tensorFlowOps(),
+    ...Object.assign({}, ...[...foreignOps].map((opsOf) => opsOf())),
   };
   const bind: Definition['bind'] = (inputs, attrs) => ({ inputs: outputsOnly(inputs), attrs });
   return new Map([

@@ -4,15 +4,16 @@ import { dispatch, withRecorders } from '../../core/dispatch.js';
 import type { Tensor } from '../../core/tensor.js';
 import { tracing } from '../../core/tracing.js';
 import { checkedIndices } from '../../ops/checks.js';
-import { assigns, inferSpecs, type Attrs } from '../../protocol/primitives.js';
+import { CONTRACTS, type Contract, type ContractOp } from '../../protocol/contracts.js';
+import { fieldsOf } from '../../protocol/fields.js';
+import { assigns, inferSpecs, type Attrs } from '../../protocol/primitives/index.js';
 import { sameShape, sizeOf, type Spec } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
 import { rebased, type Stream } from '../../protocol/stream.js';
 import { Trace } from '../../trace/trace.js';
-import { fieldsOf, type Attributes } from '../attributes.js';
+import type { Attributes } from '../attributes.js';
 import { matMulShape } from '../inference/rules.js';
 import { isKnown, showSpec, UNKNOWN, type PartialSpec } from '../partial-shape.js';
-import { CONTRACTS, type Contract, type Primitive } from './contracts.js';
 import type { Prepare } from './definition.js';
 import { withoutGradient } from './gradient.js';
 
@@ -35,7 +36,7 @@ const withLengthsChecked =
 
 /** These kernels trust the values of an input. In a graph those may be fed or stored, so the device checks them first. */
 const GUARDS: {
-  readonly [O in Primitive]?: (inputs: readonly Tensor[], attrs: Attrs<O>) => readonly Tensor[];
+  readonly [O in ContractOp]?: (inputs: readonly Tensor[], attrs: Attrs<O>) => readonly Tensor[];
 } = {
   MaxPoolGrad([dy, winners], attrs) {
     const size = sizeOf([dy.shape[0], ...attrs.input, dy.shape[3]]);
@@ -52,15 +53,15 @@ const GUARDS: {
   AttentionGrad: withLengthsChecked(6),
 };
 
-function prepare(op: Primitive, given: readonly PartialSpec[], attributes: Attributes): ReturnType<Prepare> {
-  const contract = CONTRACTS[op] as Contract<Attrs<Primitive>>;
+function prepare(op: ContractOp, given: readonly PartialSpec[], attributes: Attributes): ReturnType<Prepare> {
+  const contract = CONTRACTS[op] as Contract<Attrs<ContractOp>>;
   const checked = fieldsOf<Attributes>(attributes, contract.attrs ?? {});
-  const attrs = (contract.attrs && checked) as Attrs<Primitive>;
+  const attrs = (contract.attrs && checked) as Attrs<ContractOp>;
   const refusal = (inputs: readonly PartialSpec[]): Error =>
     invalid(
       `with ${JSON.stringify(attributes)} it cannot take ${inputs.map(showSpec).join(', ') || 'no input'}`,
     );
-  if (!contract.takes.test(given.map(({ dtype }) => dtype[0]).join(''))) throw refusal(given);
+  if (!contract.takes(given.map(({ dtype }) => dtype))) throw refusal(given);
 
   const outputsFor = (inputs: readonly Spec[]): PartialSpec[] => {
     if (
@@ -83,7 +84,7 @@ function prepare(op: Primitive, given: readonly PartialSpec[], attributes: Attri
 }
 
 /** As in TensorFlow, MatMul takes an operand of unknown rank to be a matrix. */
-function partialOutputs(op: Primitive, inputs: readonly PartialSpec[], attrs: Attributes): PartialSpec[] {
+function partialOutputs(op: ContractOp, inputs: readonly PartialSpec[], attrs: Attributes): PartialSpec[] {
   if (op !== 'MatMul')
     throw invalid('a primitive needs inputs of known sizes. Use the public op, or setShape');
   const matrices = inputs.map(({ shape }) => shape ?? [UNKNOWN, UNKNOWN]);
@@ -91,7 +92,7 @@ function partialOutputs(op: Primitive, inputs: readonly PartialSpec[], attrs: At
 }
 
 /** In the body of a branch or a loop, a variable is carried as a value, and an assignment only gives the next. */
-function nextValues(op: Primitive, inputs: readonly Tensor[], attrs: Attrs<Primitive>): Tensor[] {
+function nextValues(op: ContractOp, inputs: readonly Tensor[], attrs: Attrs<ContractOp>): Tensor[] {
   const values = withRecorders([], () => dispatch(op, inputs, attrs));
   const message =
     'a body has no derivative with respect to a variable that it assigns. Carry the value instead';
@@ -101,6 +102,6 @@ function nextValues(op: Primitive, inputs: readonly Tensor[], attrs: Attrs<Primi
 export const primitiveOps: Record<string, Prepare> = Object.fromEntries(
   Object.keys(CONTRACTS).map((op): [string, Prepare] => [
     op,
-    (inputs, attrs) => prepare(op as Primitive, inputs, attrs),
+    (inputs, attrs) => prepare(op as ContractOp, inputs, attrs),
   ]),
 );

@@ -1,6 +1,7 @@
 // Nodes that name a public op. They call it, so they work at any size.
 
 import { draws } from '../../core/draws.js';
+import { leavesOf } from '../../core/nested.js';
 import type { Tensor } from '../../core/tensor.js';
 import * as chainable from '../../ops/chainable.js';
 import { eye, fill, linspace, ones, range, shape, zeros } from '../../ops/creation.js';
@@ -17,10 +18,10 @@ import {
   truncatedNormal,
 } from '../../ops/random.js';
 import { where } from '../../ops/selection.js';
-import { leavesOf } from '../../core/nested.js';
+import { checkFieldNames } from '../../protocol/fields.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Stream } from '../../protocol/stream.js';
-import { checkFieldNames, frozenCopy, isLiteral, type Attributes } from '../attributes.js';
+import { frozenCopy, isLiteral, type Attributes } from '../attributes.js';
 import { infer } from '../inference/infer.js';
 import type { Output } from '../node.js';
 import type { Constant } from './constant.js';

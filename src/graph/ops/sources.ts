@@ -1,9 +1,8 @@
 // The nodes that take no value.
 
+import { dtype, fieldsOf, instance } from '../../protocol/fields.js';
 import { invalid } from '../../protocol/status.js';
-import { fieldsOf } from '../attributes.js';
-import { dtype, instance, partialShape } from '../fields.js';
-import { showSpec } from '../partial-shape.js';
+import { partialShape, showSpec } from '../partial-shape.js';
 import { Constant } from './constant.js';
 import { checkCount, type Prepare } from './definition.js';
 

@@ -1,4 +1,4 @@
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
 import { outsideTraces } from '../../core/tracing.js';
 import type { GraphFunction } from '../../graph/function.js';
 import { savingTask, writeFiles, type SaveOptions } from '../saving.js';

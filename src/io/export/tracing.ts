@@ -1,6 +1,5 @@
 // Traces the function that is exported: once, or for an open batch size, at several sizes.
 
-import { checkFunction, dtypeOf, integersOf, listOf } from '../../core/arguments.js';
 import { reserveDraws } from '../../core/draws.js';
 import { asTensor, constant } from '../../core/operands.js';
 import { scoped } from '../../core/scope.js';
@@ -8,6 +7,7 @@ import { Tensor } from '../../core/tensor.js';
 import { tracing } from '../../core/tracing.js';
 import { isTyped, type TypedArray } from '../../core/values.js';
 import { GraphFunction } from '../../graph/function.js';
+import { checkFunction, dtypeOf, integersOf, listOf } from '../../protocol/arguments.js';
 import type { Spec } from '../../protocol/shape.js';
 import { invalid, messageOf, show } from '../../protocol/status.js';
 import { Nesting } from '../../trace/nesting.js';

@@ -1,21 +1,27 @@
 // Turns a traced function into a block of TensorFlow ops, one primitive at a time.
 
+import { composites } from '../../core/composites.js';
 import { Handle } from '../../core/handle.js';
+import { labelled } from '../../core/op.js';
+import { constant } from '../../core/operands.js';
+import type { Tensor } from '../../core/tensor.js';
+import { tidy } from '../../core/tidy.js';
 import type { Variable } from '../../core/variable.js';
 import { opNameIn } from '../../protocol/label.js';
-import { inferSpecs, type Op } from '../../protocol/primitives.js';
-import type { Routine } from '../../protocol/routines.js';
+import { inferSpecs, type CompositeOp, type Op } from '../../protocol/primitives/index.js';
+import type { Routine } from '../../protocol/primitives/routines.js';
+import type { Spec } from '../../protocol/shape.js';
 import { GradwireError } from '../../protocol/status.js';
 import { bodyOf } from '../../trace/bodies.js';
 import type { Body } from '../../trace/graph.js';
 import { lower } from '../../trace/lower.js';
 import { passesOf } from '../../trace/optimizers.js';
 import { optimize } from '../../trace/passes.js';
-import type { TracedFunction } from '../../trace/traced-function.js';
+import { TracedFunction } from '../../trace/traced-function.js';
 import { Block, type Value } from './block.js';
 import { controlFlowRules } from './rules/control-flow.js';
 import { convolutionRules } from './rules/convolution.js';
-import { elementwiseRules } from './rules/elementwise.js';
+import { elementwisePrimitives } from './rules/elementwise.js';
 import { foldRules } from './rules/folds.js';
 import { indexingRules } from './rules/indexing.js';
 import { layoutRules, stored } from './rules/layout.js';
@@ -25,9 +31,9 @@ import { freshDraws, randomRules } from './rules/random.js';
 import { rowRules } from './rules/rows.js';
 import { filled, type Context, type Draws, type Rule, type Rules } from './rules/rule.js';
 
-const RULES: Rules<Exclude<Op, 'Custom'>> = {
+const RULES: Rules<Exclude<Op, 'Custom' | CompositeOp>> & Partial<Rules<CompositeOp>> = {
   ...layoutRules,
-  ...elementwiseRules,
+  ...elementwisePrimitives,
   ...foldRules,
   ...indexingRules,
   ...rowRules,
@@ -50,6 +56,26 @@ function unoptimized(routine: Routine): Routine {
   }
 }
 
+/** A primitive with no rule of its own is exported as the ops of its composite. */
+function ruleFor(op: Exclude<Op, 'Custom'>, operands: readonly Spec[]): Rule<Op> {
+  return (
+    (RULES[op] as Rule<Op> | undefined) ??
+    ((inputs, { block, draws, translate }, attrs) => {
+      const compute = (tensors: Tensor[]): unknown => labelled(op, () => composites.get(op)!(tensors, attrs));
+      const traced = tidy(
+        () =>
+          new TracedFunction(
+            compute,
+            operands.map((spec) => constant(spec, 0)),
+            { name: op, mayCreateVariables: false, passes: passesOf(false) },
+          ),
+      );
+      traced.dispose();
+      return translate(block, lower(asWritten(traced.body), [], false), inputs, draws);
+    })
+  );
+}
+
 function translator(unsupported: Set<string>): Context['translate'] {
   return function translate(block, given, inputs, draws, devices) {
     const routine = unoptimized(given);
@@ -67,7 +93,7 @@ function translator(unsupported: Set<string>): Context['translate'] {
       const isComputed = op !== 'Custom' && !outputs.every(({ shape }) => shape.includes(0));
       const results = isComputed
         ? [
-            (RULES[op] as Rule<Op>)(
+            ruleFor(op, operands)(
               ids.map((id) => values[id]),
               context,
               attrs,

@@ -1,7 +1,7 @@
 // The values of a Const node.
 
 import type { Flattened } from '../../core/values.js';
-import { dtypeNamed } from '../../graph/tensorflow/definition.js';
+import { dtypeNamed } from '../../models/tensorflow/ops/definition.js';
 import { INT32_MAX, INT32_MIN, isInt32 } from '../../protocol/dtype.js';
 import { checkLimits, sizeOf, type Spec } from '../../protocol/shape.js';
 import { GradwireError, show } from '../../protocol/status.js';

@@ -1,9 +1,11 @@
-import { listOf, optionsOf } from '../../core/arguments.js';
 import type { Device } from '../../core/device.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
 import { onDevice, placement } from '../../core/placement.js';
+import { addForeignOps } from '../../graph/ops/index.js';
 import type { PartialShape } from '../../graph/partial-shape.js';
-import { dtypeNamed } from '../../graph/tensorflow/definition.js';
+import { dtypeNamed } from '../../models/tensorflow/ops/definition.js';
+import { tensorFlowOps } from '../../models/tensorflow/ops/index.js';
+import { listOf, optionsOf } from '../../protocol/arguments.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { damaged, quoted } from '../errors.js';
 import { load, LOAD_OPTIONS, type Loading, type LoadOptions, type Source, type Wanted } from '../loading.js';
@@ -123,6 +125,7 @@ async function modelOf(
 
 /** Opens a TensorFlow SavedModel, a frozen GraphDef or a TensorFlow.js graph model. The content tells which it is. */
 export async function loadModel(source: Source, options?: LoadModelOptions | null): Promise<Model> {
+  addForeignOps(tensorFlowOps);
   const { device } = placement;
   const { signature, outputs, ...rest } = await checkingAsync('loadModel', async () =>
     optionsOf(options, [...LOAD_OPTIONS, 'signature', 'outputs']),

@@ -1,6 +1,5 @@
-import { listOf, optionsOf } from '../../core/arguments.js';
 import { DISPOSE } from '../../core/disposal.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { asTensor, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
@@ -11,6 +10,7 @@ import type { Output } from '../../graph/node.js';
 import { Plans } from '../../graph/plans.js';
 import { equal } from '../../ops/chainable.js';
 import { where } from '../../ops/selection.js';
+import { listOf, optionsOf } from '../../protocol/arguments.js';
 import { promote } from '../../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { passesOf } from '../../trace/optimizers.js';

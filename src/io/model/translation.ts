@@ -1,6 +1,6 @@
 // Turns scheduled operations into the nodes of a Graph.
 
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { upload } from '../../core/operands.js';
 import { tidy } from '../../core/tidy.js';
 import { Variable } from '../../core/variable.js';

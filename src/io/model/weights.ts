@@ -1,19 +1,19 @@
 // The values that a model starts with: its variables, and its constants.
 
 import type { Device } from '../../core/device.js';
+import { checking } from '../../core/naming-errors.js';
 import { upload } from '../../core/operands.js';
-import { checking } from '../../core/op.js';
 import { onDevice } from '../../core/placement.js';
 import { tidy } from '../../core/tidy.js';
 import type { Flattened } from '../../core/values.js';
 import { Variable } from '../../core/variable.js';
 import { Namer } from '../../graph/names.js';
+import { shapesAgree, showShape } from '../../graph/partial-shape.js';
 import { sameShape, sizeOf } from '../../protocol/shape.js';
 import { show } from '../../protocol/status.js';
 import { damaged, quoted } from '../errors.js';
 import type { Loading } from '../loading.js';
 import type { TensorProto } from '../tensorflow/graph-def.js';
-import { shapesAgree, showShape } from '../../graph/partial-shape.js';
 import { partialShape, typeName } from './attributes.js';
 import { ConstantReader, specOf, tensorOf } from './constants.js';
 import type { ModelFile, Restored } from './model-file.js';

@@ -1,7 +1,7 @@
 // `files`: plain file operations by URI, with the same rules and status codes on every storage.
 
-import { optionsOf } from '../../core/arguments.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
+import { optionsOf } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { FileInfo, OpenOptions } from './backend.js';
 import { blobChunks, bytesOf, chunksOf, isBlob, isBytes, type Chunks } from './chunks.js';

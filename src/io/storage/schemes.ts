@@ -1,7 +1,7 @@
 // Finds the storage that a URI names.
 
-import { checkFunction } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
+import { checkFunction } from '../../protocol/arguments.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { unsupported } from '../errors.js';
 import { HttpBackend, inlinePlace } from '../http/backend.js';

@@ -1,14 +1,14 @@
 // A restore checks everything, then reads everything, and only then assigns.
 
-import { optionsOf } from '../../core/arguments.js';
 import { draws } from '../../core/draws.js';
+import { checking } from '../../core/naming-errors.js';
 import { constantLike } from '../../core/operands.js';
-import { checking } from '../../core/op.js';
 import { scoped } from '../../core/scope.js';
 import type { Tensor } from '../../core/tensor.js';
 import { dispose } from '../../core/tidy.js';
 import { assignAll, type Variable } from '../../core/variable.js';
 import type { Optimizer } from '../../nn/optimizer.js';
+import { optionsOf } from '../../protocol/arguments.js';
 import { sameShape, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { damaged, quoted } from '../errors.js';

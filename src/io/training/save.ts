@@ -1,8 +1,8 @@
-import { integerOf, optionsOf } from '../../core/arguments.js';
 import { draws } from '../../core/draws.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
 import type { Tensor } from '../../core/tensor.js';
 import { dispose } from '../../core/tidy.js';
+import { integerOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid } from '../../protocol/status.js';
 import { savingTask, writeFiles, type SaveOptions } from '../saving.js';
 import { placeOf } from '../storage/schemes.js';

@@ -1,10 +1,10 @@
 // `loadWeights`, and the lazy reader.
 
-import { optionsOf } from '../../core/arguments.js';
 import { DISPOSE } from '../../core/disposal.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
 import { placement } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
+import { optionsOf } from '../../protocol/arguments.js';
 import type { DType } from '../../protocol/dtype.js';
 import type { Shape } from '../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';

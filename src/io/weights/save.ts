@@ -1,9 +1,9 @@
 // `saveWeights` and `serializeWeights`.
 
-import { oneOf, optionsOf } from '../../core/arguments.js';
-import { checkingAsync } from '../../core/op.js';
+import { checkingAsync } from '../../core/naming-errors.js';
 import { Tensor } from '../../core/tensor.js';
 import { dispose } from '../../core/tidy.js';
+import { oneOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import { paced, savingTask, writeFiles, type OutputFile, type SaveOptions } from '../saving.js';
 import { bytesFrom } from '../storage/chunks.js';

@@ -1,16 +1,16 @@
 // Multi-head attention, and the cache of keys and values that lets it decode one token at a time.
 
-import { optionsOf } from '../../core/arguments.js';
 import { DISPOSE } from '../../core/disposal.js';
-import { checking } from '../../core/op.js';
-import { onDevice } from '../../core/placement.js';
+import { checking } from '../../core/naming-errors.js';
 import type { TensorLike } from '../../core/operands.js';
+import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import { dispose, tidy } from '../../core/tidy.js';
 import { assignAll, type Variable } from '../../core/variable.js';
 import { checkedIndices } from '../../ops/checks.js';
 import { variable, zeros } from '../../ops/creation.js';
 import { asMask } from '../../ops/masks.js';
+import { optionsOf } from '../../protocol/arguments.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Initializer } from '../initializers.js';

@@ -1,10 +1,10 @@
 // Dense, embedding, dropout and flatten.
 
-import { finiteOf, optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { asTensor, checkRank, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import type { Variable } from '../../core/variable.js';
+import { finiteOf, optionsOf } from '../../protocol/arguments.js';
 import { sizeOf } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
 import { uniform, type Initializer } from '../initializers.js';

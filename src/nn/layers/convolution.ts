@@ -1,11 +1,11 @@
 // Convolutions, over inputs whose last axis is the channels.
 
-import { oneOf, optionsOf, repeated } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import type { TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import type { Variable } from '../../core/variable.js';
 import type { Extent } from '../../ops/windows.js';
+import { oneOf, optionsOf, repeated } from '../../protocol/arguments.js';
 import type { Shape } from '../../protocol/shape.js';
 import { invalid } from '../../protocol/status.js';
 import { Layer } from '../module.js';

@@ -1,13 +1,13 @@
 // Batch, layer and RMS normalisation, each with a scale for every feature of the last axis.
 
-import { finiteOf, optionsOf, shareOf } from '../../core/arguments.js';
 import { withRecorders } from '../../core/dispatch.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { checkRank, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import type { Variable } from '../../core/variable.js';
 import type { NormalizationOptions } from '../../ops/normalization.js';
 import { where } from '../../ops/selection.js';
+import { finiteOf, optionsOf, shareOf } from '../../protocol/arguments.js';
 import { indicesUpTo } from '../../protocol/shape.js';
 import { ones, zeros } from '../initializers.js';
 import { isFrozen, Layer, type CallOptions } from '../module.js';

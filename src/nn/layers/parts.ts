@@ -1,12 +1,12 @@
 // What the layers are made of.
 
-import { checkFunction, integerOf, oneOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { asFloat, checkRank, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
 import type { Variable } from '../../core/variable.js';
 import { variable } from '../../ops/creation.js';
+import { checkFunction, integerOf, oneOf } from '../../protocol/arguments.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { glorotUniform, zeros, type Initializer } from '../initializers.js';

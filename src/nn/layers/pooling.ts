@@ -1,8 +1,8 @@
 // Pools, over inputs whose last axis is the channels.
 
-import { optionsOf } from '../../core/arguments.js';
 import { checkRank } from '../../core/operands.js';
 import type { Extent } from '../../ops/windows.js';
+import { optionsOf } from '../../protocol/arguments.js';
 import { indicesUpTo } from '../../protocol/shape.js';
 import type { Layer } from '../module.js';
 import { stateless } from './basic.js';

@@ -1,7 +1,6 @@
 // LSTM and GRU, with Keras's weights and order of gates. Each is one `scan`, so no length is unrolled.
 
-import { listOf, optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { asCondition, asFloat, type TensorLike } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
@@ -9,12 +8,13 @@ import { tidy } from '../../core/tidy.js';
 import type { Variable } from '../../core/variable.js';
 import { zeros } from '../../ops/creation.js';
 import { where } from '../../ops/selection.js';
+import { listOf, optionsOf } from '../../protocol/arguments.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { scan } from '../../trace/control-flow.js';
 import { glorotUniform, orthogonal, type Initializer } from '../initializers.js';
-import { ModuleCall } from '../module-call.js';
 import { Layer, type CallOptions } from '../module.js';
+import { ModuleCall } from '../module-call.js';
 import { inputOf, parameter, sizeNamed } from './parts.js';
 
 export interface RecurrentOptions {

@@ -1,8 +1,8 @@
-import { finiteOf, optionsOf } from '../../core/arguments.js';
 import { op } from '../../core/op.js';
 import { asFloat, checkRank, iota, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { concat } from '../../ops/joining.js';
+import { finiteOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid } from '../../protocol/status.js';
 
 export interface RotaryOptions {

@@ -1,4 +1,4 @@
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import { asTensor, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';

@@ -7,6 +7,7 @@ import { upload } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import type { Variable } from '../../core/variable.js';
+import { DTYPES } from '../../protocol/dtype.js';
 
 /** Makes a new tensor of what a handle held at the checkpoint. */
 export type Remake = (handle: Handle) => Tensor;
@@ -57,7 +58,7 @@ export class Checkpoint {
   restore(): Remake {
     const remake: Remake = (handle) => {
       const { dtype, shape } = handle;
-      const data = new (dtype === 'float32' ? Float32Array : Int32Array)(this.#bytes.get(handle)!.slice(0));
+      const data = new DTYPES[dtype].DeviceArray(this.#bytes.get(handle)!.slice(0));
       return onDevice(successorOf(handle.device), () => upload({ dtype, shape, data }));
     };
     for (const [variable, handle] of this.#variables)

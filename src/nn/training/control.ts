@@ -1,7 +1,7 @@
 // Pausing and aborting a run.
 
-import { checkSignal } from '../../core/arguments.js';
 import { underSignal } from '../../core/cancellation.js';
+import { checkSignal } from '../../protocol/arguments.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 
 export class Control {

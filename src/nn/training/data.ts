@@ -1,6 +1,5 @@
 // Where the batches of an epoch come from: rows of tensors on the device, or an iterable.
 
-import { integerOf } from '../../core/arguments.js';
 import { leavesOf, tensorsIn, type Nested } from '../../core/nested.js';
 import { asTensor, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
@@ -8,6 +7,7 @@ import { dispose, keep, tidy } from '../../core/tidy.js';
 import { isTyped } from '../../core/values.js';
 import { range } from '../../ops/creation.js';
 import { randomUniformInt } from '../../ops/random.js';
+import { integerOf } from '../../protocol/arguments.js';
 import { INT32_MAX } from '../../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 

@@ -1,8 +1,8 @@
-import { finiteOf, integerOf, optionsOf } from '../../core/arguments.js';
 import type { Handle } from '../../core/handle.js';
 import { Tensor } from '../../core/tensor.js';
 import { dispose, keep } from '../../core/tidy.js';
 import { assignAll, type Update, type Variable } from '../../core/variable.js';
+import { finiteOf, integerOf, optionsOf } from '../../protocol/arguments.js';
 import type { Remake } from './checkpoint.js';
 
 export interface EarlyStoppingOptions {

@@ -1,6 +1,6 @@
-import { optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import type { Tensor } from '../../core/tensor.js';
+import { optionsOf } from '../../protocol/arguments.js';
 import { Control } from './control.js';
 import { feedOf, type Data } from './data.js';
 import {

@@ -1,8 +1,8 @@
 // The training loop, as its user sees it.
 
-import { checkFunction, integerOf, optionsOf } from '../../core/arguments.js';
-import { checking } from '../../core/op.js';
+import { checking } from '../../core/naming-errors.js';
 import type { Tensor } from '../../core/tensor.js';
+import { checkFunction, integerOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import { Optimizer } from '../optimizer.js';
 import type { Data } from './data.js';

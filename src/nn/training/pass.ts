@@ -1,10 +1,9 @@
 // One pass over the data: a jitted step for each batch, with a few in flight, and the means of their scores.
 
-import { checkFunction } from '../../core/arguments.js';
 import { callSite } from '../../core/call-site.js';
 import { withContext } from '../../core/dispatch.js';
+import { checking } from '../../core/naming-errors.js';
 import { mapLeaves } from '../../core/nested.js';
-import { checking } from '../../core/op.js';
 import { asFloat } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
@@ -12,6 +11,7 @@ import { tracing } from '../../core/tracing.js';
 import type { Variable } from '../../core/variable.js';
 import { withCount } from '../../ops/counting.js';
 import { stack } from '../../ops/joining.js';
+import { checkFunction } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import { jit, type Jitted } from '../../trace/jit.js';
 import type { Capture, Trace } from '../../trace/trace.js';

@@ -1,6 +1,7 @@
+import { isBool } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { broadcastLayout } from '../../../worker/layout.js';
-import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
+import type { Operand, PrimitiveKernel } from '../../kernel.js';
+import { broadcastLayout } from '../../layout.js';
 import { ATTENDING_QUERIES, Mask, TILES_PER_CARRY } from '../assembly/codes.js';
 import { doubles, floatWord, type Lowered } from '../job.js';
 
@@ -18,7 +19,7 @@ export function attention({
   const [[batch, heads, queries, depth], [, keyHeads, keys]] = [q.shape, k.shape];
   const masking = mask
     ? [
-        mask.dtype === 'bool' ? Mask.bool : Mask.float32,
+        isBool(mask.dtype) ? Mask.bool : Mask.float32,
         mask.storage,
         ...broadcastLayout(mask, [batch, heads, queries, keys]).strides,
       ]

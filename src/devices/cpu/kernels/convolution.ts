@@ -1,10 +1,9 @@
 // Convolution and its gradients as matrix products. The patches of a padded image are strides, so they are never stored.
 
-import type { Pair, Window } from '../../../protocol/kernels.js';
+import type { Pair, Window } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { denseLayout, regionLayout } from '../../../worker/layout.js';
-import type { Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
-import { denseOperand } from '../../../worker/value.js';
+import { denseOperand, type Operand, type PrimitiveKernel, type Storage } from '../../kernel.js';
+import { denseLayout, regionLayout } from '../../layout.js';
 import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { inOrder, type Lowered } from '../job.js';
 import { place, withEpilogue, zeros } from './elementwise.js';

@@ -1,9 +1,9 @@
 // Kernels that are a fused expression and nothing more.
 
 import { sizeOf } from '../../../protocol/shape.js';
-import type { Expression, PlaceKernel, Storage } from '../../../worker/plan.js';
+import type { Expression, PlaceKernel, Storage } from '../../kernel.js';
 import { BLOCK } from '../assembly/codes.js';
-import { inOrder, layoutWords, type Lowered } from '../job.js';
+import { inOrder, layoutWords, WORD_BYTES, type Lowered } from '../job.js';
 import { compileExpression } from './expression.js';
 
 export function map(expression: Expression, head?: Storage): Lowered {
@@ -28,7 +28,7 @@ export function place({ expression, destination, shift }: Omit<PlaceKernel, 'kin
 
 export function zeros(storage: Storage): Lowered {
   const terms = [{ kind: 'constant', dtype: 'int32', value: 0 }] as const;
-  return map({ shape: [storage.bytes / 4], terms, stores: [{ term: 0, storage }] });
+  return map({ shape: [storage.bytes / WORD_BYTES], terms, stores: [{ term: 0, storage }] });
 }
 
 /** Has a kernel write into one of its epilogue's stores, and then runs the epilogue there in place. */

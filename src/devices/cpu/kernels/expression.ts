@@ -1,9 +1,11 @@
 // Compiles a fused expression to the instructions of assembly/expression.ts.
 
-import type { DType } from '../../../protocol/dtype.js';
+import { isBool, isFloat, type DType } from '../../../protocol/dtype.js';
+import type { ElementwiseOp } from '../../../protocol/primitives/elementwise.js';
+import type { OpOn } from '../../../protocol/primitives/index.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { isContiguous } from '../../../worker/layout.js';
-import type { Expression, Storage, Term } from '../../../worker/plan.js';
+import type { Expression, Storage, Term } from '../../kernel.js';
+import { isContiguous } from '../../layout.js';
 import { Opcode, REGISTER_BYTES } from '../assembly/codes.js';
 import { Address, floatWord, layoutWords, type Word } from '../job.js';
 
@@ -27,11 +29,15 @@ const CHEAP_OPS = new Set<string>(['Add', 'Sub', 'Mul', 'Neg', 'Relu', 'Less', '
 const NS_PER_ELEMENT = { cheap: 0.15, other: 0.8 };
 
 function opcodeOf({ op, dtype }: Term & { kind: 'apply' }, from: DType): Opcode | undefined {
-  const isFloat = from === 'float32';
-  if (op !== 'Cast') return (isFloat ? undefined : Opcode[`${op}Int` as keyof typeof Opcode]) ?? Opcode[op];
-  if (dtype === 'bool') return isFloat ? Opcode.ToBool : Opcode.ToBoolInt;
-  if (dtype === 'float32') return Opcode.ToFloat;
-  return isFloat ? Opcode.ToInt : undefined;
+  const fromFloat = isFloat(from);
+  if (op !== 'Cast')
+    return (
+      (fromFloat ? undefined : Opcode[`${op}Int` as keyof typeof Opcode]) ??
+      Opcode[op as Exclude<ElementwiseOp & OpOn<'cpu'>, 'Cast'>]
+    );
+  if (isBool(dtype)) return fromFloat ? Opcode.ToBool : Opcode.ToBoolInt;
+  if (isFloat(dtype)) return Opcode.ToFloat;
+  return fromFloat ? Opcode.ToInt : undefined;
 }
 
 /** The index of the last term that reads each. What is stored or is the result is read after them all. */
@@ -72,7 +78,7 @@ export function compileExpression(expression: Expression, { head, isAligned }: S
   const operandOf = (term: Term, index: number): Word => {
     switch (term.kind) {
       case 'constant':
-        return fixed([term.dtype === 'float32' ? floatWord(term.value) : term.value], ONE_ELEMENT);
+        return fixed([isFloat(term.dtype) ? floatWord(term.value) : term.value], ONE_ELEMENT);
       case 'position':
         return computed(index, Opcode.Position, 0, layoutWords(term.layout));
       case 'head':
@@ -83,9 +89,9 @@ export function compileExpression(expression: Expression, { head, isAligned }: S
       }
       case 'load': {
         const { storage, layout } = term;
-        if (isContiguous(layout)) return new Address(storage, layout.offset);
+        if (isContiguous(layout)) return new Address(storage, term.dtype, layout.offset);
         if (layout.strides.every((stride) => stride === 0))
-          return fixed(new Address(storage, layout.offset), ONE_ELEMENT);
+          return fixed(new Address(storage, term.dtype, layout.offset), ONE_ELEMENT);
         work += NS_PER_ELEMENT.cheap;
         return computed(index, Opcode.Load, storage, layoutWords(layout));
       }

@@ -1,8 +1,8 @@
 // Finds the start of an epilogue that a kernel can do by itself; see assembly/finish.ts.
 
 import { sizeOf } from '../../../protocol/shape.js';
-import { collapse } from '../../../worker/layout.js';
-import type { Expression, Storage, Term } from '../../../worker/plan.js';
+import type { Expression, Storage, Term } from '../../kernel.js';
+import { collapse } from '../../layout.js';
 import { Address, floatWord, type Lowered, type Word } from '../job.js';
 import { withEpilogue } from './elementwise.js';
 
@@ -31,7 +31,7 @@ class Chain {
     const repeats = strides.slice(0, -1).every((stride) => stride === 0);
     if (!repeats || shape.at(-1) !== channels || strides.at(-1) !== 1) return 0;
     this.end = user;
-    return new Address(term.storage, offset);
+    return new Address(term.storage, term.dtype, offset);
   }
 
   /** `relu6(x)` is `where(6 <= x, 6, relu(x))`. */

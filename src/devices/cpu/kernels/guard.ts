@@ -1,5 +1,5 @@
 import { FLOAT32_MAX } from '../../../protocol/dtype.js';
-import type { Checked, GuardKernel } from '../../../worker/plan.js';
+import type { Checked, GuardKernel } from '../../kernel.js';
 import { floatWord, type Job, type Lowered } from '../job.js';
 
 const checking = ({ storage, size, index }: Checked, limit: number): Job => ({

@@ -1,7 +1,8 @@
 // Turns a kernel of the plan into jobs.
 
-import type { KernelOp } from '../../../protocol/kernels.js';
-import type { Kernel, PrimitiveKernel } from '../../../worker/plan.js';
+import type { OpOn } from '../../../protocol/primitives/index.js';
+import type { KernelOp } from '../../../protocol/primitives/kernels.js';
+import type { Kernel, PrimitiveKernel } from '../../kernel.js';
 import type { Lowered } from '../job.js';
 import { attention } from './attention.js';
 import { convolution } from './convolution.js';
@@ -14,7 +15,9 @@ import { reduce } from './reduce.js';
 import { argSort, crossEntropy, normalize, scan, softmax } from './rows.js';
 import { avgPool, maxPool, maxPoolGrad } from './windows.js';
 
-const primitives: { [O in KernelOp]: (kernel: PrimitiveKernel<O>, threads: number) => Lowered | undefined } =
+type Supported = KernelOp & OpOn<'cpu'>;
+
+const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, threads: number) => Lowered | undefined } =
   {
     ArgSort: argSort,
     Attention: attention,
@@ -41,7 +44,7 @@ const primitives: { [O in KernelOp]: (kernel: PrimitiveKernel<O>, threads: numbe
     Softmax: softmax,
   };
 
-const lowerPrimitive = <O extends KernelOp>(
+const lowerPrimitive = <O extends Supported>(
   kernel: PrimitiveKernel<O>,
   threads: number,
 ): Lowered | undefined => primitives[kernel.op](kernel, threads);
@@ -58,6 +61,7 @@ export function lower(kernel: Kernel, threads: number): Lowered | undefined {
     case 'guard':
       return guard(kernel);
     case 'primitive':
-      return lowerPrimitive(kernel, threads);
+      // The page sends a device no primitive that it lacks a kernel for.
+      return lowerPrimitive(kernel as PrimitiveKernel<Supported>, threads);
   }
 }

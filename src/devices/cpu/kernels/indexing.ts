@@ -1,6 +1,7 @@
+import { deviceBytes, isFloat } from '../../../protocol/dtype.js';
+import { indexingExtents } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { indexingExtents } from '../../../protocol/kernels.js';
-import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
 import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { doubles, type Job, type Lowered, type Word } from '../job.js';
 
@@ -41,18 +42,18 @@ export function scatterAdd({
 }: PrimitiveKernel<'ScatterAdd'>): Lowered {
   const { outer, length, inner, count } = indexingExtents(output, indices, attrs);
   const units = sizeOf(output.shape) / (length * inner);
-  const isFloat = output.dtype === 'float32';
-  const args = [updates.storage, indices.storage, output.storage, outer, length, inner, count, isFloat];
+  const areFloats = isFloat(output.dtype);
+  const args = [updates.storage, indices.storage, output.storage, outer, length, inner, count, areFloats];
   const adding = (places: Word, totals: Word): Job => ({
     kernel: 'scatterAdd',
     units,
     work: units * count * (4 + inner / 4),
     args: [...args, places, totals],
   });
-  if (!isFloat || count <= LONGEST_SERIAL_RUN) return { jobs: [adding(0, 0)] };
+  if (!areFloats || count <= LONGEST_SERIAL_RUN) return { jobs: [adding(0, 0)] };
 
   const batches = units / outer;
-  const places = new Storage(batches * length * 4);
+  const places = new Storage(batches * length * deviceBytes('int32'));
   const totals = doubles(units * Math.floor(count / LONGEST_SERIAL_RUN) * inner);
   const finding: Job = {
     kernel: 'findCrowdedRows',

@@ -1,8 +1,8 @@
 // Cuts matrix products into tiles. The order of each sum depends only on the shapes, never on the count of threads.
 
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
-import { broadcastLayout, collapse, denseLayout, type Layout } from '../../../worker/layout.js';
-import type { Expression, Operand, PrimitiveKernel, Storage } from '../../../worker/plan.js';
+import type { Expression, Operand, PrimitiveKernel, Storage } from '../../kernel.js';
+import { broadcastLayout, collapse, denseLayout, type Layout } from '../../layout.js';
 import { CACHED_ELEMENTS, TILE } from '../assembly/codes.js';
 import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
 import { withEpilogue } from './elementwise.js';
@@ -33,7 +33,7 @@ export const transposed = (matrices: Matrices): Matrices => ({
 });
 
 const structOf = ({ storage, offset = 0, batches, rows, columns }: Matrices): Word => [
-  new Address(storage, offset),
+  new Address(storage, 'float32', offset),
   layoutWords(batches),
   layoutWords(rows),
   layoutWords(columns),

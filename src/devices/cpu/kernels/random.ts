@@ -1,5 +1,5 @@
 import { sizeOf } from '../../../protocol/shape.js';
-import type { PrimitiveKernel } from '../../../worker/plan.js';
+import type { PrimitiveKernel } from '../../kernel.js';
 import { Distribution } from '../assembly/codes.js';
 import type { Lowered } from '../job.js';
 

@@ -1,8 +1,8 @@
 // Reductions. A long one is cut into parts by its shape alone, so the count of threads never changes a result.
 
-import { INT32_MAX, INT32_MIN, type DType } from '../../../protocol/dtype.js';
-import { denseLayout } from '../../../worker/layout.js';
-import type { Expression, ReduceKernel, Storage } from '../../../worker/plan.js';
+import { INT32_MAX, INT32_MIN, isFloat, type DType } from '../../../protocol/dtype.js';
+import type { Expression, ReduceKernel, Storage } from '../../kernel.js';
+import { denseLayout } from '../../layout.js';
 import { BLOCK, Opcode } from '../assembly/codes.js';
 import { floats, floatWord, inOrder, type Lowered } from '../job.js';
 import { compileExpression } from './expression.js';
@@ -33,18 +33,18 @@ export function loaded(storage: Storage, dtype: DType, size: number): Expression
 export function reduce(reduction: Reduction): Lowered {
   const { op, expression, outer, length, inner, output } = reduction;
   const { dtype } = expression.terms[expression.result!];
-  const isFloat = dtype === 'float32';
+  const areFloats = isFloat(dtype);
   const { struct, work } = compileExpression(expression);
   const strips = Math.ceil(inner / BLOCK);
   if (op === 'ArgMax' || op === 'ArgMin') {
-    const args = [struct, isFloat, op === 'ArgMax', length, output, inner];
+    const args = [struct, areFloats, op === 'ArgMax', length, output, inner];
     return { jobs: [{ kernel: 'findBest', units: outer * strips, work: 4 * work, args }] };
   }
 
   const [name, float, int] = FOLDS[op];
   const fold = [
     struct,
-    ...(isFloat ? [Opcode[name], floatWord(float)] : [Opcode[`${name}Int`], int]),
+    ...(areFloats ? [Opcode[name], floatWord(float)] : [Opcode[`${name}Int`], int]),
     length,
   ];
   if (inner === 1 && length <= BLOCK) {

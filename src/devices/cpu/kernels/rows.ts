@@ -1,7 +1,8 @@
 // Kernels that work on each row, or each line, alone.
 
+import { isFloat } from '../../../protocol/dtype.js';
 import { aroundAxis, sizeOf } from '../../../protocol/shape.js';
-import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
 import { BLOCK, Scan } from '../assembly/codes.js';
 import type { Job, KernelName, Lowered, Word } from '../job.js';
 
@@ -50,7 +51,7 @@ export function argSort({ inputs: [x], outputs: [output], attrs }: PrimitiveKern
     ...scratch,
     length,
     attrs.count,
-    x.dtype === 'float32',
+    isFloat(x.dtype),
     attrs.descending,
   ];
   return {
@@ -66,16 +67,7 @@ export function scan({
   attrs,
 }: PrimitiveKernel<keyof typeof Scan>): Lowered {
   const { outer, length, inner } = aroundAxis(y.shape, attrs.axis);
-  const args = [
-    a.storage,
-    b.storage,
-    y.storage,
-    length,
-    inner,
-    Scan[op],
-    y.dtype === 'float32',
-    attrs.reverse,
-  ];
+  const args = [a.storage, b.storage, y.storage, length, inner, Scan[op], isFloat(y.dtype), attrs.reverse];
   return {
     jobs: [{ kernel: 'scan', units: outer * Math.ceil(inner / BLOCK), work: 2 * sizeOf(y.shape), args }],
   };

@@ -1,8 +1,9 @@
 // Pooling and depthwise convolution, whose products would be one column wide.
 
-import type { Window } from '../../../protocol/kernels.js';
+import { deviceBytes } from '../../../protocol/dtype.js';
+import type { Window } from '../../../protocol/primitives/kernels.js';
 import { sizeOf, type Shape } from '../../../protocol/shape.js';
-import type { Expression, PrimitiveKernel, Storage } from '../../../worker/plan.js';
+import type { Expression, PrimitiveKernel, Storage } from '../../kernel.js';
 import { Sliding } from '../assembly/codes.js';
 import { doubles, floats, inOrder, type Job, type Lowered, type Word } from '../job.js';
 import type { ConvolutionKernel } from './convolution.js';
@@ -110,7 +111,10 @@ export function depthwiseGradient(
   const [{ shape, storage: first }, { storage: second }] = inputs;
   if (op === 'Conv2DInputGrad')
     return { jobs: [slide(op, window, shape, [output, first, second], sizeOf(window.output))] };
-  const [parts, weights] = [Math.ceil((shape[0] * sizeOf(window.output)) / PART_PIXELS), output.bytes / 4];
+  const [parts, weights] = [
+    Math.ceil((shape[0] * sizeOf(window.output)) / PART_PIXELS),
+    output.bytes / deviceBytes('float32'),
+  ];
   const partials = floats(parts * weights);
   return inOrder(
     { jobs: [slide('Conv2DFilterGrad', window, shape, [first, second, partials], PART_PIXELS)] },

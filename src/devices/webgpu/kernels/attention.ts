@@ -7,11 +7,12 @@ import merge from '../../../../shaders/attention/merge.wgsl';
 import queryGradient from '../../../../shaders/attention/query-gradient.wgsl';
 import scores from '../../../../shaders/attention/scores.wgsl';
 import decay from '../../../../shaders/rows/decay.wgsl';
-import type { Attention } from '../../../protocol/kernels.js';
+import { isBool } from '../../../protocol/dtype.js';
 import type { ShaderFile } from '../../../protocol/packs.js';
+import type { Attention } from '../../../protocol/primitives/kernels.js';
 import { bytesOf, sizeOf } from '../../../protocol/shape.js';
-import { broadcastLayout } from '../../../worker/layout.js';
-import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
+import { broadcastLayout } from '../../layout.js';
 import { ceilDiv, wgslType, type Dispatch, type Shader } from '../shader.js';
 import { forEach } from './each.js';
 import type { Lowered, Tuning } from './tuning.js';
@@ -86,7 +87,7 @@ class Problem {
     if (this.#mask) shader.read('mask', this.#mask.storage, wgslType(this.#mask.dtype));
     const masked = !this.#mask
       ? 'score'
-      : this.#mask.dtype === 'bool'
+      : isBool(this.#mask.dtype)
         ? 'select(-infinity(), score, mask[at] != 0)'
         : 'score + mask[at]';
     shader.ints({ mask_batch, mask_head, mask_query, mask_key });

@@ -1,7 +1,7 @@
 import checkSource from '../../../../shaders/check.wgsl';
 import guardSource from '../../../../shaders/guard.wgsl';
 import { indicesUpTo, sizeOf } from '../../../protocol/shape.js';
-import type { GuardKernel, PrimitiveKernel } from '../../../worker/plan.js';
+import type { GuardKernel, PrimitiveKernel } from '../../kernel.js';
 import { ceilDiv, Shader } from '../shader.js';
 import { forEach } from './each.js';
 import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';

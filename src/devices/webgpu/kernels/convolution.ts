@@ -1,9 +1,9 @@
 // Convolution and both of its gradients, as products of image patches with a matrix. Each group is a batch.
 
 import patchesSource from '../../../../shaders/gemm/patches.wgsl';
-import type { Convolution, Pair } from '../../../protocol/kernels.js';
+import type { Convolution, Pair } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
+import type { Operand, PrimitiveKernel } from '../../kernel.js';
 import { line, stridedFactor, type Factor } from './factors.js';
 import { multiply } from './gemm.js';
 import type { Lowered, Tuning } from './tuning.js';

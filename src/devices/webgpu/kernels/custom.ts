@@ -2,7 +2,7 @@
 
 import frame from '../../../../shaders/custom.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type PrimitiveKernel } from '../../kernel.js';
 import { ceilDiv, wgslType, type Dispatch } from '../shader.js';
 import { WORK_PER_ELEMENT, type Lowered } from './tuning.js';
 

@@ -1,12 +1,12 @@
 // The three forms of convolution where each group has one input channel.
 
+import forward from '../../../../shaders/window/depthwise.wgsl';
 import filterGradient from '../../../../shaders/window/depthwise-filter-gradient.wgsl';
 import inputGradient from '../../../../shaders/window/depthwise-input-gradient.wgsl';
-import forward from '../../../../shaders/window/depthwise.wgsl';
 import geometry from '../../../../shaders/window/geometry.wgsl';
 import { INT32_MAX } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { Storage } from '../../../worker/plan.js';
+import { Storage } from '../../kernel.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import type { ConvolutionKernel } from './convolution.js';
 import { forEach, widthFor } from './each.js';

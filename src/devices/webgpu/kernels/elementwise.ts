@@ -1,7 +1,7 @@
 // Kernels that are a fused expression and nothing more.
 
 import { sizeOf } from '../../../protocol/shape.js';
-import type { MapKernel, PlaceKernel } from '../../../worker/plan.js';
+import type { MapKernel, PlaceKernel } from '../../kernel.js';
 import { wgslType } from '../shader.js';
 import { forEach } from './each.js';
 import { defineExpression, workOf } from './expression.js';

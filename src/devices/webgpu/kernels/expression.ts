@@ -2,11 +2,11 @@
 // the arithmetic is one scalar function, which is applied to each lane.
 
 import { indicesUpTo, sizeOf } from '../../../protocol/shape.js';
-import { isDense } from '../../../worker/layout.js';
-import type { Expression, Term } from '../../../worker/plan.js';
+import type { Expression, Term } from '../../kernel.js';
+import { isDense } from '../../layout.js';
 import { wgslType, type Shader, type Width } from '../shader.js';
 import { positionCode, quadAccess } from './positions.js';
-import { scalarOps, workOfOp } from './scalar-ops.js';
+import { scalarOp, workOfOp } from './scalar-ops.js';
 import { WORK_PER_ELEMENT } from './tuning.js';
 
 const LANES = indicesUpTo(4);
@@ -36,7 +36,7 @@ export function defineExpression(shader: Shader, expression: Expression, width: 
       arithmetic += `let t${i} = ${shader.param(`constant${i}`, term.dtype, term.value)};\n`;
     } else if (term.kind === 'apply') {
       const context = { shader, from: terms[term.args[0]].dtype, to: term.dtype };
-      arithmetic += `let t${i} = ${scalarOps[term.op](
+      arithmetic += `let t${i} = ${scalarOp(term.op)(
         term.args.map((arg) => `t${arg}`),
         context,
       )};\n`;

@@ -6,7 +6,7 @@ import tiles from '../../../../shaders/gemm/tiles.wgsl';
 import untiledSource from '../../../../shaders/gemm/untiled.wgsl';
 import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import { Storage, type Expression } from '../../../worker/plan.js';
+import { Storage, type Expression } from '../../kernel.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach, shaderOfWidth, widthFor } from './each.js';
 import { defineExpression } from './expression.js';

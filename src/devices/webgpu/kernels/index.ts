@@ -1,7 +1,8 @@
 // Turns a kernel of the plan into dispatches.
 
-import type { KernelOp } from '../../../protocol/kernels.js';
-import type { Kernel, PrimitiveKernel } from '../../../worker/plan.js';
+import type { OpOn } from '../../../protocol/primitives/index.js';
+import type { KernelOp } from '../../../protocol/primitives/kernels.js';
+import type { Kernel, PrimitiveKernel } from '../../kernel.js';
 import { attention, attentionGrad } from './attention.js';
 import { check, guard } from './check.js';
 import { conv2d, conv2dFilterGrad, conv2dInputGrad } from './convolution.js';
@@ -18,7 +19,9 @@ import { scan } from './scan.js';
 import { argSort } from './sort.js';
 import type { Lowered, Tuning } from './tuning.js';
 
-const primitives: { [O in KernelOp]: (kernel: PrimitiveKernel<O>, tuning: Tuning) => Lowered } = {
+type Supported = KernelOp & OpOn<'webgpu'>;
+
+const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, tuning: Tuning) => Lowered } = {
   ArgSort: argSort,
   Attention: attention,
   AttentionGrad: attentionGrad,
@@ -44,7 +47,7 @@ const primitives: { [O in KernelOp]: (kernel: PrimitiveKernel<O>, tuning: Tuning
   Softmax: softmax,
 };
 
-const lowerPrimitive = <O extends KernelOp>(kernel: PrimitiveKernel<O>, tuning: Tuning): Lowered =>
+const lowerPrimitive = <O extends Supported>(kernel: PrimitiveKernel<O>, tuning: Tuning): Lowered =>
   primitives[kernel.op](kernel, tuning);
 
 export function lower(kernel: Kernel, tuning: Tuning, guarded: boolean): Lowered {
@@ -58,6 +61,7 @@ export function lower(kernel: Kernel, tuning: Tuning, guarded: boolean): Lowered
     case 'guard':
       return guard(kernel, tuning);
     case 'primitive':
-      return lowerPrimitive(kernel, tuning);
+      // The page sends a device no primitive that it lacks a kernel for.
+      return lowerPrimitive(kernel as PrimitiveKernel<Supported>, tuning);
   }
 }

@@ -1,13 +1,13 @@
-import crowdedRow from '../../../../shaders/indexing/crowded-row.wgsl';
 import gatherSource from '../../../../shaders/gather.wgsl';
+import crowdedRow from '../../../../shaders/indexing/crowded-row.wgsl';
 import scatterAddSource from '../../../../shaders/indexing/scatter-add.wgsl';
 import segmentStarts from '../../../../shaders/indexing/segment-starts.wgsl';
 import sumBlocks from '../../../../shaders/indexing/sum-blocks.wgsl';
 import updatesSource from '../../../../shaders/indexing/updates.wgsl';
-import { indexingExtents } from '../../../protocol/kernels.js';
 import type { ShaderFile } from '../../../protocol/packs.js';
+import { indexingExtents } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type PrimitiveKernel } from '../../kernel.js';
 import { wgslType, type Dispatch, type Shader } from '../shader.js';
 import { forEach, widthFor, type Range } from './each.js';
 import { sortRows } from './sort.js';

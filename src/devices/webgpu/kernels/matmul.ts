@@ -1,6 +1,6 @@
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
-import { broadcastLayout, type Layout } from '../../../worker/layout.js';
-import type { Operand, PrimitiveKernel } from '../../../worker/plan.js';
+import type { Operand, PrimitiveKernel } from '../../kernel.js';
+import { broadcastLayout, type Layout } from '../../layout.js';
 import { line, stridedFactor, type Factor } from './factors.js';
 import { multiply } from './gemm.js';
 import type { Lowered, Tuning } from './tuning.js';

@@ -2,7 +2,7 @@
 
 import sumPartsSource from '../../../../shaders/sum-parts.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import type { Expression, Storage } from '../../../worker/plan.js';
+import type { Expression, Storage } from '../../kernel.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach } from './each.js';
 import { defineExpression } from './expression.js';

@@ -1,20 +1,20 @@
 // Pooling and its gradients. A thread loops over a window, or over one part of a large one.
 
 import arithmetic from '../../../../shaders/arithmetic.wgsl';
+import average from '../../../../shaders/window/average.wgsl';
+import averagePool from '../../../../shaders/window/average-pool.wgsl';
 import averagePoolGradient from '../../../../shaders/window/average-pool-gradient.wgsl';
 import averagePoolMerge from '../../../../shaders/window/average-pool-merge.wgsl';
-import averagePool from '../../../../shaders/window/average-pool.wgsl';
-import average from '../../../../shaders/window/average.wgsl';
 import geometry from '../../../../shaders/window/geometry.wgsl';
+import maxPool from '../../../../shaders/window/max-pool.wgsl';
 import maxPoolGradient from '../../../../shaders/window/max-pool-gradient.wgsl';
 import maxPoolMerge from '../../../../shaders/window/max-pool-merge.wgsl';
-import maxPool from '../../../../shaders/window/max-pool.wgsl';
 import maximum from '../../../../shaders/window/maximum.wgsl';
 import partsSource from '../../../../shaders/window/parts.wgsl';
-import type { Pair } from '../../../protocol/kernels.js';
 import type { ShaderFile } from '../../../protocol/packs.js';
+import type { Pair } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
-import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type PrimitiveKernel } from '../../kernel.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach, widthFor } from './each.js';
 import { defineExpression } from './expression.js';

@@ -1,6 +1,6 @@
 // Generates the code that finds an element in a strided layout.
 
-import { collapse, type Layout } from '../../../worker/layout.js';
+import { collapse, type Layout } from '../../layout.js';
 import type { Shader } from '../shader.js';
 
 /** The position of the element with the row-major index `index`, which may also be a vector of indices. */

@@ -1,6 +1,6 @@
 import randomSource from '../../../../shaders/random.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import type { PrimitiveKernel } from '../../../worker/plan.js';
+import type { PrimitiveKernel } from '../../kernel.js';
 import { wgslType } from '../shader.js';
 import { forEach } from './each.js';
 import { includeLibrary } from './scalar-ops.js';

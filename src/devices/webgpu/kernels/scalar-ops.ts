@@ -3,9 +3,10 @@
 import arithmetic from '../../../../shaders/arithmetic.wgsl';
 import exponential from '../../../../shaders/exponential.wgsl';
 import trigonometry from '../../../../shaders/trigonometry.wgsl';
-import type { DType } from '../../../protocol/dtype.js';
-import type { ElementwiseOp } from '../../../protocol/elementwise.js';
+import { isBool, isFloat, type DType } from '../../../protocol/dtype.js';
 import type { ShaderFile } from '../../../protocol/packs.js';
+import type { ElementwiseOp } from '../../../protocol/primitives/elementwise.js';
+import type { OpOn } from '../../../protocol/primitives/index.js';
 import { wgslType, type Shader } from '../shader.js';
 
 /** The library files, each after those that it calls. */
@@ -38,15 +39,17 @@ function call(name: string, file?: ShaderFile): ScalarOp {
   return Object.assign(code, { file });
 }
 
+type Supported = ElementwiseOp & OpOn<'webgpu'>;
+
 const cast: ScalarOp = ([x], context) => {
-  if (context.to === 'float32') return `f32(${x})`;
-  if (context.from !== 'float32') return context.to === 'bool' ? `i32(${x} != 0)` : x;
-  return context.to === 'bool'
+  if (isFloat(context.to)) return `f32(${x})`;
+  if (!isFloat(context.from)) return isBool(context.to) ? `i32(${x} != 0)` : x;
+  return isBool(context.to)
     ? `i32(!${call('is_zero', arithmetic)([x], context)})`
     : call('float_to_int', arithmetic)([x], context);
 };
 
-export const scalarOps: Readonly<Record<ElementwiseOp, ScalarOp>> = {
+const SCALAR_OPS: Readonly<Record<Supported, ScalarOp>> = {
   Abs: call('abs'),
   Acos: call('safe_acos', trigonometry),
   Acosh: call('safe_acosh', exponential),
@@ -100,6 +103,8 @@ export const scalarOps: Readonly<Record<ElementwiseOp, ScalarOp>> = {
   Where: ([condition, a, b]) => `select(${b}, ${a}, ${condition} != 0)`,
 };
 
+export const scalarOp = (op: ElementwiseOp): ScalarOp => SCALAR_OPS[op as Supported];
+
 /** Roughly how many multiply-adds a function of each library file takes. */
 const WORK_BY_FILE = new Map<string | undefined, number>([
   [arithmetic, 4],
@@ -107,4 +112,4 @@ const WORK_BY_FILE = new Map<string | undefined, number>([
   [trigonometry, 64],
 ]);
 
-export const workOfOp = (op: ElementwiseOp): number => WORK_BY_FILE.get(scalarOps[op].file) ?? 0.5;
+export const workOfOp = (op: ElementwiseOp): number => WORK_BY_FILE.get(scalarOp(op).file) ?? 0.5;

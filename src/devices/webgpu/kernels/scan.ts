@@ -5,7 +5,7 @@ import lineSource from '../../../../shaders/scan/line.wgsl';
 import scanParts from '../../../../shaders/scan/scan-parts.wgsl';
 import type { ShaderFile } from '../../../protocol/packs.js';
 import { aroundAxis } from '../../../protocol/shape.js';
-import { Storage, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type PrimitiveKernel } from '../../kernel.js';
 import { ceilDiv, wgslType, type Dispatch, type Shader } from '../shader.js';
 import { forEach } from './each.js';
 import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';

@@ -1,10 +1,10 @@
 // A stable merge sort along rows.
 
 import mergeRuns from '../../../../shaders/indexing/merge-runs.wgsl';
-import sortedIndices from '../../../../shaders/indexing/sorted-indices.wgsl';
 import sortRuns from '../../../../shaders/indexing/sort-runs.wgsl';
+import sortedIndices from '../../../../shaders/indexing/sorted-indices.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
-import { Storage, type Operand, type PrimitiveKernel } from '../../../worker/plan.js';
+import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
 import { wgslType } from '../shader.js';
 import { forEach } from './each.js';
 import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';

@@ -1,7 +1,7 @@
 // What sets the families of kernels apart. A variant is a pure function of this and of the shapes.
 
 import type { KernelFamily } from '../../../protocol/devices.js';
-import type { Storage } from '../../../worker/plan.js';
+import type { Storage } from '../../kernel.js';
 import type { Dispatch } from '../shader.js';
 
 export interface Tuning {

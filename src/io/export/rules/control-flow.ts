@@ -1,4 +1,4 @@
-import type { RoutineOp } from '../../../protocol/routines.js';
+import type { RoutineOp } from '../../../protocol/primitives/routines.js';
 import type { Block, Value } from '../block.js';
 import { repeat, sweep } from './loops.js';
 import { drawsAt, drawsOfTurn } from './random.js';

@@ -1,6 +1,6 @@
 // A convolution and its gradients. On a CPU, TensorFlow lacks most kernels for groups and for dilation.
 
-import type { Convolution } from '../../../protocol/kernels.js';
+import type { Convolution } from '../../../protocol/primitives/kernels.js';
 import { sizeOf, type Shape } from '../../../protocol/shape.js';
 import type { Attributes, Block, Value } from '../block.js';
 import { imagesOf, isDilated, patchesOf, slidingAttrs } from './patches.js';

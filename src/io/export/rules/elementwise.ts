@@ -1,5 +1,6 @@
 import { INT32_MAX, INT32_MIN } from '../../../protocol/dtype.js';
-import type { ElementwiseOp } from '../../../protocol/elementwise.js';
+import type { ElementwiseOp } from '../../../protocol/primitives/elementwise.js';
+import type { CompositeOp } from '../../../protocol/primitives/index.js';
 import type { Block, Value } from '../block.js';
 import type { OpName } from '../operations.js';
 import { broadcast, MOST_BROADCAST_AXES } from './layout.js';
@@ -47,7 +48,7 @@ function saturated(block: Block, x: Value): Value {
   return block.op('SelectV2', [isTooLarge, INT32_MAX, block.cast(fitting, 'int32')]);
 }
 
-export const elementwiseRules: Rules<ElementwiseOp> = {
+export const elementwisePrimitives: Rules<Exclude<ElementwiseOp, CompositeOp>> = {
   Abs: as('Abs'),
   Acos: as('Acos'),
   Acosh: as('Acosh'),
@@ -68,8 +69,6 @@ export const elementwiseRules: Rules<ElementwiseOp> = {
   Round: as('Round'),
   Rsqrt: as('Rsqrt'),
   Sigmoid: as('Sigmoid'),
-  SigmoidSlope: ([x], { block }) =>
-    block.op('Mul', [block.op('Sigmoid', [x]), block.op('Sigmoid', [block.op('Neg', [x])])]),
   Sign: as('Sign'),
   Sin: as('Sin'),
   Sinh: as('Sinh'),

@@ -1,10 +1,10 @@
 // Reductions, running folds and sorting.
 
-import type { ReductionOp } from '../../../protocol/reductions.js';
+import type { ReductionOp } from '../../../protocol/primitives/reductions.js';
 import { aroundAxis } from '../../../protocol/shape.js';
 import type { Value } from '../block.js';
-import { sweep } from './loops.js';
 import { asNumbers } from './elementwise.js';
+import { sweep } from './loops.js';
 import { filled, KEEP_AXES, type Rule, type Rules } from './rule.js';
 
 const folding =

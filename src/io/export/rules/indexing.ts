@@ -1,6 +1,6 @@
 // The primitives that follow indices, and the checks.
 
-import { indexingExtents } from '../../../protocol/kernels.js';
+import { indexingExtents } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { Block, Value } from '../block.js';
 import { iota, isInRange, type Rules } from './rule.js';

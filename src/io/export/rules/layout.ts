@@ -1,8 +1,8 @@
 // The primitives that make values or rearrange them.
 
-import type { StorageOp } from '../../../protocol/primitives.js';
+import type { StorageOp } from '../../../protocol/primitives/storage.js';
+import type { Region, ViewOp } from '../../../protocol/primitives/views.js';
 import { sizeOf, type Shape, type Spec } from '../../../protocol/shape.js';
-import type { Region, ViewOp } from '../../../protocol/views.js';
 import type { Block, Value } from '../block.js';
 import { filled, fillOf, iota, type Rules } from './rule.js';
 

@@ -1,6 +1,6 @@
 // Windows as TensorFlow's kernels take them, and as gathered patches for those that its CPU kernels refuse.
 
-import type { Window } from '../../../protocol/kernels.js';
+import type { Window } from '../../../protocol/primitives/kernels.js';
 import { indicesUpTo, sizeOf, type Shape } from '../../../protocol/shape.js';
 import type { Attributes, Block, Value } from '../block.js';
 

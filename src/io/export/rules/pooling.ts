@@ -1,4 +1,4 @@
-import type { Window } from '../../../protocol/kernels.js';
+import type { Window } from '../../../protocol/primitives/kernels.js';
 import { sizeOf, type Shape } from '../../../protocol/shape.js';
 import type { Attributes, Block, Value } from '../block.js';
 import { imagesOf, isDilated, patchesOf, pixelsOf, slidingAttrs, tapsAlong } from './patches.js';

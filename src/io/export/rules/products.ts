@@ -1,6 +1,6 @@
 // Matrix products, and attention, which TensorFlow computes with its scores stored.
 
-import type { Attention } from '../../../protocol/kernels.js';
+import type { Attention } from '../../../protocol/primitives/kernels.js';
 import type { Shape } from '../../../protocol/shape.js';
 import type { Block, Value } from '../block.js';
 import { broadcast, MOST_BROADCAST_AXES } from './layout.js';

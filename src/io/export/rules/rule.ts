@@ -1,7 +1,7 @@
 // What the translation of a primitive is, and the ops that many of them are built from.
 
-import type { Attrs, Op } from '../../../protocol/primitives.js';
-import type { Routine } from '../../../protocol/routines.js';
+import type { Attrs, Op } from '../../../protocol/primitives/index.js';
+import type { Routine } from '../../../protocol/primitives/routines.js';
 import type { Shape, Spec } from '../../../protocol/shape.js';
 import type { Block, Value } from '../block.js';
 

@@ -1,0 +1,332 @@
+// TensorFlow's ops that make, shape, cut and index tensors.
+
+import { asTensor, checkRank, constant, iota } from '../../../core/operands.js';
+import type { Tensor } from '../../../core/tensor.js';
+import { shapesAgree, showShape, type PartialShape } from '../../../graph/partial-shape.js';
+import * as ops from '../../../ops/chainable.js';
+import { range } from '../../../ops/creation.js';
+import { concat, stack } from '../../../ops/joining.js';
+import { bandPart } from '../../../ops/linalg.js';
+import { where } from '../../../ops/selection.js';
+import { withChannelsLast } from '../../../ops/windows.js';
+import { axisOf, shapeOf } from '../../../protocol/arguments.js';
+import type { DType } from '../../../protocol/dtype.js';
+import { whole } from '../../../protocol/fields.js';
+import { invalid, show } from '../../../protocol/status.js';
+import {
+  always,
+  define,
+  likeInput,
+  unsupported,
+  type Gives,
+  type TfAttributes,
+  type TfOp,
+  type TfOps,
+} from './definition.js';
+import {
+  dependsOnValues,
+  knownDistance,
+  knownValues,
+  numberOf,
+  numbersOf,
+  pairsOf,
+  partlyKnown,
+} from './known.js';
+
+const MOST_PARTS = 2 ** 16;
+
+const int32 = always('int32');
+const integers = (values: number | readonly number[]): Tensor => asTensor(values, 'int32');
+const unchanged = define(1, ([x]) => x);
+
+const parts =
+  (count: string, input: number): Gives =>
+  (dtypes, attrs) =>
+    new Array<DType>(whole(0, MOST_PARTS)(count, attrs[count] as never)).fill(dtypes[input]);
+
+/** A gather checks its indices and so is never dead code, which one from a shape has to be. */
+function gather(x: Tensor, indices: Tensor, axis: number, batchDims = 0): Tensor {
+  const places = x.rank === 1 && x.dtype === 'int32' && batchDims === 0 ? knownValues(indices) : undefined;
+  const values = places && knownValues(x);
+  const picked = values && places.map((place) => values[place]);
+  if (!picked || picked.includes(undefined!)) return ops.gather(x, indices, axis, batchDims);
+  return ops.reshape(integers(picked), indices.shape);
+}
+
+/** An index, or the start of a block of known length, may be one that only the device knows, as a loop's counter is. */
+function stridedSlice([x, begin, end, strides]: readonly Tensor[], attrs: TfAttributes): Tensor {
+  const [fromStart, toEnd, ellipsis, added, dropped] = [
+    'begin',
+    'end',
+    'ellipsis',
+    'new_axis',
+    'shrink_axis',
+  ].map((name) => (attrs[`${name}_mask`] ?? 0) as number);
+  const marks = (mask: number, entry: number): boolean => ((mask >> entry) & 1) === 1;
+  const [starts, stops] = [[...partlyKnown(begin)], [...partlyKnown(end)]];
+  const steps = numbersOf('the strides', strides);
+  const takesAxis = starts.map((_, entry) => !marks(ellipsis | added, entry));
+  const skipped = x.rank - takesAxis.filter(Boolean).length;
+  let [source, axis] = [x, 0];
+  starts.forEach((start, entry) => {
+    const moves = takesAxis[entry] && Number.isNaN(start);
+    const isBlock = moves && !marks(fromStart | toEnd, entry) && steps[entry] > 0;
+    const length = marks(dropped, entry) ? 1 : isBlock ? knownDistance(begin, end, entry) : undefined;
+    if (moves && length !== undefined) {
+      const index = ops.slice(begin, entry, 1);
+      const first = where(ops.less(index, 0), ops.add(index, x.shape[axis]), index);
+      source = ops.gather(source, ops.add(first, iota(Math.max(length, 0))), axis);
+      [starts[entry], stops[entry]] = [0, length];
+    }
+    axis += marks(ellipsis, entry) ? skipped : Number(takesAxis[entry]);
+  });
+  const settled = (bounds: readonly number[], open: number): number[] =>
+    bounds.map((bound, entry) => {
+      if (!Number.isNaN(bound)) return bound;
+      if (marks(open | ellipsis | added | dropped, entry)) return 0;
+      throw dependsOnValues('the bounds of a slice');
+    });
+  const [first, last] = [settled(starts, fromStart), settled(stops, toEnd)];
+  return ops.stridedSlice(source, first, last, steps, fromStart, toEnd, ellipsis, added, dropped);
+}
+
+function pad([x, paddings, value]: readonly Tensor[]): Tensor {
+  const margins = pairsOf('the paddings', paddings);
+  const known = value ? knownValues(value) : [0];
+  if (known) return ops.pad(x, margins, known[0]);
+  return where(ops.pad(constant({ dtype: 'bool', shape: x.shape }, 1), margins), ops.pad(x, margins), value);
+}
+
+function spaceToDepth(images: Tensor, block: number): Tensor {
+  const [batch, height, width, channels] = images.shape;
+  const [rows, columns] = [height / block, width / block];
+  const blocks = ops.reshape(images, [batch, rows, block, columns, block * channels]);
+  return ops.reshape(ops.transpose(blocks, [0, 1, 3, 2, 4]), [
+    batch,
+    rows,
+    columns,
+    block * block * channels,
+  ]);
+}
+
+function reverseSequence([x, lengths]: readonly Tensor[], { seq_dim, batch_dim = 0 }: TfAttributes): Tensor {
+  const named = [batch_dim, seq_dim].map((axis) => axisOf(axis as number, x.rank));
+  const order = [...new Set([...named, ...x.shape.keys()])];
+  const [steps, ends] = [iota(x.shape[named[1]]), ops.expandDims(lengths, 1)];
+  const sources = where(ops.less(steps, ends), ops.sub(ops.sub(ends, 1), steps), steps);
+  const reversed = ops.gather(ops.transpose(x, order), sources, 1, 1);
+  return ops.transpose(
+    reversed,
+    order.map((_, axis) => order.indexOf(axis)),
+  );
+}
+
+/** A hash table is given as its keys and its values. */
+function lookup([keys, values, wanted, otherwise]: readonly Tensor[]): Tensor {
+  if (keys.size === 0) return ops.broadcastTo(otherwise, wanted.shape);
+  const order = ops.argSort(keys);
+  const sorted = ops.gather(keys, order);
+  const places = ops.reshape(
+    ops.minimum(ops.searchSorted(sorted, ops.flatten(wanted)), keys.size - 1),
+    wanted.shape,
+  );
+  const found = ops.gather(ops.gather(values, order), places);
+  return where(ops.equal(ops.gather(sorted, places), wanted), found, otherwise);
+}
+
+const isDiagonal = (rows: number, columns: number, above: number): Tensor =>
+  ops.equal(ops.add(ops.expandDims(iota(rows), 1), above), iota(columns));
+
+function oneDiagonal(k: Tensor | undefined): number {
+  const [low, high = low] = k ? numbersOf('k', k) : [0];
+  if (low !== high) throw unsupported('a band of several diagonals');
+  return low;
+}
+
+/** Spreads each row of `values` so that it lies along that diagonal of a matrix. */
+function alongDiagonal(values: Tensor, rows: number, columns: number, above: number): Tensor {
+  const places = ops.add(ops.expandDims(iota(rows), 1), Math.min(above, 0));
+  const spread = ops.gather(values, ops.clipByValue(places, 0, Math.max(values.shape.at(-1)! - 1, 0)), -1);
+  return ops.broadcastTo(spread, [...values.shape.slice(0, -1), rows, columns]);
+}
+
+const matrixDiag = define([1, 5], ([values, k, givenRows, givenColumns, rest]) => {
+  const [above, length] = [oneDiagonal(k), checkRank('the diagonal', values, 1, Infinity).shape.at(-1)!];
+  const given = [givenRows, givenColumns].map((size) => (size ? numberOf('the size', size) : -1));
+  const least = [length + Math.max(-above, 0), length + Math.max(above, 0)];
+  const [rows, columns] = given.map((size, i) =>
+    size >= 0 ? size : given[1 - i] >= 0 ? least[i] : Math.max(...least),
+  );
+  const others = rest ?? constant({ dtype: values.dtype, shape: [] }, 0);
+  return where(isDiagonal(rows, columns, above), alongDiagonal(values, rows, columns, above), others);
+});
+
+const matrixDiagPart = define([1, 3], ([x, k]) => {
+  const [above, [rows, columns]] = [oneDiagonal(k), checkRank('x', x, 2, Infinity).shape.slice(-2)];
+  const length = Math.min(rows + Math.min(above, 0), columns - Math.max(above, 0));
+  const places = ops.add(
+    ops.mul(iota(Math.max(length, 0)), columns + 1),
+    above < 0 ? -above * columns : above,
+  );
+  return ops.gather(ops.reshape(x, [...x.shape.slice(0, -2), rows * columns]), places, -1);
+});
+
+const matrixSetDiag = define([2, 3], ([x, values, k]) => {
+  const [above, [rows, columns]] = [oneDiagonal(k), checkRank('x', x, 2, Infinity).shape.slice(-2)];
+  return where(isDiagonal(rows, columns, above), alongDiagonal(values, rows, columns, above), x);
+});
+
+const withVersions = (name: string, op: TfOp): TfOps => ({
+  [name]: op,
+  [`${name}V2`]: op,
+  [`${name}V3`]: op,
+});
+
+export const arrayOps: TfOps = {
+  Identity: unchanged,
+  Snapshot: unchanged,
+  PlaceholderWithDefault: unchanged,
+  StopGradient: define(1, ([x]) => ops.stopGradient(x)),
+  PreventGradient: define(1, ([x]) => ops.stopGradient(x)),
+  CheckNumerics: define(1, ([x], { message }) => ops.checkNumerics(x, message as string)),
+  EnsureShape: define(1, ([x], { shape }) => {
+    if (shapesAgree(x.shape, shape as PartialShape)) return x;
+    throw invalid(`the shape must be ${showShape(shape as PartialShape)}, not ${show(x.shape)}`);
+  }),
+
+  Shape: define(1, ([x]) => integers(x.shape), int32),
+  ShapeN: define(
+    [1, Infinity],
+    (inputs) => inputs.map((x) => integers(x.shape)),
+    (dtypes) => dtypes.map(() => 'int32'),
+  ),
+  Size: define(1, ([x]) => integers(x.size), int32),
+  Rank: define(1, ([x]) => integers(x.rank), int32),
+  BroadcastArgs: define(2, (shapes) => {
+    const [a, b] = shapes.map((x) =>
+      constant({ dtype: 'int32', shape: shapeOf(numbersOf('a shape', x)) }, 0),
+    );
+    return integers(ops.add(a, b).shape);
+  }),
+
+  Fill: define(2, ([shape, value]) => ops.broadcastTo(value, numbersOf('the shape', shape)), likeInput(1)),
+  ZerosLike: define(1, ([x]) => ops.zerosLike(x)),
+  OnesLike: define(1, ([x]) => ops.onesLike(x)),
+  Range: define(3, (inputs) => {
+    const [start, limit, delta] = inputs.map((x) => numberOf('a bound of a range', x));
+    // Rounded as TensorFlow does it, which decides whether the last step is taken.
+    const count = Math.ceil(Math.fround(Math.fround(limit - start) / delta));
+    if (inputs[0].dtype === 'int32' || !Number.isFinite(count)) return range(start, limit, delta, 'int32');
+    return ops.add(ops.mul(ops.toFloat(iota(Math.max(count, 0))), delta), start);
+  }),
+  LinSpace: define(3, ([start, stop, num]) => {
+    const count = whole(1)('num', numberOf('num', num) as never);
+    return ops.add(start, ops.mul(iota(count), ops.div(ops.sub(stop, start), Math.max(count - 1, 1))));
+  }),
+  OneHot: define(
+    4,
+    ([indices, depth, on, off], { axis = -1 }) =>
+      ops.moveAxis(where(ops.oneHot(indices, numberOf('the depth', depth), 1, 0, 'bool'), on, off), -1, axis),
+    likeInput(2),
+  ),
+
+  Reshape: define(2, ([x, shape]) => ops.reshape(x, numbersOf('the shape', shape))),
+  BroadcastTo: define(2, ([x, shape]) => ops.broadcastTo(x, numbersOf('the shape', shape))),
+  ExpandDims: define(2, ([x, axis]) => ops.expandDims(x, numberOf('the axis', axis))),
+  Squeeze: define(1, ([x], { squeeze_dims = [] }) => ops.squeeze(x, squeeze_dims as number[])),
+  Transpose: define(2, ([x, order]) => ops.transpose(x, numbersOf('the order', order))),
+  InvertPermutation: define(1, ([x]) => {
+    const order = knownValues(x);
+    return order ? integers(order.map((_, axis) => order.indexOf(axis))) : ops.argSort(x);
+  }),
+  Tile: define(2, ([x, counts]) => ops.tile(x, numbersOf('the multiples', counts))),
+  ReverseV2: define(2, ([x, axes]) => ops.reverse(x, numbersOf('the axes', axes))),
+  ReverseSequence: define(2, reverseSequence),
+  Roll: define(3, ([x, shift, axes]) =>
+    ops.roll(x, numbersOf('the shift', shift), numbersOf('the axes', axes)),
+  ),
+  Pad: define(2, pad),
+  PadV2: define(3, pad),
+  MirrorPad: define(2, ([x, paddings], { mode }) =>
+    ops.mirrorPad(x, pairsOf('the paddings', paddings), String(mode).toLowerCase() as 'reflect'),
+  ),
+  SpaceToBatchND: define(3, ([x, block, paddings]) =>
+    ops.spaceToBatchND(x, numbersOf('the block', block), pairsOf('the paddings', paddings)),
+  ),
+  BatchToSpaceND: define(3, ([x, block, crops]) =>
+    ops.batchToSpaceND(x, numbersOf('the block', block), pairsOf('the crops', crops)),
+  ),
+  DepthToSpace: define(1, ([x], { block_size, data_format }) =>
+    ops.depthToSpace(x, block_size!, data_format as 'NHWC'),
+  ),
+  SpaceToDepth: define(1, ([x], { block_size, data_format = 'NHWC' }) =>
+    withChannelsLast(x, data_format, (images) => spaceToDepth(images, block_size!)),
+  ),
+
+  Pack: define([1, Infinity], (inputs, { axis }) => stack(inputs, axis)),
+  Unpack: define(
+    1,
+    ([x], { axis = 0, num }) => {
+      if (x.shape[axisOf(axis, x.rank)] === num) return ops.unstack(x, axis);
+      throw invalid(`shape ${show(x.shape)} does not have ${show(num)} slices along axis ${axis}`);
+    },
+    parts('num', 0),
+  ),
+  Concat: define([2, Infinity], ([axis, ...rest]) => concat(rest, numberOf('the axis', axis)), likeInput(1)),
+  ConcatV2: define([2, Infinity], (inputs) =>
+    concat(inputs.slice(0, -1), numberOf('the axis', inputs.at(-1)!)),
+  ),
+  Split: define(
+    2,
+    ([axis, x], { num_split }) => ops.split(x, num_split as number, numberOf('the axis', axis)),
+    parts('num_split', 1),
+  ),
+  SplitV: define(
+    3,
+    ([x, sizes, axis]) => ops.split(x, numbersOf('the sizes', sizes), numberOf('the axis', axis)),
+    parts('num_split', 0),
+  ),
+  Slice: define(3, ([x, begin, size]) => {
+    const starts = partlyKnown(begin).map((start, i) =>
+      Number.isNaN(start) ? ops.slice(begin, i, 1) : start,
+    );
+    return ops.slice(x, starts, numbersOf('the size', size));
+  }),
+  StridedSlice: define(4, stridedSlice),
+
+  Gather: define(2, ([x, indices]) => gather(x, indices, 0)),
+  GatherV2: define(3, ([x, indices, axis], { batch_dims }) =>
+    gather(x, indices, numberOf('the axis', axis), batch_dims),
+  ),
+  ResourceGather: define(2, ([x, indices], { batch_dims = 0 }) => gather(x, indices, batch_dims, batch_dims)),
+  Lookup: define(4, lookup, likeInput(1)),
+  GatherNd: define(2, ([x, indices]) => ops.gatherND(x, indices)),
+  ScatterNd: define(
+    3,
+    ([indices, updates, shape]) => ops.scatterND(indices, updates, numbersOf('the shape', shape)),
+    likeInput(1),
+  ),
+  SparseToDense: define(
+    4,
+    ([indices, shape, values, rest]) => {
+      const places = indices.rank < 2 ? ops.reshape(indices, [-1, 1]) : indices;
+      const dense = ops.broadcastTo(rest, numbersOf('the shape', shape));
+      return ops.tensorScatterUpdate(dense, places, ops.broadcastTo(values, [places.shape[0]]));
+    },
+    likeInput(2),
+  ),
+  TensorScatterUpdate: define(3, ([x, indices, updates]) => ops.tensorScatterUpdate(x, indices, updates)),
+  TensorScatterAdd: define(3, ([x, indices, updates]) => ops.tensorScatterAdd(x, indices, updates)),
+  TensorScatterSub: define(3, ([x, indices, updates]) => ops.tensorScatterAdd(x, indices, ops.neg(updates))),
+
+  Diag: define(1, ([x]) => ops.diag(x)),
+  MatrixBandPart: define(3, ([x, lower, upper]) => {
+    const [below, above] = [lower, upper].map((count) =>
+      Math.max(numberOf('the width of a band', count), -1),
+    );
+    return bandPart(x, below, above);
+  }),
+  ...withVersions('MatrixDiag', matrixDiag),
+  ...withVersions('MatrixDiagPart', matrixDiagPart),
+  ...withVersions('MatrixSetDiag', matrixSetDiag),
+};

@@ -1,0 +1,161 @@
+// TensorFlow's branches and loops. What the sizes of the inputs decide is decided in the trace, so a recurrent layer is
+// unrolled and has a gradient. The rest becomes a branch or a loop on the device.
+
+import { asTensor, constant } from '../../../core/operands.js';
+import type { Tensor } from '../../../core/tensor.js';
+import { tracing, type Tracer } from '../../../core/tracing.js';
+import type { GraphFunction } from '../../../graph/function.js';
+import { callee, effectsOf } from '../../../graph/ops/calls.js';
+import type { Prepare } from '../../../graph/ops/definition.js';
+import { checkSpecs, isKnown, type PartialSpec } from '../../../graph/partial-shape.js';
+import { equal, logicalNot, reshape, sub, toInt } from '../../../ops/chainable.js';
+import { draw, fieldsOf, list } from '../../../protocol/fields.js';
+import { sameShape } from '../../../protocol/shape.js';
+import { GradwireError, invalid, show } from '../../../protocol/status.js';
+import { startingAt, type Stream } from '../../../protocol/stream.js';
+import { branch, repeat } from '../../../trace/loops.js';
+import { passesOf } from '../../../trace/optimizers.js';
+import { Trace } from '../../../trace/trace.js';
+import { unsupported } from './definition.js';
+import { knownValues } from './known.js';
+import { TensorList } from './lists.js';
+
+/** How many nodes the loops of one trace may unroll to. It also ends a loop that never would. */
+const MOST_UNROLLED = 500_000;
+
+const unrolled = new WeakMap<Tracer, number>();
+
+const anyShape = ({ dtype }: PartialSpec): PartialSpec => ({ dtype, shape: null });
+
+/** As in Python, a tensor that is no scalar is true unless it is empty. */
+const truthOf = (x: Tensor): Tensor =>
+  x.rank === 0 ? asTensor(x, 'bool') : constant({ dtype: 'bool', shape: [] }, Number(x.size > 0));
+
+const packed = (x: Tensor, hint?: TensorList): Tensor =>
+  TensorList.behind(x)?.stacked(hint?.element.shape) ?? x;
+
+const unpacked = (x: Tensor, isList: unknown): Tensor => (isList ? TensorList.of(x).token : x);
+
+function choose(
+  index: Tensor,
+  branches: readonly GraphFunction[],
+  args: readonly Tensor[],
+  base: Stream,
+): Tensor[] {
+  const [first, ...others] = branches;
+  const known = knownValues(index);
+  if (known || others.length === 0) return (branches[known?.[0] ?? 0] ?? branches.at(-1)).run(args, base);
+  const seen: Tensor[][] = [];
+  let lists: (TensorList | undefined)[] = [];
+  const traced = (work: () => Tensor[]) => (): Tensor[] => {
+    const results = work();
+    lists = results.map(TensorList.behind);
+    seen.push(results.map((x) => packed(x)));
+    checkSameShapes('the branches of a condition on values', seen[0], seen.at(-1)!);
+    return seen.at(-1)!;
+  };
+  const results = branch(
+    reshape(equal(index, 0), []),
+    traced(() => first.run(args, { call: 0 })),
+    traced(() => choose(sub(index, 1), others, args, { call: 0 })),
+    base,
+  );
+  return results.map((x, i) => unpacked(x, lists[i]));
+}
+
+function checkSameShapes(what: string, before: readonly Tensor[], after: readonly Tensor[]): void {
+  const odd = before.findIndex(({ shape }, i) => !sameShape(shape, after[i].shape));
+  if (odd >= 0)
+    throw unsupported(
+      `a change from shape ${show(before[odd].shape)} to ${show(after[odd].shape)} between ${what}`,
+    );
+}
+
+/** The lists after one turn, which show the shapes of the items that are still to come. */
+function listsAfter(body: GraphFunction, state: readonly Tensor[]): (TensorList | undefined)[] {
+  const lists = state.map(TensorList.behind);
+  if (lists.every((list) => !list || isKnown(list.element))) return lists;
+  const trace = new Trace({ name: 'a loop', mayCreateVariables: false, passes: passesOf() });
+  try {
+    return trace.run(() => body.run(state, { call: 0 }).map(TensorList.behind))[0];
+  } finally {
+    trace.close();
+    trace.release();
+  }
+}
+
+/** What no turn changes stays outside, where its values may be known. */
+function loopOnDevice(
+  condition: GraphFunction,
+  body: GraphFunction,
+  state: readonly Tensor[],
+  base: Stream,
+): Tensor[] {
+  const changing = [...state.keys()].filter((i) => body.outputs[i] !== body.inputs[i]);
+  const lists = listsAfter(body, state);
+  const carriedOf = (all: readonly Tensor[]): Tensor[] => changing.map((i) => packed(all[i], lists[i]));
+  const stateOf = (carried: readonly Tensor[]): Tensor[] =>
+    state.map((x, i) => (changing.includes(i) ? unpacked(carried[changing.indexOf(i)], lists[i]) : x));
+  const step = (carried: Tensor[]): Tensor[] => {
+    const next = carriedOf(body.run(stateOf(carried), { call: 0 }));
+    checkSameShapes('the turns of a loop that ends by a value', carried, next);
+    return next;
+  };
+  const goesOn = (carried: Tensor[]): Tensor[] => [truthOf(condition.run(stateOf(carried), { call: 0 })[0])];
+  return stateOf(repeat(goesOn, step, carriedOf(state), base));
+}
+
+function countTurn(...functions: GraphFunction[]): void {
+  const trace = tracing.current!;
+  const count = functions.reduce(
+    (total, { program }) => total + program.nodes.length,
+    (unrolled.get(trace) ?? 0) + 1,
+  );
+  unrolled.set(trace, count);
+  if (count > MOST_UNROLLED)
+    throw new GradwireError('RESOURCE_EXHAUSTED', `the loops unroll to more than ${MOST_UNROLLED} nodes`);
+}
+
+/** `indexOf` says from the first input which branch takes the others. One out of range means the last. */
+const branching =
+  (indexOf: (selector: Tensor) => Tensor): Prepare =>
+  (inputs, attrs) => {
+    const { branches } = fieldsOf(attrs, { branches: list(callee) });
+    if (branches.length === 0 || inputs.length === 0)
+      throw invalid('it takes a selector and one branch or more');
+    const outputs = branches[0].outputs.map(anyShape);
+    for (const body of branches) {
+      checkSpecs('input', inputs.slice(1), body.inputs);
+      checkSpecs('result', body.outputs, outputs);
+    }
+    return {
+      ...effectsOf(...branches),
+      outputs,
+      run: ([selector, ...args], base) => choose(indexOf(selector), branches, args, base),
+    };
+  };
+
+export const controlOps: Record<string, Prepare> = {
+  If: branching((condition) => toInt(logicalNot(truthOf(condition)))),
+  Case: branching((index) => index),
+
+  While(inputs, attrs) {
+    const { condition, body } = fieldsOf(attrs, { condition: callee, body: callee });
+    for (const f of [condition, body]) checkSpecs('input', inputs, f.inputs);
+    checkSpecs('result', body.outputs, inputs.map(anyShape));
+    if (condition.outputs.length !== 1) throw invalid('the condition must give one value');
+    const effects = effectsOf(condition, body);
+    const run = (initial: readonly Tensor[], base: Stream): readonly Tensor[] => {
+      for (let [state, turn] = [initial, 0]; ; turn++) {
+        countTurn(condition, body);
+        const stream = startingAt(base, { call: turn * effects.draws });
+        const goesOn = knownValues(truthOf(condition.run(state, stream)[0]));
+        if (!goesOn) return loopOnDevice(condition, body, state, stream);
+        if (!goesOn[0]) return state;
+        state = body.run(state, stream);
+      }
+    };
+    const draws = draw('the number of draws', (effects.draws * MOST_UNROLLED) as never);
+    return { ...effects, draws, outputs: inputs.map(anyShape), run };
+  },
+};

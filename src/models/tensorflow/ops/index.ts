@@ -1,0 +1,28 @@
+// The nodes of a loaded model: TensorFlow's ops, named `tf.Conv2D` and so on, with its inputs and attributes.
+
+import type { Prepare } from '../../../graph/ops/definition.js';
+import { arrayOps } from './arrays.js';
+import { controlOps } from './control-flow.js';
+import { prepareOf } from './definition.js';
+import { imageOps } from './images.js';
+import { layerOps } from './layers.js';
+import { listOps } from './lists.js';
+import { mathOps } from './math.js';
+import { randomOps } from './random.js';
+import { spectrumOps } from './spectra.js';
+import { warpingOps } from './warping.js';
+
+export function tensorFlowOps(): Record<string, Prepare> {
+  const plain = Object.entries({
+    ...mathOps,
+    ...arrayOps,
+    ...layerOps,
+    ...imageOps,
+    ...warpingOps,
+    ...spectrumOps,
+    ...listOps,
+    ...randomOps,
+  });
+  const all = [...plain.map(([name, op]) => [name, prepareOf(op)] as const), ...Object.entries(controlOps)];
+  return Object.fromEntries(all.map(([name, prepare]) => [`tf.${name}`, prepare]));
+}

@@ -1,0 +1,30 @@
+// The real parts of a Fourier transform, as products with its waves. There are no complex tensors, so a loaded model has
+// one of these where TensorFlow takes Real, Imag or ComplexAbs of an RFFT.
+
+import { checkRank, iota } from '../../../core/operands.js';
+import type { Tensor } from '../../../core/tensor.js';
+import { cos, euclideanNorm, expandDims, matMul, mod, mul, reshape, sin } from '../../../ops/chainable.js';
+import { stack } from '../../../ops/joining.js';
+import { sliceAlong } from '../../../ops/regions.js';
+import { whole } from '../../../protocol/fields.js';
+import { sizeOf } from '../../../protocol/shape.js';
+import { define, type TfOps } from './definition.js';
+import { numberOf } from './known.js';
+
+/** The product of a time and a frequency must fit in an int32. */
+const LONGEST = 2 ** 15;
+
+function part([signal, given]: readonly Tensor[], wave: typeof cos): Tensor {
+  const length = whole(1, LONGEST)('the length', numberOf('the length', given) as never);
+  const batch = checkRank('the signal', signal, 1, Infinity).shape.slice(0, -1);
+  const [samples, bins] = [Math.min(signal.shape.at(-1)!, length), (length >> 1) + 1];
+  const turns = mod(mul(expandDims(iota(samples), 1), iota(bins)), length);
+  const rows = reshape(sliceAlong(signal, batch.length, 0, samples), [sizeOf(batch), samples]);
+  return reshape(matMul(rows, wave(mul(turns, (-2 * Math.PI) / length))), [...batch, bins]);
+}
+
+export const spectrumOps: TfOps = {
+  RealOfRFFT: define(2, (inputs) => part(inputs, cos)),
+  ImagOfRFFT: define(2, (inputs) => part(inputs, sin)),
+  ComplexAbsOfRFFT: define(2, (inputs) => euclideanNorm(stack([part(inputs, cos), part(inputs, sin)]), 0)),
+};

@@ -1,0 +1,36 @@
+// The primitives that fold axes away. Each keeps the folded axes, with size 1.
+
+import { DTYPES } from '../dtype.js';
+import { keepAsOnes, type Spec } from '../shape.js';
+import { invalid, show } from '../status.js';
+import { family } from './record.js';
+
+export interface Folding {
+  /** In rising order. */
+  readonly axes: readonly number[];
+}
+
+const toValue = ([x]: readonly Spec[], { axes }: Folding): Spec => ({
+  dtype: x.dtype,
+  shape: keepAsOnes(x.shape, axes),
+});
+
+function toIndex([x]: readonly Spec[], { axes }: Folding): Spec {
+  if (axes.some((axis) => x.shape[axis] === 0)) {
+    throw invalid(`axis ${axes.join()} of shape ${show(x.shape)} is empty, so no index can be given`);
+  }
+  return { dtype: 'int32', shape: keepAsOnes(x.shape, axes) };
+}
+
+export const reductionPrimitives = family({
+  Sum: { shape: toValue },
+  Prod: { shape: toValue, valueIfEmpty: () => 1 },
+  Max: { shape: toValue, valueIfEmpty: (dtype) => DTYPES[dtype].lowest },
+  Min: { shape: toValue, valueIfEmpty: (dtype) => DTYPES[dtype].highest },
+  ArgMax: { shape: toIndex },
+  ArgMin: { shape: toIndex },
+});
+
+export type ReductionOp = keyof typeof reductionPrimitives;
+
+export const isReduction = (op: string): op is ReductionOp => op in reductionPrimitives;

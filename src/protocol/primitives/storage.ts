@@ -1,0 +1,126 @@
+// The primitives that make or place values. The planner builds each from fused elementwise kernels.
+
+import type { DeviceArray } from '../dtype.js';
+import { sameShape, type Spec } from '../shape.js';
+import { invalid, show, type Status } from '../status.js';
+import { family } from './record.js';
+import { checkRegion, type Region } from './views.js';
+
+/** A buffer of the caller's own, which only an engine in the caller's thread can be given. */
+export interface Loan {
+  readonly buffer: object;
+  readonly giveBack: () => void;
+}
+
+/** What an upload holds. */
+export interface Contents {
+  data: DeviceArray;
+  /** Part of a file: it may wait for the device, so as to need little memory on its way. */
+  isBulk?: boolean;
+  /** Each of these takes the place of the data. A copy from another device may bring a failure. */
+  failure?: Status;
+  pixels?: ImageBitmap | Uint8ClampedArray<ArrayBuffer>;
+  loan?: Loan;
+}
+
+/** What an optimizer's step checks before it changes anything. */
+export interface StepChecks {
+  /** What an error calls each of the checked tensors. */
+  readonly checked: readonly string[];
+  /** Whether the first of them is the loss, which need only be finite. */
+  readonly hasLoss: boolean;
+  /** The largest magnitude that the others may hold. */
+  readonly limit: number;
+}
+
+function assigned(inputs: readonly Spec[]): Spec[] {
+  const current = inputs.slice(0, inputs.length / 2);
+  current.forEach(({ dtype, shape }, i) => {
+    const next = inputs[current.length + i];
+    if (next.dtype !== dtype || !sameShape(next.shape, shape)) {
+      throw invalid(
+        `the variable is ${dtype} ${show(shape)}, but the value is ${next.dtype} ${show(next.shape)}`,
+      );
+    }
+  });
+  return current;
+}
+
+export const storagePrimitives = family({
+  Upload: {
+    shape: (_: readonly Spec[], { dtype, shape }: Spec & Contents): Spec => ({ dtype, shape }),
+    isUnique: true,
+  },
+
+  Fill: {
+    shape: (_: readonly Spec[], { dtype, shape }: Spec & { value: number }): Spec => ({ dtype, shape }),
+    isGenerated: true,
+  },
+
+  /** 0, 1, 2 and so on. */
+  Iota: {
+    shape: (_: readonly Spec[], { length }: { length: number }): Spec => ({
+      dtype: 'int32',
+      shape: [length],
+    }),
+    isGenerated: true,
+  },
+
+  Concat: {
+    shape(parts: readonly Spec[], { axis }: { axis: number }): Spec {
+      const { dtype, shape } = parts[0];
+      const others = shape.toSpliced(axis, 1);
+      let length = 0;
+      for (const part of parts) {
+        if (part.shape.length !== shape.length || !sameShape(part.shape.toSpliced(axis, 1), others)) {
+          throw invalid(`shapes ${show(shape)} and ${show(part.shape)} may differ only along axis ${axis}`);
+        }
+        length += part.shape[axis];
+      }
+      return { dtype, shape: shape.with(axis, length) };
+    },
+  },
+
+  /** The transpose of Concat. The parts are views. */
+  Split: {
+    shape: ([x]: readonly Spec[], { axis, sizes }: { axis: number; sizes: readonly number[] }): Spec[] =>
+      sizes.map((size) => ({ dtype: x.dtype, shape: x.shape.with(axis, size) })),
+  },
+
+  /** A third input, an int32 that has been checked, moves the block by that many times `shiftUnit` elements. */
+  SliceUpdate: {
+    shape([x, update]: readonly Spec[], region: Region & { shiftUnit?: number }): Spec {
+      checkRegion(x.shape, update.shape, region);
+      return x;
+    },
+  },
+
+  /** A variable's first value. */
+  Variable: { shape: ([initial]: readonly Spec[]): Spec => initial, isUnique: true },
+
+  /** Takes the values of some variables, then as many new ones. If any new one failed, all keep the old. */
+  Assign: { shape: assigned, assigns: true, isUnique: true },
+
+  /**
+   * An Assign whose inputs are followed by the tensors to check. If one of those is too large or NaN, all variables keep
+   * their values. After them it gives the loss again, as a value that fails if the step was left out.
+   */
+  OptimizerStep: {
+    shape(inputs: readonly Spec[], { checked, hasLoss }: StepChecks): Spec[] {
+      const end = inputs.length - checked.length;
+      return [...assigned(inputs.slice(0, end)), ...(hasLoss ? [inputs[end]] : [])];
+    },
+    assigns: true,
+    mayFail: true,
+    isUnique: true,
+  },
+
+  /** Has the page log its input. */
+  Print: {
+    shape: (_: readonly Spec[], __: { verbose: boolean }): Spec[] => [],
+    hasEffect: true,
+    isUnique: true,
+  },
+});
+
+export type StorageOp = keyof typeof storagePrimitives;
