@@ -1,4 +1,5 @@
-// The first step of the backward pass. A query's mean slope, over its weights, is its result times its gradient.
+// The first step of the backward pass. `mean_slope` is FlashAttention's D: the dot product of a query's output and its
+// gradient.
 
 fn run(index: i32) {
   var products = vec4f();

@@ -1,5 +1,5 @@
 // What the attention kernels share. They compute each score where it is used, and never store one.
-// A head counts across the batch. A row of q, k, v or the result is DEPTH or VALUE_DEPTH quads, and a thread
+// A head counts across the batch. A row of q, k, v or the result is DEPTH or VALUE_DEPTH `vec4`s, and a thread
 // keeps ROWS of them in registers, so that it loads each of the other side's rows once for all of them.
 
 // The first key of the head that a query head shares with the rest of its group.

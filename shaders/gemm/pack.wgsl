@@ -1,4 +1,4 @@
-// Copies an operand that cannot be loaded in quads into [batch, depth, outer], padded with zeros to whole blocks.
+// Copies an operand that cannot be loaded in `vec4`s into [batch, depth, outer], padded with zeros to whole blocks.
 
 fn run(index: i32) {
   let quad = index % params.outer_quads;

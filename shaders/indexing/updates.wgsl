@@ -1,6 +1,6 @@
 // The updates of a scatter-add, in the order of the rows that they go to.
 // `sorted` holds each batch's (index, i), sorted. `starts` says where each output row's pairs begin.
-// A row of more than LONGEST_SERIAL_RUN updates is crowded. Other threads add up whole blocks of its pairs for it.
+// A row with more than LONGEST_SERIAL_RUN updates is called crowded. Other threads first add those up in blocks.
 
 // A float sum keeps more digits when it is added up in groups.
 const GROUP = 64;

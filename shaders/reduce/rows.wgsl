@@ -1,5 +1,5 @@
 // Folds consecutive elements. A long row is cut into parts, each with a team of its own.
-// Loads are aligned quads wherever a row starts, so an odd length costs no more than a round one.
+// Loads are aligned `vec4`s wherever a row starts, so an odd length costs no more than a round one.
 
 fn fold_quad(index: i32, row_start: i32, wanted: vec4<bool>) -> Partial {
   let values = fused(index);

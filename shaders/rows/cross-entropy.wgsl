@@ -1,4 +1,4 @@
-// Softmax cross-entropy against class indices. One kernel gives each row's loss and its slope.
+// Softmax cross-entropy against class indices. One kernel gives each row's loss and its gradient for the logits.
 
 @compute @workgroup_size(THREADS)
 fn main(id: Invocation) {

@@ -1,4 +1,4 @@
-// Not minus infinity, which would make a NaN of a masked value less itself.
+// The running maximum starts here and not at -Infinity, because a masked value minus that maximum would be NaN.
 const LOWEST_FINITE = -0x1.fffffep+127f;
 
 // exp(x) for x <= 0. The built-in is undefined for minus infinity and NaN.

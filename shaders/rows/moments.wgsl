@@ -1,4 +1,4 @@
-// The moments of a thread's own quads. Without CENTERED, the mean is taken to be zero.
+// The moments of a thread's own `vec4`s. Without CENTERED, the mean is taken to be zero.
 
 fn fold_own(row: Row) -> Partial {
   var partial = nothing();

@@ -6,7 +6,7 @@ fn between(low: vec4f, high: vec4f, first: i32) -> vec4f {
   return select(even, vec4f(even.yzw, select(high.x, high.z, first >= 2)), (first & 1) == 1);
 }
 
-// Where the length is odd, a row's quads straddle those of the gain and the offset.
+// Where the length is odd, a row's `vec4`s straddle those of the gain and the offset.
 fn weights_at(quad: i32) -> mat2x4f {
   let at = clamp(quad, 0, (params.length - 1) >> 2u);
   return mat2x4f(gain[at], offset_at(at));

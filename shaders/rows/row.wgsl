@@ -1,5 +1,5 @@
-// What the fused row kernels share. A team of threads walks one row in aligned quads, so the first and
-// the last quad may reach into other rows. With IN_PARTS, a long row is cut into parts, each with a team of its own.
+// What the fused row kernels share. A team of threads walks one row in aligned `vec4`s, so the first and
+// the last `vec4` may reach into other rows. With IN_PARTS, a long row is cut into parts, each with a team of its own.
 
 // `origin` is the row's first element. The team's own are from `start` up to `end`. One thread leads each row.
 struct Row { index: i32, origin: i32, start: i32, end: i32, first_quad: i32, is_leader: bool }

@@ -1,4 +1,4 @@
-// Finds both halves of softmax-partial.wgsl together, in one pass over a thread's own quads.
+// Finds both halves of softmax-partial.wgsl together, in one pass over a thread's own `vec4`s.
 
 fn fold_own(row: Row) -> Partial {
   var partial = nothing();

@@ -15,7 +15,7 @@ export interface CallSite {
 const FRAMES_CAPTURED = 60;
 const FRAMES_KEPT = 10;
 
-/** Given a function that is running, only the frames of its callers. */
+/** The current stack. With `below`, only the frames that called that function. */
 function framesNow(below?: (...args: never) => unknown): string[] {
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = FRAMES_CAPTURED;
@@ -39,7 +39,7 @@ interface Landmarks {
   readonly folder: string | undefined;
 }
 
-/** Learns them from the stacks of calls that make no tensor. */
+/** Finds the places of Gradwire's own frames, by making calls that create no tensor and looking at their stacks. */
 function survey(): Landmarks {
   let inMethod: string[] = [];
   const inOp = placeOf(op('probe', framesNow)()[1]);
@@ -50,7 +50,7 @@ function survey(): Landmarks {
   try {
     Tensor.prototype.abs.call(new Proxy([], { get: spy }));
   } catch {
-    // The spy has stopped it.
+    // The getter threw on purpose, to stop the op before it did anything.
   }
   // From the inside out, the stack has the method, this function, and this function's caller.
   const caller = placeOf(framesNow()[2]);

@@ -21,7 +21,7 @@ function idOf(signal: AbortSignal): number {
   return ids.get(signal)!;
 }
 
-/** With no signal, it shields what must outlive an abort. */
+/** Runs `work` under a signal. With none, the ops of `work` are safe from an enclosing signal. */
 export function underSignal<T>(signal: AbortSignal | undefined, work: () => T): T {
   const outer = context.abort;
   context.abort = signal && { signal, id: idOf(signal) };

@@ -1,11 +1,11 @@
-// Who paints a canvas: the page, with a picture from the worker, or the worker, once it has been handed the canvas.
+// Draws on a canvas. The page paints a picture from the worker, unless the canvas has been transferred to the worker.
 
 import { paint, type Context2D } from '../protocol/picture.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import type { Connection } from './connection.js';
 import type { Handle } from './handle.js';
 
-/** A handed canvas goes by the id of the first value that it showed. */
+/** The id of each transferred canvas, which is that of the first value drawn on it. */
 const handed = new WeakMap<object, { readonly connection: Connection; readonly id: number }>();
 const unreachable = new FinalizationRegistry<() => void>((forget) => forget());
 
@@ -22,7 +22,7 @@ function handOver(canvas: HTMLCanvasElement | OffscreenCanvas): OffscreenCanvas 
   }
 }
 
-// Apart from `drawOn`, whose closures would keep the canvas alive.
+// This stands outside `drawOn`, because a closure made there would keep the canvas alive.
 const forgetting = (connection: Connection, id: number) => (): void => connection.forgetCanvas(id);
 
 /** Shows a value that holds one int32 for each pixel. */

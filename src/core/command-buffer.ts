@@ -12,7 +12,9 @@ const MAX_UPLOAD_BYTES = 16 * 2 ** 20;
 /** Copying a small array into a message is quicker than transferring it. */
 const SMALLEST_TRANSFER_BYTES = 16 * 2 ** 10;
 
-/** Releases wait this long for a message that would be sent anyway, as the next step of a loop is. */
+/**
+ * Releases alone are not worth a message. They wait this long to travel with the next ops, such as a loop's next step.
+ */
 const LONGEST_HOLD_MS = 10;
 
 export interface Batch {
@@ -30,7 +32,10 @@ export class CommandBuffer {
   /** The routines that the worker has. */
   readonly #sent = new Set<number>();
   readonly #unreachable = new FinalizationRegistry<number>((id) => this.forget(id));
-  /** Each stays a program of its own, so that no plan depends on the timer. */
+  /**
+   * Releases that are waiting. Each batch stays a separate program, so that the timer never changes how ops are
+   * planned.
+   */
   #held: Program[] = [];
   #holdTimer?: ReturnType<typeof setTimeout>;
   #uploadBytes = 0;
@@ -86,12 +91,12 @@ export class CommandBuffer {
     this.#schedule();
   }
 
-  /** The routine in a list if it is still to be sent, which the caller must then do. */
+  /** Gives `[routine]` the first time, and the caller must then send it. Afterwards it gives `[]`. */
   unsent(id: number, routine: Routine): Routine[] {
     if (this.#sent.has(id)) return [];
     this.#sent.add(id);
     this.#unreachable.register(routine, id);
-    // An engine in this thread would otherwise keep it reachable.
+    // A copy, because an engine in this thread would hold the original, and it could never be garbage collected.
     return [{ ...routine }];
   }
 

@@ -33,7 +33,7 @@ export interface Thread {
   readonly isServer?: boolean;
   /** Says whether a call is waiting, for hosts where that keeps the process alive. */
   setBusy?(isBusy: boolean): void;
-  /** Has `close` called if the process exits first. If that gives true, it waits for the flag. */
+  /** Calls `close` when the process exits. If that returns true, the exit waits until `done` is set. */
   onExit?(close: (done: Int32Array) => boolean): void;
   terminate(): void;
 }
@@ -98,7 +98,7 @@ export class Connection {
     return { ...(await this.deviceNamed('auto').opened), reason };
   }
 
-  /** Makes it live if it is not. */
+  /** The device of that name, which is opened if it is not live yet. */
   deviceNamed(choice: Device['name']): Device {
     const name = choice === 'auto' ? this.defaultName : choice;
     return (

@@ -1,4 +1,4 @@
-// The way of one primitive on the page: its shape rule, the command buffer, then whatever is recording.
+// Runs one primitive on the page: applies its shape rule, queues it for the worker, and tells the tapes.
 
 import type { DeviceChoice } from '../protocol/devices.js';
 import { labelWith } from '../protocol/label.js';
@@ -38,7 +38,7 @@ export interface Recorder {
   record?(call: Call): void;
   /** Comes after every `record`, for a recorder that runs ops of its own on the outputs. */
   follow?(call: Call): void;
-  /** The recorders that it records for, while they are not active themselves. */
+  /** Recorders that are paused while this one records on their behalf. */
   readonly standsFor?: readonly Recorder[];
 }
 
@@ -49,7 +49,7 @@ interface Context {
   recorders: readonly Recorder[];
   /** What cancels the ops that are queued now. */
   abort: { readonly signal: AbortSignal; readonly id: number } | undefined;
-  /** That of the op which is being differentiated or replayed. */
+  /** The place in the user's code of the op that is being differentiated or replayed. */
   origin: Origin | undefined;
   /** The innermost module that is being called. */
   layer: { readonly path: string } | undefined;
@@ -97,7 +97,7 @@ let nextId = 0;
 
 export const newHandle = (device: Device, spec: Spec): Handle => new Handle(device, nextId++, spec);
 
-/** Queues a primitive that no recorder sees. The caller must take a share of each output. */
+/** Queues a primitive without telling the tapes. The caller must retain each output. */
 export function enqueue<O extends Op>(
   op: O,
   inputs: readonly Handle[],
@@ -126,7 +126,7 @@ function send<O extends Op>(
 ): Handle[] {
   if (tracing.current) return tracing.current.add(op, inputs, attrs, specs, device);
   const label = context.label ?? op;
-  // Only a copy has an input on another device. An index past the end would make V8 drop its optimized code.
+  // Only a copy has an input on another device. `at` is used because V8 deoptimizes at an index past the end.
   const interceptor = device.interceptor ?? inputs.at(0)?.device.interceptor;
   if (interceptor) return interceptor.run({ op, attrs, label, inputs }, specs, device);
   const linked = links.run?.(op, inputs, attrs, device);

@@ -3,11 +3,14 @@
 import type { Stream } from '../protocol/stream.js';
 
 export const draws: {
-  /** Its `call` is the last one that was used. Call 0 is left to the ops that have a seed. */
+  /** `call` counts the random ops so far. Call 0 is reserved for the ops that have a seed. */
   stream: { key?: Stream['key']; call: number };
   /** While a gradient rule from a trace runs: where that run of the trace started to draw. */
   base?: Stream;
-  /** While a rule runs in another trace than its op did, where the places of that op's draws mean nothing. */
+  /**
+   * Set while a gradient rule runs in a different trace than its op did, where that op's random numbers cannot be
+   * repeated.
+   */
   areOutOfReach?: boolean;
 } = { stream: { key: [Math.floor(Math.random() * 2 ** 32), Math.floor(Math.random() * 2 ** 32)], call: 0 } };
 

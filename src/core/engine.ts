@@ -34,7 +34,7 @@ export const connect = (options?: InitOptions, startThread?: Host): Connection =
 function start(options: InitOptions, startThread: Host): Connection {
   const { worker } = options;
   const connection = (current = new Connection(startThread(worker), options));
-  // A Worker serves only once.
+  // A Worker object cannot be started twice, so a restart must do without it.
   const again = Object(worker).terminate ? { ...options, worker: undefined } : options;
   const remember = (): unknown => current === connection && (lastStart = { options: again, startThread });
   connection.started.then(remember, () => {});

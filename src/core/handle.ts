@@ -1,4 +1,4 @@
-// The page's name for one value in the worker. Tensors, tapes and accumulators share it, and count their shares.
+// A reference-counted id of one value in the worker. Tensors, tapes and accumulators share it.
 
 import type { DType } from '../protocol/dtype.js';
 import type { Shape, Spec } from '../protocol/shape.js';
@@ -19,7 +19,7 @@ export class Handle implements Spec {
   references = 0;
   /** What has to go when the value does, such as its tangents. */
   onRelease?: (() => void)[];
-  /** See ledger.ts. */
+  /** Makes the garbage collector aware of device memory. See ledger.ts. */
   gcPressure?: ArrayBuffer;
 
   constructor(

@@ -48,7 +48,7 @@ function commonDevice(devices: readonly (Device | undefined)[]): Device | undefi
 /** Applies the policy to an input that is about to be copied to `target`. */
 export function checkMayCopy({ device, dtype, shape }: Handle, target: Device, label: string): void {
   const { mixedDevices = 'copy' } = target.connection.options;
-  // Until the worker has chosen, the two may be one.
+  // Before the worker has chosen its default device, `'auto'` may turn out to be the other device.
   if (mixedDevices === 'copy' || device.name === 'auto' || target.name === 'auto') return;
   if (mixedDevices === 'copyInt32' && isInteger(dtype)) return;
   const problem = `a ${dtype} input of shape ${show(shape)} is on ${device.name}, but the op runs on ${target.name}`;

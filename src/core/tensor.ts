@@ -23,7 +23,7 @@ export class Tensor {
   #traced: Traced | undefined;
   #kept = false;
 
-  /** @internal Takes a share of a handle. Given a mere spec, it is a tensor that was disposed. */
+  /** @internal Retains a handle. Given only a dtype and a shape, it makes a tensor that counts as disposed. */
   constructor(value: Spec) {
     this.dtype = value.dtype;
     this.shape = value.shape;

@@ -28,10 +28,12 @@ export interface Tracer {
   evaluate(value: Handle): Tensor;
 }
 
-/** The mark of a handle that has no bytes, and stands for a value of every run. */
+/** Marks a handle that was made in a trace. It has no bytes, and stands for a different value at each call. */
 export interface Traced {
   readonly hasEnded: boolean;
-  /** What it stands for after its trace, while a gradient rule that closed over it runs. Otherwise it throws. */
+  /**
+   * The real handle that it stands for, while a gradient rule that closed over it runs. At any other time this throws.
+   */
   standIn(): Handle;
   /** The error for reading it while the trace runs. */
   refuseRead(): Error;

@@ -1,9 +1,11 @@
-// The words for what a kernel has found wrong, which are the same on every device.
+// The messages for the bad values that kernels find, which are the same on every device.
 
 import { PRIMITIVES } from '../protocol/primitives/index.js';
 import type { GuardKernel, Kernel } from './kernel.js';
 
-/** A guard reports four times the place of the tensor, plus 0 for NaN, 1 for Infinity, 2 for -Infinity or 3 for a large value. */
+/**
+ * `bits` is 4 times the tensor's index, plus 0 for NaN, 1 for Infinity, 2 for -Infinity or 3 for too large a value.
+ */
 function failureOfGuard({ names, limit }: GuardKernel, bits: number): string {
   const value = ['NaN', 'Infinity', '-Infinity'].at(bits & 3);
   const problem = value

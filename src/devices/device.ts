@@ -23,7 +23,7 @@ export interface Fallible {
 export interface Memory extends Fallible {
   /** It belongs to the user, so no kernel may write to it. */
   readonly isBorrowed?: boolean;
-  /** Beside a failure: the constant that it was to be filled with, which a later program can try again. */
+  /** Set if the allocation failed and was meant to hold this constant. A later program can then try again. */
   unfilled?: number;
 }
 
@@ -39,7 +39,7 @@ export type Reader<T> = (device: Device, memory: Memory, bytes: number) => Queue
 export interface Task extends Fallible {
   /** Storages that it needs only while it runs. */
   readonly scratch: readonly Storage[];
-  /** Its rough share of the work that one submit should hold. */
+  /** The kernel's estimated time, as a share of what one submit should hold. */
   readonly cost: number;
   /** Set until it has compiled. */
   readonly compiling?: Promise<unknown>;
@@ -59,13 +59,15 @@ export interface Device<M extends Memory = Memory> {
   readonly maxStorages: number;
   /** How many checks a guarded launch can test. */
   readonly maxGuards: number;
-  /** Memory that a submit frees cannot be given back until it is sent, so one allocates about this much. */
+  /**
+   * Memory that is freed within a submit is returned only after it, so one submit should allocate no more than this.
+   */
   readonly bytesPerSubmit: number;
   readonly lost: Promise<Status>;
 
   /** Starts to compile what the kernel needs. */
   prepare(kernel: Kernel, guarded: boolean): Task;
-  /** It gives `previous` again if that lies idle. */
+  /** Gives `previous` again if that is free, so that its bind groups can be reused. */
   allocate(bytes: number, previous?: M): M;
   /** Takes a user's buffer as it is, until that is released. */
   borrow?(loan: Loan): M;
@@ -86,7 +88,10 @@ export interface Device<M extends Memory = Memory> {
     guards: readonly Check[],
     piece: number,
   ): Check | undefined;
-  /** The milliseconds of what `launch` queues, by the device's own clock. Without one, it gives nothing and calls nothing. */
+  /**
+   * Calls `launch` and gives its milliseconds on the device's clock. A device with no clock gives undefined and does
+   * not call it.
+   */
   timed?(launch: () => void): Promise<number> | undefined;
   /** Says that a program is about to be planned. */
   expectWork?(): void;

@@ -7,9 +7,9 @@ import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { ReductionOp } from '../protocol/primitives/reductions.js';
 import { bytesOf, type Shape, type Spec } from '../protocol/shape.js';
 import type { Cell } from '../worker/frame.js';
-import { denseLayout, type Layout } from './layout.js';
+import { denseLayout, type StridedLayout } from './layout.js';
 
-/** A run of bytes that some step writes. */
+/** A buffer in a plan. It gets device memory only when the plan runs. */
 export class Storage {
   /** What it holds in eager code. Only the runner uses this. */
   cell?: Cell;
@@ -21,8 +21,8 @@ export class Storage {
   ) {}
 }
 
-/** Elements in a storage. */
-export interface Operand extends Layout {
+/** A tensor as a kernel sees it: a storage, and where the elements lie in it. */
+export interface Operand extends StridedLayout {
   readonly dtype: DType;
   readonly storage: Storage;
 }
@@ -35,10 +35,10 @@ export function denseOperand(value: Spec & { signal?: number }): Operand {
 
 /** One value of a fused expression. `args` name earlier terms by their index. */
 export type Term = { readonly dtype: DType } & (
-  | { readonly kind: 'load'; readonly storage: Storage; readonly layout: Layout }
+  | { readonly kind: 'load'; readonly storage: Storage; readonly layout: StridedLayout }
   | { readonly kind: 'constant'; readonly value: number }
-  | { readonly kind: 'position'; readonly layout: Layout }
-  /** What the kernel that the expression is folded onto has computed. */
+  | { readonly kind: 'position'; readonly layout: StridedLayout }
+  /** The output of the kernel, such as a matmul, whose epilogue this expression is. */
   | { readonly kind: 'head' }
   /** What a storage that is updated in place holds now. */
   | { readonly kind: 'previous'; readonly storage: Storage }

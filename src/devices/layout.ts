@@ -6,20 +6,20 @@ import type { Node } from '../protocol/program.js';
 import type { Shape } from '../protocol/shape.js';
 
 /** Maps the coordinates of `shape` to the position `offset + coordinates . strides`. */
-export interface Layout {
+export interface StridedLayout {
   readonly shape: Shape;
   readonly strides: readonly number[];
   readonly offset: number;
 }
 
-export function denseLayout(shape: Shape): Layout {
+export function denseLayout(shape: Shape): StridedLayout {
   const strides = new Array<number>(shape.length);
   for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--]) strides[axis] = stride;
   return { shape, strides, offset: 0 };
 }
 
 /** Whether the elements follow each other in row-major order, from whatever offset. */
-export function isContiguous({ shape, strides }: Layout): boolean {
+export function isContiguous({ shape, strides }: StridedLayout): boolean {
   for (let axis = shape.length - 1, stride = 1; axis >= 0; stride *= shape[axis--]) {
     if (shape[axis] > 1 && strides[axis] !== stride) return false;
   }
@@ -27,16 +27,16 @@ export function isContiguous({ shape, strides }: Layout): boolean {
 }
 
 /** Whether every element's position is its row-major index. */
-export const isDense = (layout: Layout): boolean => layout.offset === 0 && isContiguous(layout);
+export const isDense = (layout: StridedLayout): boolean => layout.offset === 0 && isContiguous(layout);
 
-export function sameLayout(a: Layout, b: Layout): boolean {
+export function sameLayout(a: StridedLayout, b: StridedLayout): boolean {
   return (
     a.offset === b.offset && a.shape.every((size, axis) => size === 1 || a.strides[axis] === b.strides[axis])
   );
 }
 
 /** The same positions in the same order, with as few axes as possible. */
-export function collapse(layout: Layout): Layout {
+export function collapse(layout: StridedLayout): StridedLayout {
   if (layout.shape.length === 1 && layout.shape[0] !== 1) return layout;
   const shape: number[] = [];
   const strides: number[] = [];
@@ -63,7 +63,7 @@ function coordinatesOf(index: number, shape: Shape): number[] {
  * One layout that does the work of two: `outer` gives row-major indices into the shape of `inner`.
  * There is none when a step along an axis of `outer` would carry from one axis of `inner` into the next.
  */
-export function compose(outer: Layout, inner: Layout): Layout | undefined {
+export function compose(outer: StridedLayout, inner: StridedLayout): StridedLayout | undefined {
   if (isDense(inner)) return outer;
   const { shape, strides, offset } = collapse(inner);
   const positionOf = (coordinates: number[]): number =>
@@ -82,7 +82,10 @@ export function compose(outer: Layout, inner: Layout): Layout | undefined {
   return { shape: outer.shape, strides: composed, offset: positionOf(start) };
 }
 
-export function broadcastLayout({ shape: from, strides, offset }: Layout, shape: Shape): Layout {
+export function broadcastLayout(
+  { shape: from, strides, offset }: StridedLayout,
+  shape: Shape,
+): StridedLayout {
   const extra = shape.length - from.length;
   const stretched = shape.map((_, axis) =>
     axis < extra || from[axis - extra] === 1 ? 0 : strides[axis - extra],
@@ -91,11 +94,14 @@ export function broadcastLayout({ shape: from, strides, offset }: Layout, shape:
 }
 
 /** Keeps the listed axes, in the listed order. */
-export function permuteLayout({ shape, strides, offset }: Layout, order: readonly number[]): Layout {
+export function permuteLayout(
+  { shape, strides, offset }: StridedLayout,
+  order: readonly number[],
+): StridedLayout {
   return { shape: order.map((axis) => shape[axis]), strides: order.map((axis) => strides[axis]), offset };
 }
 
-export function regionLayout(whole: Shape, shape: Shape, { begin, steps }: Region): Layout {
+export function regionLayout(whole: Shape, shape: Shape, { begin, steps }: Region): StridedLayout {
   const { strides } = denseLayout(whole);
   return {
     shape,
@@ -104,7 +110,7 @@ export function regionLayout(whole: Shape, shape: Shape, { begin, steps }: Regio
   };
 }
 
-const views: { [O in ViewOp]: (source: Shape, attrs: Attrs<O>) => Layout } = {
+const views: { [O in ViewOp]: (source: Shape, attrs: Attrs<O>) => StridedLayout } = {
   Identity: denseLayout,
   StopGradient: denseLayout,
   Barrier: denseLayout,
@@ -116,6 +122,6 @@ const views: { [O in ViewOp]: (source: Shape, attrs: Attrs<O>) => Layout } = {
 };
 
 /** Where each element of a view lies in its source, by row-major index. */
-export function viewLayout<O extends ViewOp>({ op, attrs }: Node<O>, source: Shape): Layout {
+export function viewLayout<O extends ViewOp>({ op, attrs }: Node<O>, source: Shape): StridedLayout {
   return views[op](source, attrs);
 }

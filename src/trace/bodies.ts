@@ -17,7 +17,9 @@ import { passesOf } from './optimizers.js';
 import { optimize } from './passes.js';
 import { tensorOf, Trace, type Capture } from './trace.js';
 
-/** What each routine was lowered from, for its derivatives, and which of its inputs are variables that it carries. */
+/**
+ * For each routine, the graph that it came from, which its derivatives need, and which inputs are assigned variables.
+ */
 const sources = new WeakMap<Routine, { body: Body; assigned: readonly number[] }>();
 
 /** `varies` flags the inputs that a derivative is taken with respect to. */
@@ -38,7 +40,7 @@ interface Part {
   readonly assigned: ReadonlyMap<Variable, Output>;
 }
 
-/** A variable that any of the functions assigns is carried: it is an input and a result after the first `carried`. */
+/** A variable that any of the functions assigns becomes part of the state: an extra input and an extra result. */
 export class Bodies {
   readonly #trace: Trace;
   readonly #parts: Part[] = [];

@@ -63,7 +63,7 @@ export function ancestorsOf<S>(
   return nodes.filter((node) => needed.has(node));
 }
 
-/** The body with each node replaced by the values that `visit` gives for it. A node that it makes may take only values that exist. */
+/** Replaces each node with the values that `visit` gives for it. A new node's inputs must already be in the graph. */
 export function rewrite(body: Body, visit: (node: GraphNode) => readonly Output[] | undefined): Body {
   const replacements = new Map<Output, Output>();
   const now = (output: Output): Output => replacements.get(output) ?? output;

@@ -15,7 +15,9 @@ import type { StepChecks } from '../protocol/primitives/storage.js';
 import { rebased, startingAt, type Stream } from '../protocol/stream.js';
 import type { Body, GraphNode, Output, Placing } from './graph.js';
 
-/** The node takes the values, then the inputs that they are a function of, then what its rule has saved. */
+/**
+ * The node's inputs are the function's results, then its `inputs` arguments, then the tensors that its rule saved.
+ */
 export interface CustomGradientAttrs {
   readonly rules: Rules | undefined;
   readonly inputs: number;
@@ -24,7 +26,7 @@ export interface CustomGradientAttrs {
 /** While a rule from a trace runs: what the traced tensors that it closed over stand for. */
 export const aliases: { current?: ReadonlyMap<Output, Handle> } = {};
 
-/** A rule that was made in a trace, for one run of that trace. */
+/** Binds a custom gradient that was made during a trace to the tensors and random numbers of one run. */
 function ruleForRun(rules: Rules, traced: readonly Output[], base: Stream): Rules {
   const gradient: Rules['gradient'] = (dy, inputs, forward) => {
     const outer = [aliases.current, draws.base] as const;
@@ -49,7 +51,7 @@ export function runNode(node: GraphNode<unknown>, inputs: readonly Tensor[], bas
     const own = rules && ruleForRun(rules, node.inputs.slice(outputs.length) as Output[], base);
     return withRules(placing.label, rest.slice(0, count), values, own, rest.slice(count));
   }
-  // The bytes of an upload leave the page.
+  // An upload's array is transferred to the worker, so each run needs a copy.
   const data = op === 'Upload' && (attrs as Attrs<'Upload'>).data.slice();
   const own = data ? { ...(attrs as object), data } : rebased(attrs, base);
   return asPartOf(placing, () =>

@@ -1,4 +1,4 @@
-// The abort signals that have fired, and the pauses in which the news of one can arrive.
+// Records which abort signals have fired, and pauses long work so that the message about an abort can arrive.
 
 /** An abort matters only to work that was queued before it, so old ones can be forgotten. */
 const MOST_REMEMBERED = 1024;
@@ -6,7 +6,7 @@ const MOST_REMEMBERED = 1024;
 const PAUSE_EVERY_MS = 50;
 
 export class Aborts {
-  /** It is replaced and never changed, so that a caller can hold on to one state. */
+  /** The set is replaced and never changed in place, so a caller can keep the one that it saw. */
   fired: ReadonlySet<number | undefined> = new Set();
   #lastPause = 0;
 

@@ -1,4 +1,4 @@
-// Gives the storages of a segment their memory. Several storages may share one, which then is never written.
+// Gives device memory to the storages of a segment. Several storages may share one block, which is then read-only.
 
 import type { Device, Memory } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';
@@ -14,7 +14,7 @@ export type Refusals = Map<Step | Assignment, Status>;
 export class Allocator {
   /** A routine asks for the memory that it had last time, so that the device can use its bindings again. */
   readonly #lastMemory = new WeakMap<Storage, Memory>();
-  /** How many holders a memory has besides the first. */
+  /** For each shared block of memory, how many cells hold it besides the first. */
   readonly #sharers = new Map<Memory, number>();
   readonly #device: Device;
 
@@ -36,7 +36,7 @@ export class Allocator {
     else this.#sharers.delete(memory);
   }
 
-  /** A step that is refused gets no memory. An assignment that finds none joins the refused. */
+  /** A step in `refusals` gets no memory. An assignment for which there is no room is added to `refusals`. */
   async allocateFor({ entries }: Segment, frame: Frame, refusals: Refusals): Promise<void> {
     for (const { step } of entries) if (step.kind === 'upload') this.#provide(step.storage, frame, step.loan);
     for (const entry of entries as Scheduled<Launch>[]) {
@@ -52,7 +52,10 @@ export class Allocator {
     }
   }
 
-  /** Lets a step write over each base that nothing else needs. Gives the storages that are left, with their bases. */
+  /**
+   * Lets a step update in place each base that nothing else needs. Gives the other storages, which need a copy of
+   * their base.
+   */
   #inherit({ step, ending }: Scheduled<Launch>, frame: Frame): [Storage, Storage][] {
     const left: [Storage, Storage][] = [];
     for (const [storage, base] of step.bases!) {

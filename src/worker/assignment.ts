@@ -42,7 +42,7 @@ export function planAssignment(
     .map((output, i) => ({ output, current: inputs[i], next: inputs[count + i] }))
     .filter(({ output }) => output.size > 0);
   const groups = neighboursOfOneShape(updates).flatMap((members) => fuseGroup(scheduler, members));
-  // A kernel that still waits may read a variable, which would then have to be copied.
+  // A deferred kernel may read a variable. It runs first, or the variable could not be updated in place.
   scheduler.finishHead();
   const guards = groups.flatMap(({ fusion, bases }) => [
     ...fusion.loads(),
@@ -56,7 +56,7 @@ export function planAssignment(
   }
 }
 
-/** Gives the storage that fails with the check. */
+/** Plans the kernel that checks an optimizer's gradients. The storage that it gives fails if that check does. */
 function planGuard(
   scheduler: Scheduler,
   label: string,

@@ -54,7 +54,7 @@ export function planSliceUpdate(
   if (update.size === 0) return scheduler.table.settle(output, base);
   const shift = shiftValue && { storage: scheduler.storeDense(shiftValue).storage, unit: attrs.shiftUnit! };
   const reads = shift ? [shift.storage] : [];
-  // An assignment that is left out must not leave other values unwritten.
+  // An assignment may be skipped, so its kernel must not be the one that also computes other values.
   if (isAssignment) scheduler.store(update);
   const expression = scheduler.consume(update, denseLayout(update.shape), UPDATE_STORAGES);
   const loads = expression.terms.flatMap((term) => (term.kind === 'load' ? [term.storage] : []));

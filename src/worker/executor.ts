@@ -138,7 +138,7 @@ export class Executor implements Engine {
   }
 
   sync(program: Program): Promise<Reply<void>> {
-    // A read that began earlier has the first claim on the failure that it meets.
+    // Earlier reads finish first, so a failure is reported by the read that needs it and not by this sync.
     const earlier = [...this.#reads, this.#execute(program, { sync: true })];
     const finishing = this.#inTurn(async () => {
       await Promise.allSettled(earlier);
@@ -202,7 +202,7 @@ export class Executor implements Engine {
 
   async close(done?: Int32Array): Promise<void> {
     this.stop({ code: 'CANCELLED', message: 'the engine was shut down' });
-    // A page that blocks on `done` can provide nothing.
+    // While the page blocks on `done` it cannot send a pack, so nothing may wait for one.
     this.#packs.end(this.#ending!);
     await this.#managing;
     await Promise.all(this.#registry.lanes.map(({ device }) => device.close()));

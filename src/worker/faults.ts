@@ -1,10 +1,10 @@
-// Failures, which travel with the values that depend on them and poison nothing else.
+// Late failures. Each is attached to the values that depend on it, and other values stay usable.
 
 import type { Check } from '../devices/device.js';
 import { failureText } from '../protocol/label.js';
 import type { Status } from '../protocol/status.js';
 
-/** Something that went wrong, a check that may yet find that something did, or a notice of either. */
+/** A failure, a check on the device whose outcome is not known yet, or a notice that an assignment was skipped. */
 export interface Fault {
   failure?: Status;
   /** Set until the check's outcome is known. */
@@ -12,8 +12,8 @@ export interface Fault {
   /** Shared by the faults that one read or `sync` reports. */
   report?: { isDue: boolean };
   /**
-   * Makes this a notice that an update was left out if `cause` fails. The variable's value is sound, so a notice poisons
-   * nothing. It rejects one read, and only if nothing else has reported its cause.
+   * Makes this a notice that an update was skipped if `cause` fails. The variable keeps a valid value, so it stays
+   * usable. The notice rejects one read, and only if nothing else has reported its cause.
    */
   readonly leftOut?: { readonly cause: Fault; readonly isStep: boolean };
 }
@@ -69,7 +69,7 @@ export class Faults {
 
   #fail(fault: Fault, label: string, { code, message }: Status): void {
     fault.failure = { code, message: failureText(label, message) };
-    // Whoever aborts needs no telling.
+    // The user asked for the abort, so `sync` need not report it.
     fault.report ??= code === 'CANCELLED' ? REPORTED : this.#nextSync;
     if (fault.report.isDue && this.#unreported.size < MAX_KEPT_FAILURES) this.#unreported.add(fault);
   }
@@ -80,11 +80,11 @@ const leftOutBy = ({ code, message }: Status): Status => ({
   message: `${message}\nThat kept a variable from being updated. The variable has its earlier value, and can be read now`,
 });
 
-/** Whether it has failed or may fail, and no read or `sync` has told of it. */
+/** Whether the fault has failed or still may, and no read or `sync` has reported it. */
 const isNews = ({ open, failure, report }: Fault): boolean =>
   Boolean(open ?? failure) && (report?.isDue ?? true);
 
-/** Each once, and without the checks that have passed and the notices that are no news. */
+/** The faults without duplicates, checks that have passed, or notices whose cause has been reported. */
 export function liveFaults(faults: readonly Fault[]): Fault[] {
   let [failures, notices] = [0, 0];
   return [...new Set(faults)].filter(({ open, failure, leftOut }) =>

@@ -1,4 +1,4 @@
-// What the storages of a plan hold in one run of it.
+// Maps the storages of a plan to device memory, for one run of that plan.
 
 import type { Memory } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';
@@ -18,7 +18,10 @@ export function mark(cell: Cell, faults: readonly Fault[]): void {
 }
 
 export class Frame {
-  /** Only a routine's frame has these, and a stream. Eager code runs once, so each storage holds its own cell. */
+  /**
+   * A routine runs many times, so its frame has a map of cells. Eager code runs once, so it keeps each cell on its
+   * storage.
+   */
   readonly #cells: Map<Storage, Cell> | undefined;
 
   constructor(

@@ -7,7 +7,7 @@ import {
   denseLayout,
   isDense,
   sameLayout,
-  type Layout,
+  type StridedLayout,
 } from '../devices/layout.js';
 import { sizeOf, type Shape } from '../protocol/shape.js';
 import type { Value } from './value.js';
@@ -19,7 +19,9 @@ const MAX_TERMS = 128;
 const CHEAP_REPEAT_SIZE = 4096;
 
 export interface FusionOptions {
-  /** Whether the expression may be folded onto a waiting kernel. */
+  /**
+   * Whether the expression may become the epilogue of a deferred kernel, such as a matmul. That kernel is its head.
+   */
   readonly takesHead?: boolean;
   /** The storages being updated in place, each with the storage that it becomes. */
   readonly inPlace?: ReadonlyMap<Storage, Storage>;
@@ -36,7 +38,7 @@ export class Fusion {
   sources = 0;
 
   readonly #size: number;
-  readonly #known = new Map<Value, { layout: Layout; term: number }[]>();
+  readonly #known = new Map<Value, { layout: StridedLayout; term: number }[]>();
   readonly #options: FusionOptions;
 
   constructor(
@@ -52,7 +54,7 @@ export class Fusion {
   }
 
   /** The term for `value`, where `layout` gives the row-major index that each element of the kernel wants. */
-  add(value: Value, layout: Layout, user?: Value): number {
+  add(value: Value, layout: StridedLayout, user?: Value): number {
     if (this.blocker || this.overflows) return 0;
     const known = this.#known.get(value) ?? [];
     const match = known.find((entry) => sameLayout(entry.layout, layout));
@@ -66,7 +68,7 @@ export class Fusion {
     return this.terms.flatMap((term) => (term.kind === 'load' ? [term.storage] : []));
   }
 
-  #load(value: Value, wanted: Layout): number {
+  #load(value: Value, wanted: StridedLayout): number {
     const { dtype, storage } = value.stored!;
     const layout = compose(wanted, value.stored!);
     if (!layout) return this.#blockOn(value);
@@ -76,7 +78,7 @@ export class Fusion {
     return this.#push({ kind: 'load', dtype, storage, layout });
   }
 
-  #inline(value: Value, layout: Layout, user?: Value): number {
+  #inline(value: Value, layout: StridedLayout, user?: Value): number {
     const isWhole = value.size === this.#size && isDense(layout);
     const term = this.#compute(value, layout, isWhole, user);
     const isArithmetic = value.recipe?.kind === 'apply';
@@ -84,7 +86,7 @@ export class Fusion {
     return term;
   }
 
-  #compute(value: Value, layout: Layout, isWhole: boolean, user?: Value): number {
+  #compute(value: Value, layout: StridedLayout, isWhole: boolean, user?: Value): number {
     const { dtype, inputs } = value;
     const recipe = value.recipe!;
     switch (recipe.kind) {

@@ -96,7 +96,7 @@ export class HandleTable {
     return pinned > bytesOf(value);
   }
 
-  /** The views that are all that is left of a storage more than twice their size. */
+  /** Views that keep alive a released storage of more than twice their size. Copying them lets it be freed. */
   takeWastefulViews(): Value[] {
     const storages = [...this.#pinnedStorages];
     this.#pinnedStorages.clear();

@@ -1,4 +1,5 @@
-// Hands one step to the device, unless a failure stands in its way. That failure then passes to what it would write.
+// Hands one step to the device. If an input has failed or memory is missing, it marks the step's outputs as failed
+// instead.
 
 import type { Check, Device, Task } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';
@@ -25,7 +26,7 @@ export interface Supervision {
   readonly printouts: Promise<Printout>[];
 }
 
-/** What stands in the way of an assignment, or may yet, and the notices that its variables carry for that. */
+/** The failures and open checks that can stop an assignment, and the notices to attach to its variables. */
 export interface Verdict {
   readonly faults: readonly Fault[];
   readonly notices: readonly Fault[];
@@ -100,7 +101,8 @@ export class Launcher {
     const all = frame.faultsOf(guards);
     let faults = all.filter(isNoNotice);
     const bases = updates.flatMap(({ step }) => [...step.bases!.values()]);
-    // A variable that has failed is mended by a sound value, so the outcome of the checks must be known.
+    // A variable that holds a failure is repaired by a valid new value, so we must wait to learn whether this one is
+    // valid.
     const isInDoubt = faults.length > 0 && frame.faultsOf(bases).some(isNoNotice);
     if (isInDoubt || faults.length > this.#device.maxGuards) {
       this.#device.flush();
@@ -116,7 +118,7 @@ export class Launcher {
     return { faults, notices: [...all.filter(({ leftOut }) => leftOut), ...notices] };
   }
 
-  /** A variable's update. When it cannot be trusted, the variable is left as it was, with the faults that it had. */
+  /** Updates a variable. If the new value has failed, the variable keeps its old value and its old faults. */
   update(entry: Scheduled<Launch>, frame: Frame, { faults, notices }: Verdict): Promise<void> | void {
     const isLeftOut = hasFailed(faults);
     this.#copyBases(entry.step, frame);
@@ -139,7 +141,7 @@ export class Launcher {
       remainderOf(step.kernel, isMissing);
     const task = kernel && this.#device.prepare(kernel, false);
     if (task) await this.#device.ready([task]);
-    // The segment's memory is spoken for, so it must make do with the scratch that was planned.
+    // The segment's memory is already allocated, so the new kernel must fit in the scratch of the planned one.
     const fits = ({ bytes }: Storage, i: number): boolean =>
       bytes <= planned.scratch[i]?.bytes && !isMissing(planned.scratch[i]);
     const runs = task && !task.failure && task.scratch.every(fits);

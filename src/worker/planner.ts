@@ -2,7 +2,13 @@
 
 import type { Reader } from '../devices/device.js';
 import type { Operand, Storage } from '../devices/kernel.js';
-import { denseLayout, permuteLayout, regionLayout, viewLayout, type Layout } from '../devices/layout.js';
+import {
+  denseLayout,
+  permuteLayout,
+  regionLayout,
+  viewLayout,
+  type StridedLayout,
+} from '../devices/layout.js';
 import { isElementwise } from '../protocol/primitives/elementwise.js';
 import { inferSpecs, PRIMITIVES } from '../protocol/primitives/index.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
@@ -75,14 +81,18 @@ export class Planner {
     for (const value of this.#table.takeWastefulViews()) this.#scheduler.compute(value);
     const operand = fetched && this.#scheduler.storeDense(fetched);
     for (const id of program.collected) this.#table.release(id, 'collected');
-    // To its user, a value that is left pending is done. A late abort, such as a timeout's, must not take it away.
+    // The user takes a value that is still deferred for finished, so a later abort, such as a timeout, must not cancel
+    // it.
     for (const value of this.#cancellable.splice(0)) if (!aborted.has(value.signal)) value.signal = undefined;
     const { steps } = this.#scheduler;
     this.#scheduler.steps = [];
     return { steps, freed: this.#table.takeFreed(), fetch: operand };
   }
 
-  /** For a planner of its own. Each output fills a storage, which may also be an input's or another output's. */
+  /**
+   * Plans a routine, on a new planner. Each output fills a whole storage, which it may share with an input or another
+   * output.
+   */
   planRoutine(routine: Routine): { plan: Plan; inputs: Storage[]; outputs: Storage[] } {
     const inputs = routine.inputs.map((spec, id) => {
       this.#table.add(id, new Value(spec, 'an input', -1));
@@ -208,7 +218,7 @@ export class Planner {
     });
   }
 
-  #planView(layout: Layout, source: Value, output: Value): void {
+  #planView(layout: StridedLayout, source: Value, output: Value): void {
     if (source.recipe?.kind === 'constant') this.#table.defer(output, source.recipe);
     else if (!this.#scheduler.settleAsView(output, source, layout)) {
       this.#scheduler.defer(output, { kind: 'view', layout }, [source]);

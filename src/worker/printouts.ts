@@ -1,11 +1,12 @@
-// Hands what programs have printed to their replies, in the order of the programs, though the replies may leave in another.
+// Attaches what `print` found to the replies. Replies may leave out of order, but the printouts keep the order of the
+// code.
 
 import type { Printout, Program } from '../protocol/program.js';
 
 export class Printouts {
   /** Oldest first. */
   readonly #waiting: Printout[] = [];
-  /** Resolves when all that has been printed so far is among the waiting. */
+  /** Resolves once every printout so far has been read from the device. */
   #arrived: Promise<unknown> = Promise.resolve();
   #printed = 0;
   #taken = 0;

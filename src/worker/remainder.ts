@@ -1,4 +1,4 @@
-// What is left of a fused kernel when some of its storages have no memory. Its other outputs must not fail with them.
+// Rebuilds a fused kernel without the storages that found no memory, so that its other outputs are still computed.
 
 import type { Kernel, Storage, Term } from '../devices/kernel.js';
 

@@ -1,4 +1,4 @@
-// Runs a program on its device, after seeing to the parts of it that concern another: copies and releases.
+// Runs a program on its device. Copies from another device, and releases on one, are dealt with first.
 
 import type { Queued } from '../devices/device.js';
 import type { DeviceName } from '../protocol/devices.js';
@@ -48,7 +48,7 @@ export class Router {
     return [...ids, ...ids.filter((id) => this.#mirrored.delete(id)).map(mirrorOf)];
   }
 
-  /** The nodes that bring a value from another device. A failure travels in its place. */
+  /** The nodes that upload a value from another device. If that value has failed, the upload carries the failure. */
   async #fetch(copy: NodeOf<'Copy'>, own: Lane, others: readonly Lane[]): Promise<Node[]> {
     const {
       inputs: [id],
@@ -59,7 +59,7 @@ export class Router {
     const source = others.find((lane) => lane.planner.holds(id));
     if (!source) return [copy];
     const fromMirror = { ...copy, inputs: [mirrorOf(id)] };
-    // One that found no memory may find some now.
+    // A copy that found no memory last time is tried again.
     if (own.runner.wasRefused(own.planner.operandOf(mirrorOf(id))?.storage)) {
       this.#mirrored.delete(id);
       await own.run({ released: [mirrorOf(id)] });

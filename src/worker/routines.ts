@@ -1,4 +1,5 @@
-// Runs routines: plans each once, and then only gives its storages memory. Calls, branches and loops are built on that.
+// Runs routines, which are the bodies of jitted functions, branches and loops. Each is planned once and replayed at
+// every call.
 
 import { MAX_STEPS_PER_SUBMIT, type Task } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';
@@ -32,7 +33,7 @@ interface Argument extends Cell {
 const owned = (cell: Cell): Argument => ({ ...cell, isOwned: true });
 const lent = (cell: Cell): Argument => ({ ...cell, isOwned: false });
 
-/** A loop of unknown length cannot reserve a part of the stream, so each of its turns has a key of its own. */
+/** A `whileLoop` cannot say how many random numbers it will draw, so each iteration gets a random key of its own. */
 function streamOfTurn({ key, call }: Stream, turn: number): Stream {
   return { key: [key![1], Math.imul(key![0] ^ (turn + 1), 0x9e3779b1)], call };
 }
@@ -62,7 +63,7 @@ export class Routines {
     const args = reads.map((storage) => (handedOver.has(storage) ? owned : lent)(frame.cellOf(storage)));
     const stream = frame.stream ? startingAt(frame.stream, node.attrs.stream) : node.attrs.stream;
     let cells = await this.#start(node, writes, args, stream);
-    // A call's outputs include variables, which keep their values.
+    // An aborted call is left alone, because its outputs include variables, which must keep their values.
     if (node.op !== 'Call' && this.#isAborted(node)) {
       this.#releaseOwned(cells.map(owned));
       const fault = this.#runner.faults.raise(node.label, ABORTED);
@@ -202,7 +203,9 @@ export class Routines {
     return [...state, ...stacks];
   }
 
-  /** A cell that the caller may use up. If it is shared, whatever writes to it copies it first. */
+  /**
+   * A cell that the routine may overwrite and free. If it is shared, the kernel that writes to it copies it first.
+   */
   #takeOver(arg: Argument): Cell {
     return arg.isOwned ? arg : this.#runner.allocator.share(arg);
   }

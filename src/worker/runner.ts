@@ -63,13 +63,14 @@ export class Runner {
         await this.#print(first as Scheduled<Print>, frame);
         continue;
       }
-      // Only the first update of an assignment asks for its refusal, so an abort never falls between two of them.
+      // An assignment is tested for an abort only at its first update, so it is never cancelled half way.
       const refusals: Refusals = new Map();
       for (const { step, signal } of entries)
         if (step.kind === 'launch' && this.aborts.fired.has(frame.signal ?? signal))
           refusals.set(step.assignment ?? step, ABORTED);
 
-      // An upload overtakes all that has not been submitted, so it must not be given memory which that has used.
+      // WebGPU writes an upload ahead of unsubmitted work, which may still use the same memory. So that work is
+      // submitted first.
       this.makeRoom(fullness, entries.length > tasks.length);
       await this.allocator.allocateFor(segment, frame, refusals);
       await this.device.ready(refusals.size < tasks.length ? tasks : []);

@@ -1,4 +1,4 @@
-// What can be settled about a plan before it has memory: its tasks, when each storage ends, and where submits may be cut.
+// Prepares a plan for running: compiles its kernels, finds each storage's last use, and cuts the steps into segments.
 
 import { MAX_STEPS_PER_SUBMIT, type Device, type Task } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';

@@ -1,7 +1,7 @@
 // Decides when pending values are computed, and in which kernel.
 
 import { denseOperand, type Expression, type Kernel, type Operand } from '../devices/kernel.js';
-import { compose, denseLayout, isDense, type Layout } from '../devices/layout.js';
+import { compose, denseLayout, isDense, type StridedLayout } from '../devices/layout.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
 import { bytesOf, sameShape } from '../protocol/shape.js';
@@ -12,16 +12,18 @@ import { ancestry, type Recipe, type Value } from './value.js';
 
 const MAX_PENDING_NODES = 32;
 
-/** A head's two operands, and its raw output in case that is still needed. */
+/**
+ * The bindings that a head takes: its two operands, and its own output in case that is needed besides the epilogue's.
+ */
 const HEAD_STORAGES = 3;
 
 export class Scheduler {
   steps: Step[] = [];
-  /** The time of the first node that has not run, and of the current program's first node. */
+  /** Time counts nodes. `now` is the next node to plan, and `programStart` the first of the current program. */
   now = 0;
   programStart = 0;
 
-  /** The one waiting kernel, and the latest arithmetic that could be folded onto it. */
+  /** At most one kernel is deferred at a time, as the head. The arithmetic after it may become its epilogue. */
   #waiting?: { readonly head: Value; tail: Value };
   readonly #fuses: boolean;
 
@@ -144,7 +146,7 @@ export class Scheduler {
   }
 
   /** Settles `value` on the storage of `source`, if that is stored and strides can express the view. */
-  settleAsView(value: Value, { stored }: Value, view: Layout): boolean {
+  settleAsView(value: Value, { stored }: Value, view: StridedLayout): boolean {
     const layout = stored && compose(view, stored);
     if (layout) this.table.settle(value, { ...stored, ...layout });
     return layout !== undefined;
@@ -182,7 +184,7 @@ export class Scheduler {
   }
 
   /** The expression of a value, for a kernel that consumes it in the order of `layout` beside `reserved` storages. */
-  consume(value: Value, layout: Layout, reserved = 1): Expression {
+  consume(value: Value, layout: StridedLayout, reserved = 1): Expression {
     // This use needs no stored copy.
     if (value.lastUse === this.now) value.lastUse--;
     if (value.inlined && value.recipe?.kind === 'apply') this.store(value);
@@ -196,7 +198,7 @@ export class Scheduler {
    */
   fuse(
     roots: readonly Value[],
-    layout: Layout,
+    layout: StridedLayout,
     reserved: number,
     options: FusionOptions = {},
   ): { fusion: Fusion; results: number[] } {

@@ -1,7 +1,7 @@
 // The worker's record of a value: either where it is stored, or how to compute it.
 
 import type { Operand } from '../devices/kernel.js';
-import type { Layout } from '../devices/layout.js';
+import type { StridedLayout } from '../devices/layout.js';
 import type { DType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/primitives/elementwise.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
@@ -12,8 +12,10 @@ export type Recipe =
   | { readonly kind: 'constant'; readonly value: number }
   | { readonly kind: 'iota' }
   | { readonly kind: 'apply'; readonly op: ElementwiseOp }
-  | { readonly kind: 'view'; readonly layout: Layout }
-  /** A kernel that waits a moment, so that the arithmetic after it can be folded onto its output. */
+  | { readonly kind: 'view'; readonly layout: StridedLayout }
+  /**
+   * A head: a kernel, such as a matmul, that is deferred so that the arithmetic after it can be fused as its epilogue.
+   */
   | { readonly kind: 'head'; readonly node: NodeOf<KernelOp>; readonly operands: readonly Operand[] };
 
 export class Value implements Spec {

@@ -2,7 +2,7 @@
 
 import { deviceBytes, type DType } from '../../protocol/dtype.js';
 import { Storage } from '../kernel.js';
-import { collapse, type Layout } from '../layout.js';
+import { collapse, type StridedLayout } from '../layout.js';
 
 /** The exports of assembly/index.ts. Pool threads know a kernel by its place here. */
 // prettier-ignore
@@ -67,7 +67,7 @@ export function floatWord(value: number): number {
 }
 
 /** The struct of assembly/layout.ts. */
-export function layoutWords(layout: Layout): number[] {
+export function layoutWords(layout: StridedLayout): number[] {
   const { shape, strides, offset } = collapse(layout);
   if (shape.length < 2) return [offset, shape[0] ?? 1, strides[0] ?? 0, 1, 0];
   const words = [offset];

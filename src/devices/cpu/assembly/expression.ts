@@ -3,7 +3,7 @@
 import { copy } from './arrays';
 import { BLOCK, Opcode } from './codes';
 import { apply } from './elementwise';
-import { Layout, walk } from './layout';
+import { LayoutStruct, walk } from './layout';
 import { applyPair, pairsUp } from './pairs';
 import { workspace } from './thread';
 import { at } from './vector';
@@ -51,7 +51,8 @@ function execute(expression: Expression, first: i32, end: i32, start: i32, count
     const step = instructionOf(expression, i);
     const out = resolve(step.out, start);
     if (step.op == Opcode.Store) copy(out, resolve(step.a, start), count);
-    else if (step.op < Opcode.Store) walk(step.op, changetype<Layout>(step.b), step.a, out, start, count);
+    else if (step.op < Opcode.Store)
+      walk(step.op, changetype<LayoutStruct>(step.b), step.a, out, start, count);
     else if (pairsUp(step.op) && i + 1 < end && isPair(step, instructionOf(expression, i + 1))) {
       const next = instructionOf(expression, ++i);
       const other = resolve(next.a == step.out ? next.b : next.a, start);
@@ -86,7 +87,7 @@ export function place(
   expression: Expression,
   size: i32,
   array: usize,
-  layout: Layout,
+  layout: LayoutStruct,
   shift: usize,
   unit: i32,
 ): void {

@@ -6,7 +6,7 @@ import { allInts, at, lanes } from './vector';
 
 /** Each axis is a size and a stride. They come innermost first, and there are at least two. */
 @unmanaged
-export class Layout {
+export class LayoutStruct {
   offset: i32;
   length: i32;
   step: i32;
@@ -14,9 +14,9 @@ export class Layout {
   rowStep: i32;
 }
 
-export function positionOf(layout: Layout, index: i32): i32 {
+export function positionOf(layout: LayoutStruct, index: i32): i32 {
   let position = layout.offset;
-  for (let axis = changetype<usize>(layout) + offsetof<Layout>('length'); index > 0; axis += 8) {
+  for (let axis = changetype<usize>(layout) + offsetof<LayoutStruct>('length'); index > 0; axis += 8) {
     const size = load<i32>(axis);
     const outer = index / size;
     position += (index - outer * size) * load<i32>(axis, 4);
@@ -49,7 +49,7 @@ function loadRun(to: usize, from: usize, step: i32, count: i32): void {
 /** For `count` elements from the row-major index `start`: loads them into `block`, stores them, or lists their positions. */
 export function walk(
   action: Opcode,
-  layout: Layout,
+  layout: LayoutStruct,
   array: usize,
   block: usize,
   start: i32,

@@ -4,7 +4,7 @@ import { addFourScaled, addScaled, dot, fill } from './arrays';
 import { CACHED_ELEMENTS, LONGEST_SERIAL_RUN, Opcode, TILE, TILES_PER_CARRY } from './codes';
 import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { Finish, finishRun } from './finish';
-import { Layout, positionOf, walk } from './layout';
+import { LayoutStruct, positionOf, walk } from './layout';
 import {
   columnTable,
   multiplyTiles,
@@ -22,9 +22,9 @@ import { all, at } from './vector';
 @unmanaged
 class Matrix {
   array: usize;
-  batches: Layout;
-  rows: Layout;
-  columns: Layout;
+  batches: LayoutStruct;
+  rows: LayoutStruct;
+  columns: LayoutStruct;
 }
 
 /** The strip whose right tile this thread has packed, where one tile holds the whole depth. */

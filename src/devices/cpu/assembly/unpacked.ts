@@ -2,7 +2,7 @@
 // This reads the left rows where they lie, and writes each block of sums straight to its place.
 
 import { bounded, Finish } from './finish';
-import { Layout } from './layout';
+import { LayoutStruct } from './layout';
 import { columnTable, panelOf, rowTable, tallRowsOf } from './tiles';
 import { add, all, at, mul, mulAdd, storeSome } from './vector';
 
@@ -16,7 +16,7 @@ function listed(array: usize, table: usize, index: i32, count: i32): usize {
  */
 export function multiplyUnpacked(
   left: usize,
-  depth: Layout,
+  depth: LayoutStruct,
   result: usize,
   rows: i32,
   firstColumn: i32,
@@ -33,7 +33,7 @@ export function multiplyUnpacked(
 /** Four rows from `row` on, or six. It is inlined, so that `isTall` is a constant. */
 function multiplyRows(
   left: usize,
-  depth: Layout,
+  depth: LayoutStruct,
   result: usize,
   row: i32,
   rows: i32,

@@ -2,7 +2,7 @@
 
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import type { Expression, Operand, PrimitiveKernel, Storage } from '../../kernel.js';
-import { broadcastLayout, collapse, denseLayout, type Layout } from '../../layout.js';
+import { broadcastLayout, collapse, denseLayout, type StridedLayout } from '../../layout.js';
 import { CACHED_ELEMENTS, TILE } from '../assembly/codes.js';
 import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
 import { withEpilogue } from './elementwise.js';
@@ -13,18 +13,18 @@ import { sumParts } from './reduce.js';
 export interface Matrices {
   readonly storage: Storage;
   readonly offset?: number;
-  readonly batches: Layout;
-  readonly rows: Layout;
-  readonly columns: Layout;
+  readonly batches: StridedLayout;
+  readonly rows: StridedLayout;
+  readonly columns: StridedLayout;
 }
 
-export const axes = (shape: readonly number[], strides: readonly number[]): Layout => ({
+export const axes = (shape: readonly number[], strides: readonly number[]): StridedLayout => ({
   shape,
   strides,
   offset: 0,
 });
 
-export const line = (size: number, stride: number): Layout => axes([size], [stride]);
+export const line = (size: number, stride: number): StridedLayout => axes([size], [stride]);
 
 export const transposed = (matrices: Matrices): Matrices => ({
   ...matrices,
@@ -75,7 +75,7 @@ function tilesOf(
 }
 
 /** The stride of an axis that has only one. */
-function strideOf(layout: Layout): number | undefined {
+function strideOf(layout: StridedLayout): number | undefined {
   const { strides } = collapse(layout);
   return strides.length > 1 ? undefined : strides[0];
 }
@@ -173,7 +173,7 @@ export function matMul(
 ): Lowered {
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
   const matricesOf = ({ storage, shape, strides, offset }: Operand, isTransposed: boolean): Matrices => {
-    const along = (axis: number): Layout => line(shape.at(axis)!, strides.at(axis)!);
+    const along = (axis: number): StridedLayout => line(shape.at(axis)!, strides.at(axis)!);
     const batches = broadcastLayout(axes(shape.slice(0, -2), strides), batchShape);
     return {
       storage,

@@ -20,7 +20,10 @@ import type { Lowered, Tuning } from './tuning.js';
 const QUERY_BYTES = 16;
 const SHORTEST_PART = 64;
 
-/** A software adapter pays for each load and has no registers to run out of. Twice this takes it three times as long to compile. */
+/**
+ * A software adapter is slowed by loads and cannot run out of registers. Doubling its figure triples the time to
+ * compile.
+ */
 const MOST_QUADS_IN_REGISTERS = 64;
 
 /** A score costs about this many multiply-adds of a tiled product for each value of its depth. */

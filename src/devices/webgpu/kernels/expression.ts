@@ -20,7 +20,7 @@ export function workOf({ shape, terms }: Expression): number {
 /**
  * Defines `fused(index)`, which does the expression's stores and returns its result, if it has one.
  * One that is folded onto a kernel's output is `emit(index, head)`.
- * A quad may run past the last element: every buffer is padded to a whole one.
+ * A `vec4` may run past the last element: every buffer is padded to a whole one.
  */
 export function defineExpression(shader: Shader, expression: Expression, width: Width): void {
   const { terms, stores, result } = expression;

@@ -7,7 +7,7 @@ import operandSource from '../../../../shaders/gemm/operand.wgsl';
 import packSource from '../../../../shaders/gemm/pack.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage } from '../../kernel.js';
-import type { Layout } from '../../layout.js';
+import type { StridedLayout } from '../../layout.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
 import { forEach } from './each.js';
 import { positionCode, quadAccess } from './positions.js';
@@ -26,17 +26,22 @@ export interface Factor {
   define(shader: Shader, name: string): void;
 }
 
-export const line = (length: number, stride: number): Layout => ({
+export const line = (length: number, stride: number): StridedLayout => ({
   shape: [length],
   strides: [stride],
   offset: 0,
 });
 
 /** A factor whose position is a sum of three strided ones. */
-export function stridedFactor(storage: Storage, batch: Layout, outer: Layout, inner: Layout): Factor {
-  const isAligned = ({ shape, strides, offset }: Layout): boolean =>
+export function stridedFactor(
+  storage: Storage,
+  batch: StridedLayout,
+  outer: StridedLayout,
+  inner: StridedLayout,
+): Factor {
+  const isAligned = ({ shape, strides, offset }: StridedLayout): boolean =>
     offset % 4 === 0 && strides.every((stride, axis) => shape[axis] === 1 || stride % 4 === 0);
-  const isVector = (along: Layout, across: Layout): boolean =>
+  const isVector = (along: StridedLayout, across: StridedLayout): boolean =>
     sizeOf(along.shape) % 4 === 0 && quadAccess(along) === 'vector' && isAligned(across) && isAligned(batch);
   return {
     storage,
@@ -44,7 +49,7 @@ export function stridedFactor(storage: Storage, batch: Layout, outer: Layout, in
     isPadded: false,
     hasWholeBlocks: sizeOf(inner.shape) % 4 === 0,
     define(shader, name) {
-      const position = (part: string, layout: Layout): string =>
+      const position = (part: string, layout: StridedLayout): string =>
         positionCode(shader, `${name}_${part}`, layout, part);
       shader.define(`fn ${name}_outer(batch: i32, index: i32) -> vec3i {
 return vec3i(${position('batch', batch)} + ${position('index', outer)}, 0, 0);
@@ -63,7 +68,10 @@ export function defineFactor(shader: Shader, name: string, factor: Factor): void
   factor.define(shader, name);
 }
 
-/** A copy pays once each value is loaded by this many tiles' worth of the other side, in a product that is not small. */
+/**
+ * Packing an operand pays if the other operand has at least `leastReuse` rows or columns, and the product is not
+ * small.
+ */
 const PACKING = { leastReuse: 96, leastWork: 2 ** 23 };
 
 export interface Extents {

@@ -36,7 +36,10 @@ interface Tiling {
   include(shader: Shader): void;
 }
 
-/** A software adapter is bound by its loads, which a larger tile saves. That takes longer to compile, so it needs this much work. */
+/**
+ * Larger tiles save loads, which limit a software adapter, but compile slower. Each size needs this many multiply-adds
+ * to pay.
+ */
 const LEAST_WORK_FOR = { twoBlocks: 2 ** 18, fourAcross: 2 ** 25, fourDown: 2 ** 26 };
 
 function registerTiling({ batches, rows, columns, depth }: Product, { threads }: Tuning): Tiling {
@@ -78,7 +81,7 @@ function workgroupTiling({ batches, rows, columns }: Product, { threads, busyThr
 }
 
 function vectorTiling(_: Product, { family, threads }: Tuning): Tiling {
-  // On a GPU, neighbouring threads should load neighbouring quads.
+  // On a GPU, neighbouring threads should load neighbouring `vec4`s.
   const [c, shortestPart] = family === 'register' ? [2, 256] : [1, 64];
   return {
     height: 1,
@@ -93,7 +96,10 @@ function vectorTiling(_: Product, { family, threads }: Tuning): Tiling {
 /** Keeps a thread's loop short. */
 const LONGEST_PART = 16384;
 
-/** Short parts keep more digits. They are cheap while their results take this many times less memory than the operands. */
+/**
+ * Splitting the depth keeps more digits. It is cheap while the operands are this many times larger than the partial
+ * sums.
+ */
 const OPERANDS_PER_PARTIAL = 64;
 
 function longestPartOf({ rows, columns }: Product): number {
@@ -101,7 +107,7 @@ function longestPartOf({ rows, columns }: Product): number {
   return Math.min(Math.max(cheapest, LONGEST_SERIAL_RUN), LONGEST_PART);
 }
 
-/** Up to this many multiply-adds, operands that cannot be loaded in quads gain nothing from a tile. */
+/** Up to this many multiply-adds, operands that cannot be loaded in `vec4`s gain nothing from a tile. */
 const TINY_WORK = 2 ** 13;
 
 function sizesOf({ batches, rows, columns, depth, interleaved }: Product): Record<string, number> {

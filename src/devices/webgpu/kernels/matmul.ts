@@ -1,13 +1,13 @@
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import type { Operand, PrimitiveKernel } from '../../kernel.js';
-import { broadcastLayout, type Layout } from '../../layout.js';
+import { broadcastLayout, type StridedLayout } from '../../layout.js';
 import { line, stridedFactor, type Factor } from './factors.js';
 import { multiply } from './gemm.js';
 import type { Lowered, Tuning } from './tuning.js';
 
 /** The outer axis and the depth of a matrix, in that order. */
-function axesOf({ shape, strides }: Operand, isDepthFirst: boolean): [Layout, Layout] {
-  const axis = (fromEnd: number): Layout => line(shape.at(fromEnd)!, strides.at(fromEnd)!);
+function axesOf({ shape, strides }: Operand, isDepthFirst: boolean): [StridedLayout, StridedLayout] {
+  const axis = (fromEnd: number): StridedLayout => line(shape.at(fromEnd)!, strides.at(fromEnd)!);
   return isDepthFirst ? [axis(-1), axis(-2)] : [axis(-2), axis(-1)];
 }
 
@@ -16,7 +16,10 @@ export function matMul(
   tuning: Tuning,
 ): Lowered {
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
-  const factor = ({ storage, shape, strides, offset }: Operand, axes: [Layout, Layout]): Factor =>
+  const factor = (
+    { storage, shape, strides, offset }: Operand,
+    axes: [StridedLayout, StridedLayout],
+  ): Factor =>
     stridedFactor(
       storage,
       broadcastLayout({ shape: shape.slice(0, -2), strides, offset }, batchShape),

@@ -8,7 +8,7 @@ import { forEach } from './each.js';
 import { defineExpression } from './expression.js';
 import type { Tuning } from './tuning.js';
 
-/** Each part's results are padded to a whole quad. */
+/** Each part's results are padded to a whole `vec4`. */
 export const partStrideOf = (size: number): number => 4 * ceilDiv(size, 4);
 
 /** Provides an `emit` that writes to the parts, in place of the epilogue's. */

@@ -1,10 +1,10 @@
 // Generates the code that finds an element in a strided layout.
 
-import { collapse, type Layout } from '../../layout.js';
+import { collapse, type StridedLayout } from '../../layout.js';
 import type { Shader } from '../shader.js';
 
 /** The position of the element with the row-major index `index`, which may also be a vector of indices. */
-export function positionCode(shader: Shader, name: string, layout: Layout, index: string): string {
+export function positionCode(shader: Shader, name: string, layout: StridedLayout, index: string): string {
   const { shape, strides, offset } = collapse(layout);
   const int = (field: string, value: number): string => shader.param(`${name}_${field}`, 'int32', value);
   const terms = [int('offset', offset)];
@@ -19,7 +19,7 @@ export function positionCode(shader: Shader, name: string, layout: Layout, index
 }
 
 /** How four elements that start at a multiple of four lie in memory. */
-export function quadAccess(layout: Layout): 'vector' | 'repeated' | 'scattered' {
+export function quadAccess(layout: StridedLayout): 'vector' | 'repeated' | 'scattered' {
   const { shape, strides, offset } = collapse(layout);
   const last = shape.length - 1;
   if (last > 0 && shape[last] % 4 !== 0) return 'scattered';

@@ -28,7 +28,7 @@ const LARGEST_PARTIAL_BYTES = 16;
 interface RowFold {
   /** Provides `Partial`, `nothing` and `combine`. */
   definePartial(shader: Shader): Shader;
-  /** Provides `fold_own(row)`, which folds a thread's own quads of `source`. */
+  /** Provides `fold_own(row)`, which folds a thread's own `vec4`s of `source`. */
   readonly source: ShaderFile;
 }
 
@@ -47,7 +47,7 @@ function rowKernel(
   const length = output.shape.at(-1) ?? 1;
   const rows = sizeOf(output.shape) / length;
   const team = teamSize(length, tuning);
-  // Each step of a thread's running fold takes a quad.
+  // Each step of a thread's running fold takes a `vec4`.
   const parts = ceilDiv(length, 4 * LONGEST_SERIAL_RUN * team);
   const part_length = 4 * ceilDiv(length, 4 * parts);
   const work = 2 * rows * length * WORK_PER_ELEMENT;

@@ -6,7 +6,10 @@ import ofSubgroups from '../../../../shaders/reduce/team-of-subgroups.wgsl';
 import type { Dispatch, Shader } from '../shader.js';
 import type { Tuning } from './tuning.js';
 
-/** Each member gets a few quads at least, or the combining would cost more than it saves. */
+/**
+ * How many threads share a row. Each gets a few `vec4`s at least, or combining their results would cost more than it
+ * saves.
+ */
 export function teamSize(length: number, { family, threads }: Tuning): number {
   if (family === 'register' || length <= 32) return 1;
   return length < 1024 ? 32 : threads;

@@ -42,7 +42,7 @@ export interface Lowered {
   readonly work: number;
 }
 
-/** Up to this many elements, quads save no time, and their four copies of the arithmetic take longer to compile. */
+/** Up to this many elements, `vec4`s save no time, and their four copies of the arithmetic take longer to compile. */
 export const TINY_SIZE = 256;
 
 /** Moving one element through memory takes about as long as this many multiply-adds of a tiled product. */
