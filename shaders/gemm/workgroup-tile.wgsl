@@ -8,7 +8,7 @@ const SLAB_DEPTH = 2 * THREADS / SLAB_QUADS;
 var<workgroup> a_slab: array<vec4f, SLAB_DEPTH * SLAB_QUADS>;
 var<workgroup> b_slab: array<vec4f, SLAB_DEPTH * SLAB_QUADS>;
 
-// A block's place in its slab, as (`vec4`, depth). Neighbouring threads load neighbouring addresses.
+// A block's place in its slab, as (block across, depth). Neighbouring threads load neighbouring addresses.
 fn block_in_slab(loader: i32, along_depth: bool) -> vec2i {
   if (along_depth) { return vec2i(loader / (SLAB_DEPTH / 4), loader % (SLAB_DEPTH / 4) * 4); }
   return vec2i(loader % SLAB_QUADS, loader / SLAB_QUADS * 4);

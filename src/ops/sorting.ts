@@ -12,8 +12,9 @@ import { where } from './selection.js';
 import { moveAxis } from './shapes.js';
 
 export interface SortOptions {
-  /** The default is the last. */
+  /** The axis to sort along. The default is the last. */
   readonly axis?: number;
+  /** Puts the largest first. */
   readonly descending?: boolean;
 }
 

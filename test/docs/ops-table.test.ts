@@ -39,6 +39,16 @@ const SECTIONS = {
   'Ranked forms': ['ranked'],
 };
 
+const commentOf = (checker, symbol) =>
+  ts.displayPartsToString(symbol.getDocumentationComment(checker)).replace(/\s+/g, ' ');
+
+/** The fields of an op's `options`, each with its comment. */
+function optionsOf(checker, signature, position) {
+  if (position < 0) return [];
+  const fields = checker.getNonNullableType(signature.getTypeParameterAtPosition(position)).getProperties();
+  return fields.map((field) => ({ name: field.name, meaning: commentOf(checker, field) }));
+}
+
 function opsOf(checker, module, prefix = '') {
   return checker.getExportsOfModule(module).flatMap((exported) => {
     const symbol = exported.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
@@ -52,20 +62,26 @@ function opsOf(checker, module, prefix = '') {
     const names = parameters.map(
       (each) => `${each.dotDotDotToken ? '...' : ''}${each.name.escapedText}${each.questionToken ? '?' : ''}`,
     );
-    const meaning = ts.displayPartsToString(symbol.getDocumentationComment(checker)).replace(/\s+/g, ' ');
+    const meaning = commentOf(checker, symbol);
+    const options = optionsOf(checker, signature, names.indexOf('options?'));
+    const text = [
+      meaning,
+      ...options.map((option) => `<br>Option \`${option.name}\`: ${option.meaning}`),
+    ].join('');
     const mark = exported.name in gw.Tensor.prototype && exported.name !== 'buffer' ? ' •' : '';
-    const row = `| \`${prefix}${exported.name}(${names.join(', ')})\`${mark} | ${meaning.replaceAll('|', '\\|')} |`;
+    const row = `| \`${prefix}${exported.name}(${names.join(', ')})\`${mark} | ${text.replaceAll('|', '\\|')} |`;
     return {
       name: exported.name,
       family: basename(file, '.ts'),
       position: symbol.valueDeclaration.pos,
       meaning,
+      options,
       row,
     };
   });
 }
 
-test('docs/ops.md lists every op, each with its meaning', async () => {
+test('docs/ops.md lists every op, each with its meaning and its options', async () => {
   const { options } = ts.getParsedCommandLineOfConfigFile(fromRoot('tsconfig.json'), {}, ts.sys);
   const program = ts.createProgram([fromRoot('src/index.ts')], { ...options, types: [] });
   const checker = program.getTypeChecker();
@@ -73,6 +89,8 @@ test('docs/ops.md lists every op, each with its meaning', async () => {
   expect(
     ops.filter(({ family, meaning }) => !meaning || !Object.values(SECTIONS).flat().includes(family)),
   ).toEqual([]);
+
+  expect(ops.flatMap(({ options }) => options).filter(({ meaning }) => !meaning)).toEqual([]);
 
   const rowsOf = (family) =>
     ops
