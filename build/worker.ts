@@ -1,5 +1,6 @@
 // Builds a worker into one self-contained script.
 
+import { minify } from 'terser';
 import { build, type Plugin, type Rolldown } from 'vite';
 import { shaderFiles } from './packs.ts';
 
@@ -27,7 +28,9 @@ export const workerScript = (): Plugin => ({
     if (!id.endsWith('?script')) return null;
     const { code, moduleIds } = await bundle(id.replace('?script', ''), false);
     for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
-    return { code: `export default ${JSON.stringify(code)};`, map: { mappings: '' } };
+    // A user's bundler cannot minify a string, and every page downloads this one.
+    const script = id.includes('browser') ? (await minify(code, { ecma: 2020 })).code : code;
+    return { code: `export default ${JSON.stringify(script)};`, map: { mappings: '' } };
   },
 });
 

@@ -1,33 +1,39 @@
-// Holds the core with its worker, and each pack of kernels, to their budgets, as a user's bundler leaves them.
+// Holds what a user downloads to its budgets, as a bundler leaves it: minified and gzipped.
 
 import { buildSync } from 'esbuild';
 import { basename } from 'node:path';
 import { gzipSync } from 'node:zlib';
 
-const { outputFiles } = buildSync({
-  stdin: { contents: "export * from 'gradwire';", resolveDir: import.meta.dirname },
-  // The repository's own settings would point the name at the source.
-  tsconfigRaw: {},
-  bundle: true,
-  splitting: true,
-  minify: true,
-  format: 'esm',
-  outdir: 'unwritten',
-  write: false,
-});
+/** The bytes of each pack of kernels, and as `core` those of all else. */
+function sizesOf(program) {
+  const { outputFiles } = buildSync({
+    stdin: { contents: program, resolveDir: import.meta.dirname },
+    // The repository's own settings would point the name at the source.
+    tsconfigRaw: {},
+    bundle: true,
+    splitting: true,
+    minify: true,
+    format: 'esm',
+    outdir: 'unwritten',
+    write: false,
+  });
+  const sizes = {};
+  for (const { path, contents } of outputFiles) {
+    const part = basename(path).match(/^\w+-kernels/)?.[0] ?? 'core';
+    sizes[part] = (sizes[part] ?? 0) + gzipSync(contents).length;
+  }
+  return sizes;
+}
 
-const packOf = ({ path }) => basename(path).match(/^\w+-kernels/)?.[0];
-const BUDGETS = { core: 100_000, 'cpu-kernels': 60_000 };
-const SHADER_PACK_BUDGET = 12_000;
+const { core, ...packs } = sizesOf("export * from 'gradwire';");
+const oneOp = sizesOf("import { add } from 'gradwire'; add(1, 2).item();");
 const kilobytes = (count) => `${(count / 1000).toFixed(1)} KB`;
 
-const sizes = {};
-for (const file of outputFiles) {
-  const part = packOf(file) ?? 'core';
-  sizes[part] = (sizes[part] ?? 0) + gzipSync(file.contents).length;
-}
-for (const [part, bytes] of Object.entries(sizes)) {
-  const budget = BUDGETS[part] ?? SHADER_PACK_BUDGET;
+for (const [part, bytes, budget] of [
+  ['The whole core, with its worker', core, 100_000],
+  ['All that one op on WebGPU fetches', oneOp.core + oneOp['webgpu-kernels'], 100_000],
+  ...Object.entries(packs).map(([name, bytes]) => [name, bytes, name === 'cpu-kernels' ? 60_000 : 12_000]),
+]) {
   console.log(`${part}: ${kilobytes(bytes)} gzipped, of a budget of ${kilobytes(budget)}`);
-  if (bytes > budget) process.exitCode = 1;
+  if (!(bytes <= budget)) process.exitCode = 1;
 }
