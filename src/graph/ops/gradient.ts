@@ -6,6 +6,7 @@ import { context } from '../../core/dispatch.js';
 import { constant } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { addN } from '../../ops/joining.js';
+import { isFloat } from '../../protocol/dtype.js';
 import { count, fieldsOf, instance, list, recordOf, text, whole } from '../../protocol/fields.js';
 import { GradwireError, invalid } from '../../protocol/status.js';
 import type { Stream } from '../../protocol/stream.js';
