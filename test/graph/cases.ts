@@ -4,7 +4,8 @@ import * as gw from 'gradwire';
 import { Graph } from 'gradwire/graph';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { SIGNATURES } from '../../src/graph/ops/signatures.js';
+import { PUBLIC_OPS } from '../../src/graph/ops/public.js';
+import { signatureOf } from '../../src/graph/ops/signatures.js';
 
 export const allCases = ['cases.jsonl', 'more-cases.jsonl']
   .flatMap((file) =>
@@ -18,7 +19,7 @@ const holdsTensor = (arg) => arg?.ref !== undefined || (Array.isArray(arg) && ar
 
 /** The inputs and the attributes for the positional arguments of a step. */
 export function nodeArguments({ fn, args }, values) {
-  const { parameters } = SIGNATURES.get(fn);
+  const { parameters } = signatureOf(fn);
   const positional = parameters.filter(({ isOption }) => !isOption);
   const [inputs, attrs] = [[], {}];
   parameters.forEach(({ name, kind, isOption }, i) => {
@@ -31,7 +32,7 @@ export function nodeArguments({ fn, args }, values) {
 
 /** An offset that mixes numbers with tensors must be one tensor in a graph. */
 const isExpressible = ({ fn, args }) =>
-  SIGNATURES.has(fn) &&
+  PUBLIC_OPS.has(fn) &&
   !(fn.startsWith('slice') && args.some((arg) => Array.isArray(arg) && holdsTensor(arg)));
 
 export const buildable = allCases.filter(({ steps }) => steps.every(isExpressible));

@@ -5,7 +5,8 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { running } from '../../src/core/engine.js';
-import { promisedDtype } from '../../src/graph/inference/infer.js';
+import { SHAPE_RULES } from '../../src/graph/inference/rules/index.js';
+import { PUBLIC_OPS, publicOp } from '../../src/graph/ops/public.js';
 import { SIGNATURES } from '../../src/graph/ops/signatures.js';
 import { useEngine } from '../support/engine.js';
 import { expectThrow } from '../support/values.js';
@@ -46,7 +47,7 @@ test.each([
   ['mean', [[-1, 5, 6]], { axis: 1, keepDims: true }, [-1, 1, 6]],
   ['transpose', [[-1, 5, 6]], {}, [6, 5, -1]],
   ['conv2d', [[-1, 28, 28, 3], [5, 5, 3, 8]], { strides: 1, pad: 'valid' }, [-1, 24, 24, 8]],
-  ['conv2d', [[2, -1, -1, -1], [5, 5, 3, 8]], same, [-1, -1, -1, 8]],
+  ['conv2d', [[2, -1, -1, -1], [5, 5, 3, 8]], same, [2, -1, -1, 8]],
   ['conv2d', [[1, -1, 9, 1], [-1, 3, 1, 1]], { strides: 1, pad: 'valid' }, [1, -1, 7, 1]],
   ['maxPool', [[-1, 28, -1, 3]], { filterSize: 2, ...same }, [-1, 14, -1, 3]],
   ['maxPool', [[1, -1, 4, 3]], { filterSize: 1, strides: 1000, pad: 'same' }, [1, -1, 1, 3]],
@@ -55,6 +56,13 @@ test.each([
   ['squeeze', [[-1, 1]], {}, null],
   ['stridedSlice', [[-1]], { begin: [0], end: [1] }, [-1]],
   ['shape', [[-1, -1, 2]], {}, [3]],
+  ['shape', [null], {}, [-1]],
+  ['transpose', [null], { perm: [1, 0] }, [-1, -1]],
+  ['stridedSlice', [[4, -1, 5]], { begin: [0, 0], end: [0, 1], ellipsisMask: 1, shrinkAxisMask: 2 }, [4, -1]],
+  ['einsum', [null, [3, 5]], { equation: 'ij,jk->ki' }, [5, -1]],
+  ['attention', [null, [2, 1, -1, 8], null], {}, [2, -1, -1, -1]],
+  ['losses.meanSquaredError', [null, null, null], {}, []],
+  ['addN', [...new Array(50).fill(null), [2, -1]], {}, [2, -1]],
 ])('%s of %j with %j has shape %j', (op, shapes, attrs, expected) => {
   expect(shapesOf(op, shapes, attrs)).toEqual([expected]);
 });
@@ -71,6 +79,12 @@ test.each([
   ['sum', [[-1, 2]], { axis: 2 }, /axis 2 is out of range/],
   ['unstack', [[-1, 2]], {}, /setShape/],
   ['Relu', [[-1]], {}, /known sizes/],
+  ['logicalNot', [null], {}, /expected a bool tensor/],
+  ['gather', [null, null], {}, /indices must be int32/],
+  ['gather', [null, null], { batchDims: 2 ** 30 }, /axis|rank/],
+  ['layerNorm', [null], { epsilon: 'small' }, /epsilon must be a finite number/],
+  ['attention', [[-1, 3, -1, 8], [-1, 2, -1, 8], null], {}, /must be a multiple/],
+  ['einsum', new Array(9).fill(null), { equation: `${new Array(9).fill('...')}->z` }, /setShape/],
 ])('%s of %j with %j is refused', (op, shapes, attrs, message) => {
   expectThrow(() => shapesOf(op, shapes, attrs), 'INVALID_ARGUMENT', message);
 });
@@ -115,11 +129,10 @@ const admits = (shape, real) =>
   shape === null ||
   (shape.length === real.length && shape.every((size, i) => size === -1 || size === real[i]));
 
-/** Whatever of the inputs' shapes is forgotten, the graph is accepted, and its shapes admit the real ones. */
-function expectSound(testCase, expected, choices) {
-  const forget = (shape) =>
-    choices.next().value === 0 ? null : shape.map((size) => (choices.next().value < 3 ? -1 : size));
-  const { outputs } = graphOf(testCase, forget);
+const forget = (shape, choices) =>
+  choices.next().value === 0 ? null : shape.map((size) => (choices.next().value < 3 ? -1 : size));
+
+function expectAdmitted(outputs, expected) {
   expect(outputs.map(({ dtype }) => dtype)).toEqual(expected.map(({ dtype }) => dtype));
   outputs.forEach(({ shape }, i) => {
     expect(admits(shape, expected[i].shape), `${JSON.stringify(shape)} for [${expected[i].shape}]`).toBe(
@@ -132,49 +145,68 @@ const accepted = buildable.filter(({ error, steps }) => !error && steps.every(({
 const choices = fc.infiniteStream(fc.noBias(fc.nat(5)));
 
 test.each(accepted)('the shapes of $name admit those of TensorFlow', (testCase) => {
-  const property = fc.property(choices, (stream) => expectSound(testCase, testCase.expected, stream));
+  const property = fc.property(choices, (stream) =>
+    expectAdmitted(graphOf(testCase, (shape) => forget(shape, stream)).outputs, testCase.expected),
+  );
   fc.assert(property, { seed: 5, numRuns: Math.ceil(RUNS / 4) });
 });
 
-test('the inferred shapes admit the real ones at other sizes too, empty ones included', () => {
-  let tried = 0;
-  const sizes = fc.array(fc.option(fc.constantFrom(0, 1, 2, 3, 4, 6, 11), { freq: 2 }), {
-    minLength: 9,
-    maxLength: 9,
-  });
-  const property = fc.property(
-    fc.noBias(fc.constantFrom(...accepted)),
-    sizes,
-    choices,
-    (testCase, others, stream) => {
-      const resize = (input) => ({ ...input, shape: input.shape.map((size) => others[size % 9] ?? size) });
-      const resized = { ...testCase, inputs: testCase.inputs.map(resize) };
-      let real;
-      try {
-        real = graphOf(resized).outputs;
-      } catch {
-        return;
-      }
-      tried++;
-      expectSound(resized, real, stream);
-    },
-  );
-  fc.assert(property, { seed: 6, numRuns: 100 * RUNS });
-  expect(tried).toBeGreaterThan(50 * RUNS);
+// prettier-ignore
+const usesWithoutCase = [
+  ...['step', 'conj', 'identity', 'clone', 'toFloat', 'toInt', 'toBool', 'flatten', 'shape'].map((op) => [op, [[2, 3]]]),
+  ['dropout', [[2, 3, 4]], { rate: 0.5, noiseShape: [2, null, 1] }],
+  ['moments', [[2, 3, 4]], { axis: [0, -1] }],
+  ['multinomial', [[2, 3]], { numSamples: 5 }],
+  ['moveAxis', [[2, 3, 4]], { from: -1, to: 1 }],
+  ['losses.computeWeightedLoss', [[2, 3], [3]], { reduction: 0 }],
+  ['losses.softmaxCrossEntropy', [[2, 4, 3], [2, 4, 3], [2, 1]], { reduction: 0 }],
+  ['losses.cosineDistance', [[2, 4, 3], [2, 4, 3], [3]], { axis: 1, reduction: 0 }],
+].map(([op, shapes, attrs]) => ({ op, attrs, inputs: shapes.map((shape) => ({ dtype: 'float32', shape })) }));
+
+const allUses = [...accepted.flatMap((testCase) => graphOf(testCase).nodes), ...usesWithoutCase];
+
+const sizes = fc.array(fc.option(fc.constantFrom(0, 1, 2, 3, 4, 6, 11), { freq: 2 }), {
+  minLength: 9,
+  maxLength: 9,
 });
 
-test('each signature promises the dtype that its op gives', () => {
-  // Any stand-in fits these, so nothing asks for their promise.
-  const alwaysFit = ['cast', 'oneHot', 'identityN', 'meshgrid'];
-  for (const testCase of buildable.filter(({ error }) => !error)) {
-    const { op, inputs, attrs, outputs } = graphOf(testCase).nodes.at(-1);
-    if (inputs.length === 0 || alwaysFit.includes(op)) continue;
-    const [signature, left, args] = [SIGNATURES.get(op), [...inputs], { ...attrs }];
-    for (const { name, kind } of signature.parameters)
-      if (!(name in args)) args[name] = kind === 'tensor' ? left.shift() : left;
-    const promised = outputs.map((_, i) => promisedDtype({ signature, args }, i));
-    expect([testCase.name, promised]).toEqual([testCase.name, testCase.expected.map(({ dtype }) => dtype)]);
-  }
+function outputsOf({ op, attrs }, specs) {
+  const graph = new Graph();
+  const inputs = specs.map(({ dtype, shape }) => graph.placeholder(dtype, shape));
+  return graph.addNode(op, inputs, attrs).outputs;
+}
+
+test.each([...SHAPE_RULES.keys()].filter((op) => op !== 'unstack'))(
+  'the rule of %s admits the real shapes at other sizes too, empty ones included',
+  (op) => {
+    const uses = fc.noBias(fc.constantFrom(...allUses.filter((node) => node.op === op)));
+    const property = fc.property(uses, sizes, choices, (node, others, stream) => {
+      const specs = node.inputs.map(({ dtype, shape }) => ({
+        dtype,
+        shape: shape.map((size) => others[size % 9] ?? size),
+      }));
+      let real;
+      try {
+        real = outputsOf(node, specs);
+      } catch {
+        fc.pre(false);
+      }
+      const partial = specs.map(({ dtype, shape }) => ({ dtype, shape: forget(shape, stream) }));
+      expectAdmitted(outputsOf(node, partial), real);
+    });
+    fc.assert(property, { seed: 6, numRuns: RUNS });
+  },
+);
+
+test('an op with no rule and no signature gives its dtypes and unknown shapes', () => {
+  const graph = new Graph();
+  const prepare = (op, shape) => publicOp('added', op).prepare([graph.placeholder('float32', shape)], {});
+  const rowMaxima = (x) => [gw.max(x, 1), gw.argMax(x, 1)];
+  const unknown = ['float32', 'int32'].map((dtype) => ({ dtype, shape: null }));
+  expect(prepare(rowMaxima, [-1, 3]).outputs).toEqual(unknown);
+  expect(prepare(rowMaxima, null).outputs).toEqual(unknown);
+  expect(prepare(rowMaxima, [2, 3]).outputs.map(({ shape }) => shape)).toEqual([[2], [2]]);
+  expectThrow(() => prepare((x) => gw.split(x, 2), [-1]), 'INVALID_ARGUMENT', /setShape/);
 });
 
 test('a graph has every op, with the names that the reference gives its parameters', () => {
@@ -189,5 +221,6 @@ test('a graph has every op, with the names that the reference gives its paramete
     name,
     [...new Set(parameters.map((each) => (each.isOption ? 'options' : each.name)))],
   ]);
-  expect(Object.fromEntries(own)).toEqual(Object.fromEntries(documented));
+  expect([...PUBLIC_OPS.keys()].sort()).toEqual(documented.map(([name]) => name).sort());
+  expect(documented).toEqual(expect.arrayContaining(own));
 });

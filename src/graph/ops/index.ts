@@ -5,8 +5,7 @@ import { callOps } from './calls.js';
 import { outputsOnly, type Definition, type Prepare } from './definition.js';
 import { gradientOps } from './gradient.js';
 import { primitiveOps } from './primitive.js';
-import { publicOp } from './public.js';
-import { SIGNATURES } from './signatures.js';
+import { PUBLIC_OPS, publicOp } from './public.js';
 import { sourceOps } from './sources.js';
 import { variableOps } from './variables.js';
 
@@ -31,7 +30,7 @@ function allDefinitions(): Map<string, Definition> {
   };
   const bind: Definition['bind'] = (inputs, attrs) => ({ inputs: outputsOnly(inputs), attrs });
   return new Map([
-    ...[...SIGNATURES].map(([op, signature]) => [op, publicOp(op, signature)] as const),
+    ...[...PUBLIC_OPS].map(([name, op]) => [name, publicOp(name, op)] as const),
     ...Object.entries(own).map(([op, prepare]) => [op, { bind, prepare }] as const),
   ]);
 }

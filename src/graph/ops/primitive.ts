@@ -12,7 +12,7 @@ import { invalid } from '../../protocol/status.js';
 import { rebased, type Stream } from '../../protocol/stream.js';
 import { Trace } from '../../trace/trace.js';
 import type { Attributes } from '../attributes.js';
-import { matMulShape } from '../inference/rules.js';
+import { matMulShape } from '../inference/rules/products.js';
 import { isKnown, showSpec, UNKNOWN, type PartialSpec } from '../partial-shape.js';
 import type { Prepare } from './definition.js';
 import { withoutGradient } from './gradient.js';
@@ -88,7 +88,7 @@ function partialOutputs(op: ContractOp, inputs: readonly PartialSpec[], attrs: A
   if (op !== 'MatMul')
     throw invalid('a primitive needs inputs of known sizes. Use the public op, or setShape');
   const matrices = inputs.map(({ shape }) => shape ?? [UNKNOWN, UNKNOWN]);
-  return [{ dtype: 'float32', shape: matMulShape(matrices, attrs) }];
+  return [{ dtype: inputs[0].dtype, shape: matMulShape(matrices, attrs) }];
 }
 
 /** In the body of a branch or a loop, a variable is carried as a value, and an assignment only gives the next. */

@@ -26,35 +26,31 @@ import { infer } from '../inference/infer.js';
 import type { Output } from '../node.js';
 import type { Constant } from './constant.js';
 import { outputsOnly, type Definition } from './definition.js';
-import type { Parameter, Signature } from './signatures.js';
+import { signatureOf, type Parameter, type Signature } from './signatures.js';
 
 type Op = (...args: unknown[]) => unknown;
 
-const NAMESPACES: Record<string, object> = {
-  '': {
-    ...chainable,
-    ...{
-      eye,
-      fill,
-      linspace,
-      ones,
-      range,
-      shape,
-      zeros,
-      einsum,
-      addN,
-      concat,
-      identityN,
-      meshgrid,
-      stack,
-      where,
-    },
-    ...{ randomNormal, randomStandardNormal, randomUniform, randomUniformInt, truncatedNormal },
-  },
-  image,
-  linalg,
-  losses,
-};
+const withPrefix = (prefix: string, ops: object): [string, Op][] =>
+  Object.entries(ops).map(([name, op]) => [prefix + name, op as Op]);
+
+/** A graph holds no devices and never waits, so a node cannot name `to` or an asynchronous op. */
+export const PUBLIC_OPS: ReadonlyMap<string, Op> = new Map(
+  [
+    ...withPrefix('', chainable),
+    ...withPrefix('', { eye, fill, linspace, ones, range, shape, zeros }),
+    ...withPrefix('', { einsum, addN, concat, identityN, meshgrid, stack, where }),
+    ...withPrefix('', {
+      randomNormal,
+      randomStandardNormal,
+      randomUniform,
+      randomUniformInt,
+      truncatedNormal,
+    }),
+    ...withPrefix('image.', image),
+    ...withPrefix('linalg.', linalg),
+    ...withPrefix('losses.', losses),
+  ].filter(([name]) => name !== 'to' && !name.endsWith('Async')),
+);
 
 const isMany = ({ kind }: Parameter): boolean => kind === 'list' || kind === 'rest';
 
@@ -123,9 +119,8 @@ function bind(
   return { inputs, attrs: frozenCopy(all) };
 }
 
-export function publicOp(name: string, signature: Signature): Definition {
-  const [member, namespace = ''] = name.split('.').reverse();
-  const op = (NAMESPACES[namespace] as Record<string, Op>)[member];
+export function publicOp(name: string, op: Op): Definition {
+  const signature = signatureOf(name);
   const names = signature.parameters.filter((each) => !isMany(each)).map((each) => each.name);
   const isRandom = names.includes('seed');
   return {
@@ -136,8 +131,9 @@ export function publicOp(name: string, signature: Signature): Definition {
       if (odd) throw invalid(`the attribute ${odd} must be plain data, not ${show(attrs[odd])}`);
       const apply = (tensors: readonly Tensor[]): Tensor[] =>
         call(op, signature, argumentsOf(signature, tensors, attrs));
+      const args = argumentsOf(signature, inputs, attrs);
       return {
-        outputs: infer({ op: name, signature, inputs, args: argumentsOf(signature, inputs, attrs), apply }),
+        outputs: infer({ op: name, parameters: signature.parameters, inputs, args, apply }),
         draws: isRandom ? 1 : 0,
         run: (tensors, base) => (isRandom ? drawingFrom(base, () => apply(tensors)) : apply(tensors)),
       };
