@@ -1,16 +1,16 @@
-// A node's attributes: plain data that nobody can change, and a few kinds of objects that go by reference.
+// A node's attributes. Plain data is copied and frozen. Constants, variables and functions are kept by reference.
 
 import { isTyped } from '../core/values.js';
 import { isPlainObject, recordOf } from '../protocol/fields.js';
 import { invalid } from '../protocol/status.js';
 
-/** The arguments of an op that are no values of the graph, by name. */
+/** The arguments of an op, by name, other than its inputs. */
 export type Attributes = Readonly<Record<string, unknown>>;
 
-/** How deep attributes, and calls of functions, may nest. Code that walks either may then recurse. */
+/** How deep attributes, and calls of functions, may nest. The limit keeps recursion over them safe. */
 export const DEEPEST = 50;
 
-/** The same arrays and plain objects around other leaves. It leaves out a field that is undefined. */
+/** A frozen copy of nested arrays and plain objects, with each leaf replaced. It drops undefined fields. */
 export function mapData(value: unknown, replace: (leaf: unknown) => unknown, depth = 0): unknown {
   if (depth > DEEPEST)
     throw invalid(`the attributes contain themselves, or are nested more than ${DEEPEST} deep`);

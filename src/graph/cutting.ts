@@ -3,11 +3,10 @@
 import { listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 import { Copier } from './copier.js';
-import { checkVariablesUnfed } from './evaluate.js';
-import { GraphFunction } from './function.js';
-import { Graph } from './graph.js';
+import type { Factory, Graph, GraphFunction } from './graph.js';
 import { nameOf, Namer, quoted } from './names.js';
 import { byPosition, describe, type Node, type Output, type Reference } from './node.js';
+import { checkVariablesUnfed } from './pruning.js';
 
 export interface FunctionOptions {
   /** The default is `'function'`. */
@@ -57,7 +56,7 @@ function outputNamesOf(given: readonly string[], count: number): string[] {
   return names;
 }
 
-export function cut(source: Graph, options: FunctionOptions): GraphFunction {
+export function cutFunction(factory: Factory, source: Graph, options: FunctionOptions): GraphFunction {
   const given = optionsOf(options, ['name', 'inputs', 'outputs', 'nodes', 'outputNames']);
   const name = nameOf(given.name ?? 'function');
   const inputs = listOf('the inputs', given.inputs!).map((each) => source.output(each));
@@ -86,7 +85,7 @@ export function cut(source: Graph, options: FunctionOptions): GraphFunction {
   };
   const outputNames = explicit ?? outputs.map((output) => claim(argumentName(output)));
 
-  const graph = new Graph();
+  const graph = factory.newGraph();
   const copier = new Copier(graph, source);
   return graph.atomically(() => {
     const parameters = inputs.map((input) => {
@@ -99,6 +98,6 @@ export function cut(source: Graph, options: FunctionOptions): GraphFunction {
     const results = outputs.map((output, i) =>
       graph.op('identity', [copier.outputs.get(output)!], null, { name: outputNames[i] }),
     );
-    return new GraphFunction(name, graph, parameters, results);
+    return factory.newFunction(name, graph, parameters, results);
   });
 }

@@ -1,56 +1,24 @@
-// Runs nodes by calling ordinary ops. Under jit, that is all that a session or a function needs for an executor.
+// Runs nodes by calling ordinary ops. Sessions and functions do this under `jit`, so they need no executor of their own.
 
 import { context, withRecorders } from '../core/dispatch.js';
 import { checking } from '../core/naming-errors.js';
 import { labelled } from '../core/op.js';
 import type { Tensor } from '../core/tensor.js';
-import { invalid } from '../protocol/status.js';
 import { startingAt, type Stream } from '../protocol/stream.js';
-import { quoted } from './names.js';
-import { byPosition, describe, type Node, type Output } from './node.js';
-import { variableInputs } from './ops/variables.js';
+import { describe, type Node, type Output } from './node.js';
 import { checkSpecs } from './partial-shape.js';
 
-export interface Program {
+/** The part of a graph that one run computes. */
+export interface GraphProgram {
   readonly feeds: readonly Output[];
   /** In the order of the graph. */
   readonly nodes: readonly Node[];
   readonly fetches: readonly Output[];
 }
 
-/** The nodes that must run for the fetches and the targets. One whose outputs are all fed counts as having run. */
-export function prune(
-  fed: ReadonlySet<Output>,
-  fetches: readonly Output[],
-  targets: readonly Node[] = [],
-): Node[] {
-  const needed = new Set<Node>();
-  const needValue = (output: Output): unknown => fed.has(output) || needed.add(output.node);
-  const needNode = (node: Node): unknown =>
-    (node.outputs.length > 0 && node.outputs.every((output) => fed.has(output))) || needed.add(node);
-  fetches.forEach(needValue);
-  targets.forEach(needNode);
-  for (const { inputs, controlInputs } of needed) {
-    inputs.forEach(needValue);
-    controlInputs.forEach(needNode);
-  }
-  return [...needed].sort(byPosition);
-}
-
-/** A feed gives a value. It cannot stand for the variable that a node assigns. */
-export function checkVariablesUnfed(nodes: readonly Node[], fed: ReadonlySet<Output>): void {
-  for (const node of nodes) {
-    const variable = variableInputs(node).find((input) => fed.has(input));
-    if (variable)
-      throw invalid(
-        `${describe(node)} needs the variable ${quoted(variable.name)} itself, not a value for it`,
-      );
-  }
-}
-
-/** Its random ops draw from `base` on. Every tensor that it makes is left to the caller's scope. */
+/** Gives the values of the fetches. Random ops draw from `base` on. The caller's scope frees the tensors. */
 export function evaluate(
-  { feeds, nodes, fetches }: Program,
+  { feeds, nodes, fetches }: GraphProgram,
   inputs: readonly Tensor[],
   base: Stream,
 ): Tensor[] {
@@ -58,9 +26,9 @@ export function evaluate(
   const valuesOf = (outputs: readonly Output[]): Tensor[] => outputs.map((output) => values.get(output)!);
   const { recorders } = context;
   for (const node of nodes) {
-    const { kernel, placing, outputs } = node;
+    const { prepared, placing, outputs } = node;
     const run = (): void => {
-      const results = kernel.run(valuesOf(node.inputs), startingAt(base, { call: node.stream }));
+      const results = prepared.run(valuesOf(node.inputs), startingAt(base, { call: node.stream }));
       checkSpecs('output', results, outputs);
       outputs.forEach((output, i) => values.has(output) || values.set(output, results[i]));
     };

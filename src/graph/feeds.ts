@@ -23,7 +23,7 @@ export function entriesOf<Key, Value>(
   throw invalid(`${name} must be an object or a Map, not ${show(given)}`);
 }
 
-/** A tensor that is left to the caller's scope. Of a variable, it is the value now. */
+/** The value as a new tensor, which the caller's scope frees. A variable gives its current value. */
 export function feedFor(output: Output, value: TensorLike): Tensor {
   return checking(`the value for ${quoted(output.name)}`, () => {
     const source = value instanceof Tensor ? new Tensor(value.handle) : flatten(value, output.dtype, true);

@@ -1,4 +1,4 @@
-// Gives the nodes of a trace names, as a Graph.
+// Turns a trace into a GraphFunction, with a named node for each primitive.
 
 import { reserveDraws } from '../core/draws.js';
 import { checking } from '../core/naming-errors.js';
@@ -13,20 +13,19 @@ import { caches, TraceCache } from '../trace/jit.js';
 import { assignedBy, tensorOf } from '../trace/trace.js';
 import type { TracedFunction } from '../trace/traced-function.js';
 import { frozenCopy } from './attributes.js';
-import { GraphFunction } from './function.js';
-import { Graph } from './graph.js';
+import type { Factory, Graph, GraphFunction } from './graph.js';
 import type { Node, NodeDraft, Output } from './node.js';
 import { Constant } from './ops/constant.js';
 
-/** The attributes that hold the routines of each kind of control flow. */
+/** For each kind of control flow, the attributes under which a node holds its bodies. */
 const BODIES: Record<string, readonly string[] | undefined> = {
   Cond: ['ifTrue', 'ifFalse'],
   While: ['condition', 'body'],
   Scan: ['body'],
 };
 
-/** A graph holds no devices, and holds functions where a trace holds what the worker runs. */
-function translate(node: GraphNode): { op: string; attrs: unknown } {
+/** A traced node's op and attributes in a graph, which has no devices and holds functions in place of routines. */
+function translate(factory: Factory, node: GraphNode): { op: string; attrs: unknown } {
   const { op, attrs = {} } = node;
   if (op === 'Copy') return { op: 'Identity', attrs: {} };
   if (op === 'Upload') return { op: 'Const', attrs: { value: new Constant(attrs as Attrs<'Upload'>) } };
@@ -34,19 +33,24 @@ function translate(node: GraphNode): { op: string; attrs: unknown } {
   const names = BODIES[op];
   if (!names) return { op, attrs };
   const { routines, isSilent: _, ...rest } = attrs as Running;
-  const functions = names.map((name, i) => [name, functionOf(name, bodyOf(routines[i]))]);
+  const functions = names.map((name, i) => [name, functionOf(factory, name, bodyOf(routines[i]))]);
   return { op, attrs: { ...rest, ...Object.fromEntries(functions) } };
 }
 
-/** `matMul` for the primitive of that op, and `mean/Sum` or `gradients/mean/Div` for a part of one. */
+/** `matMul` where the primitive is the whole op, and `mean/Sum` or `gradients/mean/Div` where it is a part. */
 function nameFor({ op, placing: { label } }: GraphNode): string {
   const scope = label.replace(/^the gradient of /, 'gradients/');
   return scope.toLowerCase() === op.toLowerCase() ? scope : `${scope}/${op}`;
 }
 
+/** Builds a graph from traced nodes, and remembers which output stands for each traced value. */
 class Translation {
-  readonly graph = new Graph();
+  readonly graph: Graph;
   readonly values = new Map<Traced, Output>();
+
+  constructor(readonly factory: Factory) {
+    this.graph = factory.newGraph();
+  }
 
   /** `traced` must be the first inputs of the body. */
   addInputs(traced: readonly Traced[]): Output[] {
@@ -58,7 +62,7 @@ class Translation {
   }
 
   add(node: GraphNode, changes?: Partial<NodeDraft>): Node {
-    const { op, attrs } = translate(node);
+    const { op, attrs } = translate(this.factory, node);
     const added = this.graph.add({
       name: this.graph.uniqueName(nameFor(node)),
       op,
@@ -86,17 +90,21 @@ class Translation {
   }
 }
 
-/** A body as it is, with a placeholder for each of its inputs. */
-export function functionOf(name: string, body: Body): GraphFunction {
-  const translation = new Translation();
+/** A traced body as a function, with a placeholder for each input. */
+export function functionOf(factory: Factory, name: string, body: Body): GraphFunction {
+  const translation = new Translation(factory);
   const inputs = translation.addInputs(body.inputs);
   for (const node of body.nodes) translation.add(node);
-  return new GraphFunction(name, translation.graph, inputs, translation.addOutputs(body.outputs));
+  return factory.newFunction(name, translation.graph, inputs, translation.addOutputs(body.outputs));
 }
 
-/** What the function captured becomes nodes, and its outputs wait for its assignments. */
-function closureOf(name: string, { body, captures, assigned }: TracedFunction): GraphFunction {
-  const translation = new Translation();
+/** As `functionOf`, but captured tensors and variables become nodes, and the outputs wait for all assignments. */
+function closureOf(
+  factory: Factory,
+  name: string,
+  { body, captures, assigned }: TracedFunction,
+): GraphFunction {
+  const translation = new Translation(factory);
   const { graph, values } = translation;
   const first = body.inputs.length - captures.length;
   const inputs = translation.addInputs(body.inputs.slice(0, first));
@@ -119,7 +127,7 @@ function closureOf(name: string, { body, captures, assigned }: TracedFunction): 
       translation.add(node);
       continue;
     }
-    // An optimizer's step stays a node that gives the checked values, which are then assigned.
+    // An optimizer's step becomes two nodes: one checks the new values, and the other assigns them.
     const next =
       node.op === 'Assign'
         ? translation.valuesOf(node.inputs.slice(own.length))
@@ -137,10 +145,14 @@ function closureOf(name: string, { body, captures, assigned }: TracedFunction): 
   const updates = { name: graph.uniqueName('updates'), controlInputs: latestOf(assigned) };
   const effects = assigned.length > 0 ? [graph.addNode('NoOp', [], null, updates)] : [];
   const results = body.outputs.slice(0, body.outputs.length - assigned.length);
-  return new GraphFunction(name, graph, inputs, translation.addOutputs(results, effects));
+  return factory.newFunction(name, graph, inputs, translation.addOutputs(results, effects));
 }
 
-export function traceFunction(f: (...args: never) => unknown, args: readonly unknown[]): GraphFunction {
+export function traceFunction(
+  factory: Factory,
+  f: (...args: never) => unknown,
+  args: readonly unknown[],
+): GraphFunction {
   checking('trace', () => checkFunction(f));
   const jitted = caches.get(f);
   const cache = jitted ?? new TraceCache(f, { name: f.name || 'function' });
@@ -148,9 +160,9 @@ export function traceFunction(f: (...args: never) => unknown, args: readonly unk
   try {
     scoped(() => {
       const [traced] = cache.traceFor(undefined, args);
-      // No run follows to reserve what a new variable has drawn.
+      // A new variable may have drawn random numbers. A run would reserve those draws, but none follows here.
       reserveDraws(traced.body.draws);
-      result = closureOf(cache.name, traced);
+      result = closureOf(factory, cache.name, traced);
     });
   } finally {
     if (!jitted) cache.dispose();

@@ -5,13 +5,12 @@ import { isFloat } from '../protocol/dtype.js';
 import { indicesUpTo } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import { frozenCopy } from './attributes.js';
-import { referencesIn } from './copying.js';
-import { prune } from './evaluate.js';
 import type { Graph } from './graph.js';
 import { nameOf, Namer, quoted } from './names.js';
-import type { Node, Output, Reference } from './node.js';
+import { referencesIn, type Node, type Output, type Reference } from './node.js';
 import { variableInputs } from './ops/variables.js';
 import { checkSpecs } from './partial-shape.js';
+import { prune } from './pruning.js';
 
 export interface GradientsOptions {
   /** What the gradient of each of `ys` starts as. `null`, the default, stands for ones. */
@@ -33,7 +32,7 @@ const holdsFloats = ({ dtype }: Output): boolean => isFloat(dtype);
 const stopsGradient = ({ op, placing }: Node): boolean =>
   op === 'stopGradient' || op === 'StopGradient' || placing.isHidden === true;
 
-/** The values that a gradient can flow back from to `xs`. */
+/** The float values that depend on `xs` by a path that passes gradients. */
 function reachedFrom(xs: readonly Output[], nodes: readonly Node[]): Set<Output> {
   const reached = new Set(xs.filter(holdsFloats));
   for (const node of nodes) {
@@ -78,7 +77,7 @@ export function addGradients(
     );
     const wrt = indicesUpTo(inputs.length).filter((i) => reached.has(inputs[i]));
     if (variableInputs(node).length > 0) {
-      // As on a tape, every value that a variable holds credits the variable, and nothing flows through an assignment.
+      // As on a tape, the gradient of any value of a variable goes to the variable, and none to the assigned value.
       for (const { dy, index } of dys) terms.get(inputs[index])?.push(dy);
     } else if (dys.length > 0 && wrt.length > 0 && !stopsGradient(node)) {
       const gradient = graph.add({

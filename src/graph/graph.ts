@@ -1,15 +1,26 @@
+// The public classes Graph and GraphFunction. They share a file because each makes the other. The files that do their
+// larger jobs import only their types, and get a `Factory` where they must make one.
+
+import { reserveDraws } from '../core/draws.js';
 import { checking, checkingAsync } from '../core/naming-errors.js';
 import type { TensorLike } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import { tidy } from '../core/tidy.js';
 import type { Variable } from '../core/variable.js';
 import { dtypeOf, listOf, optionsOf } from '../protocol/arguments.js';
 import type { DType } from '../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import type { Stream } from '../protocol/stream.js';
+import { jit } from '../trace/jit.js';
 import { frozenCopy, type Attributes } from './attributes.js';
-import { importGraph, rewrite, type Imported, type ImportOptions, type Rewriter } from './copying.js';
-import { cut, type FunctionOptions } from './cutting.js';
+import { cutFunction, type FunctionOptions } from './cutting.js';
 import { toDot } from './dot.js';
-import { GraphFunction } from './function.js';
+import type { GraphProgram } from './evaluate.js';
+import { feedFor } from './feeds.js';
+import { traceFunction } from './from-trace.js';
+import { FunctionBody } from './function-body.js';
 import { addGradients, type GradientsOptions } from './gradients.js';
+import { importGraph, type Imported, type ImportOptions } from './importing.js';
 import { readGraph } from './json/read.js';
 import { writeGraph } from './json/write.js';
 import { nameOf, Namer, OUTPUT_SUFFIX, quoted } from './names.js';
@@ -17,6 +28,8 @@ import { describe, Node, Output, type NodeDraft, type Reference } from './node.j
 import { Constant } from './ops/constant.js';
 import { definitionOf } from './ops/index.js';
 import { partialShapeOf } from './partial-shape.js';
+import type { Executable } from './plans.js';
+import { rewrite, type Rewriter } from './rewriting.js';
 
 export interface NodeOptions {
   /** It must be unused. The default is the op's name, with `_1`, `_2` and so on where that is taken. */
@@ -31,14 +44,14 @@ export class Graph {
   readonly #byName = new Map<string, Node>();
   readonly #functions = new Map<string, GraphFunction>();
   readonly #namer = new Namer((name) => this.#byName.has(name) || Boolean(this.reserved?.has(name)));
-  /** @internal The names that it leaves free for nodes that are still to be copied. */
+  /** @internal Names that `uniqueName` avoids, because a rewrite has yet to copy their nodes. */
   reserved?: ReadonlySet<string>;
-  /** @internal How far one run moves the random stream. */
+  /** @internal How many draws one run takes from the random stream. */
   draws = 0;
 
   /** Opens what `serialize` gave. Its variables are new ones, with the stored values. */
   static parse(json: string): Graph {
-    return checking('Graph.parse', () => readGraph(json));
+    return checking('Graph.parse', () => readGraph(FACTORY, json));
   }
 
   /** A new array of its nodes, each after all that it depends on. */
@@ -51,7 +64,7 @@ export class Graph {
     return this.#functions;
   }
 
-  /** The node of that name, or of that output. A name that it lacks gives `NOT_FOUND`. */
+  /** The node with that name, or that gives that output. An unknown name gives `NOT_FOUND`. */
   node(reference: Reference): Node {
     if (typeof reference === 'string') {
       const node = this.#byName.get(reference.replace(OUTPUT_SUFFIX, ''));
@@ -123,7 +136,7 @@ export class Graph {
     return this.op('Placeholder', [], attrs, options);
   }
 
-  /** A copy of plain values, or a share of a tensor, which stays differentiable. */
+  /** A constant. Plain values are copied. A tensor is kept alive, and gradients still flow to it. */
   constant(values: TensorLike, options?: (NodeOptions & { readonly dtype?: DType }) | null): Output {
     const { dtype, ...rest } = checking('constant', () =>
       optionsOf(options, ['name', 'controlInputs', 'dtype']),
@@ -136,7 +149,7 @@ export class Graph {
     }
   }
 
-  /** The value that a variable has before the run assigns it. It is the first input of `'assign'` and its kin. */
+  /** The value that a variable has before the run assigns it. An assignment takes it as its first input. */
   variable(variable: Variable, options?: NodeOptions | null): Output {
     return this.op('Variable', [], { variable }, options);
   }
@@ -146,7 +159,8 @@ export class Graph {
     if (!(f instanceof GraphFunction)) throw invalid(`addFunction: expected a GraphFunction, not ${show(f)}`);
     if ((this.#functions.get(f.name) ?? f) !== f)
       throw new GradwireError('ALREADY_EXISTS', `the graph has another function named ${quoted(f.name)}`);
-    this.#functions.set(f.name, f.seal());
+    f.body.isInUse = true;
+    this.#functions.set(f.name, f);
   }
 
   /** Adds nodes for the gradient of the sum of `ys` with respect to each of `xs`. One with no path to them gets `null`. */
@@ -160,17 +174,21 @@ export class Graph {
 
   /** Adds a copy of each node of another graph. The two share their variables. */
   import(source: Graph, options?: ImportOptions | null): Imported {
-    return checking('import', () => this.atomically(() => importGraph(this, source, options)));
+    return checking('import', () => {
+      if (!(source instanceof Graph))
+        throw invalid(`expected a Graph, not ${show(source)}. For JSON, use Graph.parse`);
+      return this.atomically(() => importGraph(this, source, options));
+    });
   }
 
-  /** A new graph with the same names, in which `visit` has had the chance to replace each node. */
+  /** A new graph with the same names, in which `visit` may replace each node. */
   rewrite(visit: Rewriter): Graph {
-    return rewrite(this, visit);
+    return rewrite(new Graph(), this, visit);
   }
 
   /** Cuts out the function from some values to others. */
   toFunction(options: FunctionOptions): GraphFunction {
-    return checking('toFunction', () => cut(this, options));
+    return checking('toFunction', () => cutFunction(FACTORY, this, options));
   }
 
   /** The graph as JSON, with the values that its constants and variables have now. */
@@ -191,22 +209,24 @@ export class Graph {
     return toDot(this.#nodes);
   }
 
-  /** Frees its shares of the tensors that were made constants. It never frees a variable. */
+  /** Lets go of the tensors that its constants keep alive. It never frees a variable. */
   dispose(): void {
-    for (const { kernel } of this.#nodes) kernel.dispose?.();
+    for (const { prepared } of this.#nodes) prepared.dispose?.();
   }
 
-  /** @internal The one way in for a node, whose inputs must be of this graph. */
+  /** @internal Every node is added through this method. Its inputs must belong to this graph. */
   add(draft: NodeDraft): Node {
     const name = nameOf(draft.name);
     if (this.#byName.has(name))
       throw new GradwireError('ALREADY_EXISTS', `the graph has a node ${quoted(name)}`);
-    const kernel = checking(describe(draft), () => definitionOf(draft.op).prepare(draft.inputs, draft.attrs));
-    const { stream = kernel.draws ? this.draws : 0 } = draft;
-    if (kernel.draws) this.draws = Math.max(this.draws, stream + kernel.draws);
+    const prepared = checking(describe(draft), () =>
+      definitionOf(draft.op).prepare(draft.inputs, draft.attrs),
+    );
+    const { stream = prepared.draws ? this.draws : 0 } = draft;
+    if (prepared.draws) this.draws = Math.max(this.draws, stream + prepared.draws);
     const node = new Node(
-      { ...draft, attrs: kernel.attrs ?? draft.attrs, stream },
-      kernel,
+      { ...draft, attrs: prepared.attrs ?? draft.attrs, stream },
+      prepared,
       this.#nodes.length,
     );
     this.#nodes.push(node);
@@ -219,15 +239,15 @@ export class Graph {
     return this.#namer.unique(wanted);
   }
 
-  /** @internal If `work` throws, the graph stays as it was. */
+  /** @internal Runs `work`. If that throws, it removes what `work` added. */
   atomically<T>(work: () => T): T {
     const [nodes, functions, draws] = [this.#nodes.length, this.#functions.size, this.draws];
     try {
       return work();
     } catch (error) {
-      for (const { name, kernel } of this.#nodes.splice(nodes)) {
+      for (const { name, prepared } of this.#nodes.splice(nodes)) {
         this.#byName.delete(name);
-        kernel.dispose?.();
+        prepared.dispose?.();
       }
       for (const name of [...this.#functions.keys()].slice(functions)) this.#functions.delete(name);
       this.draws = draws;
@@ -235,3 +255,99 @@ export class Graph {
     }
   }
 }
+
+/** A function whose body is a graph. It can be called, differentiated, stored, and used as an op in other graphs. */
+export class GraphFunction {
+  /** @internal */
+  readonly body: FunctionBody;
+  readonly #executable: Executable;
+
+  /** @internal */
+  constructor(
+    readonly name: string,
+    /** The function's own graph. Nodes that are added to it later do not change the function. */
+    readonly graph: Graph,
+    /** The placeholders of `graph`, which have the names of the arguments. */
+    readonly inputs: readonly Output[],
+    readonly outputs: readonly Output[],
+  ) {
+    this.body = new FunctionBody(name, graph, inputs, outputs);
+    this.#executable = jit(
+      (tensors: readonly Tensor[]) => this.run(tensors, reserveDraws(this.body.effects.draws)),
+      { name },
+    );
+  }
+
+  /**
+   * The primitives that a function, jitted or not, runs for these arguments. Its tensors, in order, are the inputs
+   * `input_0`, `input_1` and so on, and the outputs `output_0` and so on. What it closes over becomes nodes.
+   */
+  static trace<Args extends unknown[]>(f: (...args: Args) => unknown, ...args: Args): GraphFunction {
+    return traceFunction(FACTORY, f, args);
+  }
+
+  /** Whether any of its nodes is stateful. */
+  get isStateful(): boolean {
+    return this.program.nodes.some(({ isStateful }) => isStateful);
+  }
+
+  /** What `setGradient` was given. */
+  get gradient(): GraphFunction | undefined {
+    return this.body.gradient;
+  }
+
+  /** Runs it as a jitted function. Plain values take the dtypes of the inputs. */
+  call(...inputs: TensorLike[]): Tensor[] {
+    const work = (): Tensor[] => {
+      if (inputs.length !== this.inputs.length)
+        throw invalid(`the number of arguments must be ${this.inputs.length}, not ${inputs.length}`);
+      return this.#executable(inputs.map((value, i) => feedFor(this.inputs[i], value)));
+    };
+    return checking(this.name, () => tidy(work));
+  }
+
+  /**
+   * Gives it a gradient of its own: a function of its inputs and then the gradients of its outputs, which gives the
+   * gradient of each input. It can be set once, before a graph uses the function.
+   */
+  setGradient(gradient: GraphFunction): void {
+    checking('setGradient', () => {
+      if (!(gradient instanceof GraphFunction) || gradient === this)
+        throw invalid(`expected another GraphFunction, not ${show(gradient)}`);
+      if (gradient === this.gradient) return;
+      this.body.setGradient(gradient);
+      this.dispose();
+    });
+  }
+
+  /** Frees its traces. A later call traces again. */
+  dispose(): void {
+    this.#executable.dispose();
+  }
+
+  /** @internal */
+  get program(): GraphProgram {
+    return this.body.program;
+  }
+
+  /** @internal Runs its nodes inside the caller's trace. */
+  run(inputs: readonly Tensor[], base: Stream): Tensor[] {
+    return this.body.run(inputs, base);
+  }
+}
+
+/** The two constructors, for the files below this one. */
+export interface Factory {
+  newGraph(): Graph;
+  newFunction(
+    name: string,
+    graph: Graph,
+    inputs: readonly Output[],
+    outputs: readonly Output[],
+  ): GraphFunction;
+}
+
+export const FACTORY: Factory = {
+  newGraph: () => new Graph(),
+  newFunction: (...parts) => new GraphFunction(...parts),
+};

@@ -14,7 +14,7 @@ export function nameOf(value: unknown, noun = 'a name'): string {
   );
 }
 
-/** Finds free names by adding `_1`, `_2` and so on. It remembers how far it got, so each takes constant time. */
+/** Finds free names by adding `_1`, `_2` and so on. It remembers the last suffix of each name, so it never starts again. */
 export class Namer {
   readonly #next = new Map<string, number>();
   readonly #isTaken: (name: string) => boolean;

@@ -1,11 +1,11 @@
-// The nodes of a Graph are those of a trace, with names, control inputs and shapes that may be partial.
+// A Graph's nodes and their outputs. They extend a trace's nodes with names, control inputs and partial shapes.
 
 import { checking } from '../core/naming-errors.js';
 import type { DType } from '../protocol/dtype.js';
 import { GraphNode } from '../trace/graph.js';
 import type { Attributes } from './attributes.js';
 import { quoted } from './names.js';
-import type { Effects, Kernel } from './ops/definition.js';
+import type { Effects, PreparedOp } from './ops/definition.js';
 import { merge, partialShapeOf, type PartialShape } from './partial-shape.js';
 
 /** An output, or its name such as `'split:1'`. A node, or its name, stands for its first output. */
@@ -50,8 +50,9 @@ export interface NodeDraft {
   readonly attrs: Attributes;
   readonly inputs: readonly Output[];
   readonly controlInputs: readonly Node[];
-  /** Where in a run's random stream it starts to draw. By default that is after all the nodes so far. */
+  /** The position of its first draw in a run's random stream. The default is after those of all earlier nodes. */
   readonly stream?: number;
+  /** Hides it from tapes and from `gradients`. */
   readonly isHidden?: boolean;
   /** What a failure on the device is reported under. The default is the name. */
   readonly label?: string;
@@ -68,27 +69,27 @@ export class Node extends GraphNode<PartialShape> {
   /** @internal */
   readonly stream: number;
   /** @internal */
-  readonly kernel: Kernel;
-  /** @internal Its place in the graph, which is after all that it depends on. */
+  readonly prepared: PreparedOp;
+  /** @internal Its index in the graph, which is higher than that of any node that it depends on. */
   readonly position: number;
 
   /** @internal */
-  constructor(draft: NodeDraft, kernel: Kernel, position: number) {
+  constructor(draft: NodeDraft, prepared: PreparedOp, position: number) {
     const { name, op, attrs, inputs, controlInputs, stream = 0, isHidden, label = name } = draft;
     super(op, attrs, Object.freeze(inputs), [], { label, isHidden });
     this.outputs = Object.freeze(
-      kernel.outputs.map(({ dtype, shape }, i) => new Output(this, i, dtype, shape)),
+      prepared.outputs.map(({ dtype, shape }, i) => new Output(this, i, dtype, shape)),
     );
     this.name = name;
     this.controlInputs = Object.freeze(controlInputs);
     this.stream = stream;
-    this.kernel = kernel;
+    this.prepared = prepared;
     this.position = position;
   }
 
   /** Whether two runs on the same inputs can differ: it reads or assigns a variable, or draws random numbers. */
   get isStateful(): boolean {
-    const { draws, usesVariables }: Effects = this.kernel;
+    const { draws, usesVariables }: Effects = this.prepared;
     return Boolean(draws || usesVariables);
   }
 }
@@ -107,3 +108,6 @@ export const draftOf = ({ name, op, attrs, inputs, controlInputs, stream, placin
 });
 
 export const byPosition = (a: Node, b: Node): number => a.position - b.position;
+
+export const referencesIn = (given: Reference | readonly Reference[]): Reference[] =>
+  Array.isArray(given) ? Array.from(given as Reference[]) : [given as Reference];

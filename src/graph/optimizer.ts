@@ -13,7 +13,7 @@ import type { Passes, PassName } from '../trace/passes.js';
 import { Trace } from '../trace/trace.js';
 import { evaluate } from './evaluate.js';
 import { functionOf } from './from-trace.js';
-import { Graph } from './graph.js';
+import { FACTORY, Graph } from './graph.js';
 import { describe, type Output } from './node.js';
 import { checkSpecs } from './partial-shape.js';
 
@@ -36,7 +36,7 @@ export interface GraphOptimizer {
   readonly passes?: PassOptions;
 }
 
-/** Traces the user's graph in the place of `body`, which checks every node of it. */
+/** Turns the optimizer's result back into a body. It does so by tracing the graph, which checks every node. */
 function bodyFrom(graph: Graph, item: OptimizerItem, body: Body): Body {
   if (!(graph instanceof Graph)) throw invalid(`it must give a Graph, not ${show(graph)}`);
   const [feeds, fetches] = [item.feeds, item.fetches].map((own) => own.map(({ name }) => graph.output(name)));
@@ -44,7 +44,7 @@ function bodyFrom(graph: Graph, item: OptimizerItem, body: Body): Body {
   const fed = new Set(feeds.map(({ node }) => node));
   const program = { feeds, nodes: graph.nodes.filter((node) => !fed.has(node)), fetches };
   const odd = program.nodes.find(
-    ({ kernel, stream }) => kernel.usesVariables || stream + (kernel.draws ?? 0) > body.draws,
+    ({ prepared, stream }) => prepared.usesVariables || stream + (prepared.draws ?? 0) > body.draws,
   );
   if (odd) throw invalid(`it must add no stateful node, but added ${describe(odd)}`);
 
@@ -85,7 +85,7 @@ export function registerOptimizer(optimizer: GraphOptimizer): () => void {
       passes: passesOf(passes),
       optimize(body: Body, active: Passes): Body {
         if (body.nodes.length === 0) return body;
-        const { graph, inputs: feeds, outputs: fetches } = functionOf('the trace', body);
+        const { graph, inputs: feeds, outputs: fetches } = functionOf(FACTORY, 'the trace', body);
         const item = { graph, feeds, fetches, passes: Object.freeze({ ...active }) };
         const result = optimize(item);
         return result == null

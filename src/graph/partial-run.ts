@@ -1,3 +1,5 @@
+// A run of a session that is fed and fetched in several steps.
+
 import { DISPOSE } from '../core/disposal.js';
 import { reserveDraws } from '../core/draws.js';
 import { checking } from '../core/naming-errors.js';
@@ -6,13 +8,13 @@ import { keep, tidy } from '../core/tidy.js';
 import { listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid } from '../protocol/status.js';
 import type { Stream } from '../protocol/stream.js';
-import { checkVariablesUnfed, prune } from './evaluate.js';
 import { feedsOf, type Feeds } from './feeds.js';
 import { FetchList, type Fetched, type Fetches } from './fetches.js';
 import { quoted } from './names.js';
 import { describe, type Node, type Output, type Reference } from './node.js';
 import { drawingFrom } from './ops/public.js';
 import type { Plans } from './plans.js';
+import { checkVariablesUnfed, prune } from './pruning.js';
 
 export interface PartialRunOptions {
   readonly feeds?: readonly Reference[];
@@ -22,7 +24,7 @@ export interface PartialRunOptions {
 }
 
 /** The feeds, or the fetches, of a partial run. Each is used once. */
-class Declared {
+class UsedOnce {
   readonly all: ReadonlySet<Output>;
   readonly left: Set<Output>;
   readonly #noun: string;
@@ -45,13 +47,14 @@ class Declared {
 /** One run in several steps. No node runs twice, and it keeps a value only while a later step may need it. */
 export class PartialRun {
   readonly #plans: Plans;
-  readonly #feeds: Declared;
-  readonly #fetches: Declared;
+  readonly #feeds: UsedOnce;
+  readonly #fetches: UsedOnce;
   readonly #targets: readonly Node[];
-  /** All its steps draw as one run would. */
+  /** Shared by all steps, so that they draw the same random numbers as a single run would. */
   readonly #stream: Stream;
-  /** The nodes that have yet to run, until it is finished. */
+  /** The nodes that have yet to run. It is undefined once the run is finished. */
   #pending: readonly Node[] | undefined;
+  /** The values that a later step may need. */
   #kept = new Map<Output, Tensor>();
 
   /** @internal */
@@ -59,11 +62,11 @@ export class PartialRun {
     const { graph } = plans;
     const { feeds = [], fetches = [], targets = [] } = optionsOf(options, ['feeds', 'fetches', 'targets']);
     this.#plans = plans;
-    this.#feeds = new Declared(
+    this.#feeds = new UsedOnce(
       'feed',
       listOf('the feeds', feeds).map((each) => graph.output(each)),
     );
-    this.#fetches = new Declared(
+    this.#fetches = new UsedOnce(
       'fetch',
       listOf('the fetches', fetches).map((each) => graph.output(each)),
     );
@@ -104,6 +107,7 @@ export class PartialRun {
     this.dispose();
   }
 
+  /** The pending nodes that this step runs. It throws if a fetch needs a feed that has not been given. */
   #nodesFor(
     pending: readonly Node[],
     fetches: readonly Output[],

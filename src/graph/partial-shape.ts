@@ -64,7 +64,7 @@ export function broadcast(a: PartialShape, b: PartialShape): PartialShape {
   });
 }
 
-/** Refuses values that are not as many as `wanted`, each with its dtype and a shape that it admits. */
+/** Throws unless `given` and `wanted` have the same length and dtypes, and shapes that agree. */
 export function checkSpecs(
   noun: string,
   given: readonly PartialSpec[],
@@ -76,4 +76,5 @@ export function checkSpecs(
   if (odd >= 0) throw invalid(`${noun} ${odd} must be ${showSpec(wanted[odd])}, not ${showSpec(given[odd])}`);
 }
 
+/** Checks an attribute or a stored field. */
 export const partialShape: Field<PartialShape> = (_, value) => partialShapeOf(value);

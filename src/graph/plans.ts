@@ -1,12 +1,13 @@
-// A session's programs, each pruned once and jitted.
+// A session's cache of plans. A plan is the jitted function for one combination of feeds, fetches and targets.
 
 import { reserveDraws } from '../core/draws.js';
 import type { Tensor } from '../core/tensor.js';
 import { jit, type Jitted } from '../trace/jit.js';
 import type { PassOptions } from '../trace/optimizers.js';
-import { checkVariablesUnfed, evaluate, prune, type Program } from './evaluate.js';
+import { evaluate, type GraphProgram } from './evaluate.js';
 import type { Graph } from './graph.js';
 import { byPosition, type Node, type Output } from './node.js';
+import { checkVariablesUnfed, prune } from './pruning.js';
 
 export type Executable = Jitted<[inputs: readonly Tensor[]], Tensor[]>;
 
@@ -26,7 +27,7 @@ const keyOfNodes = (nodes: readonly Node[]): string =>
     .map(({ position }) => position)
     .join();
 
-/** Its results are left to the caller's scope. */
+/** The caller's scope frees the tensors that a run gives. */
 export class Plans {
   /** Least recently used first. */
   readonly #plans = new Map<string, Executable>();
@@ -74,7 +75,7 @@ export class Plans {
     return new Map(fetches.map((fetch, i) => [fetch, results[i]]));
   }
 
-  #compile(program: Program): Executable {
+  #compile(program: GraphProgram): Executable {
     const run = (inputs: readonly Tensor[]): Tensor[] =>
       evaluate(program, inputs, reserveDraws(this.graph.draws));
     return jit(run, { name: 'the session', passes: this.#passes });

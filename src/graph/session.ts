@@ -1,3 +1,5 @@
+// Runs the parts of a graph that a caller asks for.
+
 import { DISPOSE } from '../core/disposal.js';
 import { checking } from '../core/naming-errors.js';
 import { tidy } from '../core/tidy.js';

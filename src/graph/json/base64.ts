@@ -7,7 +7,7 @@ import { invalid } from '../../protocol/status.js';
 import { showSpec } from '../partial-shape.js';
 import type { StoredTensor } from './format.js';
 
-/** As many as can be the arguments of one call. */
+/** Engines limit the number of arguments in one call. */
 const BYTES_AT_ONCE = 8192;
 
 export function encodeValues(dtype: DType, values: ArrayLike<number>): string {

@@ -24,7 +24,7 @@ export interface StoredNode {
 export interface StoredTensor {
   readonly dtype: DType;
   readonly shape: Shape;
-  /** Base64 of four little-endian bytes for each value. */
+  /** Base64 of the values as a device stores them, little-endian. */
   data: string;
 }
 
@@ -34,7 +34,7 @@ export interface StoredVariable {
   readonly value: StoredTensor;
 }
 
-/** It refers only to the functions before it. */
+/** A function may refer only to those that come before it in the table. */
 export interface StoredFunction {
   readonly name: string;
   readonly inputs: readonly string[];
@@ -53,7 +53,7 @@ export interface StoredGraph {
   readonly library: readonly number[];
 }
 
-/** What JSON has no numbers for. */
+/** The numbers that JSON cannot write, by the text that stands for each. */
 export const SPECIAL_NUMBERS: ReadonlyMap<unknown, number> = new Map([
   ['NaN', NaN],
   ['Infinity', Infinity],
@@ -73,7 +73,7 @@ function canonical(value: unknown, depth: number): string {
     .join()}}`;
 }
 
-/** FNV-1a. Checks cannot tell a changed digit from a value that was meant, but this can. */
+/** FNV-1a. It catches damage that leaves a valid graph, such as one changed digit. */
 export function checksumOf(contents: unknown): string {
   const text = canonical(contents, 0);
   let hash = 0x811c9dc5;

@@ -1,3 +1,5 @@
+// Sorts stored nodes topologically, without recursion, so that a long chain cannot overflow the stack.
+
 import { invalid } from '../../protocol/status.js';
 import { OUTPUT_SUFFIX, quoted } from '../names.js';
 import type { StoredNode } from './format.js';

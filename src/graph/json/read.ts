@@ -1,4 +1,4 @@
-// Opens a stored graph. Its nodes come in as those that are built by hand do, through every check of their ops.
+// Opens a stored graph. Each node passes the same checks as one that is added by hand.
 
 import { checking } from '../../core/naming-errors.js';
 import { upload } from '../../core/operands.js';
@@ -22,8 +22,7 @@ import {
 } from '../../protocol/fields.js';
 import { GradwireError, invalid, messageOf, show } from '../../protocol/status.js';
 import { frozenCopy } from '../attributes.js';
-import { GraphFunction } from '../function.js';
-import { Graph } from '../graph.js';
+import type { Factory, Graph, GraphFunction } from '../graph.js';
 import { nameOf, quoted } from '../names.js';
 import { describe } from '../node.js';
 import { Constant } from '../ops/constant.js';
@@ -107,6 +106,8 @@ class Reader {
   readonly variables: Variable[] = [];
   readonly functions: GraphFunction[] = [];
 
+  constructor(readonly factory: Factory) {}
+
   addVariable({ name, trainable, value }: StoredVariable): void {
     const values = decodeValues(value);
     this.variables.push(tidy(() => new Variable(upload(values), trainable, name)));
@@ -115,13 +116,13 @@ class Reader {
   addFunction({ name, inputs, outputs, gradient, nodes }: StoredFunction): void {
     const graph = this.graph(nodes);
     const [parameters, results] = [inputs, outputs].map((names) => names.map((each) => graph.output(each)));
-    const f = new GraphFunction(nameOf(name), graph, parameters, results);
+    const f = this.factory.newFunction(nameOf(name), graph, parameters, results);
     if (gradient !== undefined) f.setGradient(entryOf('function', this.functions, gradient));
     this.functions.push(f);
   }
 
   graph(nodes: readonly StoredNode[]): Graph {
-    const graph = new Graph();
+    const graph = this.factory.newGraph();
     for (const stored of inOrder(nodes)) {
       const { name, op, inputs = [], controlInputs = [], attrs = {}, outputs, stream, hidden } = stored;
       const parts = checking(describe(stored), () => ({
@@ -138,7 +139,7 @@ class Reader {
   }
 
   #value(stored: unknown): unknown {
-    // The checksum cannot tell a plain -0 from 0.
+    // Adding 0 turns -0 into 0. The checksum is the same for both, so they must mean the same.
     if (typeof stored === 'number') return finiteOf('a number', stored) + 0;
     if (Array.isArray(stored)) return stored.map((entry) => this.#value(entry));
     if (!isPlainObject(stored)) return stored;
@@ -156,9 +157,9 @@ class Reader {
   }
 }
 
-export function readGraph(json: string): Graph {
+export function readGraph(factory: Factory, json: string): Graph {
   const { nodes, variables, functions, library } = contentsOf(json);
-  const reader = new Reader();
+  const reader = new Reader(factory);
   try {
     variables.forEach((each, i) => checking(`variable ${i}`, () => reader.addVariable(each)));
     for (const each of functions) checking(`function ${quoted(each.name)}`, () => reader.addFunction(each));

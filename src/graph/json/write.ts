@@ -1,11 +1,13 @@
+// Stores a graph as JSON.
+
 import { Variable } from '../../core/variable.js';
 import type { Spec } from '../../protocol/shape.js';
 import { GradwireError } from '../../protocol/status.js';
 import type { GraphNode } from '../../trace/graph.js';
 import type { CustomGradientAttrs } from '../../trace/inline.js';
 import { mapData, type Attributes } from '../attributes.js';
-import { GraphFunction } from '../function.js';
-import type { Graph } from '../graph.js';
+import { isGraphFunction } from '../function-body.js';
+import type { Graph, GraphFunction } from '../graph.js';
 import { describe, type Node } from '../node.js';
 import { Constant } from '../ops/constant.js';
 import { encodeValues } from './base64.js';
@@ -26,7 +28,7 @@ const namesOf = (values: readonly { name: string }[]): string[] => values.map(({
 const unlessEmpty = <T extends object>(value: T): T | undefined =>
   Object.keys(value).length > 0 ? value : undefined;
 
-/** A gradient that JavaScript defines is stored as an error that waits until someone asks for it. */
+/** JSON holds no code. A node with a custom gradient is stored as one that throws when it is differentiated. */
 function storable(node: Node): Pick<Node, 'op' | 'attrs' | 'inputs'> {
   const { op, attrs, inputs, outputs } = node;
   let inner: { op: unknown; attrs: Attributes } = node;
@@ -48,9 +50,9 @@ function storable(node: Node): Pick<Node, 'op' | 'attrs' | 'inputs'> {
 class Writer {
   readonly variables: StoredVariable[] = [];
   readonly functions: StoredFunction[] = [];
-  /** All begin before any is awaited, so the values are those of one moment. */
+  /** Every read of a tensor starts before any is awaited, so the stored values are all from the same moment. */
   readonly reads: Promise<unknown>[] = [];
-  readonly #places = new Map<Variable | GraphFunction, number>();
+  readonly #indices = new Map<Variable | GraphFunction, number>();
 
   node(node: Node): StoredNode {
     const { op, attrs, inputs } = storable(node);
@@ -61,13 +63,13 @@ class Writer {
       controlInputs: unlessEmpty(namesOf(node.controlInputs)),
       attrs: unlessEmpty(mapData(attrs, (leaf) => this.#leaf(leaf)) as Attributes),
       outputs: node.outputs.map(({ dtype, shape }) => ({ dtype, shape })),
-      stream: node.kernel.draws ? node.stream : undefined,
+      stream: node.prepared.draws ? node.stream : undefined,
       hidden: node.placing.isHidden || undefined,
     };
   }
 
   function(f: GraphFunction): number {
-    return this.#placeOf(f, this.functions, () => ({
+    return this.#indexOf(f, this.functions, () => ({
       name: f.name,
       inputs: namesOf(f.inputs),
       outputs: namesOf(f.outputs),
@@ -78,7 +80,7 @@ class Writer {
 
   #variable(variable: Variable): number {
     const [name, { trainable }] = [variable.name?.toString(), variable];
-    return this.#placeOf(variable, this.variables, () => ({
+    return this.#indexOf(variable, this.variables, () => ({
       name,
       trainable,
       value: this.#tensor(variable),
@@ -88,7 +90,7 @@ class Writer {
   #leaf(value: unknown): unknown {
     if (value instanceof Constant) return { $tensor: this.#tensor(value) };
     if (value instanceof Variable) return { $variable: this.#variable(value) };
-    if (value instanceof GraphFunction) return { $function: this.function(value) };
+    if (isGraphFunction(value)) return { $function: this.function(value) };
     for (const [text, number] of SPECIAL_NUMBERS) if (Object.is(value, number)) return { $number: text };
     return value;
   }
@@ -100,9 +102,9 @@ class Writer {
     return stored;
   }
 
-  #placeOf<T>(value: Variable | GraphFunction, table: T[], store: () => T): number {
-    if (!this.#places.has(value)) this.#places.set(value, table.push(store()) - 1);
-    return this.#places.get(value)!;
+  #indexOf<T>(value: Variable | GraphFunction, table: T[], store: () => T): number {
+    if (!this.#indices.has(value)) this.#indices.set(value, table.push(store()) - 1);
+    return this.#indices.get(value)!;
   }
 }
 
@@ -115,7 +117,7 @@ export async function writeGraph(graph: Graph): Promise<string> {
     const library = [...graph.functions.values()].map((f) => writer.function(f));
     contents = { format: FORMAT, version: VERSION, nodes, variables, functions, library };
   } finally {
-    // Even after a refusal, so that no read is left to reject unheard.
+    // Also after an error, so that no read ends as an unhandled rejection.
     await Promise.all(reads);
   }
   return JSON.stringify({ ...contents, checksum: checksumOf(contents) });

@@ -2,26 +2,31 @@
 
 import type { Tensor } from '../../core/tensor.js';
 import { isBool } from '../../protocol/dtype.js';
-import { count, draw, fieldsOf, flag, instance, stream, whole, type Field } from '../../protocol/fields.js';
+import { count, draw, fieldsOf, flag, stream, whole, type Field } from '../../protocol/fields.js';
 import { checkLimits, sizeOf, type Spec } from '../../protocol/shape.js';
-import { invalid } from '../../protocol/status.js';
+import { invalid, show } from '../../protocol/status.js';
 import { startingAt } from '../../protocol/stream.js';
 import { branch, repeat, sweep } from '../../trace/loops.js';
-import { depthAround, GraphFunction } from '../function.js';
+import { depthOfCall, isGraphFunction } from '../function-body.js';
+import type { GraphFunction } from '../graph.js';
 import { checkSpecs, isKnown, showSpec, type PartialSpec } from '../partial-shape.js';
 import type { Effects, Prepare } from './definition.js';
 import { drawsOf } from './primitive.js';
 
-export const callee: Field<GraphFunction> = (name, value) =>
-  instance(GraphFunction, 'a GraphFunction')(name, value).seal();
+/** An attribute that holds a function for the node to call. */
+export const callee: Field<GraphFunction> = (name, value: unknown) => {
+  if (!isGraphFunction(value)) throw invalid(`${name} must be a GraphFunction, not ${show(value)}`);
+  value.body.isInUse = true;
+  return value;
+};
 
 export const effectsOf = (...functions: GraphFunction[]): Required<Effects> => ({
-  draws: Math.max(...functions.map(({ effects }) => effects.draws)),
-  usesVariables: functions.some(({ effects }) => effects.usesVariables),
-  depth: depthAround(...functions),
+  draws: Math.max(...functions.map(({ body }) => body.effects.draws)),
+  usesVariables: functions.some(({ body }) => body.effects.usesVariables),
+  depth: depthOfCall(...functions),
 });
 
-/** The worker runs a body at the sizes that it was traced for. */
+/** The worker runs a body only at the sizes that it was traced for, so those must be known. */
 function known(noun: string, specs: readonly PartialSpec[]): readonly Spec[] {
   if (specs.every(isKnown)) return specs;
   throw invalid(`the ${noun} must have known sizes, not ${specs.map(showSpec).join(', ')}`);
@@ -33,8 +38,8 @@ function checkPredicate(specs: readonly PartialSpec[]): void {
   throw invalid(`the condition must be one bool, not ${specs.map(showSpec).join(', ') || 'nothing'}`);
 }
 
-/** A body draws from the start of its turn, wherever the worker puts that. */
-const turn = (body: GraphFunction, inputs: readonly Tensor[]): Tensor[] => body.run(inputs, { call: 0 });
+/** A body counts its random draws from 0. The worker adds the position at which each iteration starts. */
+const runBody = (body: GraphFunction, inputs: readonly Tensor[]): Tensor[] => body.run(inputs, { call: 0 });
 
 export const callOps: Record<string, Prepare> = {
   Call(inputs, attrs) {
@@ -57,14 +62,14 @@ export const callOps: Record<string, Prepare> = {
       run: ([predicate, ...rest], base) =>
         branch(
           predicate,
-          () => turn(ifTrue, rest),
-          () => turn(ifFalse, rest),
+          () => runBody(ifTrue, rest),
+          () => runBody(ifFalse, rest),
           startingAt(base, start),
         ),
     };
   },
 
-  /** Takes the `carried` state, then what is the same in every turn. */
+  /** Takes the `carried` state, then the inputs that are the same in every iteration. */
   While(inputs, attrs) {
     const fields = { condition: callee, body: callee, carried: whole(0, inputs.length), stream };
     const { condition, body, carried, stream: start } = fieldsOf(attrs, fields);
@@ -78,14 +83,14 @@ export const callOps: Record<string, Prepare> = {
       outputs: body.outputs,
       run(tensors, base) {
         const [test, step] = [condition, body].map(
-          (f) => (state: Tensor[]) => turn(f, [...state, ...tensors.slice(carried)]),
+          (f) => (state: Tensor[]) => runBody(f, [...state, ...tensors.slice(carried)]),
         );
         return repeat(test, step, tensors.slice(0, carried), startingAt(base, start));
       },
     };
   },
 
-  /** Takes the `carried` state, then the `sliced` inputs, then what is the same in every turn. */
+  /** Takes the `carried` state, then the `sliced` inputs, then the inputs that are the same in every iteration. */
   Scan(inputs, attrs) {
     const fields = {
       body: callee,
@@ -96,8 +101,8 @@ export const callOps: Record<string, Prepare> = {
       draws: draw,
       stream,
     };
-    const { body, carried, sliced, ...course } = fieldsOf(attrs, fields);
-    const [{ length, draws }, end] = [course, carried + sliced];
+    const { body, carried, sliced, ...scan } = fieldsOf(attrs, fields);
+    const [{ length, draws }, end] = [scan, carried + sliced];
     if (end > inputs.length)
       throw invalid(`it has ${inputs.length} inputs, so ${end} cannot be carried or sliced`);
     const stacked = ({ dtype, shape }: Spec): Spec => ({ dtype, shape: [length, ...shape] });
@@ -110,16 +115,16 @@ export const callOps: Record<string, Prepare> = {
     for (const { shape } of outputs) checkLimits(shape);
     return {
       ...effectsOf(body),
-      draws: draw('the number of draws', drawsOf(course.stream, draws * length) as never),
+      draws: draw('the number of draws', drawsOf(scan.stream, draws * length) as never),
       outputs,
       run: (tensors, base) =>
         sweep(
-          (own) => turn(body, [...own, ...tensors.slice(end)]),
+          (own) => runBody(body, [...own, ...tensors.slice(end)]),
           tensors.slice(0, carried),
           tensors.slice(carried, end),
           {
-            ...course,
-            stream: startingAt(base, course.stream),
+            ...scan,
+            stream: startingAt(base, scan.stream),
           },
         ),
     };

@@ -1,3 +1,5 @@
+// The value that a `Const` node holds.
+
 import { withRecorders } from '../../core/dispatch.js';
 import { upload, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
@@ -9,7 +11,7 @@ import { dtypeOf } from '../../protocol/arguments.js';
 import type { DType } from '../../protocol/dtype.js';
 import type { Shape, Spec } from '../../protocol/shape.js';
 
-/** The value of a `Const` node: values on the page, or a share of a tensor. */
+/** Either plain values on the page, or a tensor that it keeps alive. */
 export class Constant implements Spec {
   readonly dtype: DType;
   readonly shape: Shape;
@@ -25,7 +27,7 @@ export class Constant implements Spec {
     if (!(values instanceof Tensor)) return new Constant(flatten(values, dtype));
     if (!(values instanceof Variable) && (dtype ?? values.dtype) === values.dtype)
       return new Constant(values);
-    // A share of a variable's value would still train the variable.
+    // Gradients of a variable's own value would go to the variable, so copy it where no tape sees.
     const copy = tidy(() => withRecorders([], () => cast(values, dtype ?? values.dtype)));
     try {
       return new Constant(copy);
@@ -46,7 +48,7 @@ export class Constant implements Spec {
 
   toTensor(): Tensor {
     const source = this.#source;
-    // The bytes of an upload leave the page.
+    // An upload transfers its array to the worker, so it gets a copy.
     return source instanceof Tensor
       ? new Tensor(source.handle)
       : upload({ ...source, data: source.data.slice() });

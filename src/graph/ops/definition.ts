@@ -7,26 +7,27 @@ import type { Attributes } from '../attributes.js';
 import type { Output } from '../node.js';
 import type { PartialSpec } from '../partial-shape.js';
 
+/** What running a node does besides giving outputs. */
 export interface Effects {
-  /** How far it moves the random stream. */
+  /** How many draws it takes from the random stream. */
   readonly draws?: number;
   readonly usesVariables?: boolean;
   /** How deep the calls of functions inside it nest. */
   readonly depth?: number;
 }
 
-/** An op with checked attributes, for inputs of certain dtypes and shapes. */
-export interface Kernel extends Effects {
+/** An op that is ready to run: its attributes and inputs have been checked, and its outputs inferred. */
+export interface PreparedOp extends Effects {
   readonly outputs: readonly PartialSpec[];
   /** Calls ordinary ops. Those that are random draw from `base` on. */
   run(inputs: readonly Tensor[], base: Stream): readonly Tensor[];
-  /** The attributes that the node keeps, if they hold something of its own. `dispose` frees that. */
+  /** Replaces the node's attributes, if the op must own something in them, such as a tensor. `dispose` frees that. */
   readonly attrs?: Attributes;
   dispose?(): void;
 }
 
 /** Checks a use of an op, and infers its outputs. */
-export type Prepare = (inputs: readonly Output[], attrs: Attributes) => Kernel;
+export type Prepare = (inputs: readonly Output[], attrs: Attributes) => PreparedOp;
 
 export interface Definition {
   /** Turns the inputs that a user gave into attributes, where the op takes them as plain data. */

@@ -1,22 +1,17 @@
-// The nodes of symbolic gradients, and those that stand for a gradient that JavaScript defines.
+// The Gradient node, which `graph.gradients` adds for each node that it differentiates.
 
-import { withRules } from '../../autodiff/custom-grad.js';
 import { pullBack } from '../../autodiff/tape.js';
-import { context } from '../../core/dispatch.js';
 import { constant } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { addN } from '../../ops/joining.js';
 import { isFloat } from '../../protocol/dtype.js';
-import { count, fieldsOf, instance, list, recordOf, text, whole } from '../../protocol/fields.js';
+import { count, fieldsOf, list, recordOf, text } from '../../protocol/fields.js';
 import { GradwireError, invalid } from '../../protocol/status.js';
 import type { Stream } from '../../protocol/stream.js';
-import { GraphNode } from '../../trace/graph.js';
-import { runNode } from '../../trace/inline.js';
 import { checkSpecs, type PartialSpec } from '../partial-shape.js';
-import type { Prepare } from './definition.js';
-import { definitionOf } from './index.js';
+import type { Definition, Prepare } from './definition.js';
 
-/** The zeros that stand for no gradient. Nothing is multiplied by them, since an infinite slope would give NaN. */
+/** The tensors of zeros that mean "no gradient". They are skipped, because 0 times an infinite derivative is NaN. */
 const absent = new WeakSet<Tensor>();
 
 function noGradient(like: Tensor): Tensor {
@@ -25,37 +20,19 @@ function noGradient(like: Tensor): Tensor {
   return zeros;
 }
 
-/** The same values. Asking for their gradient with respect to `inputs` is an error. */
-export function withoutGradient(
-  values: readonly Tensor[],
-  inputs: readonly Tensor[],
-  message: string,
-): Tensor[] {
-  const gradient = (): never => {
-    throw new GradwireError('UNIMPLEMENTED', message);
-  };
-  return withRules(context.label!, inputs, values, { gradient });
-}
-
 function floatsAt(noun: string, specs: readonly PartialSpec[], places: readonly number[]): PartialSpec[] {
   return places.map((place) => {
     if (specs[place] && isFloat(specs[place].dtype)) return specs[place];
-    throw invalid(`the op has no float32 ${noun} ${place}`);
+    throw invalid(`the op has no floating-point ${noun} ${place}`);
   });
 }
 
-/** A node of a trace that holds the user's own code, and so runs as it was traced. */
-const traced: Prepare = (inputs, attrs) => {
-  const { source } = fieldsOf(attrs, { source: instance(GraphNode, 'a node of a trace') });
-  checkSpecs('input', inputs, (source as GraphNode).inputs);
-  return { outputs: (source as GraphNode).outputs, run: (tensors, base) => runNode(source, tensors, base) };
-};
-
-export const gradientOps: Record<string, Prepare> = {
+/** `definitionOf` looks up the op that is differentiated, which may itself be Gradient. */
+export const gradientOps = (definitionOf: (op: string) => Definition): Record<string, Prepare> => ({
   /**
    * Takes the inputs of an op, then a gradient for each of its outputs that `of` lists, and gives the gradients of the
    * inputs that `wrt` lists. An output that is listed twice gets the sum. It runs the op again under a tape, and the
-   * optimizer merges that with the first time.
+   * optimizer merges that with the forward pass.
    */
   Gradient(inputs, given) {
     const { op, attrs, of, wrt } = fieldsOf(given, {
@@ -64,18 +41,18 @@ export const gradientOps: Record<string, Prepare> = {
       of: list(count),
       wrt: list(count),
     });
-    const cut = inputs.length - of.length;
-    if (cut < 1)
+    const opInputs = inputs.length - of.length;
+    if (opInputs < 1)
       throw invalid(`it takes the op's inputs and then ${of.length} gradients, not ${inputs.length} values`);
-    const forward = definitionOf(op).prepare(inputs.slice(0, cut), attrs);
+    const forward = definitionOf(op).prepare(inputs.slice(0, opInputs), attrs);
     if (forward.usesVariables)
       throw new GradwireError('UNIMPLEMENTED', `${op} uses variables. Make them inputs of the function`);
-    checkSpecs('gradient', inputs.slice(cut), floatsAt('output', forward.outputs, of));
+    checkSpecs('gradient', inputs.slice(opInputs), floatsAt('output', forward.outputs, of));
 
     const run = (tensors: readonly Tensor[], base: Stream): Tensor[] => {
-      const operands = tensors.slice(0, cut);
+      const operands = tensors.slice(0, opInputs);
       const terms = forward.outputs.map((): Tensor[] => []);
-      tensors.slice(cut).forEach((dy, i) => absent.has(dy) || terms[of[i]].push(dy));
+      tensors.slice(opInputs).forEach((dy, i) => absent.has(dy) || terms[of[i]].push(dy));
       const dys = terms.map((each) => (each.length > 0 ? addN(each) : null));
       const wanted = operands.map(() => false);
       for (const place of wrt) wanted[place] = true;
@@ -87,21 +64,10 @@ export const gradientOps: Record<string, Prepare> = {
       return wrt.map((place) => gradients[place] ?? noGradient(operands[place]));
     };
     return {
-      outputs: floatsAt('input', inputs.slice(0, cut), wrt),
+      outputs: floatsAt('input', inputs.slice(0, opInputs), wrt),
       run,
       draws: forward.draws,
       depth: forward.depth,
     };
   },
-
-  /** Gives its first `values` inputs back. They are a function of the others, whose gradient is not known. */
-  PreventGradient(inputs, attrs) {
-    const { values, message } = fieldsOf(attrs, { values: whole(1, inputs.length), message: text });
-    const run = (tensors: readonly Tensor[]): Tensor[] =>
-      withoutGradient(tensors.slice(0, values), tensors.slice(values), message);
-    return { outputs: inputs.slice(0, values), run };
-  },
-
-  CustomGradient: traced,
-  Custom: traced,
-};
+});

@@ -7,8 +7,10 @@ import { gradientOps } from './gradient.js';
 import { primitiveOps } from './primitive.js';
 import { PUBLIC_OPS, publicOp } from './public.js';
 import { sourceOps } from './sources.js';
+import { userCodeOps } from './user-code.js';
 import { variableOps } from './variables.js';
 
+/** Built on first use, and again after foreign ops have been added. */
 let definitions: ReadonlyMap<string, Definition> | undefined;
 
 const foreignOps = new Set<() => Record<string, Prepare>>();
@@ -25,7 +27,8 @@ function allDefinitions(): Map<string, Definition> {
     ...sourceOps,
     ...variableOps,
     ...callOps,
-    ...gradientOps,
+    ...gradientOps(definitionOf),
+    ...userCodeOps,
     ...Object.assign({}, ...[...foreignOps].map((opsOf) => opsOf())),
   };
   const bind: Definition['bind'] = (inputs, attrs) => ({ inputs: outputsOnly(inputs), attrs });
@@ -35,7 +38,6 @@ function allDefinitions(): Map<string, Definition> {
   ]);
 }
 
-// Some of these ops look up others, so the table waits until every module has loaded.
 export const findDefinition = (op: string): Definition | undefined =>
   (definitions ??= allDefinitions()).get(op);
 

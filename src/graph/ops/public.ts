@@ -52,16 +52,16 @@ export const PUBLIC_OPS: ReadonlyMap<string, Op> = new Map(
   ].filter(([name]) => name !== 'to' && !name.endsWith('Async')),
 );
 
-const isMany = ({ kind }: Parameter): boolean => kind === 'list' || kind === 'rest';
+const takesSeveral = ({ kind }: Parameter): boolean => kind === 'list' || kind === 'rest';
 
-/** Each argument by its name. The inputs go, in order, to the tensors that the attributes leave open. */
+/** Each argument by its name. The inputs fill, in order, the tensor parameters that no attribute names. */
 function argumentsOf({ parameters }: Signature, inputs: readonly unknown[], attrs: Attributes): Attributes {
   const args = { ...attrs };
   let used = 0;
   for (const parameter of parameters) {
     const { name, kind, isOptional } = parameter;
     if (kind === 'attribute' || name in attrs) continue;
-    if (isMany(parameter)) [args[name], used] = [inputs.slice(used), inputs.length];
+    if (takesSeveral(parameter)) [args[name], used] = [inputs.slice(used), inputs.length];
     else if (used < inputs.length) args[name] = inputs[used++];
     else if (!isOptional) throw invalid(`it needs ${name}, as an input or as an attribute`);
   }
@@ -98,13 +98,13 @@ function valuesOf({ name, node }: Output, parameter: string): unknown {
   );
 }
 
-/** A number becomes the attribute of its parameter. So does a constant past the op's tensors, such as a shape. */
+/** Moves some inputs to the attributes: any number, and a constant that follows the op's tensors, such as a shape. */
 function bind(
   { parameters }: Signature,
   given: readonly (Output | number)[],
   attrs: Attributes,
 ): ReturnType<Definition['bind']> {
-  if (parameters.some(isMany)) return { inputs: outputsOnly(given), attrs };
+  if (parameters.some(takesSeveral)) return { inputs: outputsOnly(given), attrs };
   const open = parameters.filter(({ name }) => !(name in attrs));
   const places = open.toSorted((a, b) => Number(a.kind === 'attribute') - Number(b.kind === 'attribute'));
   if (given.length > places.length)
@@ -121,7 +121,7 @@ function bind(
 
 export function publicOp(name: string, op: Op): Definition {
   const signature = signatureOf(name);
-  const names = signature.parameters.filter((each) => !isMany(each)).map((each) => each.name);
+  const names = signature.parameters.filter((each) => !takesSeveral(each)).map((each) => each.name);
   const isRandom = names.includes('seed');
   return {
     bind: (inputs, attrs) => bind(signature, inputs, attrs),

@@ -1,4 +1,4 @@
-// The nodes that take no value.
+// The nodes that have no inputs.
 
 import { dtype, fieldsOf, instance } from '../../protocol/fields.js';
 import { invalid } from '../../protocol/status.js';

@@ -3,15 +3,15 @@
 import { withRecorders } from '../../core/dispatch.js';
 import { Tensor } from '../../core/tensor.js';
 import { assignAll, Variable } from '../../core/variable.js';
-import { promote } from '../../protocol/dtype.js';
+import { isBool, promote } from '../../protocol/dtype.js';
 import { fieldsOf, instance } from '../../protocol/fields.js';
 import { invalid } from '../../protocol/status.js';
 import type { Attributes } from '../attributes.js';
 import { describe, type Node, type Output } from '../node.js';
 import { broadcast, checkSpecs, shapesAgree, showSpec } from '../partial-shape.js';
-import { checkCount, type Kernel, type Prepare } from './definition.js';
+import { checkCount, type Prepare, type PreparedOp } from './definition.js';
 
-/** The inputs that name a variable, rather than pass its value. Output `i` is the value of the `i`th. */
+/** The inputs that name a variable, rather than pass its value. Output `i` is the value of variable `i`. */
 export const variableInputs = ({ op, inputs, outputs }: Node): Output[] =>
   op !== 'Variable' && Object.hasOwn(variableOps, op) ? inputs.slice(0, outputs.length) : [];
 
@@ -23,7 +23,7 @@ function variablesOf(inputs: readonly Output[], attrs: Attributes): Variable[] {
   });
 }
 
-const kernelOn = (variables: readonly Variable[], update?: (values: Tensor[]) => void): Kernel => ({
+const onVariables = (variables: readonly Variable[], update?: (values: Tensor[]) => void): PreparedOp => ({
   outputs: variables,
   usesVariables: true,
   run(inputs) {
@@ -32,28 +32,29 @@ const kernelOn = (variables: readonly Variable[], update?: (values: Tensor[]) =>
   },
 });
 
-const changing =
+const addOrSubtract =
   (method: 'assignAdd' | 'assignSub'): Prepare =>
   (inputs, attrs) => {
     checkCount(inputs, 2);
     const [[variable], delta] = [variablesOf(inputs.slice(0, 1), attrs), inputs[1]];
     const fits =
-      promote(promote(variable.dtype, delta.dtype), 'int32') === variable.dtype &&
+      !isBool(variable.dtype) &&
+      promote(variable.dtype, delta.dtype) === variable.dtype &&
       shapesAgree(broadcast(variable.shape, delta.shape), variable.shape);
     if (!fits) throw invalid(`the variable is ${showSpec(variable)}, but the change is ${showSpec(delta)}`);
-    return kernelOn([variable], ([value]) => variable[method](value));
+    return onVariables([variable], ([value]) => variable[method](value));
   };
 
 export const variableOps: Record<string, Prepare> = {
   Variable(inputs, attrs) {
     checkCount(inputs, 0);
-    return kernelOn([fieldsOf(attrs, { variable: instance(Variable, 'a Variable') }).variable]);
+    return onVariables([fieldsOf(attrs, { variable: instance(Variable, 'a Variable') }).variable]);
   },
 
-  /** Reads it again, after the control inputs. */
+  /** Reads a variable again, after the control inputs. */
   readVariable(inputs, attrs) {
     checkCount(inputs, 1);
-    return kernelOn(variablesOf(inputs, attrs));
+    return onVariables(variablesOf(inputs, attrs));
   },
 
   /** Takes some variables, then as many values. If any value has failed, all keep their old ones. */
@@ -62,9 +63,11 @@ export const variableOps: Record<string, Prepare> = {
     if (variables.length === 0 || new Set(variables).size < variables.length)
       throw invalid('it takes one variable or more, none of them twice');
     checkSpecs('value', inputs.slice(variables.length), variables);
-    return kernelOn(variables, (values) => assignAll(variables.map((variable, i) => [variable, values[i]])));
+    return onVariables(variables, (values) =>
+      assignAll(variables.map((variable, i) => [variable, values[i]])),
+    );
   },
 
-  assignAdd: changing('assignAdd'),
-  assignSub: changing('assignSub'),
+  assignAdd: addOrSubtract('assignAdd'),
+  assignSub: addOrSubtract('assignSub'),
 };
