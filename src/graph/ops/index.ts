@@ -5,11 +5,12 @@ import { callOps } from './calls.js';
 import { outputsOnly, type Definition, type Prepare } from './definition.js';
 import { gradientOps } from './gradient.js';
 import { primitiveOps } from './primitive.js';
-import { publicOp } from './public.js';
-import { SIGNATURES } from './signatures.js';
+import { PUBLIC_OPS, publicOp } from './public.js';
 import { sourceOps } from './sources.js';
+import { userCodeOps } from './user-code.js';
 import { variableOps } from './variables.js';
 
+/** Built on first use, and again after foreign ops have been added. */
 let definitions: ReadonlyMap<string, Definition> | undefined;
 
 const foreignOps = new Set<() => Record<string, Prepare>>();
@@ -26,17 +27,17 @@ function allDefinitions(): Map<string, Definition> {
     ...sourceOps,
     ...variableOps,
     ...callOps,
-    ...gradientOps,
+    ...gradientOps(definitionOf),
+    ...userCodeOps,
     ...Object.assign({}, ...[...foreignOps].map((opsOf) => opsOf())),
   };
   const bind: Definition['bind'] = (inputs, attrs) => ({ inputs: outputsOnly(inputs), attrs });
   return new Map([
-    ...[...SIGNATURES].map(([op, signature]) => [op, publicOp(op, signature)] as const),
+    ...[...PUBLIC_OPS].map(([name, op]) => [name, publicOp(name, op)] as const),
     ...Object.entries(own).map(([op, prepare]) => [op, { bind, prepare }] as const),
   ]);
 }
 
-// Some of these ops look up others, so the table waits until every module has loaded.
 export const findDefinition = (op: string): Definition | undefined =>
   (definitions ??= allDefinitions()).get(op);
 

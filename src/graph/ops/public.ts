@@ -26,46 +26,42 @@ import { infer } from '../inference/infer.js';
 import type { Output } from '../node.js';
 import type { Constant } from './constant.js';
 import { outputsOnly, type Definition } from './definition.js';
-import type { Parameter, Signature } from './signatures.js';
+import { signatureOf, type Parameter, type Signature } from './signatures.js';
 
 type Op = (...args: unknown[]) => unknown;
 
-const NAMESPACES: Record<string, object> = {
-  '': {
-    ...chainable,
-    ...{
-      eye,
-      fill,
-      linspace,
-      ones,
-      range,
-      shape,
-      zeros,
-      einsum,
-      addN,
-      concat,
-      identityN,
-      meshgrid,
-      stack,
-      where,
-    },
-    ...{ randomNormal, randomStandardNormal, randomUniform, randomUniformInt, truncatedNormal },
-  },
-  image,
-  linalg,
-  losses,
-};
+const withPrefix = (prefix: string, ops: object): [string, Op][] =>
+  Object.entries(ops).map(([name, op]) => [prefix + name, op as Op]);
 
-const isMany = ({ kind }: Parameter): boolean => kind === 'list' || kind === 'rest';
+/** A graph holds no devices and never waits, so a node cannot name `to` or an asynchronous op. */
+export const PUBLIC_OPS: ReadonlyMap<string, Op> = new Map(
+  [
+    ...withPrefix('', chainable),
+    ...withPrefix('', { eye, fill, linspace, ones, range, shape, zeros }),
+    ...withPrefix('', { einsum, addN, concat, identityN, meshgrid, stack, where }),
+    ...withPrefix('', {
+      randomNormal,
+      randomStandardNormal,
+      randomUniform,
+      randomUniformInt,
+      truncatedNormal,
+    }),
+    ...withPrefix('image.', image),
+    ...withPrefix('linalg.', linalg),
+    ...withPrefix('losses.', losses),
+  ].filter(([name]) => name !== 'to' && !name.endsWith('Async')),
+);
 
-/** Each argument by its name. The inputs go, in order, to the tensors that the attributes leave open. */
+const takesSeveral = ({ kind }: Parameter): boolean => kind === 'list' || kind === 'rest';
+
+/** Each argument by its name. The inputs fill, in order, the tensor parameters that no attribute names. */
 function argumentsOf({ parameters }: Signature, inputs: readonly unknown[], attrs: Attributes): Attributes {
   const args = { ...attrs };
   let used = 0;
   for (const parameter of parameters) {
     const { name, kind, isOptional } = parameter;
     if (kind === 'attribute' || name in attrs) continue;
-    if (isMany(parameter)) [args[name], used] = [inputs.slice(used), inputs.length];
+    if (takesSeveral(parameter)) [args[name], used] = [inputs.slice(used), inputs.length];
     else if (used < inputs.length) args[name] = inputs[used++];
     else if (!isOptional) throw invalid(`it needs ${name}, as an input or as an attribute`);
   }
@@ -102,13 +98,13 @@ function valuesOf({ name, node }: Output, parameter: string): unknown {
   );
 }
 
-/** A number becomes the attribute of its parameter. So does a constant past the op's tensors, such as a shape. */
+/** Moves some inputs to the attributes: any number, and a constant that follows the op's tensors, such as a shape. */
 function bind(
   { parameters }: Signature,
   given: readonly (Output | number)[],
   attrs: Attributes,
 ): ReturnType<Definition['bind']> {
-  if (parameters.some(isMany)) return { inputs: outputsOnly(given), attrs };
+  if (parameters.some(takesSeveral)) return { inputs: outputsOnly(given), attrs };
   const open = parameters.filter(({ name }) => !(name in attrs));
   const places = open.toSorted((a, b) => Number(a.kind === 'attribute') - Number(b.kind === 'attribute'));
   if (given.length > places.length)
@@ -123,10 +119,9 @@ function bind(
   return { inputs, attrs: frozenCopy(all) };
 }
 
-export function publicOp(name: string, signature: Signature): Definition {
-  const [member, namespace = ''] = name.split('.').reverse();
-  const op = (NAMESPACES[namespace] as Record<string, Op>)[member];
-  const names = signature.parameters.filter((each) => !isMany(each)).map((each) => each.name);
+export function publicOp(name: string, op: Op): Definition {
+  const signature = signatureOf(name);
+  const names = signature.parameters.filter((each) => !takesSeveral(each)).map((each) => each.name);
   const isRandom = names.includes('seed');
   return {
     bind: (inputs, attrs) => bind(signature, inputs, attrs),
@@ -136,8 +131,9 @@ export function publicOp(name: string, signature: Signature): Definition {
       if (odd) throw invalid(`the attribute ${odd} must be plain data, not ${show(attrs[odd])}`);
       const apply = (tensors: readonly Tensor[]): Tensor[] =>
         call(op, signature, argumentsOf(signature, tensors, attrs));
+      const args = argumentsOf(signature, inputs, attrs);
       return {
-        outputs: infer({ op: name, signature, inputs, args: argumentsOf(signature, inputs, attrs), apply }),
+        outputs: infer({ op: name, parameters: signature.parameters, inputs, args, apply }),
         draws: isRandom ? 1 : 0,
         run: (tensors, base) => (isRandom ? drawingFrom(base, () => apply(tensors)) : apply(tensors)),
       };
