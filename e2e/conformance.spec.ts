@@ -24,7 +24,7 @@ test.use({ headers: ISOLATED });
 const withKernels = (kernels: string, limits: string | undefined, members: unknown[]) => ({
   title: `with ${kernels} kernels and ${limits ?? "the adapter's"} limits, ${members === models ? 'whole models' : 'all ops'}`,
   // Compiling a family's shaders takes minutes.
-  tag: members === models ? [] : ['@slow'],
+  tag: members === models ? [] : ['@all'],
   members,
   jitted: models,
   options: { device: 'webgpu', kernels, limits },

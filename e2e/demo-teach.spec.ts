@@ -1,6 +1,6 @@
 import { expect, test, type Locator, type Page } from '@playwright/test';
 import { seed } from './support/seed.js';
-import { SLOW } from './support/slow.js';
+import { SLOWEST } from './support/slow.js';
 
 type Shape = 'disc' | 'cross' | 'bars';
 
@@ -94,7 +94,7 @@ async function train(page: Page) {
 const liveTensors = (page: Page) =>
   page.evaluate(async (url) => (await import(url)).memory().numTensors, '/src/hosts.js');
 
-test('it learns three classes from files, and tells unseen images apart', SLOW, async ({ page }) => {
+test('it learns three classes from files, and tells unseen images apart', SLOWEST, async ({ page }) => {
   await open(page);
   await button(page, 'Add a class').click();
   const names = { disc: '<b>Disc</b>', cross: 'Cross & co', bars: 'Bars' };
@@ -134,7 +134,7 @@ test('it learns three classes from files, and tells unseen images apart', SLOW, 
   expect(await liveTensors(page)).toBe(2 * 16 + 1);
 });
 
-test('it learns from the camera, and then follows it live', SLOW, async ({ page }) => {
+test('it learns from the camera, and then follows it live', SLOWEST, async ({ page }) => {
   await page.addInitScript(installCamera);
   await open(page);
   expect(await page.evaluate(() => camera.streams.length)).toBe(0);
@@ -182,7 +182,7 @@ test('it learns from the camera, and then follows it live', SLOW, async ({ page 
 
 test(
   'with the camera refused, it takes good files as they are seen and names bad ones',
-  SLOW,
+  SLOWEST,
   async ({ page }) => {
     await page.addInitScript(() => {
       navigator.mediaDevices.getUserMedia = () => Promise.reject(new DOMException('', 'NotAllowedError'));

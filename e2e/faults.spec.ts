@@ -2,7 +2,7 @@
 
 import { DIST, expect, test as base } from './support/fixtures.js';
 import { node } from './support/node.js';
-import { SLOW } from './support/slow.js';
+import { SLOW, SLOWEST } from './support/slow.js';
 
 const test = base.extend({
   host: ['Chromium', { option: true }],
@@ -47,7 +47,7 @@ const HARMS = {
 };
 
 for (const host of ['Chromium', 'Node']) {
-  test.describe(`in ${host}`, host === 'Node' ? SLOW : {}, () => {
+  test.describe(`in ${host}`, host === 'Node' ? SLOWEST : {}, () => {
     test.use({ host });
 
     for (const [device, how] of [

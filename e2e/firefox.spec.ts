@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 import { build, preview, type Plugin } from 'vite';
 import { findFirefox, openUntil } from './support/firefox.js';
 import { ROOT } from './support/install.js';
-import { SLOW } from './support/slow.js';
+import { SLOWEST } from './support/slow.js';
 
 interface Report {
   status: string;
@@ -51,7 +51,7 @@ const visitor = (onReport: (report: Promise<Report>) => void): Plugin => ({
   },
 });
 
-test('the demo trains in Firefox, on the CPU with threads', SLOW, async ({}, testInfo) => {
+test('the demo trains in Firefox, on the CPU with threads', SLOWEST, async ({}, testInfo) => {
   test.slow();
   const firefox = findFirefox();
   let plugin!: Plugin;

@@ -3,9 +3,18 @@ import { CHROMIUM_FLAGS, findChromium } from '../test/setup/chromium.js';
 
 const SITE = 'node_modules/.cache/demo';
 
+/** Playwright matches this against a test's file name as well as its tags. */
+const SLOW =
+  /@slow|(cluster|demo-\w+|faults|guides|in-thread|io[\w-]*|manual|pixels|queue|types|worker-file)\.spec/;
+
 export default defineConfig({
   outputDir: '../test-results',
   globalSetup: './support/pack.ts',
+  projects: [
+    { name: 'quick', grepInvert: [SLOW, /@all/] },
+    { name: 'slow', grep: SLOW, grepInvert: /@all/ },
+    { name: 'all', grep: /@all/ },
+  ],
   workers: 2,
   timeout: 120_000,
   expect: { timeout: 30_000 },

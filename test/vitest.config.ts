@@ -3,53 +3,84 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 import { fromSource } from '../vite.config.js';
 
-/** These take long and test nothing of a device, so CI runs them once, on the CPU. */
-const SLOW = [
+/** `npm test` runs all else on the CPU. These take long, so they wait for CI. */
+const SLOW_ON_CPU = [
   'graph/{conformance,inference,json,scale}.test.ts',
   'io/mutations.test.ts',
   'demo/full.test.ts',
-  'cluster/conformance.test.ts',
+  'cluster/{conformance,server}.test.ts',
 ];
 
-/** These compile hundreds of shaders. `npm test` runs them on the CPU, and CI on WebGPU too. */
-const SLOW_ON_WEBGPU = ['trace/control-flow.test.ts', 'io/models/fixtures.test.ts'];
+/** On WebGPU most of the time goes into compiling shaders, so each mode takes a part of the files. */
+const ON_WEBGPU = {
+  test: [
+    '{autodiff,docs,ops}/*.test.ts',
+    'devices/{cross-checker,division,in-thread}.test.ts',
+    'engine/{cancellation,failures,interleaving,known-faults,lifecycle}.test.ts',
+    'nn/{fit,guard}.test.ts',
+    'trace/{failures,state}.test.ts',
+  ],
+  slow: [
+    '{debug,kernels}/*.test.ts',
+    'devices/*.test.ts',
+    'nn/{layers,optimizers}.test.ts',
+    'trace/{devices,gradients,jit}.test.ts',
+  ],
+};
 
 /** Storages, parsers and the like, which are the same on every device. */
-const PAGE_SIDE = [
-  'demo/**',
-  'io/{http,storage,models/bad-input}.test.ts',
-  'nn/recovery.test.ts',
-  'cluster/server.test.ts',
-];
+const PAGE_SIDE = ['demo/**', 'io/{http,storage,models/bad-input}.test.ts', 'nn/recovery.test.ts'];
 
-const onDevice = (name, exclude) => ({
-  extends: true,
-  test: { name, exclude: ['interop/**', ...SLOW, ...exclude], env: { GRADWIRE_DEVICE: name } },
-});
-
-const only = (name, include, env = { GRADWIRE_DEVICE: name }, globalSetup) => ({
-  extends: true,
-  test: { name, include, env: { GRADWIRE_DEVICE: 'webgpu', ...env }, globalSetup },
-});
-
-const CASES = 'conformance/cases.test.ts';
+const EVERY = ['**/*.test.ts'];
+const CASES = ['conformance/*.test.ts'];
+const KERNELS = ['kernels/*.test.ts'];
 const OTHER_SEED = resolve(import.meta.dirname, '../node_modules/.cache/other-seed.jsonl');
+
+const project = (name, device, include, { exclude = [], env, globalSetup } = {}) => ({
+  extends: true,
+  test: {
+    name,
+    include,
+    exclude: ['interop/**', ...exclude],
+    env: { GRADWIRE_DEVICE: device, ...env },
+    globalSetup,
+  },
+});
+
+// Software adapters choose the register kernels, so those for real GPUs run only when forced.
+const forced = (family, include, limits) =>
+  project(`${family}, ${limits} limits`, 'webgpu', include, {
+    env: { GRADWIRE_KERNELS: family, GRADWIRE_LIMITS: limits },
+  });
 
 const PROJECTS_OF_MODES = {
   test: [
-    onDevice('webgpu', ['cpu/**', ...PAGE_SIDE, ...SLOW_ON_WEBGPU]),
-    onDevice('cpu', ['docs/**', 'devices/**']),
+    project('webgpu', 'webgpu', [...ON_WEBGPU.test, ...CASES], { env: { GRADWIRE_CHECKS: 'value,refusal' } }),
+    project('cpu', 'cpu', EVERY, { exclude: ['docs/**', 'devices/**', ...SLOW_ON_CPU] }),
   ],
-  slow: [only('webgpu', SLOW_ON_WEBGPU), only('cpu', SLOW)],
-  // Software adapters choose the register kernels, so those for real GPUs run only when forced. The two families for
-  // GPUs differ only in the folds of long rows.
-  matrix: [
-    only('subgroup', [CASES, 'kernels/folds.test.ts'], { GRADWIRE_KERNELS: 'subgroup' }),
-    only('workgroup', [CASES, 'kernels/*.test.ts'], {
-      GRADWIRE_KERNELS: 'workgroup',
-      GRADWIRE_LIMITS: 'default',
+  slow: [
+    project('webgpu', 'webgpu', [...ON_WEBGPU.slow, ...CASES], {
+      exclude: ON_WEBGPU.test,
+      env: { GRADWIRE_CHECKS: 'gradient,forward' },
     }),
-    only('other seed', [CASES], { GRADWIRE_CASES: OTHER_SEED }, 'setup/other-seed.js'),
+    project('cpu', 'cpu', SLOW_ON_CPU),
+    // The tests in kernels/ have sizes for each variant. The subgroup family differs only in how it reduces a row.
+    forced('workgroup', KERNELS, 'compatibility'),
+    forced('subgroup', ['kernels/folds.test.ts'], 'adapter'),
+  ],
+  // Any file runs on WebGPU in this mode.
+  all: [
+    project('webgpu', 'webgpu', EVERY, {
+      exclude: ['cpu/**', ...PAGE_SIDE, ...SLOW_ON_CPU],
+      env: { GRADWIRE_JIT: 'on,off' },
+    }),
+    project('one thread', 'cpu', [...CASES, ...KERNELS], { env: { GRADWIRE_THREADS: '1' } }),
+    forced('workgroup', [...CASES, ...KERNELS], 'default'),
+    forced('subgroup', [...CASES, ...KERNELS], 'adapter'),
+    project('other seed', 'webgpu', ['conformance/cases.test.ts'], {
+      env: { GRADWIRE_CASES: OTHER_SEED },
+      globalSetup: 'setup/other-seed.js',
+    }),
   ],
 };
 

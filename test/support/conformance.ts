@@ -8,6 +8,9 @@ import { onCpu, useEngine } from './engine.js';
 /** Each check is repeated under jit with the optimizer's passes in these states. On WebGPU that compiles more shaders. */
 const JIT_PASSES = (process.env.GRADWIRE_JIT ?? (onCpu ? 'on,off' : '')).split(',').filter(Boolean);
 
+/** Lets `npm test` and CI each take some of the checks on WebGPU. */
+const CHECKS = process.env.GRADWIRE_CHECKS?.split(',');
+
 /** Gives what the second call does, which reuses the plan of the first. */
 const replaying =
   (passes) =>
@@ -25,7 +28,7 @@ export function testCases(file) {
     .trim()
     .split('\n');
   for (const testCase of lines.map((line) => JSON.parse(line))) {
-    for (const check of checksOf(testCase)) {
+    for (const check of checksOf(testCase).filter((each) => CHECKS?.includes(each) ?? true)) {
       const declare = (title, wrap) =>
         test(`${testCase.name}: ${title}`, () =>
           expect(runCheck(gw, testCase, check, wrap)).resolves.toBeUndefined());
