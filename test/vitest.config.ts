@@ -66,7 +66,7 @@ const PROJECTS_OF_MODES = {
     project('cpu', 'cpu', SLOW_ON_CPU),
     // The tests in kernels/ have sizes for each variant. The subgroup family differs only in how it reduces a row.
     forced('workgroup', KERNELS, 'compatibility'),
-    forced('subgroup', ['kernels/folds.test.ts'], 'adapter'),
+    forced('subgroup', ['kernels/{folds,long-sums}.test.ts'], 'adapter'),
   ],
   // Any file runs on WebGPU in this mode.
   all: [
