@@ -6,7 +6,10 @@ import { rulesOf } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { isFloat } from '../protocol/dtype.js';
 
-/** Runs `work`, and gives its result with the floats from outside that `valueOf` it depends on, apart from `args`. */
+/**
+ * Runs `work`, and also finds the float tensors other than `args` that its result depends on: those that it closed
+ * over.
+ */
 export function withClosedOver<T>(
   args: readonly Tensor[],
   work: () => T,

@@ -12,7 +12,7 @@ import { GradwireError, invalid, show } from '../protocol/status.js';
 import { withClosedOver } from './closure.js';
 import { tensorLeaves } from './tape.js';
 
-/** Gives `values` new names, and has recorders see them as one call on `inputs` with rules of its own. */
+/** Gives new handles for `values`, which tapes see as the outputs of one op on `inputs`, with these rules. */
 export function withRules(
   label: string,
   inputs: readonly Tensor[],
@@ -111,7 +111,7 @@ export function customGrad(f: (...args: never[]) => CustomGradient): (...xs: Ten
     });
 }
 
-/** What stands for the gradient of a tensor that the function closed over. It is called only if that is wanted. */
+/** A gradient that throws if anyone asks for it, for a tensor that the function closed over. */
 function refusalOf({ handle: { variable }, shape }: Tensor): () => never {
   const what = `${variable ? `the variable${variable.name ? ` ${show(variable.name)}` : ''}` : 'a tensor'} of shape ${show(shape)}`;
   return () => {

@@ -136,7 +136,7 @@ export class ForwardAccumulator {
     if (this.#isDisposed) throw new GradwireError('FAILED_PRECONDITION', 'the accumulator was disposed');
   }
 
-  /** Its own arithmetic is seen by every tape, but only by the accumulators around it. */
+  /** The recorders that see the tangents' arithmetic: every tape, but only the accumulators that enclose this one. */
   #outerRecorders(): readonly Recorder[] {
     const { recorders } = context;
     const own = recorders.indexOf(this.#recorder);

@@ -11,8 +11,9 @@ import { invalid } from '../protocol/status.js';
 import { GradientTape, tensorResult } from './tape.js';
 
 /**
- * What to differentiate with respect to. Each has a new name, so that a tensor passed twice, or also closed over,
- * counts once for each argument. A variable keeps its name, so that a function can use it either way.
+ * The tensors to differentiate with respect to. Each gets a new handle, so a tensor that is passed twice, or also
+ * closed over, has a separate gradient for each argument. A variable keeps its handle, so `f` may also use it
+ * directly.
  */
 export function asSources(xs: readonly TensorLike[]): Tensor[] {
   const variables = new Set<Tensor>();

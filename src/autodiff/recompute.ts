@@ -26,7 +26,7 @@ const operandsOf = ({ inputs, custom }: Call): Handle[] => [
   ...(custom?.saved ?? []),
 ];
 
-/** The calls of one run. It has a share only of what they took from outside, and only until `release`. */
+/** The ops of one run. It retains only their inputs from outside, until `release`. */
 class Transcript implements Recorder {
   readonly outside = new Set<Handle>();
   readonly #made = new Set<Handle>();
@@ -35,7 +35,7 @@ class Transcript implements Recorder {
   constructor(readonly standsFor: readonly Recorder[]) {}
 
   record(call: Call): void {
-    // The bytes of an upload leave the page, so it counts as coming from outside.
+    // An upload's array is transferred to the worker and cannot be replayed, so its result is kept as an input.
     if (call.op === 'Upload') return;
     for (const handle of operandsOf(call)) this.use(handle);
     for (const handle of call.outputs) this.#made.add(handle);

@@ -90,7 +90,9 @@ function cut<T>(items: readonly T[], ...lengths: number[]): T[][] {
   return [...lengths.map((length) => rest.splice(0, length)), rest];
 }
 
-/** Inside a derivative, a routine draws where it did the first time, from the start of its turn, and prints nothing. */
+/**
+ * Repeats a routine for its derivative. Its random ops draw the same numbers as the first time, and it prints nothing.
+ */
 const again = (routine: Routine, inputs: readonly Tensor[], varies?: Flags): Tensor[] =>
   inline(bodyOf(routine, varies), inputs, { base: { call: 0 }, isSilent: true });
 
@@ -149,7 +151,8 @@ register<Attrs<'Cond'>>('Cond', {
     const [ifTrue, ifFalse] = routines.map((routine) => () => gradientsOf(routine, inputs, dys, wanted));
     return [null, ...spread(branch(predicate, ifTrue, ifFalse, stream), wanted)];
   },
-  // The transpose of the gradient would not do, since a branch may hold a whileLoop.
+  // Forward mode cannot be derived from the gradient here, because a branch may hold a `whileLoop`, which has no
+  // gradient.
   tangent([, ...tangents], [predicate, ...inputs], { routines, stream }) {
     const [first, second] = routines.map((routine) => reachedFrom(routine, tangents.map(Boolean)));
     const moves = first.map((flag, i) => flag || second[i]);

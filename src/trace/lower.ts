@@ -38,8 +38,8 @@ export function lower(
 const isGenerated = ({ node }: Output): boolean => traitsOf(node.op).isGenerated === true;
 
 /**
- * Splits off what is the same in every run, as a body with no inputs whose outputs become inputs of the rest. That is the
- * uploads, and if it `folds`, what is computed from them alone and takes no more memory than they do.
+ * Splits off the constants, which are the same in every run, so that they are computed once. Those are the uploads,
+ * and with `folds` also what is computed from uploads alone and is no larger than they are.
  */
 export function splitConstants(body: Body, folds: boolean): { constants: Body; rest: Body } {
   const fixed = new Set<GraphNode>();

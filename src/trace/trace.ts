@@ -18,7 +18,7 @@ import { ancestorsOf, GraphNode, type Body, type Output } from './graph.js';
 import { aliases, inline } from './inline.js';
 import type { Passes } from './passes.js';
 
-/** What a trace takes from outside besides its parameters. It has a share of each handle. */
+/** A tensor or a variable that the traced function closed over. The trace retains each handle. */
 export type Capture = Handle | Variable;
 
 export const tensorOf = (capture: Capture): Tensor =>

@@ -80,7 +80,10 @@ export class TracedFunction {
     [this.#device = deviceFor([])] = trace.devices;
   }
 
-  /** It goes stale with an assumption, a device that it ran on, a variable that it used, or a trace whose tensors it closed over. */
+  /**
+   * Whether it must be traced again: a field that it read has changed, or a device, variable or outer trace that it
+   * used is gone.
+   */
   get isStale(): boolean {
     return (
       !this.#assumptions.every((holds) => holds()) ||

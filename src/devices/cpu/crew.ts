@@ -108,7 +108,7 @@ export class Crew {
     return left;
   }
 
-  /** A function of its own, since V8 optimizes a loop while it runs, and gives that up at code that has not run yet. */
+  /** A separate function, because V8 optimizes a running loop and then deoptimizes at the first code after it. */
   #looksChanged(counter: number, value: number): boolean {
     for (let looks = LOOKS_BEFORE_SLEEP[counter]; looks > 0; looks--)
       if (Atomics.load(this.#counters, counter) !== value) return true;

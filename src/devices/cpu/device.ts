@@ -94,7 +94,7 @@ export class CpuDevice implements Device<Block> {
     ]);
   }
 
-  /** Only a check that has failed is ever given out, so any guard stops the launch. */
+  /** On the CPU a check finishes at once, and only a failed one is passed on. So any guard stops the launch. */
   launch(task: CpuTask, memoryOf: (storage: Storage) => Block, guards: readonly Check[]): Check | undefined {
     if (guards.length > 0) return undefined;
     // Growth detaches a memory that is not shared from its old views.

@@ -15,7 +15,7 @@ const MAX_BIND_GROUPS = 4096;
 const NUDGE_INTERVAL_MS = 1;
 const needsNudging = typeof navigator !== 'undefined' && /Firefox|Chrome/.test(navigator.userAgent);
 
-/** A dispatch without its text, which a long plan would otherwise keep a thousand copies of. */
+/** A dispatch without its WGSL source, of which a long plan would otherwise keep a thousand copies. */
 export interface Prepared extends Omit<Dispatch, 'code'> {
   readonly pipeline: Pipeline;
 }

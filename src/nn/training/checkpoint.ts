@@ -1,4 +1,4 @@
-// A copy on the page of all that a run keeps on its devices, from which that comes back in a new engine.
+// A copy, in the page's memory, of all that `fit` keeps on its devices. It is uploaded again after a lost engine.
 
 import type { Device } from '../../core/device.js';
 import { connect } from '../../core/engine.js';
@@ -24,7 +24,7 @@ export function successorOf({ name, connection }: Device): Device {
   return connect().deviceNamed(name === connection.defaultName ? 'auto' : name);
 }
 
-/** Makes a handle of an engine that has ended the name of another's value. */
+/** Points a handle from a lost engine at the value of `twin`, which is in the new one. */
 function revive(handle: Handle, twin: Handle): void {
   [handle.device, handle.id] = [twin.device, twin.retain().id];
   // The ledger watches the twin, so that must live as long, and must not be freed a second time.
