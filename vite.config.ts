@@ -7,11 +7,15 @@ const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
 
 const SUBPATHS = ['nn', 'graph', 'io', 'exchange', 'debug', 'cluster'];
 
-/** Files and sockets are the only things that a subpath does in another way in Node. */
+/** The subpaths that are not just their folder's index. Only files and sockets work in another way in Node. */
+const ENTRIES: Record<string, Record<string, string>> = {
+  graph: { browser: 'src/hosts/graph.ts', node: 'src/hosts/graph.ts' },
+  io: { browser: 'src/hosts/io.ts', node: 'src/hosts/io-node.ts' },
+  cluster: { node: 'src/cluster/node.ts' },
+};
+
 const sourceOf = (subpath: string, host: string): string =>
-  subpath === 'graph'
-    ? 'src/hosts/graph.ts'
-    : `src/${subpath}/${host === 'node' && ['io', 'cluster'].includes(subpath) ? 'node' : 'index'}.ts`;
+  ENTRIES[subpath]?.[host] ?? `src/${subpath}/index.ts`;
 
 /** Emits the declarations as a bundle, so that no internal type, nor comlink's, reaches a user's compiler. */
 function declarations(input: Record<string, string>): Plugin {
@@ -77,11 +81,15 @@ const CHUNKS = Object.entries({
   optimizer: /src\/nn\/optimizer\.ts/,
   contracts: /src\/protocol\/(contracts|fields)/,
   graphs: /src\/graph\/(?!index)/,
+  'tensorflow-types': /src\/io\/weights\/tensorflow\/data-types/,
   'tensorflow-ops': /src\/models\/tensorflow\/ops\//,
   'graph-host': /src\/hosts\/graph/,
-  weights: /src\/io\/(weights\/(?!npz)|training\/|storage\/files|tensorflow\/)/,
-  'load-model': /src\/io\/model\//,
-  'save-model': /src\/io\/export\//,
+  weights: /src\/io\/(weights\/(?!npz|tensorflow\/)|training\/|files)/,
+  // With the protobuf library, which `loadWeights` imports only for a TensorFlow checkpoint.
+  'tensorflow-checkpoints': /src\/io\/weights\/tensorflow\//,
+  'tensorflow-graphs': /src\/models\/tensorflow\/[\w-]+\.ts/,
+  'load-model': /src\/models\/(?!tensorflow\/export)/,
+  'save-model': /src\/models\/tensorflow\/export\//,
   'cluster-shared': /src\/cluster\/(remote|groups|parallel|data-parallel|tensorflow\/api)/,
 }).map(([name, pattern]) => ({ name, test: (id: string) => pattern.test(normalizePath(id)) }));
 
@@ -143,16 +151,21 @@ const demo: UserConfig = {
   },
 };
 
-/** With two more entries, through which a test reaches the engine of the page that it drives. */
+/** A test imports these to reach the engine of the page that it drives. */
+const TEST_ENTRIES: Record<string, string> = {
+  'src/hosts/browser.ts': 'src/hosts.js',
+  'src/hosts/io.ts': 'src/io.js',
+};
+
 const demoUnderTest: UserConfig = {
   ...demo,
   build: {
     rolldownOptions: {
-      input: [...PAGES, 'src/hosts/browser.ts', 'src/io/index.ts'],
+      input: [...PAGES, ...Object.keys(TEST_ENTRIES)],
       preserveEntrySignatures: 'allow-extension',
       output: {
         entryFileNames: ({ facadeModuleId }) =>
-          facadeModuleId?.match(/src\/\w+/)?.[0].concat('.js') ?? '[hash].js',
+          TEST_ENTRIES[facadeModuleId?.match(/src\/hosts\/.*/)?.[0] ?? ''] ?? '[hash].js',
       },
     },
   },

@@ -1,4 +1,4 @@
-// The public API of `gradwire/io`.
+// The storages, weights and checkpoints of `gradwire/io`. Its entry, hosts/io.ts, adds the models.
 
 // The declarations name these. They merge with the DOM's own, and stand in for them in a project without it.
 declare global {
@@ -34,9 +34,6 @@ export { restoreCheckpoint } from './training/restore.js';
 export { saveCheckpoint, type TrainingPosition } from './training/save.js';
 export type { TrainingState } from './training/state.js';
 
-export { loadModel, type LoadModelOptions, type Model, type ModelRunOptions } from './model/index.js';
-export { saveModel } from './export/save-model.js';
-
 export type { FileInfo, OpenOptions, StorageBackend, StoredFile } from './storage/backend.js';
-export * as files from './storage/files.js';
-export { registerStorage } from './storage/schemes.js';
+export * as files from './files.js';
+export { registerStorage } from './schemes.js';

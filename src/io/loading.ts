@@ -11,11 +11,11 @@ import { HEAD_BYTES, HttpBackend, openUrl, type FetchOptions } from './http/back
 import { OneVersion, type ServedFile } from './http/one-version.js';
 import type { RequestOptions } from './http/request.js';
 import { InputFile } from './input-file.js';
+import { host, isUri, placeOf } from './schemes.js';
 import type { Chunks } from './storage/chunks.js';
 import { openNewest } from './storage/file-sets.js';
 import { placeOfPicked, type Picked } from './storage/picked.js';
 import type { Place } from './storage/place.js';
-import { host, isUri, placeOf } from './storage/schemes.js';
 import { Task, TASK_OPTIONS, type TaskOptions } from './task.js';
 
 export type { Wanted };

@@ -3,7 +3,7 @@
 import { loadWeights } from 'gradwire/io';
 import { expect, test } from 'vitest';
 import { crc32c, masked } from '../../src/io/checksums.js';
-import { BundleEntry, BundleHeader } from '../../src/io/tensorflow/bundle.js';
+import { BundleEntry, BundleHeader } from '../../src/io/weights/tensorflow/bundle.js';
 import { useEngine } from '../support/engine.js';
 import { expectRejection } from '../support/values.js';
 import { arraysByName, bytesOf } from './support.js';

@@ -1,11 +1,11 @@
 // What a session's graph is extended by: the nodes of a variable, and those of a traced function.
 
 import type { Variable } from '../../core/variable.js';
-import type { Attributes, Block, Operation, Value } from '../../io/export/block.js';
-import { Library, nodeOf } from '../../io/export/library.js';
-import { Names } from '../../io/export/names.js';
-import type { Draws } from '../../io/export/rules/rule.js';
-import { blockOf, type Contents } from '../../io/export/translate.js';
+import type { Attributes, Block, Operation, Value } from '../../models/tensorflow/export/block.js';
+import { Library, nodeOf } from '../../models/tensorflow/export/library.js';
+import { Names } from '../../models/tensorflow/export/names.js';
+import type { Draws } from '../../models/tensorflow/export/rules/rule.js';
+import { blockOf, type Contents } from '../../models/tensorflow/export/translate.js';
 import type { Spec } from '../../protocol/shape.js';
 import type { TracedFunction } from '../../trace/traced-function.js';
 import type { Graph } from './master.js';

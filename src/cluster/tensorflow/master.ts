@@ -2,11 +2,11 @@
 
 import type { Client, ServiceError } from '@grpc/grpc-js';
 import type { Flattened } from '../../core/values.js';
-import type { Literal } from '../../io/export/block.js';
-import { tensorOf } from '../../io/export/library.js';
-import { GRAPH_VERSION, type GraphDef } from '../../io/export/messages.js';
-import { ConstantReader } from '../../io/model/constants.js';
-import type { Draft, Of } from '../../io/tensorflow/protobuf.js';
+import type { Draft, Of } from '../../io/weights/tensorflow/protobuf.js';
+import type { Literal } from '../../models/tensorflow/export/block.js';
+import { tensorOf } from '../../models/tensorflow/export/library.js';
+import { GRAPH_VERSION, type GraphDef } from '../../models/tensorflow/export/messages.js';
+import { ConstantReader } from '../../models/tensorflow/load/constants.js';
 import { errorOf, type Status, type StatusCode } from '../../protocol/status.js';
 import { loadPeer } from '../peers.js';
 import { CALLS } from './messages.js';

@@ -1,7 +1,5 @@
 // The calls of TensorFlow's master service, each as its request and its response.
 
-import { GraphDef } from '../../io/export/messages.js';
-import { TensorProto } from '../../io/tensorflow/graph-def.js';
 import {
   bool,
   int64,
@@ -12,7 +10,9 @@ import {
   string,
   type Message,
   type Of,
-} from '../../io/tensorflow/protobuf.js';
+} from '../../io/weights/tensorflow/protobuf.js';
+import { GraphDef } from '../../models/tensorflow/export/messages.js';
+import { TensorProto } from '../../models/tensorflow/graph-def.js';
 
 type Graph = Of<typeof GraphDef>;
 

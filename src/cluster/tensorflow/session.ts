@@ -12,7 +12,7 @@ import { tidy } from '../../core/tidy.js';
 import { withTracer } from '../../core/tracing.js';
 import type { Flattened } from '../../core/values.js';
 import { assignAll, Variable } from '../../core/variable.js';
-import type { Literal } from '../../io/export/block.js';
+import type { Literal } from '../../models/tensorflow/export/block.js';
 import type { TaskName } from '../../protocol/devices.js';
 import { GradwireError, show } from '../../protocol/status.js';
 import type { TracedFunction } from '../../trace/traced-function.js';

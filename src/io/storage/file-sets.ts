@@ -5,7 +5,6 @@
 
 import { checksumOf } from '../checksums.js';
 import type { InputFile } from '../input-file.js';
-import { shardSuffix } from '../tensorflow/bundle.js';
 import type { Backend, OpenOptions } from './backend.js';
 import { isAbandoned, withClaim } from './claims.js';
 import { exists, open, readText, rename, withFile, writeText } from './operations.js';
@@ -50,7 +49,7 @@ export class FileSet {
     this.#commitFile = folder.child(`.${prefix}.commit`);
     this.#index = folder.child(`${prefix}.index`);
     const graph = prefix === 'variables' ? [folder.parent.child(GRAPH)] : [];
-    this.#members = [folder.child(prefix + shardSuffix(0, 1)), this.#index, ...graph];
+    this.#members = [folder.child(`${prefix}.data-00000-of-00001`), this.#index, ...graph];
   }
 
   /** That of the save which is between its renames, if one is. */

@@ -17,8 +17,14 @@ import type { InputFile } from '../input-file.js';
 import { load, type Loading, type LoadOptions, type Source, type Wanted } from '../loading.js';
 import type { Entry } from '../weights/entry.js';
 import { isSafetensors, readSafetensors } from '../weights/safetensors.js';
+import {
+  counterName,
+  isTraining,
+  readTraining,
+  slotName,
+  type TrainingContents,
+} from '../weights/training-file.js';
 import { uploadEntries } from '../weights/upload.js';
-import { counterName, isTraining, readTraining, slotName, type TrainingContents } from './format.js';
 import type { TrainingPosition } from './save.js';
 import { optimizersOf, variablesOf, type TrainingState } from './state.js';
 

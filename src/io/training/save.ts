@@ -5,10 +5,10 @@ import { dispose } from '../../core/tidy.js';
 import { integerOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid } from '../../protocol/status.js';
 import { savingTask, writeFiles, type SaveOptions } from '../saving.js';
-import { placeOf } from '../storage/schemes.js';
+import { placeOf } from '../schemes.js';
 import { metadataOf } from '../weights/safetensors.js';
 import { snapshotOf } from '../weights/snapshot.js';
-import { counterName, slotName, trainingFile, type Progress } from './format.js';
+import { counterName, slotName, trainingFile, type Progress } from '../weights/training-file.js';
 import { optimizersOf, variablesOf, type TrainingState } from './state.js';
 
 /** What `restoreCheckpoint` gives back. */

@@ -5,7 +5,7 @@ import { Optimizer } from '../../nn/optimizer.js';
 import { invalid } from '../../protocol/status.js';
 import { quoted } from '../errors.js';
 import { namesOf, type NamedTensors } from '../weights/snapshot.js';
-import { RESERVED } from './format.js';
+import { RESERVED } from '../weights/training-file.js';
 
 /** The parts of a training run that live in the program. */
 export interface TrainingState {

@@ -6,13 +6,13 @@ import { otherFormatError, textOf } from '../foreign.js';
 import type { InputFile } from '../input-file.js';
 import type { Loading, Source, Wanted } from '../loading.js';
 import { UNNAMED } from '../storage/picked.js';
-import { endsAsTable, MAGIC } from '../tensorflow/table.js';
-import { isTraining, readTraining } from '../training/format.js';
-import { openCheckpoint } from './checkpoint.js';
 import { isRecord, type Contents, type Entry, type Select } from './entry.js';
 import { manifestEntries } from './manifest.js';
 import { isNpy, readNpy } from './npy.js';
 import { isSafetensors, readSafetensors, readShards } from './safetensors.js';
+import { openCheckpoint } from './tensorflow/read.js';
+import { endsAsTable, MAGIC } from './tensorflow/table.js';
+import { isTraining, readTraining } from './training-file.js';
 
 const WEIGHTS: Wanted = {
   what: 'weights',

@@ -6,15 +6,15 @@ import { dispose } from '../../core/tidy.js';
 import { oneOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import { paced, savingTask, writeFiles, type OutputFile, type SaveOptions } from '../saving.js';
+import { placeOf } from '../schemes.js';
 import { bytesFrom } from '../storage/chunks.js';
 import { Place } from '../storage/place.js';
-import { placeOf } from '../storage/schemes.js';
 import { TASK_OPTIONS, type Task } from '../task.js';
-import { OBJECT_GRAPH_KEY, objectGraphOf } from '../tensorflow/object-graph.js';
-import { checkpointFiles } from './checkpoint-writer.js';
 import { npyHeader } from './npy.js';
 import { metadataOf, safetensorsFile } from './safetensors.js';
 import { namesOf, sizeOfAll, snapshotOf, valuesOf, type NamedTensors, type Snapshot } from './snapshot.js';
+import { OBJECT_GRAPH_KEY, objectGraphOf } from './tensorflow/object-graph.js';
+import { checkpointFiles } from './tensorflow/write.js';
 
 /** `'tensorflow'` is a TensorFlow checkpoint: an index and a data file. */
 export type WeightsFormat = 'safetensors' | 'npz' | 'npy' | 'tensorflow';

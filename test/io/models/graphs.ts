@@ -1,6 +1,6 @@
 // Small GraphDefs, written by hand.
 
-import { GraphDef } from '../../../src/io/tensorflow/graph-def.js';
+import { GraphDef } from '../../../src/models/tensorflow/graph-def.js';
 
 export const [FLOAT, INT32, STRING, INT64] = [1, 3, 7, 9];
 

@@ -14,6 +14,15 @@ import type { DType } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { invalid, show } from '../../../protocol/status.js';
 import {
+  dependsOnValues,
+  knownDistance,
+  knownValues,
+  numberOf,
+  numbersOf,
+  pairsOf,
+  partlyKnown,
+} from '../../shapes/known.js';
+import {
   always,
   define,
   likeInput,
@@ -23,15 +32,6 @@ import {
   type TfOp,
   type TfOps,
 } from './definition.js';
-import {
-  dependsOnValues,
-  knownDistance,
-  knownValues,
-  numberOf,
-  numbersOf,
-  pairsOf,
-  partlyKnown,
-} from './known.js';
 
 const MOST_PARTS = 2 ** 16;
 

@@ -16,8 +16,8 @@ import { startingAt, type Stream } from '../../../protocol/stream.js';
 import { branch, repeat } from '../../../trace/loops.js';
 import { passesOf } from '../../../trace/optimizers.js';
 import { Trace } from '../../../trace/trace.js';
+import { knownValues } from '../../shapes/known.js';
 import { unsupported } from './definition.js';
-import { knownValues } from './known.js';
 import { TensorList } from './lists.js';
 
 /** How many nodes the loops of one trace may unroll to. It also ends a loop that never would. */

@@ -7,8 +7,8 @@ import { cropAndResize, resizeBilinear, resizeNearestNeighbor } from '../../../o
 import { pair, whole } from '../../../protocol/fields.js';
 import { indicesUpTo } from '../../../protocol/shape.js';
 import { show } from '../../../protocol/status.js';
+import { numbersOf } from '../../shapes/known.js';
 import { always, define, unsupported, type TfAttributes, type TfOp, type TfOps } from './definition.js';
-import { numbersOf } from './known.js';
 
 /** The old pixels that a new one is blended from, each with its weight. */
 type Blend = [index: number, weight: number][];

@@ -11,8 +11,8 @@ import { shapeOf } from '../../../protocol/arguments.js';
 import { whole } from '../../../protocol/fields.js';
 import { indicesUpTo, sameShape } from '../../../protocol/shape.js';
 import { invalid, show } from '../../../protocol/status.js';
+import { numbersOf } from '../../shapes/known.js';
 import { define, likeInput, unsupported, type TfAttributes, type TfOp, type TfOps } from './definition.js';
-import { numbersOf } from './known.js';
 
 type Layer = (x: Tensor, weights: Tensor, attrs: TfAttributes) => Tensor;
 

@@ -18,8 +18,8 @@ import type { DType } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { indicesUpTo, type Spec } from '../../../protocol/shape.js';
 import { GradwireError, invalid } from '../../../protocol/status.js';
+import { knownValues, numberOf, numbersOf, partlyKnown } from '../../shapes/known.js';
 import { always, byAttribute, define, dtypeNamed, type Gives, type TfOps } from './definition.js';
-import { knownValues, numberOf, numbersOf, partlyKnown } from './known.js';
 
 const LONGEST = 2 ** 20;
 

@@ -9,6 +9,7 @@ import { uncheckedFloorDiv, uncheckedMod } from '../../../ops/floor-division.js'
 import { addN } from '../../../ops/joining.js';
 import { where } from '../../../ops/selection.js';
 import { axisOf } from '../../../protocol/arguments.js';
+import { knownValues, numberOf, numbersOf } from '../../shapes/known.js';
 import {
   always,
   byAttribute,
@@ -20,7 +21,6 @@ import {
   type TfOp,
   type TfOps,
 } from './definition.js';
-import { knownValues, numberOf, numbersOf } from './known.js';
 
 type Direct = (...inputs: Tensor[]) => Tensor;
 

@@ -4,8 +4,8 @@ import { constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { randomNormal, randomUniform, randomUniformInt, truncatedNormal } from '../../../ops/random.js';
 import { multinomial } from '../../../ops/sampling.js';
+import { knownValues, numberOf, numbersOf } from '../../shapes/known.js';
 import { always, define, type TfOp, type TfOps } from './definition.js';
-import { knownValues, numberOf, numbersOf } from './known.js';
 
 /** A constant seed gives the same values at each run. One from a variable stands for the next of the stream. */
 const seedOf = (seed: Tensor | undefined): string | undefined => seed && knownValues(seed)?.join();

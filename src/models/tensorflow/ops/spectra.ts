@@ -8,8 +8,8 @@ import { stack } from '../../../ops/joining.js';
 import { sliceAlong } from '../../../ops/regions.js';
 import { whole } from '../../../protocol/fields.js';
 import { sizeOf } from '../../../protocol/shape.js';
+import { numberOf } from '../../shapes/known.js';
 import { define, type TfOps } from './definition.js';
-import { numberOf } from './known.js';
 
 /** The product of a time and a frequency must fit in an int32. */
 const LONGEST = 2 ** 15;

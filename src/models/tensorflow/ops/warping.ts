@@ -29,8 +29,8 @@ import { stack } from '../../../ops/joining.js';
 import { where } from '../../../ops/selection.js';
 import { integersOf } from '../../../protocol/arguments.js';
 import { show } from '../../../protocol/status.js';
+import { numbersOf } from '../../shapes/known.js';
 import { define, unsupported, type TfAttributes, type TfOps } from './definition.js';
-import { numbersOf } from './known.js';
 
 /** Brings a place from beyond the edge into the image, unless what lies there is a constant. */
 function inside(place: Tensor, size: number, mode: unknown): Tensor {

@@ -1,0 +1,7 @@
+// The entry of `gradwire/io`.
+
+export * from '../io/index.js';
+
+export { loadModel, type LoadModelOptions } from '../models/load-model.js';
+export type { Model, ModelRunOptions } from '../models/model.js';
+export { saveModel } from '../models/tensorflow/export/save-model.js';

@@ -1,2 +1,0 @@
-export { loadModel, type LoadModelOptions } from './load.js';
-export type { Model, ModelRunOptions } from './model.js';

@@ -1,0 +1,123 @@
+// The values of small tensors that are known while a run is traced: shapes, constants, and arithmetic on them.
+// TensorFlow passes as tensors what Gradwire's ops take as numbers. The nodes that made them end as dead code.
+
+import { Handle } from '../../core/handle.js';
+import type { Tensor } from '../../core/tensor.js';
+import { sizeOf } from '../../protocol/shape.js';
+import { GradwireError, invalid, show } from '../../protocol/status.js';
+import type { GraphNode, Output } from '../../trace/graph.js';
+import type { Trace } from '../../trace/trace.js';
+import { fold, isFoldable } from './folding.js';
+
+interface Place {
+  readonly trace: Trace;
+  readonly output: Output;
+}
+
+const LARGEST = 4096;
+
+const folded = new WeakMap<GraphNode, readonly (readonly number[])[]>();
+
+const isSmall = ({ shape }: Output): boolean => sizeOf(shape) <= LARGEST;
+
+const placeOf = ({ traced }: Handle): Place | undefined => traced as Place | undefined;
+
+/** Where a node's operands are computed. The body of a branch or a loop takes some from the trace around it. */
+function sourcesOf({ trace, output }: Place): Place[] | undefined {
+  const { node } = output;
+  if (node.op === 'Placeholder') {
+    const [capture] = [...trace.captures].find(([, placeholder]) => placeholder === output) ?? [];
+    const outside = capture instanceof Handle && placeOf(capture);
+    return outside ? [outside] : undefined;
+  }
+  if (!isFoldable(node.op) || !node.inputs.every(isSmall)) return undefined;
+  return node.inputs.map((input) => ({ trace, output: input }));
+}
+
+const foldedAt = ({ node, index }: Output): readonly number[] => folded.get(node)![index];
+
+/** `min(a, max(b, x))` is `a` for any `x` if `b` is no less. That is how `tf.math.bincount` is given a fixed length. */
+function withBounds(
+  node: GraphNode,
+  operands: readonly (readonly number[])[],
+): readonly (readonly number[])[] {
+  if (node.op !== 'Minimum' || sizeOf(node.outputs[0].shape) !== 1) return operands;
+  return node.inputs.map(({ node: source }, i) => {
+    const floors = source.op === 'Maximum' ? source.inputs.map(foldedAt) : [];
+    return floors.find(([floor]) => floor >= operands[1 - i][0]) ?? operands[i];
+  });
+}
+
+/** Its values in order, with NaN for each that only the device will know. */
+export function partlyKnown(x: Tensor): readonly number[] {
+  const root = placeOf(x.handle);
+  if (x.size > LARGEST) throw invalid(`a tensor of shape ${show(x.shape)} is too large to be an argument`);
+  if (!root) return new Array<number>(x.size).fill(NaN);
+  // A loop's counter is a chain of any length, so this does not recurse.
+  for (const pending = [root]; pending.length > 0;) {
+    const place = pending.at(-1)!;
+    const { node } = place.output;
+    const sources = folded.has(node) || !node.outputs.every(isSmall) ? undefined : sourcesOf(place);
+    const missing = sources?.filter(({ output }) => !folded.has(output.node)) ?? [];
+    pending.push(...missing);
+    if (missing.length > 0) continue;
+    pending.pop();
+    if (folded.has(node)) continue;
+    const unknown = (output: Output): number[] =>
+      new Array<number>(isSmall(output) ? sizeOf(output.shape) : 0).fill(NaN);
+    const operands = sources?.map(({ output }) => foldedAt(output));
+    if (!operands) folded.set(node, node.outputs.map(unknown));
+    else folded.set(node, node.op === 'Placeholder' ? operands : fold(node, withBounds(node, operands)));
+  }
+  return foldedAt(root.output);
+}
+
+export function knownValues(x: Tensor): readonly number[] | undefined {
+  const values = x.size > LARGEST ? undefined : partlyKnown(x);
+  return values?.some(Number.isNaN) ? undefined : values;
+}
+
+/** The tensor of one value that an element of a vector was made from. */
+function elementOf(output: Output, index: number): Output {
+  for (let [at, place] = [output, index]; ;) {
+    const { op, inputs } = at.node;
+    const isJoined = op === 'Concat' && inputs.every(({ shape }) => sizeOf(shape) === 1);
+    if (op !== 'Reshape' && op !== 'Identity' && !isJoined) return at;
+    [at, place] = isJoined ? [inputs[place], 0] : [inputs[0], place];
+  }
+}
+
+/** How far an element of `to` lies after that of `from`, if it was made by adding a known number to it. */
+export function knownDistance(from: Tensor, to: Tensor, index: number): number | undefined {
+  const [start, end] = [from, to].map((x) => {
+    partlyKnown(x);
+    const place = placeOf(x.handle);
+    return place && elementOf(place.output, index);
+  });
+  if (end?.node.op !== 'Add' || sizeOf(end.shape) !== 1) return undefined;
+  const place = end.node.inputs.findIndex((term) => elementOf(term, 0) === start);
+  const [distance] = place < 0 ? [NaN] : foldedAt(end.node.inputs[1 - place]);
+  return Number.isNaN(distance) ? undefined : distance;
+}
+
+export const dependsOnValues = (name: string): GradwireError =>
+  new GradwireError(
+    'UNIMPLEMENTED',
+    `${name} may depend on the sizes of the inputs, but not on the values of an input or a variable`,
+  );
+
+export function numbersOf(name: string, x: Tensor): readonly number[] {
+  const values = partlyKnown(x);
+  if (values.some(Number.isNaN)) throw dependsOnValues(name);
+  return values;
+}
+
+export function numberOf(name: string, x: Tensor): number {
+  if (x.size !== 1) throw invalid(`${name} must be one number, but has shape ${show(x.shape)}`);
+  return numbersOf(name, x)[0];
+}
+
+export function pairsOf(name: string, x: Tensor): number[][] {
+  const values = numbersOf(name, x);
+  return Array.from({ length: values.length >> 1 }, (_, i) => values.slice(2 * i, 2 * i + 2));
+}
