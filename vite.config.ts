@@ -82,7 +82,7 @@ const CHUNKS = Object.entries({
   contracts: /src\/protocol\/(contracts|fields)/,
   graphs: /src\/graph\/(?!index)/,
   'tensorflow-types': /src\/io\/weights\/tensorflow\/data-types/,
-  'tensorflow-ops': /src\/models\/tensorflow\/ops\//,
+  'tensorflow-ops': /src\/models\/(tensorflow\/ops|shapes|foreign-op)/,
   'graph-host': /src\/hosts\/graph/,
   weights: /src\/io\/(weights\/(?!npz|tensorflow\/)|training\/|files)/,
   // With the protobuf library, which `loadWeights` imports only for a TensorFlow checkpoint.

@@ -38,8 +38,8 @@ export class Model {
 
   readonly #inputs: Named<Output>;
   readonly #outputs: Named<Output>;
-  /** A zero that fails if one of the model's assertions does. */
-  readonly #verdict: Output | undefined;
+  /** A zero whose computation fails if one of the model's assertions is false. */
+  readonly #assertions: Output | undefined;
   readonly #plans: Plans;
   #isDisposed = false;
 
@@ -48,11 +48,11 @@ export class Model {
     readonly graph: Graph,
     /** The names that the option `signature` can take for this file. */
     readonly signatures: readonly string[],
-    parts: { inputs: Named<Output>; outputs: Named<Output>; variables: Named<Variable>; verdict?: Output },
+    parts: { inputs: Named<Output>; outputs: Named<Output>; variables: Named<Variable>; assertions?: Output },
   ) {
     [this.#inputs, this.#outputs] = [parts.inputs, parts.outputs];
     [this.inputs, this.outputs] = [recordOf(parts.inputs), recordOf(parts.outputs)];
-    this.#verdict = parts.verdict;
+    this.#assertions = parts.assertions;
     this.variables = recordOf(parts.variables);
     this.#plans = new Plans(graph, passesOf());
   }
@@ -120,11 +120,11 @@ export class Model {
         feeds.set(input, feedFor(input, widens ? asTensor(value, input.dtype) : value));
       }
       const fetches = wanted.map((name) => this.#find('output', this.#outputs, name));
-      // A run that starts from an inner node may lack what the assertions read.
-      const verdict = [...this.#inputs.values()].every((input) => feeds.has(input)) && this.#verdict;
-      const results = this.#plans.run(feeds, verdict ? [...fetches, verdict] : fetches, []);
-      const holds = verdict && equal(results.get(verdict)!, 0);
-      // Two names may stand for one value, and each result can be disposed by itself.
+      // The assertions may read any input, so a run that starts from an inner node skips them.
+      const assertions = [...this.#inputs.values()].every((input) => feeds.has(input)) && this.#assertions;
+      const results = this.#plans.run(feeds, assertions ? [...fetches, assertions] : fetches, []);
+      const holds = assertions && equal(results.get(assertions)!, 0);
+      // `where` makes a result fail with the assertions. Each name gets its own tensor, even if two share a value.
       const resultOf = (x: Tensor): Tensor => (holds ? where(holds, x, x) : new Tensor(x.handle));
       return Object.fromEntries(wanted.map((name, i) => [name, resultOf(results.get(fetches[i])!)]));
     });

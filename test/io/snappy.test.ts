@@ -3,7 +3,8 @@
 import { loadWeights } from 'gradwire/io';
 import { expect, test } from 'vitest';
 import { crc32c, masked } from '../../src/io/checksums.js';
-import { BundleEntry, BundleHeader } from '../../src/io/weights/tensorflow/bundle.js';
+import { BundleEntrySchema, BundleHeaderSchema } from '../../src/io/weights/tensorflow/checkpoint_pb.js';
+import { encode } from '../../src/io/weights/tensorflow/messages.js';
 import { useEngine } from '../support/engine.js';
 import { expectRejection } from '../support/values.js';
 import { arraysByName, bytesOf } from './support.js';
@@ -24,10 +25,10 @@ const copy = (length, distance) => [((length - 4) << 2) | 1, distance];
 function checkpoint(compress, type = 1) {
   const scalar = (i) => {
     const checksum = masked(crc32c(bytesOf(VALUES.subarray(i, i + 1))));
-    return BundleEntry.encode({ dtype: 1, offset: 4 * i, size: 4, checksum });
+    return encode(BundleEntrySchema, { dtype: 1, offset: BigInt(4 * i), size: 4n, crc32c: checksum });
   };
   const rows = [
-    ...row('', BundleHeader.encode({ shardCount: 1 })),
+    ...row('', encode(BundleHeaderSchema, { numShards: 1 })),
     ...row('aaaaaaaaa', scalar(0)),
     ...row('b', scalar(1)),
   ];

@@ -1,19 +1,26 @@
 // One session of TensorFlow's master service, over gRPC.
 
+import { fromBinary, type MessageInitShape, type MessageShape } from '@bufbuild/protobuf';
 import type { Client, ServiceError } from '@grpc/grpc-js';
 import type { Flattened } from '../../core/values.js';
-import type { Draft, Of } from '../../io/weights/tensorflow/protobuf.js';
+import { encode } from '../../io/weights/tensorflow/messages.js';
 import type { Literal } from '../../models/tensorflow/export/block.js';
-import { tensorOf } from '../../models/tensorflow/export/library.js';
-import { GRAPH_VERSION, type GraphDef } from '../../models/tensorflow/export/messages.js';
-import { ConstantReader } from '../../models/tensorflow/load/constants.js';
+import { GRAPH_VERSION, tensorOf } from '../../models/tensorflow/export/library.js';
+import type { FunctionDef, NodeDef } from '../../models/tensorflow/model_pb.js';
+import { TensorReader } from '../../models/tensorflow/tensors.js';
 import { errorOf, type Status, type StatusCode } from '../../protocol/status.js';
 import { loadPeer } from '../peers.js';
-import { CALLS } from './messages.js';
+import { MasterService } from './master_pb.js';
 
-type Method = keyof typeof CALLS;
+type Methods = typeof MasterService.method;
+type Request<Name extends keyof Methods> = MessageInitShape<Methods[Name]['input']>;
+type Response<Name extends keyof Methods> = MessageShape<Methods[Name]['output']>;
 
-export type Graph = Draft<Of<typeof GraphDef>>;
+/** What is added to the session's graph. */
+export interface Extension {
+  readonly nodes: NodeDef[];
+  readonly functions?: FunctionDef[];
+}
 
 export interface Step {
   readonly feeds?: ReadonlyMap<string, Literal>;
@@ -26,18 +33,18 @@ const CHANNEL = {
   'grpc.enable_http_proxy': 0,
   'grpc.initial_reconnect_backoff_ms': 100,
   'grpc.max_reconnect_backoff_ms': 1000,
-  // A shared one would still be backing off from the failure before.
+  // A shared connection could still be waiting to retry after an earlier failure.
   'grpc.use_local_subchannel_pool': 1,
 };
 
 /** TensorFlow says ABORTED of a task that has restarted. After any of these, nobody knows what a step has changed. */
 const LOSSES = new Set(['UNAVAILABLE', 'ABORTED', 'DEADLINE_EXCEEDED', 'CANCELLED']);
 
-/** What follows is the stack of gRPC inside TensorFlow. */
+/** The end of a message, which describes gRPC's calls inside TensorFlow. */
 const DEBUG_TEXT = /\s*Additional GRPC error information[^]*/;
 
 export class Master {
-  /** Why no call can be made any more, once none can. */
+  /** Set once no more calls can be made, to say why. */
   ending?: Status;
 
   readonly #grpc = loadPeer<typeof import('@grpc/grpc-js')>('@grpc/grpc-js');
@@ -45,7 +52,7 @@ export class Master {
   readonly #address: string;
   readonly #timeout: number;
   #session = '';
-  #version = 0;
+  #version = 0n;
 
   constructor(address: string, timeout: number) {
     [this.#address, this.#timeout] = [address, timeout];
@@ -54,43 +61,43 @@ export class Master {
 
   /** Waits until every task is up, and gives the names of their devices. */
   async open(): Promise<string[]> {
-    const { local, remote } = await this.#call('ListDevices', {});
-    const graph = { nodes: [{ name: 'start', op: 'NoOp' }], version: GRAPH_VERSION };
-    const config = { allowsSoftPlacement: true, isolatesState: true };
-    ({ session: this.#session, version: this.#version } = await this.#call('CreateSession', {
-      graph,
-      config,
-    }));
-    return [...local, ...remote].map(({ name }) => name);
+    const { localDevice, remoteDevice } = await this.#call('listDevices', {});
+    const { sessionHandle, graphVersion } = await this.#call('createSession', {
+      graphDef: { node: [{ name: 'start', op: 'NoOp' }], versions: GRAPH_VERSION },
+      config: { allowSoftPlacement: true, isolateSessionState: true },
+    });
+    [this.#session, this.#version] = [sessionHandle, graphVersion];
+    return [...localDevice, ...remoteDevice].map(({ name }) => name);
   }
 
-  async extend(graph: Graph): Promise<void> {
-    const request = {
-      session: this.#session,
-      graph: { ...graph, version: GRAPH_VERSION },
-      version: this.#version,
-    };
-    this.#version = (await this.#call('ExtendSession', request)).version;
+  async extend({ nodes, functions }: Extension): Promise<void> {
+    const { newGraphVersion } = await this.#call('extendSession', {
+      sessionHandle: this.#session,
+      graphDef: { node: nodes, library: { function: functions }, versions: GRAPH_VERSION },
+      currentGraphVersion: this.#version,
+    });
+    this.#version = newGraphVersion;
   }
 
-  async run({ feeds, fetches = [], targets }: Step): Promise<Flattened[]> {
-    const fed = Array.from(feeds ?? [], ([name, literal]) => ({ name, tensor: tensorOf(literal) }));
-    const { results } = await this.#call('RunStep', { session: this.#session, feeds: fed, fetches, targets });
-    const byName = new Map(results.map(({ name, tensor }) => [name, tensor!]));
-    return fetches.map((name) => new ConstantReader().read(byName.get(name)!));
+  async run({ feeds, fetches = [], targets = [] }: Step): Promise<Flattened[]> {
+    const response = await this.#call('runStep', {
+      sessionHandle: this.#session,
+      feed: Array.from(feeds ?? [], ([name, literal]) => ({ name, tensor: tensorOf(literal) })),
+      fetch: [...fetches],
+      target: [...targets],
+    });
+    const byName = new Map(response.tensor.map(({ name, tensor }) => [name, tensor!]));
+    return fetches.map((name) => new TensorReader().read(byName.get(name)!));
   }
 
   /** Frees the session's variables on the tasks that are still there. */
   async close(): Promise<void> {
     this.ending = { code: 'FAILED_PRECONDITION', message: 'the cluster was disposed' };
-    if (this.#session) await this.#send('CloseSession', { session: this.#session }).catch(() => {});
+    if (this.#session) await this.#send('closeSession', { sessionHandle: this.#session }).catch(() => {});
     this.#client.close();
   }
 
-  async #call<M extends Method>(
-    method: M,
-    request: Draft<Of<(typeof CALLS)[M][0]>>,
-  ): Promise<Of<(typeof CALLS)[M][1]>> {
+  async #call<Name extends keyof Methods>(method: Name, request: Request<Name>): Promise<Response<Name>> {
     if (this.ending) throw errorOf(this.ending);
     try {
       return (await this.#send(method, request)) as never;
@@ -107,13 +114,13 @@ export class Master {
     return (this.ending ??= { code: 'UNAVAILABLE', message: `${problem}: ${cause}` });
   }
 
-  #send(method: Method, request: object): Promise<unknown> {
-    const [input, output] = CALLS[method];
+  #send(method: keyof Methods, request: object): Promise<unknown> {
+    const { name, input, output } = MasterService.method[method];
     return new Promise((resolve, reject) =>
       this.#client.makeUnaryRequest(
-        `/tensorflow.MasterService/${method}`,
-        (value: object) => Buffer.from(input.encode(value).buffer),
-        (bytes) => output.decode(bytes),
+        `/${MasterService.typeName}/${name}`,
+        (value: object) => Buffer.from(encode(input, value).buffer),
+        (bytes) => fromBinary(output, bytes),
         request,
         new this.#grpc.Metadata({ waitForReady: !this.#session }),
         { deadline: Date.now() + this.#timeout },

@@ -14,14 +14,15 @@ import type { Flattened } from '../../core/values.js';
 import { assignAll, Variable } from '../../core/variable.js';
 import type { Literal } from '../../models/tensorflow/export/block.js';
 import type { TaskName } from '../../protocol/devices.js';
+import type { DType, TensorData } from '../../protocol/dtype.js';
 import { GradwireError, show } from '../../protocol/status.js';
 import type { TracedFunction } from '../../trace/traced-function.js';
 import { uploadLater } from '../upload-later.js';
-import { Graphs, type Entry, type Home } from './graphs.js';
+import { Graphs, type FunctionNodes, type VariableNodes } from './graphs.js';
 import type { Master } from './master.js';
 
 interface Resident {
-  home?: Home;
+  home?: VariableNodes;
   task?: TaskName;
   /** The local value that the cluster started from, or gave. Any other is newer than the cluster's. */
   known?: Handle;
@@ -54,7 +55,7 @@ export class Session {
   readonly #tasks: ReadonlyMap<TaskName, string>;
   readonly #graphs = new Graphs((device) => this.#taskOf(device));
   readonly #residents = new Map<Variable, Resident>();
-  readonly #entries = new WeakMap<TracedFunction, Promise<Entry>>();
+  readonly #entries = new WeakMap<TracedFunction, Promise<FunctionNodes>>();
   #last: Promise<unknown> = Promise.resolve();
   #fetchesOnUse = true;
 
@@ -218,7 +219,7 @@ export class Session {
           ? []
           : [[residents[i], ...this.#graphs.ofVariable(variable, residents[i].task)] as const],
       );
-      if (added.length > 0) await this.#master.extend({ nodes: added.flatMap(([, , { nodes }]) => nodes!) });
+      if (added.length > 0) await this.#master.extend({ nodes: added.flatMap(([, , nodes]) => nodes) });
       for (const [resident, home] of added) resident.home = home;
       const literals = await Promise.all(values);
       const feeds = new Map(residents.map(({ home }, i) => [home!.feed, literals[i]]));
@@ -233,16 +234,16 @@ export class Session {
     );
   }
 
-  #entryOf(name: string, traced: TracedFunction, variables: readonly Variable[]): Promise<Entry> {
+  #entryOf(name: string, traced: TracedFunction, variables: readonly Variable[]): Promise<FunctionNodes> {
     if (this.#entries.has(traced)) return this.#entries.get(traced)!;
     const handles = traced.captures.filter((capture) => capture instanceof Handle);
     const [constants] = tidy(() => [handles.map((handle) => literalOf(new Tensor(handle)))]);
     const entry = this.#inTurn(async () => {
-      const contents = new Map(
-        (await Promise.all(constants)).map(({ data }, i) => [handles[i], data as Float32Array]),
+      const values = new Map(
+        (await Promise.all(constants)).map(({ data }, i) => [handles[i], data as TensorData[DType]]),
       );
       const homes = new Map(variables.map((variable) => [variable, this.#residentOf(variable).home!]));
-      const [entry, graph] = this.#graphs.ofFunction(name, traced, homes, contents);
+      const [entry, graph] = this.#graphs.ofFunction(name, traced, homes, values);
       await this.#master.extend(graph);
       return entry;
     });

@@ -1,11 +1,11 @@
-// Turns the bytes of one piece into values, from chunks that may be cut and aligned anyhow.
+// Turns the bytes of one piece into values, from chunks of any length and alignment.
 
-import { isInt32, type DeviceArray } from '../../protocol/dtype.js';
+import { holds, isFloat, type DeviceArray, type DType } from '../../protocol/dtype.js';
 import { GradwireError } from '../../protocol/status.js';
 import { crc32c, masked } from '../checksums.js';
 import { damaged } from '../errors.js';
 import { arrayFor, KINDS } from './elements.js';
-import type { Layout, Piece } from './entry.js';
+import type { Piece, StridedDestination } from './entry.js';
 
 function swapBytes(bytes: Uint8Array, width: number): void {
   for (let start = 0; start < bytes.length; start += width)
@@ -20,7 +20,7 @@ function swapBytes(bytes: Uint8Array, width: number): void {
 function scatter(
   values: DeviceArray,
   first: number,
-  { offset, shape, strides }: Layout,
+  { offset, shape, strides }: StridedDestination,
   into: DeviceArray,
 ): void {
   const [length = 1, step = 1] = [shape.at(-1), strides.at(-1)];
@@ -35,12 +35,16 @@ function scatter(
   }
 }
 
-function dequantise(values: DeviceArray, { scale, min }: NonNullable<Piece['quantisation']>): void {
-  const isWhole = values instanceof Int32Array;
+function dequantise(
+  values: DeviceArray,
+  dtype: DType,
+  { scale, min }: NonNullable<Piece['quantisation']>,
+): void {
+  const isWhole = !isFloat(dtype);
   for (let i = 0; i < values.length; i++) {
     const value = isWhole ? Math.round(values[i] * scale + min) : values[i] * scale + min;
-    if (isWhole && !isInt32(value))
-      throw new GradwireError('OUT_OF_RANGE', `the value ${value} does not fit in int32`);
+    if (!holds(dtype, value))
+      throw new GradwireError('OUT_OF_RANGE', `the value ${value} does not fit in ${dtype}`);
     values[i] = value;
   }
 }
@@ -50,20 +54,22 @@ export class Decoder {
   #rest = new Uint8Array(0);
   #bytesDone = 0;
   #crc = 0;
-  /** Held back until the checksum has shown that the value is no mere damage. */
-  #misfit: unknown;
+  /** A value that does not fit its dtype is reported only if the checksum matches. Otherwise the file is damaged. */
+  #rangeError: unknown;
   readonly #piece: Piece;
+  readonly #dtype: DType;
   readonly #into: DeviceArray;
 
-  constructor(piece: Piece, into: DeviceArray) {
+  constructor(piece: Piece, dtype: DType, into: DeviceArray) {
     this.#piece = piece;
+    this.#dtype = dtype;
     this.#into = into;
   }
 
   push(chunk: Uint8Array): void {
-    const { element, isBigEndian, layout, checksum } = this.#piece;
+    const { element, isBigEndian, destination, checksum } = this.#piece;
     if (checksum !== undefined) this.#crc = crc32c(chunk, this.#crc);
-    if ((element === 'F32' || element === 'I32') && !isBigEndian && !layout) {
+    if (KINDS[element].isAsOnDevice && !isBigEndian && !destination) {
       new Uint8Array(this.#into.buffer).set(chunk, this.#bytesDone);
       this.#bytesDone += chunk.length;
       return;
@@ -72,7 +78,7 @@ export class Decoder {
       this.#convert(this.#wholeElements(chunk));
     } catch (error) {
       if (checksum === undefined) throw error;
-      this.#misfit ??= error;
+      this.#rangeError ??= error;
     }
   }
 
@@ -80,7 +86,7 @@ export class Decoder {
     const { checksum } = this.#piece;
     if (checksum !== undefined && masked(this.#crc) !== checksum)
       throw damaged('its checksum does not match, so the file is corrupted');
-    if (this.#misfit) throw this.#misfit;
+    if (this.#rangeError) throw this.#rangeError;
   }
 
   #wholeElements(chunk: Uint8Array): Uint8Array {
@@ -98,13 +104,13 @@ export class Decoder {
   }
 
   #convert(bytes: Uint8Array): void {
-    const { element, layout, quantisation } = this.#piece;
+    const { element, destination, quantisation } = this.#piece;
     const { dtype, width, convert } = KINDS[element];
     const [first, count] = [this.#bytesDone / width, bytes.length / width];
-    const values = layout ? arrayFor(dtype, count) : this.#into.subarray(first, first + count);
+    const values = destination ? arrayFor(dtype, count) : this.#into.subarray(first, first + count);
     this.#bytesDone += bytes.length;
     convert(bytes, values);
-    if (quantisation) dequantise(values, quantisation);
-    if (layout) scatter(values, first, layout, this.#into);
+    if (quantisation) dequantise(values, this.#dtype, quantisation);
+    if (destination) scatter(values, first, destination, this.#into);
   }
 }

@@ -1,7 +1,15 @@
-// The kinds of element that files hold, and how each becomes float32, int32 or bool.
+// The kinds of element that files hold, and how each is converted to one of Gradwire's dtypes.
 
 import { getFloat16 } from '@petamoriken/float16';
-import type { DeviceArray, DType } from '../../protocol/dtype.js';
+import {
+  deviceBytes,
+  DTYPE_NAMES,
+  DTYPES,
+  hostBytes,
+  isBool,
+  type DeviceArray,
+  type DType,
+} from '../../protocol/dtype.js';
 import { GradwireError } from '../../protocol/status.js';
 
 /** Writes the values of `bytes`, which are aligned and little-endian, to the start of `into`. */
@@ -11,6 +19,8 @@ interface Kind {
   readonly dtype: DType;
   readonly width: number;
   readonly convert: Convert;
+  /** Whether a device stores the same bytes, so that copying them is enough. */
+  readonly isAsOnDevice?: boolean;
 }
 
 interface ViewClass<View> {
@@ -43,7 +53,7 @@ function tabled(width: 1 | 2, valueOf: (bits: number) => number): Kind {
 
 const halfOf = (bits: number): number => getFloat16(new DataView(Uint16Array.of(bits).buffer), 0, true);
 
-/** It has no Infinity, and one NaN of each sign. */
+/** A float of 4 exponent bits and 3 fraction bits. It has no Infinity, and one NaN of each sign. */
 function e4m3Of(bits: number): number {
   const [exponent, fraction] = [(bits >> 3) & 15, (bits & 7) / 8];
   const size = exponent === 0 ? fraction * 2 ** -6 : (1 + fraction) * 2 ** (exponent - 7);
@@ -78,9 +88,17 @@ const fromBools: Convert = (bytes, into) => {
   for (let i = 0; i < bytes.length; i++) into[i] = bytes[i] === 0 ? 0 : 1;
 };
 
-/** By their names in safetensors. */
-export const KINDS = {
-  F32: exact('float32', Float32Array),
+function ownKind(dtype: DType): Kind {
+  const kind = exact(dtype, DTYPES[dtype].HostArray as never);
+  if (isBool(dtype)) return { ...kind, convert: fromBools };
+  return { ...kind, isAsOnDevice: hostBytes(dtype) === deviceBytes(dtype) };
+}
+
+/** A kind of element, by its name in safetensors, such as `'BF16'`. */
+export type Element = string;
+
+/** Gradwire's own dtypes come last, so that each replaces any conversion of the same name. */
+export const KINDS: Readonly<Record<Element, Kind>> = {
   F64: { dtype: 'float32', width: 8, convert: fromDoubles },
   F16: tabled(2, halfOf),
   BF16: tabled(2, (bits) => new Float32Array(Uint32Array.of(bits << 16).buffer)[0]),
@@ -90,25 +108,23 @@ export const KINDS = {
   U8: exact('int32', Uint8Array),
   I16: exact('int32', Int16Array),
   U16: exact('int32', Uint16Array),
-  I32: exact('int32', Int32Array),
   U32: { dtype: 'int32', width: 4, convert: fromUnsigned },
   I64: { dtype: 'int32', width: 8, convert: fromLongs(BigInt64Array, true) },
   U64: { dtype: 'int32', width: 8, convert: fromLongs(BigUint64Array, false) },
-  BOOL: { dtype: 'bool', width: 1, convert: fromBools },
-} as const satisfies Record<string, Kind>;
-
-export type Element = keyof typeof KINDS;
+  ...Object.fromEntries(DTYPE_NAMES.map((dtype) => [DTYPES[dtype].safetensors, ownKind(dtype)])),
+};
 
 export const isElement = (name: unknown): name is Element =>
   typeof name === 'string' && Object.hasOwn(KINDS, name);
 
-export const arrayFor = (dtype: DType, length: number): DeviceArray =>
-  dtype === 'float32' ? new Float32Array(length) : new Int32Array(length);
+export const arrayFor = (dtype: DType, length: number): DeviceArray => new DTYPES[dtype].DeviceArray(length);
 
 /** The values of little-endian bytes that are all in memory. */
-export function decode(element: Element, bytes: Uint8Array): DeviceArray {
-  const { dtype, width, convert } = KINDS[element];
+export function valuesIn(element: Element, bytes: Uint8Array): DeviceArray {
+  const { dtype, width, convert, isAsOnDevice } = KINDS[element];
   const values = arrayFor(dtype, Math.floor(bytes.length / width));
-  convert(new Uint8Array(bytes.subarray(0, values.length * width)), values);
+  const whole = bytes.subarray(0, values.length * width);
+  if (isAsOnDevice) new Uint8Array(values.buffer).set(whole);
+  else convert(whole.byteOffset % width === 0 ? whole : new Uint8Array(whole), values);
   return values;
 }

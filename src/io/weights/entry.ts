@@ -1,4 +1,4 @@
-// Where a tensor's bytes lie. Each format is parsed into entries, and one reader serves them all.
+// An entry says where a tensor's bytes lie in a file. Each format is parsed into entries, so one reader serves them all.
 
 import { checkLimits, sizeOf, type Shape, type Spec } from '../../protocol/shape.js';
 import { GradwireError, messageOf, show } from '../../protocol/status.js';
@@ -6,8 +6,8 @@ import { aboutFile, damaged, quoted } from '../errors.js';
 import type { InputFile } from '../input-file.js';
 import { KINDS, type Element } from './elements.js';
 
-/** Where the values of a piece go, in the order in which they are stored. */
-export interface Layout {
+/** The elements of a tensor that a piece fills: value `[i, j]` of the piece goes to `offset + i * strides[0] + j * strides[1]`. */
+export interface StridedDestination {
   readonly offset: number;
   readonly shape: Shape;
   readonly strides: readonly number[];
@@ -23,7 +23,8 @@ export interface Piece {
   readonly isBigEndian?: boolean;
   /** The masked CRC-32C of the bytes. */
   readonly checksum?: number;
-  readonly layout?: Layout;
+  /** Only for a slice, or for values that are not in row-major order. */
+  readonly destination?: StridedDestination;
   /** A quantised value stands for `value * scale + min`. */
   readonly quantisation?: { readonly scale: number; readonly min: number };
 }
@@ -31,7 +32,7 @@ export interface Piece {
 export interface Entry extends Spec {
   readonly name: string;
   readonly pieces: readonly Piece[];
-  /** Why it cannot be loaded. That is an error only once it is asked for. */
+  /** Why the tensor cannot be loaded. This is thrown only if the tensor is asked for. */
   readonly refusal?: GradwireError;
 }
 
@@ -61,7 +62,7 @@ export const refusedEntry = (file: InputFile, name: string, error: unknown): Ent
 export function entryOf(file: InputFile, name: string, spec: Spec, pieces: readonly Piece[]): Entry {
   try {
     checkLimits(spec.shape);
-    // An empty tensor may have any sizes beside its zero, but no kernel could index them.
+    // A shape such as [0, 2 ** 40] has no elements, but no kernel could index it.
     checkLimits(spec.shape.map((size) => size || 1));
   } catch (error) {
     return refusedEntry(file, name, error);

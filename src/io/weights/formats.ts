@@ -10,8 +10,6 @@ import { isRecord, type Contents, type Entry, type Select } from './entry.js';
 import { manifestEntries } from './manifest.js';
 import { isNpy, readNpy } from './npy.js';
 import { isSafetensors, readSafetensors, readShards } from './safetensors.js';
-import { openCheckpoint } from './tensorflow/read.js';
-import { endsAsTable, MAGIC } from './tensorflow/table.js';
 import { isTraining, readTraining } from './training-file.js';
 
 const WEIGHTS: Wanted = {
@@ -30,6 +28,10 @@ const WEIGHTS: Wanted = {
 };
 
 const DATA_SHARD = /\.data-\d{5}-of-\d{5}$/;
+
+/** The reader is imported only when it is needed, because of the protobuf library's size. */
+const openCheckpoint = async (index: InputFile): Promise<Contents> =>
+  (await import('./tensorflow/read.js')).openCheckpoint(index);
 
 async function jsonContents(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
   const json = await file.json();
@@ -64,7 +66,7 @@ function unknownFormat({ baseName, size }: InputFile): GradwireError {
 }
 
 async function contentsOf(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
-  const { head, baseName, size } = file;
+  const { head, baseName } = file;
   const text = textOf(head);
   if (DATA_SHARD.test(baseName))
     return openCheckpoint(await file.sibling(`./${baseName.replace(DATA_SHARD, '.index')}`));
@@ -82,7 +84,7 @@ async function contentsOf(file: InputFile, loading: Loading, select: Select): Pr
     return jsonContents(file, loading, select);
   const latest = /^model_checkpoint_path: *"(.*)"/m.exec(text);
   if (latest) return openCheckpoint(await latestIndex(file, latest[1]));
-  if (endsAsTable(await file.bytes(Math.max(size - MAGIC.length, 0)))) return openCheckpoint(file);
+  if (await (await import('./tensorflow/read.js')).isCheckpointIndex(file)) return openCheckpoint(file);
   throw otherFormatError(head) ?? unknownFormat(file);
 }
 

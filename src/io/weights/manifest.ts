@@ -1,5 +1,6 @@
 // TensorFlow.js weights: groups of shards that are joined end to end, with the tensors in the manifest's order.
 
+import { DTYPE_NAMES, DTYPES, isBool, isFloat } from '../../protocol/dtype.js';
 import { sizeOf } from '../../protocol/shape.js';
 import { show } from '../../protocol/status.js';
 import { damaged, quoted, unsupported } from '../errors.js';
@@ -17,11 +18,6 @@ import {
   type Piece,
 } from './entry.js';
 
-const ELEMENTS = new Map<unknown, Element>([
-  ['float32', 'F32'],
-  ['int32', 'I32'],
-  ['bool', 'BOOL'],
-]);
 const QUANTISED = new Map<unknown, Element>([
   ['uint8', 'U8'],
   ['uint16', 'U16'],
@@ -74,10 +70,13 @@ function storedForm(
     scale,
     min,
   } = isRecord(quantization) ? quantization : ({} as Record<string, unknown>);
-  const element = quantization == null ? ELEMENTS.get(dtype) : ELEMENTS.has(dtype) && QUANTISED.get(narrow);
+  const own = DTYPE_NAMES.find((each) => each === dtype);
+  const element = own && (quantization == null ? DTYPES[own].safetensors : QUANTISED.get(narrow));
   if (!element) throw aboutTensor(name, unsupported(`the dtype ${show(narrow ?? dtype)} is not supported`));
-  if (quantization == null || (element === 'F16' && dtype === 'float32')) return { element };
-  if (element === 'F16' || dtype === 'bool' || typeof scale !== 'number' || typeof min !== 'number')
+  // Floats are only stored in fewer bits. Integers need a scale and an offset.
+  const isNarrowed = isFloat(KINDS[element].dtype);
+  if (quantization == null || (isNarrowed && isFloat(own))) return { element };
+  if (isNarrowed || isBool(own) || typeof scale !== 'number' || typeof min !== 'number')
     throw aboutTensor(name, damaged('its quantization is corrupted'));
   return { element, quantisation: { scale, min } };
 }

@@ -1,11 +1,12 @@
 // NumPy's .npy: a magic string, a Python literal that describes one array, and its values.
 
+import { DTYPES } from '../../protocol/dtype.js';
 import { sizeOf, type Spec } from '../../protocol/shape.js';
 import { show } from '../../protocol/status.js';
 import { damaged, quoted, unsupported } from '../errors.js';
 import { textOf } from '../foreign.js';
 import type { InputFile } from '../input-file.js';
-import { KINDS, type Element } from './elements.js';
+import { isElement, KINDS, type Element } from './elements.js';
 import { entryOf, refusedEntry, shapeIn, stridesOf, type Entry } from './entry.js';
 
 const MAGIC = '\x93NUMPY';
@@ -15,22 +16,13 @@ const LONGEST_HEADER = 2 ** 16;
 
 export const isNpy = (head: Uint8Array): boolean => textOf(head.subarray(0, MAGIC.length)) === MAGIC;
 
-const ELEMENTS = new Map<string, Element>(
-  Object.entries({
-    f2: 'F16',
-    f4: 'F32',
-    f8: 'F64',
-    i1: 'I8',
-    i2: 'I16',
-    i4: 'I32',
-    i8: 'I64',
-    u1: 'U8',
-    u2: 'U16',
-    u4: 'U32',
-    u8: 'U64',
-    b1: 'BOOL',
-  } as const),
-);
+/** `descr` is a byte order, a kind and a number of bytes: `'<u2'` is what safetensors calls `'U16'`. */
+function elementOf(descr = ''): Element | undefined {
+  const code = descr.replace(/^[<>|=]/, '');
+  const own = Object.values(DTYPES).find(({ numpy }) => numpy.slice(1) === code);
+  const name = own?.safetensors ?? (/^[fiu]\d$/.test(code) && code[0].toUpperCase() + 8 * Number(code[1]));
+  return isElement(name) ? name : undefined;
+}
 
 function whyNot(descr: string | undefined): string {
   if (descr === undefined) return 'it is an array of records. Save each field as an array of its own';
@@ -59,7 +51,7 @@ export async function readNpy(file: InputFile, name: string): Promise<Entry> {
   if (!type || !order || !sizes) throw damaged('its header is corrupted');
   const shape = shapeIn(name, sizes[1].match(/\d+/g)?.map(Number) ?? []);
   const descr = type[1] as string | undefined;
-  const element = ELEMENTS.get(descr?.replace(/^[<>|=]/, '') ?? '');
+  const element = elementOf(descr);
   if (!element) return refusedEntry(file, name, unsupported(whyNot(descr)));
 
   const end = dataStart + sizeOf(shape) * KINDS[element].width;
@@ -67,18 +59,23 @@ export async function readNpy(file: InputFile, name: string): Promise<Entry> {
   if (end < file.size)
     throw damaged(`it has ${file.size - end} trailing bytes: a second array, or corruption`);
   const isColumnMajor = order[1] === 'True' && shape.length > 1;
-  const layout = isColumnMajor
+  const destination = isColumnMajor
     ? { offset: 0, shape: shape.toReversed(), strides: stridesOf(shape).reverse() }
     : undefined;
-  const piece = { file: () => file, start: dataStart, end, element, isBigEndian: descr?.[0] === '>', layout };
+  const piece = {
+    file: () => file,
+    start: dataStart,
+    end,
+    element,
+    isBigEndian: descr?.[0] === '>',
+    destination,
+  };
   return entryOf(file, name, { dtype: KINDS[element].dtype, shape }, [piece]);
 }
 
-const DESCR = { float32: '<f4', int32: '<i4', bool: '|b1' };
-
 export function npyHeader({ dtype, shape }: Spec): Uint8Array {
   const tuple = `(${shape.join(', ')}${shape.length === 1 ? ',' : ''})`;
-  const literal = `{'descr': '${DESCR[dtype]}', 'fortran_order': False, 'shape': ${tuple}, }`;
+  const literal = `{'descr': '${DTYPES[dtype].numpy}', 'fortran_order': False, 'shape': ${tuple}, }`;
   const length = Math.ceil((10 + literal.length + 1) / 64) * 64 - 10;
   const text = `${MAGIC}\x01\x00${String.fromCharCode(length & 255, length >> 8)}${literal.padEnd(length - 1)}\n`;
   return Uint8Array.from(text, (character) => character.charCodeAt(0));

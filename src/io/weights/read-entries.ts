@@ -95,7 +95,7 @@ export async function readEntries(
         const stop = Math.min(piece.end, chunkEnd, at + STEP_BYTES);
         try {
           if (!arrays.has(entry)) arrays.set(entry, allocate(entry));
-          (decoder ??= new Decoder(piece, arrays.get(entry)!)).push(
+          (decoder ??= new Decoder(piece, entry.dtype, arrays.get(entry)!)).push(
             chunk.subarray(at - chunkStart, stop - chunkStart),
           );
           if (stop === piece.end) decoder.finish();

@@ -1,7 +1,8 @@
 // safetensors: the length of a JSON header, the header, and the tensors end to end.
 
+import { DTYPES, hostBytes } from '../../protocol/dtype.js';
+import { hostBytesOf, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
-import type { Spec } from '../../protocol/shape.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
 import { textOf } from '../foreign.js';
 import { parseJson, type InputFile } from '../input-file.js';
@@ -20,7 +21,7 @@ import {
   type Entry,
   type Select,
 } from './entry.js';
-import { ELEMENT_OF, sizeOfAll, storedBytes, valuesOf, type Snapshot } from './snapshot.js';
+import { sizeOfAll, valuesOf, type Snapshot } from './snapshot.js';
 
 const LENGTH_BYTES = 8;
 const METADATA = '__metadata__';
@@ -127,11 +128,11 @@ export function metadataOf(given: unknown): Record<string, string> {
   return { ...(given as Record<string, string>) };
 }
 
-/** Bools go last, so that every other tensor is aligned. */
+/** The widest dtypes go first, so that every tensor is aligned. */
 export const inFileOrder = <T extends Spec>(tensors: ReadonlyMap<string, T>): [string, T][] =>
-  [...tensors].sort(([, a], [, b]) => Number(a.dtype === 'bool') - Number(b.dtype === 'bool'));
+  [...tensors].sort(([, a], [, b]) => hostBytes(b.dtype) - hostBytes(a.dtype));
 
-/** With its length before it. `trailer` is a tensor of so many bytes after all the others. */
+/** The header, with its length before it. `trailer` describes one more tensor of raw bytes, after all the others. */
 export function headerOf(
   tensors: ReadonlyMap<string, Spec>,
   metadata: Readonly<Record<string, string>> | undefined,
@@ -143,7 +144,7 @@ export function headerOf(
   const describe = (name: string, dtype: string, shape: readonly number[], bytes: number): unknown =>
     described.set(name, { dtype, shape, data_offsets: [at, (at += bytes)] });
   for (const [name, spec] of inFileOrder(tensors))
-    describe(name, ELEMENT_OF[spec.dtype], spec.shape, storedBytes(spec));
+    describe(name, DTYPES[spec.dtype].safetensors, spec.shape, hostBytesOf(spec));
   if (trailer) describe(trailer[0], 'U8', [trailer[1]], trailer[1]);
   const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(described)));
   const header = new Uint8Array(LENGTH_BYTES + Math.ceil(json.length / 8) * 8).fill(' '.charCodeAt(0));

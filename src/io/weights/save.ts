@@ -13,8 +13,6 @@ import { TASK_OPTIONS, type Task } from '../task.js';
 import { npyHeader } from './npy.js';
 import { metadataOf, safetensorsFile } from './safetensors.js';
 import { namesOf, sizeOfAll, snapshotOf, valuesOf, type NamedTensors, type Snapshot } from './snapshot.js';
-import { OBJECT_GRAPH_KEY, objectGraphOf } from './tensorflow/object-graph.js';
-import { checkpointFiles } from './tensorflow/write.js';
 
 /** `'tensorflow'` is a TensorFlow checkpoint: an index and a data file. */
 export type WeightsFormat = 'safetensors' | 'npz' | 'npy' | 'tensorflow';
@@ -55,10 +53,7 @@ async function filesOf(
 ): Promise<OutputFile[]> {
   if (format === 'safetensors') return [safetensorsFile(tensors, metadata)];
   if (metadata) throw invalid('only safetensors holds metadata');
-  if (format === 'tensorflow') {
-    const objects = objectGraphOf(tensors.keys());
-    return checkpointFiles(tensors, objects && new Map([[OBJECT_GRAPH_KEY, objects]]));
-  }
+  if (format === 'tensorflow') return (await import('./tensorflow/write.js')).checkpointFiles(tensors);
   return [format === 'npy' ? npyFile(tensors) : (await import('./npz-writer.js')).npzFile(tensors)];
 }
 

@@ -3,7 +3,7 @@
 import { Tensor } from '../../core/tensor.js';
 import { keep } from '../../core/tidy.js';
 import { tracing } from '../../core/tracing.js';
-import { sizeOf, type Spec } from '../../protocol/shape.js';
+import { hostBytesOf } from '../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { quoted } from '../errors.js';
 import { bytesOf } from '../storage/chunks.js';
@@ -17,12 +17,8 @@ export type NamedTensors<T extends Tensor = Tensor> =
 
 export type Snapshot = ReadonlyMap<string, Tensor>;
 
-export const ELEMENT_OF = { float32: 'F32', int32: 'I32', bool: 'BOOL' } as const;
-
-export const storedBytes = ({ dtype, shape }: Spec): number => sizeOf(shape) * (dtype === 'bool' ? 1 : 4);
-
 export const sizeOfAll = (tensors: Snapshot): number =>
-  [...tensors.values()].reduce((total, tensor) => total + storedBytes(tensor), 0);
+  [...tensors.values()].reduce((total, tensor) => total + hostBytesOf(tensor), 0);
 
 const DEEPEST = 64;
 
@@ -78,7 +74,7 @@ export async function* valuesOf(
   for (let end = 0; end < queue.length;) {
     const start = end;
     for (let bytes = 0; end < queue.length && bytes < BATCH_BYTES; end++)
-      bytes += storedBytes(queue[end][1]) + 1024;
+      bytes += hostBytesOf(queue[end][1]) + 1024;
     const reads = queue.slice(start, end).map(([name, tensor]) =>
       tensor.dataToSave().then(
         (data) => [name, bytesOf(data)] as const,

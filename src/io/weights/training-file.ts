@@ -18,7 +18,7 @@ const VERSION = 1;
 export const RESERVED = '__gradwire__/';
 const CHECKSUMS = `${RESERVED}checksums`;
 
-/** Optimizers go by their place in `Progress`, so that no two names can run together. */
+/** An optimizer is named by its index in `Progress`, since its own name could contain a slash. */
 export const slotName = (optimizer: number, slot: number, variable: string): string =>
   `${RESERVED}optimizer/${optimizer}/slot/${slot}/${variable}`;
 export const counterName = (optimizer: number): string => `${RESERVED}optimizer/${optimizer}/steps`;
@@ -27,7 +27,7 @@ export interface SavedOptimizer {
   readonly name: string;
   readonly method: string;
   readonly slots: number;
-  /** A schedule has none, since it follows from the count of steps. */
+  /** Absent for a schedule, whose rate follows from the count of steps. */
   readonly learningRate?: number;
 }
 
@@ -45,7 +45,10 @@ export interface TrainingContents extends Contents {
   readonly state: ReadonlyMap<string, Entry>;
 }
 
-/** The checksums come last, so that the file can be written in one pass: the header's, then those of the tensors in file order. An empty tensor has none. */
+/**
+ * The checksums come last, so that the file can be written in one pass. The first is the header's. The others are
+ * those of the tensors that are not empty, in the order of the file.
+ */
 export function trainingFile(tensors: Snapshot, progress: Progress): OutputFile {
   const checksums = new Uint32Array(1 + [...tensors.values()].filter(({ size }) => size > 0).length);
   const metadata = { [KEY]: JSON.stringify({ version: VERSION, ...progress }) };
@@ -104,7 +107,11 @@ export async function readTraining(
     );
   const [table] = entries.find(({ name }) => name === CHECKSUMS)?.pieces ?? [];
   const filled = entries.filter(({ name, shape }) => name !== CHECKSUMS && sizeOf(shape) > 0);
-  if (!table || table.end - table.start !== 4 * (filled.length + 1) || entries.some(({ refusal }) => refusal))
+  if (
+    !table ||
+    table.end - table.start !== Uint32Array.BYTES_PER_ELEMENT * (filled.length + 1) ||
+    entries.some(({ refusal }) => refusal)
+  )
     throw damaged('its table of checksums is corrupted');
   const checksums = new Uint32Array((await file.bytes(table.start, table.end)).buffer);
   if (masked(crc32c(header)) !== checksums[0])

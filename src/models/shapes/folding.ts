@@ -1,5 +1,6 @@
-// Computes the primitives that shape arithmetic comes down to, on the page. NaN stands for a value that is not known.
+// Computes on the page the primitives that arithmetic on shapes uses. NaN stands for a value that is not known.
 
+import { DTYPES, isBool, isFloat } from '../../protocol/dtype.js';
 import type { Attrs, Op } from '../../protocol/primitives/index.js';
 import type { Region } from '../../protocol/primitives/views.js';
 import { aroundAxis, indicesUpTo, sizeOf, type Shape } from '../../protocol/shape.js';
@@ -22,7 +23,7 @@ function placesIn(shape: Shape): number[][] {
   );
 }
 
-/** It broadcasts. */
+/** The flat index of a coordinate. An axis of size 1 is broadcast. */
 const offsetOf = (shape: Shape, place: Values): number =>
   shape.reduce((offset, size, axis) => offset * size + (size === 1 ? 0 : place.at(axis - shape.length)!), 0);
 
@@ -33,11 +34,13 @@ const inRegion = (place: Values, { begin, steps }: Region): number[] =>
 
 const same: Fold<unknown> = ([x]) => x.values;
 
+/** An elementwise op that may know its result although an operand is unknown. */
 const partial =
   (compute: (...values: number[]) => number): Fold<unknown> =>
   (inputs, _, shape) =>
     placesIn(shape).map((place) => compute(...inputs.map((x) => at(x, place))));
 
+/** An elementwise op whose result is unknown if any operand is. */
 const each = (compute: (...values: number[]) => number | boolean): Fold<unknown> =>
   partial((...values) => (values.some(Number.isNaN) ? NaN : Number(compute(...values))));
 
@@ -74,8 +77,7 @@ const FOLDS: { readonly [O in Op]?: Fold<Attrs<O>> } = {
   Identity: same,
   StopGradient: same,
   Reshape: same,
-  Cast: ([x], { dtype }) =>
-    dtype === 'bool' ? x.values.map((value) => Math.abs(Math.sign(value))) : x.values,
+  Cast: ([x], { dtype }) => (isBool(dtype) ? x.values.map((value) => Math.abs(Math.sign(value))) : x.values),
   Check: ([x], { bound = Infinity }) => x.values.map((value) => (value >= 0 && value < bound ? value : NaN)),
   BroadcastTo: partial((x) => x),
   Transpose: ([x], { order }, shape) =>
@@ -160,7 +162,8 @@ export function fold({ op, attrs, inputs, outputs }: GraphNode, operands: readon
   if (op === 'Split') return split(given[0], attrs as Attrs<'Split'>);
   const [{ dtype, shape }, ...others] = outputs;
   const values = (FOLDS[op as Op] as Fold<unknown>)(given, attrs, shape);
-  const rounded = (value: number): number =>
-    dtype === 'float32' ? Math.fround(value) : Number.isFinite(value) ? value | 0 : NaN;
+  const stored = new DTYPES[dtype].DeviceArray(values);
+  const rounded = (value: number, i: number): number =>
+    isFloat(dtype) || Number.isFinite(value) ? stored[i] : NaN;
   return [values.map(rounded), ...others.map((other) => new Array<number>(sizeOf(other.shape)).fill(NaN))];
 }

@@ -1,5 +1,5 @@
-// The values of small tensors that are known while a run is traced: shapes, constants, and arithmetic on them.
-// TensorFlow passes as tensors what Gradwire's ops take as numbers. The nodes that made them end as dead code.
+// Foreign graphs pass shapes and axes as tensors, where Gradwire's ops take numbers. While a run is traced, this finds
+// the values of such small tensors on the page. The traced nodes that made them are then dropped as dead code.
 
 import { Handle } from '../../core/handle.js';
 import type { Tensor } from '../../core/tensor.js';
@@ -9,7 +9,7 @@ import type { GraphNode, Output } from '../../trace/graph.js';
 import type { Trace } from '../../trace/trace.js';
 import { fold, isFoldable } from './folding.js';
 
-interface Place {
+interface TracedValue {
   readonly trace: Trace;
   readonly output: Output;
 }
@@ -20,14 +20,14 @@ const folded = new WeakMap<GraphNode, readonly (readonly number[])[]>();
 
 const isSmall = ({ shape }: Output): boolean => sizeOf(shape) <= LARGEST;
 
-const placeOf = ({ traced }: Handle): Place | undefined => traced as Place | undefined;
+const tracedValueOf = ({ traced }: Handle): TracedValue | undefined => traced as TracedValue | undefined;
 
-/** Where a node's operands are computed. The body of a branch or a loop takes some from the trace around it. */
-function sourcesOf({ trace, output }: Place): Place[] | undefined {
+/** The operands of a node that the page can compute. A placeholder in a branch or a loop has one in the outer trace. */
+function sourcesOf({ trace, output }: TracedValue): TracedValue[] | undefined {
   const { node } = output;
   if (node.op === 'Placeholder') {
     const [capture] = [...trace.captures].find(([, placeholder]) => placeholder === output) ?? [];
-    const outside = capture instanceof Handle && placeOf(capture);
+    const outside = capture instanceof Handle && tracedValueOf(capture);
     return outside ? [outside] : undefined;
   }
   if (!isFoldable(node.op) || !node.inputs.every(isSmall)) return undefined;
@@ -36,7 +36,7 @@ function sourcesOf({ trace, output }: Place): Place[] | undefined {
 
 const foldedAt = ({ node, index }: Output): readonly number[] => folded.get(node)![index];
 
-/** `min(a, max(b, x))` is `a` for any `x` if `b` is no less. That is how `tf.math.bincount` is given a fixed length. */
+/** `min(a, max(b, x))` is `a` for any `x` if `b >= a`. That is how `tf.math.bincount` is given a fixed length. */
 function withBounds(
   node: GraphNode,
   operands: readonly (readonly number[])[],
@@ -48,12 +48,12 @@ function withBounds(
   });
 }
 
-/** Its values in order, with NaN for each that only the device will know. */
+/** The tensor's values in order, with NaN for each that only the device will know. */
 export function partlyKnown(x: Tensor): readonly number[] {
-  const root = placeOf(x.handle);
+  const root = tracedValueOf(x.handle);
   if (x.size > LARGEST) throw invalid(`a tensor of shape ${show(x.shape)} is too large to be an argument`);
   if (!root) return new Array<number>(x.size).fill(NaN);
-  // A loop's counter is a chain of any length, so this does not recurse.
+  // An unrolled loop's counter is a chain of nodes that may be longer than the call stack, so this does not recurse.
   for (const pending = [root]; pending.length > 0;) {
     const place = pending.at(-1)!;
     const { node } = place.output;
@@ -77,7 +77,7 @@ export function knownValues(x: Tensor): readonly number[] | undefined {
   return values?.some(Number.isNaN) ? undefined : values;
 }
 
-/** The tensor of one value that an element of a vector was made from. */
+/** Follows an element of a vector back through reshapes and joins, to the tensor of one value that it came from. */
 function elementOf(output: Output, index: number): Output {
   for (let [at, place] = [output, index]; ;) {
     const { op, inputs } = at.node;
@@ -87,11 +87,11 @@ function elementOf(output: Output, index: number): Output {
   }
 }
 
-/** How far an element of `to` lies after that of `from`, if it was made by adding a known number to it. */
+/** `to[index] - from[index]`, if the one was made by adding a known number to the other. */
 export function knownDistance(from: Tensor, to: Tensor, index: number): number | undefined {
   const [start, end] = [from, to].map((x) => {
     partlyKnown(x);
-    const place = placeOf(x.handle);
+    const place = tracedValueOf(x.handle);
     return place && elementOf(place.output, index);
   });
   if (end?.node.op !== 'Add' || sizeOf(end.shape) !== 1) return undefined;

@@ -101,15 +101,25 @@ test.each([
     'RESOURCE_EXHAUSTED',
     /too large/,
   ],
-  ['a huge constant', used(constant('c', [2 ** 20, 2 ** 20], { floats: [1] })), 'RESOURCE_EXHAUSTED', /"c"/],
+  [
+    'a huge constant',
+    used(constant('c', [2 ** 20, 2 ** 20], { floatVal: [1] })),
+    'RESOURCE_EXHAUSTED',
+    /"c"/,
+  ],
   [
     'a constant that is mostly repeats',
-    used(constant('c', [2 ** 29], { floats: [1, 2] })),
+    used(constant('c', [2 ** 29], { floatVal: [1, 2] })),
     'RESOURCE_EXHAUSTED',
     /"c".*repeat/,
   ],
-  ['too few bytes', used(constant('c', [3], { content: new Uint8Array(8) })), 'DATA_LOSS', /"c".*8 bytes/],
-  ['a wide integer', used(constant('c', [], { int64s: [2 ** 40] }, INT64)), 'OUT_OF_RANGE', /"c".*int32/],
+  [
+    'too few bytes',
+    used(constant('c', [3], { tensorContent: new Uint8Array(8) })),
+    'DATA_LOSS',
+    /"c".*8 bytes/,
+  ],
+  ['a wide integer', used(constant('c', [], { int64Val: [2n ** 40n] }, INT64)), 'OUT_OF_RANGE', /"c".*int32/],
   ['an unfrozen graph', used(node('v', 'VariableV2')), 'DATA_LOSS', /"v".*Freeze/],
   [
     'a string input',
@@ -120,7 +130,7 @@ test.each([
 ])('%s is refused', (_, source, code, message) => expectRejection(loadModel(source), code, message));
 
 test('a constant of one value takes no memory, whatever its shape', async () => {
-  using model = await loadModel(used(constant('c', [2 ** 29], { floats: [1] })));
+  using model = await loadModel(used(constant('c', [2 ** 29], { floatVal: [1] })));
   expect(gw.memory().numTensors).toBeLessThanOrEqual(before);
   expect(model.graph.output('c').shape).toEqual([2 ** 29]);
 });
@@ -136,7 +146,7 @@ test('a loop that never ends is stopped', async () => {
   const truth = func(
     'always',
     [
-      constant('t', [], { floats: [1] }),
+      constant('t', [], { floatVal: [1] }),
       ...range(100).map((i) => node(`s${i}`, 'Snapshot', [i ? `s${i - 1}:output:0` : 't:output:0'])),
     ],
     's99:output:0',
@@ -152,7 +162,7 @@ test('a loop that never ends is stopped', async () => {
 test('__proto__ and its kin are ordinary names', async () => {
   const nodes = [
     placeholder('toString'),
-    constant('constructor', [1], { floats: [3] }),
+    constant('constructor', [1], { floatVal: [3] }),
     node('__proto__', 'Mul', ['toString', 'constructor']),
   ];
   using model = await loadModel(graphDef(nodes));

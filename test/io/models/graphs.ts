@@ -1,25 +1,19 @@
 // Small GraphDefs, written by hand.
 
-import { GraphDef } from '../../../src/models/tensorflow/graph-def.js';
+import { encode, shapeMessage } from '../../../src/io/weights/tensorflow/messages.js';
+import { GraphDefSchema } from '../../../src/models/tensorflow/model_pb.js';
 
 export const [FLOAT, INT32, STRING, INT64] = [1, 3, 7, 9];
 
-const shapeOf = (sizes) => ({ dim: sizes.map((size) => ({ size })) });
-
-export const node = (name, op, input = [], attrs = {}) => ({
-  name,
-  op,
-  input,
-  attr: new Map(Object.entries(attrs)),
-});
+export const node = (name, op, input = [], attr = {}) => ({ name, op, input, attr });
 
 export const placeholder = (name, sizes = [-1], type = FLOAT) =>
-  node(name, 'Placeholder', [], { dtype: { type }, shape: { shape: shapeOf(sizes) } });
+  node(name, 'Placeholder', [], { dtype: { type }, shape: { shape: shapeMessage(sizes) } });
 
 export const constant = (name, sizes, values, dtype = FLOAT) =>
   node(name, 'Const', [], {
     dtype: { type: dtype },
-    value: { tensor: { dtype, shape: shapeOf(sizes), ...values } },
+    value: { tensor: { dtype, tensorShape: shapeMessage(sizes), ...values } },
   });
 
 export const call = (name, callee, input) =>
@@ -29,11 +23,11 @@ export const call = (name, callee, input) =>
 export const func = (name, nodeDef, result) => ({
   signature: { name, inputArg: [{ name: 'x', type: FLOAT }], outputArg: [{ name: 'y', type: FLOAT }] },
   nodeDef,
-  ret: new Map([['y', result]]),
+  ret: { y: result },
 });
 
 export const graphDef = (nodes, functions = []) => ({
-  'model.pb': GraphDef.encode({
+  'model.pb': encode(GraphDefSchema, {
     node: nodes,
     library: { function: functions },
     versions: { producer: 2000 },

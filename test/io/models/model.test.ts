@@ -110,8 +110,8 @@ test('a size that depends on the values of an input is refused', async () => {
 test('a constant that decides a size stays a constant in a frozen graph', async () => {
   const nodes = [
     placeholder('x'),
-    constant('factor', [1], { floats: [2] }),
-    constant('gain', [1], { floats: [3] }),
+    constant('factor', [1], { floatVal: [2] }),
+    constant('gain', [1], { floatVal: [3] }),
     node('count', 'Cast', ['factor'], { DstT: { type: INT32 } }),
     node('tiled', 'Tile', ['x', 'count']),
     node('y', 'Mul', ['tiled', 'gain']),
@@ -122,7 +122,7 @@ test('a constant that decides a size stays a constant in a frozen graph', async 
 });
 
 test('shape arithmetic runs no kernel', async () => {
-  const index = (name, value) => constant(name, [1], { ints: [value] }, INT32);
+  const index = (name, value) => constant(name, [1], { intVal: [value] }, INT32);
   const nodes = [
     placeholder('x', [-1, -1]),
     index('zero', 0),

@@ -1,4 +1,4 @@
-// The sorted table, after LevelDB's, that is a checkpoint's index.
+// A checkpoint's index is a table of sorted keys and their values, in LevelDB's format.
 
 import { BinaryReader, BinaryWriter } from '@bufbuild/protobuf/wire';
 import { uncompress } from 'snappyjs';
@@ -14,7 +14,7 @@ const FOOTER_BYTES = 48;
 const TRAILER_BYTES = 5;
 const BLOCK_BYTES = 2 ** 14;
 const [UNCOMPRESSED, SNAPPY] = [0, 1];
-/** Snappy's best is to turn 3 bytes into 64. */
+/** Snappy can at best store 64 bytes in 3, so no block unpacks to more than this many times its size. */
 const BEST_RATIO = 22;
 
 export const endsAsTable = (tail: Uint8Array): boolean =>
@@ -28,6 +28,7 @@ export function compareKeys(a: Uint8Array, b: Uint8Array): number {
 const uint32At = (bytes: Uint8Array, at: number): number =>
   new BinaryReader(bytes.subarray(at, at + 4)).fixed32();
 
+/** Reads where a block lies. */
 const handleIn = (reader: BinaryReader): [offset: number, size: number] => [
   Number(reader.uint64()),
   Number(reader.uint64()),
@@ -86,7 +87,7 @@ export function readTable(table: Uint8Array): Row[] {
   });
 }
 
-/** Every key is written whole, so each is a point from which a search can restart. */
+/** No key shares a prefix with the one before it, so every row is one of the block's restart points. */
 function blockOf(rows: readonly Row[]): Uint8Array {
   const encoded = rows.map(([key, value]) =>
     new BinaryWriter().uint32(0).uint32(key.length).uint32(value.length).raw(key).raw(value).finish(),

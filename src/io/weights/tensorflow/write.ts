@@ -1,27 +1,30 @@
 // Writes a TensorFlow checkpoint with one data file.
 
 import { BinaryWriter } from '@bufbuild/protobuf/wire';
+import { DTYPES } from '../../../protocol/dtype.js';
 import { invalid } from '../../../protocol/status.js';
 import { crc32c, masked } from '../../checksums.js';
 import { quoted } from '../../errors.js';
 import type { OutputFile } from '../../saving.js';
 import { chunksOf, type Chunks } from '../../storage/chunks.js';
 import { sizeOfAll, valuesOf, type Snapshot } from '../snapshot.js';
-import { BUNDLE_VERSION, BundleEntry, BundleHeader, shardSuffix } from './bundle.js';
-import { stringsChecksum } from './read.js';
+import { BUNDLE_VERSION, shardSuffix, stringsChecksum } from './bundle.js';
+import { BundleEntrySchema, BundleHeaderSchema } from './checkpoint_pb.js';
+import { typeNumber } from './data-types.js';
+import { encode, shapeMessage } from './messages.js';
+import { OBJECT_GRAPH_KEY, objectGraphOf } from './object-graph.js';
 import { writeTable, type Row } from './table.js';
-import { DATA_TYPE, shapeMessage } from './tensors.js';
 
-/** The data file and the index, to follow `prefix`. `strings` are scalars, such as an object graph. */
+/** The data file and the index, whose names start with `prefix`. By default, the object graph follows from the keys. */
 export function checkpointFiles(
   tensors: Snapshot,
-  strings: ReadonlyMap<string, Uint8Array> = new Map(),
+  objectGraph = objectGraphOf(tensors.keys()),
   prefix = '',
 ): OutputFile[] {
   for (const name of tensors.keys())
-    if (name === '' || name[0] === '\0' || strings.has(name))
+    if (name === '' || name[0] === '\0' || (objectGraph && name === OBJECT_GRAPH_KEY))
       throw invalid(`a TensorFlow checkpoint keeps the name ${quoted(name)} for itself`);
-  const header = BundleHeader.encode({ shardCount: 1, version: { producer: BUNDLE_VERSION } });
+  const header = encode(BundleHeaderSchema, { numShards: 1, version: { producer: BUNDLE_VERSION } });
   const rows: Row[] = [[new Uint8Array(0), header]];
   let offset = 0;
   const record = (
@@ -33,7 +36,13 @@ export function checkpointFiles(
   ): void => {
     rows.push([
       new TextEncoder().encode(name),
-      BundleEntry.encode({ dtype, shape: shapeMessage(shape), offset, size, checksum }),
+      encode(BundleEntrySchema, {
+        dtype,
+        shape: shapeMessage(shape),
+        offset: BigInt(offset),
+        size: BigInt(size),
+        crc32c: checksum,
+      }),
     ]);
     offset += size;
   };
@@ -46,14 +55,13 @@ export function checkpointFiles(
         yield chunk;
       }
       const { dtype, shape } = tensors.get(name)!;
-      record(name, DATA_TYPE[dtype], shape, bytes.length, masked(crc));
+      record(name, DTYPES[dtype].tensorflow, shape, bytes.length, masked(crc));
     }
-    for (const [name, text] of strings) {
-      const { ofLengths, ofAll } = stringsChecksum([text.length], text);
-      const bytes = new BinaryWriter().uint32(text.length).fixed32(ofLengths).raw(text).finish();
-      record(name, DATA_TYPE.string, [], bytes.length, ofAll);
-      yield bytes;
-    }
+    if (!objectGraph) return;
+    const { ofLengths, ofAll } = stringsChecksum([objectGraph.length], objectGraph);
+    const bytes = new BinaryWriter().uint32(objectGraph.length).fixed32(ofLengths).raw(objectGraph).finish();
+    record(OBJECT_GRAPH_KEY, typeNumber('string'), [], bytes.length, ofAll);
+    yield bytes;
   }
   return [
     { suffix: prefix + shardSuffix(0, 1), size: sizeOfAll(tensors), contents: data },

@@ -1,13 +1,14 @@
-// Makes a block that takes any batch size from the blocks that were traced at a few. They may differ only in
-// constants, and each of those must be the same polynomial of the size at all of them.
+// Leaves the batch size open. JavaScript sees sizes as plain numbers, so a trace cannot tell which of its constants came
+// from the batch size. The function is therefore traced at several sizes. The traces may differ only in constants, and
+// each constant that differs must be `a + b * n + c * n ** 2` of the size `n`.
 
 import { GradwireError } from '../../../protocol/status.js';
 import type { Block, Literal, Operation, Value } from './block.js';
 
-/** Three sizes fix a quadratic. Ops leave out steps for an axis of size 1, so these are well above it, odd and even. */
+/** Three sizes determine a quadratic. They avoid 1, for which ops take short cuts, and are both odd and even. */
 export const FITTED_SIZES = [3, 4, 7] as const;
 
-/** The first of these at which no tensor is too large puts the fit to the test. */
+/** The quadratics are checked at the first of these sizes at which no tensor is too large. */
 export const TESTED_SIZES = [1031, 130, 17] as const;
 
 export const dependsOnBatch = (problem: string): GradwireError =>
@@ -34,29 +35,27 @@ function quadraticThrough(sizes: readonly number[], values: readonly number[]): 
 const sameData = (a: Literal['data'], b: Literal['data']): boolean =>
   a === b || (a as readonly unknown[]).every((value, i) => Object.is(value, b[i]));
 
-/** Says where each value and op of a block, and of the blocks in it, comes from. */
-type Places = Map<Value | Operation, number>;
+/** Numbers the values and ops of a trace in order, so that two traces can be compared. */
+type Ids = Map<Value | Operation, number>;
 
-function describe(op: Operation, places: Places): string {
-  const sources = [...op.inputs, ...(op.after ?? [])].map((source) => places.get(source));
-  for (const own of [op, ...op.outputs]) places.set(own, places.size);
+function describe(op: Operation, ids: Ids): string {
+  const sources = [...op.inputs, ...(op.after ?? [])].map((source) => ids.get(source));
+  for (const own of [op, ...op.outputs]) ids.set(own, ids.size);
   return JSON.stringify([op.name, op.attrs, sources, op.literal?.shape]);
 }
 
 /** Gives the constants of the first block that grow with the batch, each with the coefficients of its elements. */
 export function fitConstants(roots: readonly Block[], sizes: readonly number[]): Map<Operation, number[][]> {
   const fitted = new Map<Operation, number[][]>();
-  const places = roots.map((): Places => new Map());
+  const ids = roots.map((): Ids => new Map());
   const differ = (texts: readonly unknown[]): boolean => texts.some((text) => text !== texts[0]);
 
   function compare(blocks: readonly Block[]): void {
-    blocks.forEach(({ parameters }, i) =>
-      parameters.forEach((value) => places[i].set(value, places[i].size)),
-    );
+    blocks.forEach(({ parameters }, i) => parameters.forEach((value) => ids[i].set(value, ids[i].size)));
     const length = Math.max(...blocks.map(({ operations }) => operations.length));
     for (let at = 0; at < length; at++) {
       const ops = blocks.map(({ operations }) => operations[at] as Operation | undefined);
-      if (differ(ops.map((op, i) => op && describe(op, places[i]))))
+      if (differ(ops.map((op, i) => op && describe(op, ids[i]))))
         throw dependsOnBatch(`${nameOf(ops[0])} does other work at another size`);
       const [first, ...others] = ops as Operation[];
       for (const role in first.blocks) compare(ops.map((op) => op!.blocks![role]));
@@ -75,7 +74,7 @@ export function fitConstants(roots: readonly Block[], sizes: readonly number[]):
         );
       fitted.set(first, terms as number[][]);
     }
-    if (differ(blocks.map(({ results }, i) => results.map((value) => places[i].get(value)).join())))
+    if (differ(blocks.map(({ results }, i) => results.map((value) => ids[i].get(value)).join())))
       throw dependsOnBatch('the function gives other results at another size');
   }
 
@@ -83,7 +82,7 @@ export function fitConstants(roots: readonly Block[], sizes: readonly number[]):
   return fitted;
 }
 
-/** Has the block compute those constants from the first axis of one of its parameters. */
+/** Changes the block to compute those constants from the first size of the parameter `batched`. */
 export function openBatch(root: Block, batched: Value, fitted: ReadonlyMap<Operation, number[][]>): void {
   const rest = root.operations.splice(0);
   root.label = 'batch';
@@ -104,7 +103,7 @@ export function openBatch(root: Block, batched: Value, fitted: ReadonlyMap<Opera
         const step = (sum: Value, power: number): Value =>
           block.op('AddV2', [block.op('Mul', [sum, size]), coefficient(power)]);
         const value = step(terms.some((own) => own[2] !== 0) ? step(coefficient(2), 1) : coefficient(1), 0);
-        // The op stays, since others hold its output.
+        // The Const is changed in place, since other ops hold its output.
         Object.assign(op, {
           name: 'Identity',
           inputs: [block.cast(value, type)],

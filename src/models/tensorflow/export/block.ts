@@ -1,20 +1,21 @@
 // TensorFlow ops under construction. A block is a function's body, and may use the values of the blocks around it.
 
+import { DTYPES, isBool, isFloat, type DType, type TensorData } from '../../../protocol/dtype.js';
 import type { Shape } from '../../../protocol/shape.js';
 import { signatureOf, TYPES, type OpName, type Type } from './operations.js';
 
 export interface Value {
   readonly type: Type;
-  /** A parameter has none. */
+  /** The op that gives it. A parameter has none. */
   readonly op?: Operation;
-  /** How a function's body names it after its op, such as `output:0`. */
+  /** Its name among the outputs of that op, such as `values:0`. */
   readonly port?: string;
 }
 
 export interface Literal {
   readonly type: Type;
   readonly shape: Shape;
-  readonly data: Float32Array | Int32Array | Uint8Array | readonly string[];
+  readonly data: TensorData[DType] | readonly string[];
 }
 
 export type Attribute =
@@ -34,21 +35,25 @@ export interface Operation {
   name: OpName;
   /** The Gradwire op that it is a part of. */
   readonly label: string;
-  /** Where the trace placed it. */
+  /** The device that the trace placed it on. */
   readonly device?: string;
   inputs: readonly Value[];
   attrs: Attributes;
   readonly outputs: Value[];
   /** The value of a `Const`. */
   literal?: Literal;
-  /** The functions of an `If` or a `While`, by their attributes. */
+  /** The functions of an `If` or a `While`, by the names of their attributes. */
   blocks?: Readonly<Record<string, Block>>;
-  /** What must have run before it. */
+  /** The ops that must run before it. */
   after?: readonly Operation[];
 }
 
 /** A number takes the type that the op needs in its place, and a list of numbers is an int32 vector. */
 export type Input = Value | number | readonly number[] | readonly (Value | number)[];
+
+export const holdsFloats = ({ type }: Value): boolean => type in DTYPES && isFloat(type as DType);
+
+export const holdsBools = ({ type }: Value): boolean => type in DTYPES && isBool(type as DType);
 
 const isValue = (input: unknown): input is Value => typeof input === 'object' && !Array.isArray(input);
 
@@ -58,12 +63,12 @@ export class Block {
   results: readonly Value[] = [];
   /** The ops that must run though no result needs them. */
   effects: readonly Operation[] = [];
-  /** Of the ops that are added. */
+  /** The device of the ops that are added next. */
   device?: string;
 
   constructor(
     types: readonly Type[],
-    /** Names the ops that are added. */
+    /** The label of the ops that are added next. */
     public label = '',
   ) {
     this.parameters = types.map((type) => ({ type }));
@@ -76,7 +81,7 @@ export class Block {
     return block;
   }
 
-  /** The attributes that hold the inputs' types are filled in. */
+  /** Adds an op. The attributes that hold the types of its inputs are filled in. */
   add(name: OpName, given: readonly Input[], own: Attributes = {}): Operation {
     const [signature, attrs] = [signatureOf(name), { ...own }];
     const words = signature.inputs.map((word) => word.replace('N*', ''));
@@ -105,6 +110,7 @@ export class Block {
     return op;
   }
 
+  /** Adds an op, and gives its first output. */
   op(name: OpName, inputs: readonly Input[], attrs?: Attributes): Value {
     return this.add(name, inputs, attrs).outputs[0];
   }
@@ -114,9 +120,8 @@ export class Block {
   }
 
   scalar(value: number, type: Type): Value {
-    if (type === 'float32') return this.constant({ type, shape: [], data: Float32Array.of(value) });
-    if (type === 'bool') return this.constant({ type, shape: [], data: Uint8Array.of(value ? 1 : 0) });
-    return this.ints([value], [], type);
+    if (!(type in DTYPES)) return this.ints([value], [], type);
+    return this.constant({ type, shape: [], data: new DTYPES[type as DType].HostArray([value]) });
   }
 
   ints(values: readonly number[], shape: Shape, type: Type = 'int32'): Value {
@@ -128,8 +133,8 @@ export class Block {
   }
 
   /** The same value, once the ops have run. */
-  after(operations: readonly Operation[], x: Value, attrs?: Attributes): Value {
-    return Object.assign(this.add('Identity', [x], attrs), { after: operations }).outputs[0];
+  after(operations: readonly Operation[], x: Value): Value {
+    return Object.assign(this.add('Identity', [x]), { after: operations }).outputs[0];
   }
 
   /** Drops the ops that nothing needs, and gives the values that it takes from the blocks around it. */

@@ -1,52 +1,51 @@
 // The objects that `tf.saved_model.load` rebuilds: a callable root with its signatures and its lists of variables.
 
-import { TrackableGraph } from '../../../io/weights/tensorflow/object-graph.js';
-import type { Draft } from '../../../io/weights/tensorflow/protobuf.js';
-import { shapeMessage } from '../../../io/weights/tensorflow/tensors.js';
-import type { FunctionSpec, ObjectGraph, SavedObject, Structured } from './messages.js';
+import type { MessageInitShape } from '@bufbuild/protobuf';
+import { TrackableObjectGraphSchema } from '../../../io/weights/tensorflow/checkpoint_pb.js';
+import { encode, shapeMessage } from '../../../io/weights/tensorflow/messages.js';
+import type {
+  FunctionSpecSchema,
+  SavedObjectGraphSchema,
+  SavedObjectSchema,
+  StructuredValueSchema,
+} from '../model_pb.js';
 import { asPythonName, Names } from './names.js';
 import { TYPES } from './operations.js';
-import { byName, type Port, type Side, type Tree } from './signature.js';
+import { byName, type FunctionInterface, type NamedSpec, type Tree } from './signature.js';
 
-export interface StoredVariable extends Port {
-  readonly trainable: boolean;
-}
-
-/** What an exported function takes, gives and keeps. */
-export interface Outline {
-  readonly inputs: Side;
-  readonly outputs: Side;
-  readonly variables: readonly StoredVariable[];
-}
+type PythonValue = MessageInitShape<typeof StructuredValueSchema>;
+type PythonObject = MessageInitShape<typeof SavedObjectSchema>;
 
 export const SIGNATURE = 'serving_default';
 
 /** The path from the root to the variable, as TensorFlow writes it. */
 export const checkpointKeyOf = (index: number): string => `variables/${index}/.ATTRIBUTES/VARIABLE_VALUE`;
 
-type Python = Draft<Structured>;
-
-const NONE: Python = { none: {} };
-const tuple = (...values: Python[]): Python => ({ tuple: { values } });
-const strings = (texts: readonly string[]): Python => ({
-  list: { values: texts.map((string) => ({ string })) },
+const NONE: PythonValue = { noneValue: {} };
+const EMPTY_DICT: PythonValue = { dictValue: {} };
+const tuple = (...values: PythonValue[]): PythonValue => ({ tupleValue: { values } });
+const strings = (texts: readonly string[]): PythonValue => ({
+  listValue: { values: texts.map((stringValue) => ({ stringValue })) },
 });
-const EMPTY_DICT: Python = { dict: {} };
 
-function pythonOf(tree: Tree, ports: readonly Port[]): Python {
+function pythonOf(tree: Tree, specs: readonly NamedSpec[]): PythonValue {
   if (tree === null) return NONE;
   if (typeof tree === 'number') {
-    const { name, dtype, shape } = ports[tree];
-    return { tensor: { name: asPythonName(name), dtype: TYPES[dtype], shape: shapeMessage(shape) } };
+    const { name, dtype, shape } = specs[tree];
+    return { tensorSpecValue: { name: asPythonName(name), dtype: TYPES[dtype], shape: shapeMessage(shape) } };
   }
-  const entries = [...tree.entries()].map(([key, inner]) => [String(key), pythonOf(inner, ports)] as const);
+  const entries = [...tree.entries()].map(([key, inner]) => [key, pythonOf(inner, specs)] as const);
   return tree instanceof Map
-    ? { dict: { fields: new Map(entries) } }
-    : { list: { values: entries.map(([, value]) => value) } };
+    ? { dictValue: { fields: Object.fromEntries(entries) } }
+    : { listValue: { values: entries.map(([, value]) => value) } };
 }
 
-function specOf(positional: readonly string[], keywords: readonly string[]): Draft<FunctionSpec> {
-  const fields = Object.entries({
+/** What Python's `inspect.getfullargspec` gives for a function with these parameters. */
+function parametersOf(
+  positional: readonly string[],
+  keywords: readonly string[],
+): MessageInitShape<typeof FunctionSpecSchema> {
+  const values = Object.entries({
     args: strings(positional),
     varargs: NONE,
     varkw: NONE,
@@ -55,21 +54,24 @@ function specOf(positional: readonly string[], keywords: readonly string[]): Dra
     kwonlydefaults: NONE,
     annotations: EMPTY_DICT,
   }).map(([key, value]) => ({ key, value }));
-  return { argSpec: { namedTuple: { name: 'FullArgSpec', fields } }, inputSignature: NONE };
+  return { fullargspec: { namedTupleValue: { name: 'FullArgSpec', values } }, inputSignature: NONE };
 }
 
-const userObject = (identifier: string, children: Record<string, number>): Draft<SavedObject> => ({
+const userObject = (identifier: string, children: Record<string, number>): PythonObject => ({
   userObject: { identifier, version: { producer: 1, minConsumer: 1 } },
-  children: Object.entries(children).map(([name, id]) => ({ name, id })),
+  children: Object.entries(children).map(([localName, nodeId]) => ({ localName, nodeId })),
 });
 
-/** `call` and `serve` name the functions that take the tensors as they are nested, and by name. */
+/**
+ * Gives the objects for saved_model.pb, and their encoded copy for the checkpoint. `call` names the function that takes
+ * the tensors nested as in JavaScript, and `serve` the one that takes them by name.
+ */
 export function objectsOf(
-  { inputs, outputs, variables }: Outline,
+  { inputs, outputs, variables }: FunctionInterface,
   { call, serve }: { call: string; serve: string },
-): { objects: Draft<ObjectGraph>; trackables: Uint8Array } {
-  const objects: Draft<SavedObject>[] = [{}];
-  const add = (object: Draft<SavedObject>): number => objects.push(object) - 1;
+): { objects: MessageInitShape<typeof SavedObjectGraphSchema>; checkpointObjects: Uint8Array } {
+  const nodes: PythonObject[] = [{}];
+  const add = (object: PythonObject): number => nodes.push(object) - 1;
   const ids = variables.map(({ name, dtype, shape, trainable }) =>
     add({ variable: { name, trainable, dtype: TYPES[dtype], shape: shapeMessage(shape) } }),
   );
@@ -79,44 +81,48 @@ export function objectsOf(
   const args = inputs.tree as readonly Tree[];
   const names = new Names();
   const positional = args.map((arg, i) =>
-    names.take(typeof arg === 'number' ? inputs.ports[arg].name : `input_${i}`),
+    names.take(typeof arg === 'number' ? inputs.specs[arg].name : `input_${i}`),
   );
-  const keywords = inputs.ports.map(({ name }) => name).sort();
-  // As in TensorFlow's own signatures, a lone input may be passed without its name.
-  const isLone = keywords.length === 1;
+  const keywords = inputs.specs.map(({ name }) => name).sort();
   const signature = add({
-    trace: { name: serve, keywords, positional: isLone ? 1 : 0, spec: specOf([], keywords) },
+    bareConcreteFunction: {
+      concreteFunctionName: serve,
+      argumentKeywords: keywords,
+      // As in TensorFlow's own signatures, a lone input may be passed without its name.
+      allowedPositionalArguments: keywords.length === 1 ? 1 : 0,
+      functionSpec: parametersOf([], keywords),
+    },
   });
-  objects[0] = userObject('_generic_user_object', {
+  nodes[0] = userObject('_generic_user_object', {
     variables: list(ids),
     trainable_variables: list(ids.filter((_, i) => variables[i].trainable)),
-    __call__: add({ function: { traces: [call], spec: specOf(positional, []) } }),
+    __call__: add({ function: { concreteFunctions: [call], functionSpec: parametersOf(positional, []) } }),
     signatures: add(userObject('signature_map', { [SIGNATURE]: signature })),
   });
 
-  const traces = new Map([
-    [
-      call,
-      {
-        boundInputs: ids,
-        inputs: tuple(tuple(...args.map((arg) => pythonOf(arg, inputs.ports))), EMPTY_DICT),
-        outputs: pythonOf(outputs.tree, outputs.ports),
-      },
-    ],
-    [
-      serve,
-      {
-        boundInputs: ids,
-        inputs: tuple(tuple(), pythonOf(byName(inputs.ports), inputs.ports)),
-        outputs: pythonOf(byName(outputs.ports), outputs.ports),
-      },
-    ],
-  ]);
-  const trackables = objects.map(({ children, variable }, id) => ({
+  const concreteFunctions = {
+    [call]: {
+      boundInputs: ids,
+      canonicalizedInputSignature: tuple(
+        tuple(...args.map((arg) => pythonOf(arg, inputs.specs))),
+        EMPTY_DICT,
+      ),
+      outputSignature: pythonOf(outputs.tree, outputs.specs),
+    },
+    [serve]: {
+      boundInputs: ids,
+      canonicalizedInputSignature: tuple(tuple(), pythonOf(byName(inputs.specs), inputs.specs)),
+      outputSignature: pythonOf(byName(outputs.specs), outputs.specs),
+    },
+  };
+  const trackables = nodes.map(({ children, variable }, id) => ({
     children,
-    tensors: variable && [
-      { name: 'VARIABLE_VALUE', fullName: variable.name, key: checkpointKeyOf(id - ids[0]) },
+    attributes: variable && [
+      { name: 'VARIABLE_VALUE', fullName: variable.name, checkpointKey: checkpointKeyOf(id - ids[0]) },
     ],
   }));
-  return { objects: { objects, traces }, trackables: TrackableGraph.encode({ objects: trackables }) };
+  return {
+    objects: { nodes, concreteFunctions },
+    checkpointObjects: encode(TrackableObjectGraphSchema, { nodes: trackables }),
+  };
 }

@@ -1,10 +1,19 @@
-// The TensorFlow ops that an export is made of. A function's body names each output, so a writer must know them.
+// The inputs and outputs of the TensorFlow ops that an export uses. Inside a function, a node's input names the output
+// that it reads, as in `node:values:0`, so the writer must know those names.
 
-import { DATA_TYPE } from '../../../io/weights/tensorflow/tensors.js';
+import { typeNumber } from '../../../io/weights/tensorflow/data-types.js';
+import { DTYPES, type DType } from '../../../protocol/dtype.js';
 
-export const TYPES = { ...DATA_TYPE, uint32: 22, uint64: 23 } as const;
+const OTHER_TYPES = ['string', 'resource', 'variant', 'uint32', 'uint64'] as const;
 
-export type Type = keyof typeof TYPES;
+/** One of Gradwire's dtypes, or one that only TensorFlow has. */
+export type Type = DType | (typeof OTHER_TYPES)[number];
+
+/** TensorFlow's number for each type. */
+export const TYPES = Object.fromEntries([
+  ...OTHER_TYPES.map((type) => [type, typeNumber(type)]),
+  ...Object.entries(DTYPES).map(([dtype, { tensorflow }]) => [dtype, tensorflow]),
+]) as Readonly<Record<Type, number>>;
 
 const UNARY = 'T -> y:T';
 const BINARY = 'T T -> z:T';
@@ -14,8 +23,8 @@ const WITH_INTS = 'T int32 -> output:T';
 const SAME = 'T -> output:T';
 
 /**
- * The types of the inputs, then the names and types of the outputs. A word that is no type names the attribute that
- * holds one. `N*T` is a list of one type, and `*T` a list of several.
+ * The types of the inputs, then the names and types of the outputs. A word such as `T` is the attribute that holds
+ * the type. `N*T` is a list of values that share a type, and `*T` a list in which each has its own.
  */
 const SIGNATURES = {
   Abs: UNARY,

@@ -1,12 +1,52 @@
 import { checkingAsync } from '../../../core/naming-errors.js';
 import { outsideTraces } from '../../../core/tracing.js';
 import type { GraphFunction } from '../../../graph/function.js';
-import { savingTask, writeFiles, type SaveOptions } from '../../../io/saving.js';
+import { savingTask, writeFiles, type OutputFile, type SaveOptions } from '../../../io/saving.js';
 import { placeOf } from '../../../io/schemes.js';
 import { chunksOf } from '../../../io/storage/chunks.js';
-import { OBJECT_GRAPH_KEY } from '../../../io/weights/tensorflow/object-graph.js';
+import type { Task } from '../../../io/task.js';
 import { checkpointFiles } from '../../../io/weights/tensorflow/write.js';
-import { withDraft, type Draft } from './draft.js';
+import { fitConstants, openBatch } from './batch.js';
+import type { Block } from './block.js';
+import { checkpointKeyOf } from './objects.js';
+import { encodeSavedModel } from './saved-model.js';
+import { Snapshot } from './snapshot.js';
+import { Traces } from './tracing.js';
+import { blockOf } from './translate.js';
+
+/** This writes nothing, so a function that cannot be exported leaves the destination as it was. */
+async function filesOf(
+  { functions, sizes, inputs, outputs }: Traces,
+  snapshot: Snapshot,
+  task: Task,
+): Promise<OutputFile[]> {
+  const constants = await snapshot.readConstants();
+  const blocks: Block[] = [];
+  for (const traced of functions) {
+    blocks.push(blockOf(traced, snapshot.variables, constants));
+    await task.breathe();
+  }
+  const [block] = blocks;
+  if (sizes.length > 0) {
+    const batched = block.parameters[inputs.specs.findIndex(({ shape }) => shape[0] === -1)];
+    openBatch(block, batched, fitConstants(blocks, sizes));
+    await task.breathe();
+  }
+  const { model, checkpointObjects } = encodeSavedModel(block, {
+    inputs,
+    outputs,
+    variables: snapshot.specs,
+  });
+  const values = new Map(snapshot.values.map((value, i) => [checkpointKeyOf(i), value]));
+  return [
+    ...checkpointFiles(values, checkpointObjects, '/variables/variables'),
+    // It goes last, since a server that watches for new models takes this file to mean that the model is complete.
+    { suffix: '/saved_model.pb', size: model.length, contents: () => chunksOf(model) },
+  ];
+}
+
+/** Exports are prepared one after another, so that of two saves to one destination, the later is written last. */
+let lastPrepared: Promise<unknown> = Promise.resolve();
 
 /**
  * Writes a function as a SavedModel folder that TensorFlow loads, with the values that its variables have now.
@@ -20,19 +60,18 @@ export function saveModel(
   args?: readonly unknown[] | null,
   options?: SaveOptions | null,
 ): Promise<void> {
-  const save = (): Promise<void> => {
+  const save = async (): Promise<void> => {
     const [place, task] = [placeOf(destination), savingTask(options)];
-    const write = ({ model, variables, trackables }: Draft): Promise<void> => {
-      const checkpoint = checkpointFiles(
-        variables,
-        new Map([[OBJECT_GRAPH_KEY, trackables]]),
-        '/variables/variables',
-      );
-      // It goes last, since a server that watches for new models takes it as the sign of a whole one.
-      const graph = { suffix: '/saved_model.pb', size: model.length, contents: () => chunksOf(model) };
-      return writeFiles(place, [...checkpoint, graph], task);
-    };
-    return withDraft(fn, args, task, write);
+    // The trace and the snapshot are taken before the first wait, so the caller may go on training.
+    const traces = new Traces(fn, args);
+    try {
+      const snapshot = new Snapshot(traces.functions.flatMap(({ captures }) => captures));
+      const prepared = lastPrepared.then(() => filesOf(traces, snapshot, task));
+      lastPrepared = Promise.allSettled([prepared]).then(() => {});
+      await prepared.then((files) => writeFiles(place, files, task)).finally(() => snapshot.dispose());
+    } finally {
+      traces.dispose();
+    }
   };
   return outsideTraces('saveModel', () => checkingAsync('saveModel', save));
 }

@@ -8,22 +8,34 @@ import { Names } from './names.js';
 export type Tree = number | null | readonly Tree[] | ReadonlyMap<string, Tree>;
 
 /** A size of -1 is the batch size. */
-export interface Port extends Spec {
+export interface NamedSpec extends Spec {
   readonly name: string;
 }
 
-export interface Side {
+export interface NestedSpecs {
   readonly tree: Tree;
-  readonly ports: readonly Port[];
+  readonly specs: readonly NamedSpec[];
 }
 
+export interface VariableSpec extends NamedSpec {
+  readonly trainable: boolean;
+}
+
+/** What an exported function takes, gives and keeps. */
+export interface FunctionInterface {
+  readonly inputs: NestedSpecs;
+  readonly outputs: NestedSpecs;
+  readonly variables: readonly VariableSpec[];
+}
+
+/** Python sorts strings by code point, and JavaScript by UTF-16 unit. */
 const codePoints = (text: string): string =>
   Array.from(text, (letter) => letter.codePointAt(0)!.toString(16).padStart(6, '0')).join('');
 
-export const dictOf = (entries: readonly (readonly [string, Tree])[]): ReadonlyMap<string, Tree> =>
+const dictOf = (entries: readonly (readonly [string, Tree])[]): ReadonlyMap<string, Tree> =>
   new Map(entries.toSorted(([a], [b]) => (codePoints(a) < codePoints(b) ? -1 : 1)));
 
-/** Any other leaf than a tensor is `null`, or is left out if it `dropsOthers`, as is whatever then is empty. */
+/** A leaf that is no tensor becomes `null`. With `dropsOthers`, it is left out, and so is a container without tensors. */
 export function treeOf(nesting: Nesting, isTensor: (leaf: unknown) => boolean, dropsOthers: boolean): Tree {
   const isKept = (tree: Tree): boolean => !dropsOthers || pathsOf(tree).length > 0;
   function visit(value: unknown): Tree {
@@ -43,14 +55,14 @@ export function treeOf(nesting: Nesting, isTensor: (leaf: unknown) => boolean, d
 
 type Path = readonly (string | number)[];
 
-/** The index of each tensor and the way to it, in Python's order. */
+/** The index of each tensor and the keys that lead to it, in Python's order. */
 export function pathsOf(tree: Tree, path: Path = []): [index: number, path: Path][] {
   if (tree === null) return [];
   if (typeof tree === 'number') return [[tree, path]];
   return [...tree.entries()].flatMap(([key, inner]) => pathsOf(inner, [...path, key]));
 }
 
-/** `image` for `[{ image }]`, `state_0` for `{ state: [x] }`, and without any key, the prefix and the position. */
+/** Names each tensor: `image` in `[{ image }]`, `state_0` in `{ state: [x] }`, and `<prefix>_0` in `[x]`. */
 export function namesOf(tree: Tree, prefix: string): string[] {
   const names: string[] = [];
   for (const [index, path] of pathsOf(tree)) {
@@ -62,4 +74,4 @@ export function namesOf(tree: Tree, prefix: string): string[] {
   return names;
 }
 
-export const byName = (ports: readonly Port[]): Tree => dictOf(ports.map(({ name }, i) => [name, i]));
+export const byName = (specs: readonly NamedSpec[]): Tree => dictOf(specs.map(({ name }, i) => [name, i]));

@@ -4,15 +4,21 @@ import { Handle } from '../../../core/handle.js';
 import { Tensor } from '../../../core/tensor.js';
 import { keep } from '../../../core/tidy.js';
 import { Variable } from '../../../core/variable.js';
+import { tooLarge } from '../../../io/errors.js';
+import { isFloat } from '../../../protocol/dtype.js';
+import { hostBytesOf } from '../../../protocol/shape.js';
 import type { Capture } from '../../../trace/trace.js';
 import { Names } from './names.js';
-import type { StoredVariable } from './objects.js';
-import type { Contents } from './translate.js';
+import type { VariableSpec } from './signature.js';
+import type { Constants } from './translate.js';
+
+/** Protobuf's limit on a message, less some room for the ops. */
+const MOST_CONSTANT_BYTES = 2 ** 31 - 2 ** 26;
 
 export class Snapshot {
   readonly variables: readonly Variable[];
-  readonly stored: readonly StoredVariable[];
-  /** Of `variables`. */
+  readonly specs: readonly VariableSpec[];
+  /** The value of each variable. */
   readonly values: readonly Tensor[];
 
   readonly #constants: ReadonlyMap<Handle, Tensor>;
@@ -22,11 +28,11 @@ export class Snapshot {
     const distinct = [...new Set(captures)];
     const names = new Names();
     this.variables = distinct.filter((capture) => capture instanceof Variable);
-    this.stored = this.variables.map(({ name, dtype, shape, trainable }) => ({
+    this.specs = this.variables.map(({ name, dtype, shape, trainable }) => ({
       name: names.take(String(name || 'variable')),
       dtype,
       shape,
-      trainable: trainable && dtype === 'float32',
+      trainable: trainable && isFloat(dtype),
     }));
     this.values = this.variables.map(({ handle }) => share(handle));
     this.#constants = new Map(
@@ -34,15 +40,13 @@ export class Snapshot {
     );
   }
 
-  get constantBytes(): number {
-    return [...this.#constants.values()].reduce(
-      (sum, { dtype, size }) => sum + size * (dtype === 'bool' ? 1 : 4),
-      0,
-    );
-  }
-
-  /** The values of the tensors that are no variables. */
-  async read(): Promise<Contents> {
+  /** The values of the tensors that are not variables. */
+  async readConstants(): Promise<Constants> {
+    const bytes = [...this.#constants.values()].reduce((sum, x) => sum + hostBytesOf(x), 0);
+    if (bytes > MOST_CONSTANT_BYTES)
+      throw tooLarge(
+        `the function closes over ${bytes} bytes of tensors, more than a graph can hold. Make them variables`,
+      );
     return new Map(
       await Promise.all([...this.#constants].map(async ([handle, x]) => [handle, await x.data()] as const)),
     );

@@ -17,12 +17,12 @@ import type { Trace } from '../../../trace/trace.js';
 import { isInput, TracedFunction } from '../../../trace/traced-function.js';
 import { dependsOnBatch, FITTED_SIZES, TESTED_SIZES } from './batch.js';
 import { asPythonName, Names } from './names.js';
-import { namesOf, treeOf, type Port, type Side, type Tree } from './signature.js';
+import { namesOf, treeOf, type NamedSpec, type NestedSpecs, type Tree } from './signature.js';
 
-export type Exported = ((...args: never) => unknown) | GraphFunction;
+type Exported = ((...args: never) => unknown) | GraphFunction;
 
-/** A `{ dtype, shape }` among the arguments. As an instance of a class it is a leaf. */
-class Described implements Spec {
+/** A `{ dtype, shape }` among the arguments. It is a class so that `Nesting` takes it as a leaf. */
+class GivenSpec implements Spec {
   readonly dtype: Spec['dtype'];
   readonly shape: Spec['shape'];
 
@@ -34,9 +34,9 @@ class Described implements Spec {
   }
 }
 
-function withDescriptions(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(withDescriptions);
-  if (value instanceof Map) return new Map([...value].map(([key, entry]) => [key, withDescriptions(entry)]));
+function withGivenSpecs(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withGivenSpecs);
+  if (value instanceof Map) return new Map([...value].map(([key, entry]) => [key, withGivenSpecs(entry)]));
   if (new Nesting(value).leaves[0] === value || typeof value !== 'object') return value;
   const entries = Object.entries(value as object);
   if (
@@ -45,37 +45,37 @@ function withDescriptions(value: unknown): unknown {
       .sort()
       .join() === 'dtype,shape'
   )
-    return new Described(value as Spec);
-  return Object.fromEntries(entries.map(([key, entry]) => [key, withDescriptions(entry)]));
+    return new GivenSpec(value as Spec);
+  return Object.fromEntries(entries.map(([key, entry]) => [key, withGivenSpecs(entry)]));
 }
 
-const isArgument = (leaf: unknown): leaf is Tensor | TypedArray | Described =>
-  isInput(leaf) || isTyped(leaf) || leaf instanceof Described;
+const isArgument = (leaf: unknown): leaf is Tensor | TypedArray | GivenSpec =>
+  isInput(leaf) || isTyped(leaf) || leaf instanceof GivenSpec;
 
 function argumentsOf(fn: Exported, args: readonly unknown[] | null | undefined): Nesting {
   if (args || !(fn instanceof GraphFunction)) {
     if (!Array.isArray(args)) throw invalid(`the arguments must be an array, such as [x], not ${show(args)}`);
     // This refuses values that contain themselves.
     void new Nesting(args);
-    return new Nesting(withDescriptions(args));
+    return new Nesting(withGivenSpecs(args));
   }
   const unranked = fn.inputs.find(({ shape }) => !shape);
   if (unranked)
     throw invalid(`the input ${quoted(unranked.node.name)} has no known rank. Give example arguments`);
-  return new Nesting(fn.inputs.map((input) => new Described(input)));
+  return new Nesting(fn.inputs.map((input) => new GivenSpec(input)));
 }
 
-function portsOf(specs: readonly Spec[], wanted: readonly string[], names: Names): Port[] {
+function namedSpecsOf(specs: readonly Spec[], wanted: readonly string[], names: Names): NamedSpec[] {
   return specs.map(({ dtype, shape }, i) => ({ name: names.take(wanted[i]), dtype, shape }));
 }
 
-/** It holds what the function closes over until it is disposed. */
+/** Keeps the tensors that the function closes over alive until it is disposed. */
 export class Traces {
   readonly functions: TracedFunction[] = [];
-  /** The batch size of each, if that is open. */
+  /** The batch size of each trace. It is empty unless the batch size is open. */
   readonly sizes: number[] = [];
-  readonly inputs: Side;
-  readonly outputs: Side;
+  readonly inputs: NestedSpecs;
+  readonly outputs: NestedSpecs;
 
   readonly #nesting: Nesting;
   #specs: readonly Spec[] = [];
@@ -95,11 +95,11 @@ export class Traces {
     const tree = treeOf(this.#nesting, isArgument, true);
     const isEachFed = graph?.inputs.length === this.#specs.length;
     const names = isEachFed ? graph.inputs.map(({ node }) => node.name) : namesOf(tree, 'input');
-    this.inputs = { tree, ports: portsOf(this.#specs, names, new Names(asPythonName)) };
+    this.inputs = { tree, specs: namedSpecsOf(this.#specs, names, new Names(asPythonName)) };
     const results = this.#results!.tree;
     const resultNames = graph?.outputs.map(({ node }) => node.name) ?? namesOf(results, 'output');
-    const ports = portsOf(this.#resultSpecs(), resultNames, new Names((name) => name || 'output'));
-    this.outputs = { tree: results, ports };
+    const specs = namedSpecsOf(this.#resultSpecs(), resultNames, new Names((name) => name || 'output'));
+    this.outputs = { tree: results, specs };
   }
 
   dispose(): void {
@@ -107,7 +107,7 @@ export class Traces {
   }
 
   #traceAll(): void {
-    if (!this.#nesting.leaves.some((leaf) => leaf instanceof Described && leaf.shape[0] === -1))
+    if (!this.#nesting.leaves.some((leaf) => leaf instanceof GivenSpec && leaf.shape[0] === -1))
       return this.#trace(0);
     for (const size of FITTED_SIZES) this.#traceBatch(size);
     for (const size of TESTED_SIZES) {
@@ -134,11 +134,11 @@ export class Traces {
     const given = this.#nesting.leaves.filter(isArgument);
     scoped(() => {
       const tensors = given.map((leaf) =>
-        leaf instanceof Described
+        leaf instanceof GivenSpec
           ? constant({ dtype: leaf.dtype, shape: leaf.shape.map((own) => (own === -1 ? size : own)) }, 0)
           : asTensor(leaf),
       );
-      this.#specs = given.map((leaf, i) => (leaf instanceof Described ? leaf : tensors[i]));
+      this.#specs = given.map((leaf, i) => (leaf instanceof GivenSpec ? leaf : tensors[i]));
       let trace!: Trace;
       const run = (parameters: Tensor[]): unknown => {
         trace = tracing.current as Trace;
@@ -150,7 +150,7 @@ export class Traces {
         passes: passesOf(),
       };
       this.functions.push(new TracedFunction(run, tensors, options));
-      // No run follows to reserve what a new variable has drawn.
+      // A new variable's initial value used random numbers. A run would move the stream past them, but none follows.
       if (trace.hasCreatedVariables) reserveDraws(trace.draws);
     });
   }
@@ -170,7 +170,7 @@ export class Traces {
       throw invalid(`the function must return tensors, not ${show(other ?? result)}`);
     this.#results ??= { tree: treeOf(results, (leaf) => leaf instanceof Tensor, false), text: results.text };
     if (this.#results.text !== results.text) throw invalid('the result is nested in another way');
-    // Of a variable, this is the value at the end.
+    // A returned variable stands for the value that it has at the end of the function.
     return tensors.map(({ handle }) => new Tensor(handle));
   }
 

@@ -7,6 +7,7 @@ import { constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { tidy } from '../../../core/tidy.js';
 import type { Variable } from '../../../core/variable.js';
+import type { DType, TensorData } from '../../../protocol/dtype.js';
 import { opNameIn } from '../../../protocol/label.js';
 import { inferSpecs, type CompositeOp, type Op } from '../../../protocol/primitives/index.js';
 import type { Routine } from '../../../protocol/primitives/routines.js';
@@ -21,7 +22,7 @@ import { TracedFunction } from '../../../trace/traced-function.js';
 import { Block, type Value } from './block.js';
 import { controlFlowRules } from './rules/control-flow.js';
 import { convolutionRules } from './rules/convolution.js';
-import { elementwisePrimitives } from './rules/elementwise.js';
+import { elementwiseRules } from './rules/elementwise.js';
 import { foldRules } from './rules/folds.js';
 import { indexingRules } from './rules/indexing.js';
 import { layoutRules, stored } from './rules/layout.js';
@@ -33,7 +34,7 @@ import { filled, type Context, type Draws, type Rule, type Rules } from './rules
 
 const RULES: Rules<Exclude<Op, 'Custom' | CompositeOp>> & Partial<Rules<CompositeOp>> = {
   ...layoutRules,
-  ...elementwisePrimitives,
+  ...elementwiseRules,
   ...foldRules,
   ...indexingRules,
   ...rowRules,
@@ -44,14 +45,17 @@ const RULES: Rules<Exclude<Op, 'Custom' | CompositeOp>> & Partial<Rules<Composit
   ...controlFlowRules,
 };
 
-/** The passes are left to TensorFlow. They would merge what is equal by chance at one batch size, and drop `stopGradient`. */
+/**
+ * Removes only dead code, and leaves the rest to TensorFlow's optimizer. Gradwire's passes would drop `stopGradient`,
+ * and merge nodes that happen to be equal at one batch size.
+ */
 const asWritten = (body: Body): Body => optimize(body, { ...passesOf(false), deadCode: true });
 
 function unoptimized(routine: Routine): Routine {
   try {
     return lower(asWritten(bodyOf(routine)), [], false);
   } catch {
-    // One that was loaded from JSON has no other form.
+    // A routine that was loaded from JSON exists only in its optimized form.
     return routine;
   }
 }
@@ -107,13 +111,14 @@ function translator(unsupported: Set<string>): Context['translate'] {
   };
 }
 
-export type Contents = ReadonlyMap<Handle, Float32Array | Int32Array | Uint8Array>;
+/** The values of the tensors that a function closes over. */
+export type Constants = ReadonlyMap<Handle, TensorData[DType]>;
 
 /** The block takes the function's tensors, then a resource for each of `variables`. */
 export function blockOf(
   traced: TracedFunction,
   variables: readonly Variable[],
-  contents: Contents,
+  constants: Constants,
   drawsOf: (block: Block) => Draws = freshDraws,
 ): Block {
   const { body, captures, assigned } = traced;
@@ -122,7 +127,7 @@ export function blockOf(
   const resources = new Map(variables.map((variable, i) => [variable, block.parameters[inputs.length + i]]));
   const reads: Value[] = [];
   const captured = captures.map((capture) => {
-    if (capture instanceof Handle) return stored(block, capture, contents.get(capture)!);
+    if (capture instanceof Handle) return stored(block, capture, constants.get(capture)!);
     reads.push(block.op('ReadVariableOp', [resources.get(capture)!], { dtype: { type: capture.dtype } }));
     return reads.at(-1)!;
   });

@@ -1,14 +1,13 @@
 // The nodes of a graph, or of one call of a function, by name.
 
+import { create } from '@bufbuild/protobuf';
 import { DEEPEST } from '../../../graph/attributes.js';
-import { damaged, quoted, tooLarge } from '../../../io/errors.js';
-import type { FunctionDef, GraphDef, NodeDef } from '../graph-def.js';
-import { Operation, type Value } from './operation.js';
+import { damaged, quoted } from '../../../io/errors.js';
+import { Budget } from '../../foreign-graph.js';
+import { NodeDefSchema, type FunctionDef, type GraphDef, type NodeDef } from '../model_pb.js';
+import { TfNode, type TfValue } from './node.js';
 
-/** Functions that call each other twice unfold exponentially, so all work on a graph is counted. */
-const MOST_STEPS = 2_000_000;
-
-/** A function names an output by its argument, and these ops have several. */
+/** Inside a function, an output goes by its name in the op's definition. These ops have more than one such name. */
 const OUTPUT_NAMES: readonly (readonly [RegExp, readonly string[]])[] = [
   [/^TopKV2$/, ['values', 'indices']],
   [
@@ -26,50 +25,48 @@ const OUTPUT_NAMES: readonly (readonly [RegExp, readonly string[]])[] = [
 ];
 
 /** What all the scopes of a file share. */
-class Library {
-  readonly functions = new Map<string, FunctionDef>();
+interface FileState {
+  /** The version of the graph's format. */
+  readonly version: number;
+  readonly functions: ReadonlyMap<string, FunctionDef>;
   /** The keys and the values that each hash table is filled with. */
-  readonly tables = new Map<Operation, readonly Value[]>();
-  #steps = 0;
-
-  spend(steps: number): void {
-    if ((this.#steps += steps) > MOST_STEPS)
-      throw tooLarge('its graph is too large once its functions are inlined');
-  }
+  readonly tables: Map<TfNode, readonly TfValue[]>;
+  readonly budget: Budget;
 }
 
 export class Scope {
-  readonly operations = new Map<string, Operation>();
-  readonly #args: ReadonlyMap<string, Value>;
+  readonly nodes = new Map<string, TfNode>();
+  readonly #args: ReadonlyMap<string, TfValue>;
 
   private constructor(
-    readonly library: Library,
-    nodes: readonly NodeDef[],
+    readonly file: FileState,
+    definitions: readonly NodeDef[],
+    /** How many calls deep it is. */
     readonly depth: number,
-    args: ReadonlyMap<string, Value>,
+    args: ReadonlyMap<string, TfValue>,
   ) {
     this.#args = args;
-    library.spend(5 * (nodes.length + args.size + 1));
-    for (const node of nodes) {
-      if (this.operations.has(node.name)) throw damaged(`two nodes are named ${quoted(node.name)}`);
-      this.operations.set(node.name, new Operation(node, this));
+    file.budget.spend(5 * (definitions.length + args.size + 1));
+    for (const definition of definitions) {
+      if (this.nodes.has(definition.name)) throw damaged(`two nodes are named ${quoted(definition.name)}`);
+      this.nodes.set(definition.name, new TfNode(definition, this));
     }
   }
 
-  static of({ node, library: stored }: GraphDef): Scope {
-    const library = new Library();
-    for (const f of stored?.function ?? []) library.functions.set(f.signature?.name ?? '', f);
-    return new Scope(library, node, 0, new Map());
+  static of({ node, library, versions }: GraphDef): Scope {
+    const functions = new Map(library?.function.map((f) => [f.signature?.name ?? '', f]));
+    const file = { version: versions?.producer ?? 0, functions, tables: new Map(), budget: new Budget() };
+    return new Scope(file, node, 0, new Map());
   }
 
   function(name: string): FunctionDef {
-    const f = this.library.functions.get(name);
+    const f = this.file.functions.get(name);
     if (f) return f;
     throw damaged(`it calls the function ${quoted(name)}, which it does not hold`);
   }
 
-  /** A new copy of a function's nodes. `effects` are those that must run although no result needs them. */
-  call(name: string, args: readonly Value[]): { results: Value[]; effects: Operation[] } {
+  /** Makes a new copy of a function's nodes. `effects` are those that must run although no result needs them. */
+  call(name: string, args: readonly TfValue[]): { results: TfValue[]; effects: TfNode[] } {
     const { signature, nodeDef, ret, controlRet } = this.function(name);
     const { inputArg = [], outputArg = [] } = signature ?? {};
     if (this.depth >= DEEPEST)
@@ -78,47 +75,40 @@ export class Scope {
       throw damaged(
         `the function ${quoted(name)} takes ${inputArg.length} values, but is given ${args.length}`,
       );
-    const byName = new Map(inputArg.map((arg, i) => [arg.name, args[i]]));
-    this.library.spend(outputArg.length + controlRet.size);
-    const inner = new Scope(this.library, nodeDef, this.depth + 1, byName);
+    const effects = Object.values(controlRet);
+    this.file.budget.spend(outputArg.length + effects.length);
+    const inner = new Scope(
+      this.file,
+      nodeDef,
+      this.depth + 1,
+      new Map(inputArg.map((arg, i) => [arg.name, args[i]])),
+    );
     return {
-      results: outputArg.map((arg) => inner.value(ret.get(arg.name) ?? arg.name)),
-      effects: [...controlRet.values()].flatMap((node) => inner.operations.get(node) ?? []),
+      results: outputArg.map(({ name }) => inner.value(Object.hasOwn(ret, name) ? ret[name] : name)),
+      effects: effects.flatMap((node) => inner.nodes.get(node) ?? []),
     };
   }
 
-  /** A node that the file does not have. */
-  made(op: string, name: string, inputs: readonly Value[] = []): Operation {
-    const operation = new Operation({ name, op, input: [], attr: new Map() }, this);
-    [operation.inputs, operation.isLowered] = [inputs, true];
-    return operation;
+  /** Makes a node that the file does not have. It cannot be found by its name. */
+  newNode(op: string, name: string, inputs: readonly TfValue[] = []): TfNode {
+    return Object.assign(new TfNode(create(NodeDefSchema, { name, op }), this), { inputs, isLinked: true });
   }
 
-  /** A graph writes `node:1`, and a function `node:argument:1`. */
-  find(reference: string): Value | undefined {
+  /** A graph refers to an output as `node:1`, and a function as `node:output_name:1`. */
+  find(reference: string): TfValue | undefined {
     const arg = this.#args.get(reference);
     if (arg) return arg;
     const [name, ...rest] = reference.split(':');
-    const operation = this.operations.get(name);
-    const place = /^\d+$/.test(rest.at(-1) ?? '') ? Number(rest.pop()) : 0;
-    if (!operation || rest.length > Number(this.depth > 0)) return undefined;
-    const names =
-      rest.length > 0 ? OUTPUT_NAMES.find(([op]) => op.test(operation.definition.op))?.[1] : undefined;
-    return operation.output(Math.max(names?.indexOf(rest[0]) ?? 0, 0) + place);
+    const node = this.nodes.get(name);
+    const index = /^\d+$/.test(rest.at(-1) ?? '') ? Number(rest.pop()) : 0;
+    if (!node || rest.length > Number(this.depth > 0)) return undefined;
+    const names = rest.length > 0 ? OUTPUT_NAMES.find(([op]) => op.test(node.definition.op))?.[1] : undefined;
+    return node.output(Math.max(names?.indexOf(rest[0]) ?? 0, 0) + index);
   }
 
-  value(reference: string): Value {
+  value(reference: string): TfValue {
     const value = this.find(reference);
     if (value) return value;
     throw damaged(`it refers to ${quoted(reference)}, which is not in its graph`);
-  }
-
-  inputsOf({ definition: { input } }: Operation): Value[] {
-    this.library.spend(input.length);
-    return input.filter((name) => !name.startsWith('^')).map((name) => this.value(name));
-  }
-
-  controlsOf({ definition: { input } }: Operation): Operation[] {
-    return input.flatMap((name) => (name.startsWith('^') ? (this.operations.get(name.slice(1)) ?? []) : []));
   }
 }

@@ -1,14 +1,14 @@
-// Finds all that a model needs and Gradwire lacks, so that one error can list it.
+// Says which of TensorFlow's nodes Gradwire can run.
 
 import { findDefinition } from '../../../graph/ops/index.js';
-import { unsupported } from '../../../io/errors.js';
-import { ELEMENTS } from '../../../io/weights/tensorflow/tensors.js';
-import { typeName } from './attributes.js';
-import { ConstantReader, tensorOf } from './constants.js';
-import { isVariable, type Operation } from './operation.js';
-import { allSteps, type Schedule, type Step } from './schedule.js';
+import { elementOf, typeName, typeNumber } from '../../../io/weights/tensorflow/data-types.js';
+import { withNested } from '../../foreign-graph.js';
+import type { Input } from '../../signatures.js';
+import { findUnsupported, refuseUnsupported } from '../../unsupported.js';
+import { TensorReader } from '../tensors.js';
+import type { TfNode } from './node.js';
 
-/** These become other nodes than TensorFlow's own, or none. */
+/** Each becomes Gradwire's own op. */
 export const ASSIGNMENTS: ReadonlyMap<string, string> = new Map([
   ['AssignVariableOp', 'assign'],
   ['AssignAddVariableOp', 'assignAdd'],
@@ -18,44 +18,40 @@ export const ASSIGNMENTS: ReadonlyMap<string, string> = new Map([
   ['AssignSub', 'assignSub'],
 ]);
 
+/** The translation handles these itself, so they need no `tf.*` op. */
 const BUILT_IN = /^(Assert|Const|Placeholder|NoOp|Forward|ReadVariableOp|Switch)$/;
 
-function lackOf(operation: Operation, isInBody: boolean): string | undefined {
-  const { op, attrs } = operation;
-  if (ASSIGNMENTS.has(op) || isVariable(operation)) {
-    if (isInBody) return `${op} inside a branch or a loop`;
+function whatIsUnsupported(
+  { op, isVariable, definition: { attr } }: TfNode,
+  isNested: boolean,
+): string | undefined {
+  if (ASSIGNMENTS.has(op) || isVariable) {
+    if (isNested) return `${op} inside a branch or a loop`;
   } else if (!BUILT_IN.test(op) && !findDefinition(`tf.${op}`)) return op.slice(0, 100);
-  const type = (attrs.get('dtype') ?? attrs.get('DstT') ?? attrs.get('element_dtype'))?.type;
-  return type === undefined || ELEMENTS[type] ? undefined : `${op} of dtype ${typeName(type)}`;
+  const type = (attr.dtype ?? attr.DstT ?? attr.element_dtype)?.type;
+  return type === undefined || elementOf(type) ? undefined : `${op} of dtype ${typeName(type)}`;
 }
 
-function isReadable(constant: Operation): boolean {
+/** An assertion may compare with a bound that is too large for Gradwire's integers. */
+function isUnreadableInteger(node: TfNode): boolean {
+  if (node.op !== 'Const' || !/int(32|64)/.test(String(node.attrs.dtype))) return false;
   try {
-    new ConstantReader().read(tensorOf(constant));
-    return true;
-  } catch {
+    new TensorReader().read(node.tensor);
     return false;
+  } catch {
+    return true;
   }
 }
 
-/** Whether the steps need nothing that Gradwire lacks, and no input that the outputs do without. */
-export function canRun(steps: readonly Step[], isInBody: boolean): boolean {
-  const outermost = new Set(steps);
-  return allSteps({ steps }).every((step) => {
-    const { operation } = step;
-    if (operation.op === 'Placeholder' || lackOf(operation, isInBody || !outermost.has(step))) return false;
-    const isWide =
-      operation.op === 'Const' && /int(32|64)/.test(typeName(operation.attrs.get('dtype')?.type));
-    return !isWide || isReadable(operation);
-  });
-}
+/** Whether the nodes that only an assertion needs are supported, and need no input that the outputs do without. */
+export const canRun = (nodes: readonly TfNode[], isNested: boolean): boolean =>
+  findUnsupported(nodes, whatIsUnsupported, isNested).length === 0 &&
+  !withNested(nodes).some((node) => node.op === 'Placeholder' || isUnreadableInteger(node));
 
-export function checkSupport(schedule: Schedule, inputTypes: readonly number[]): void {
-  const outermost = new Set(schedule.steps);
-  const lacks = new Set([
-    ...allSteps(schedule).flatMap((step) => lackOf(step.operation, !outermost.has(step)) ?? []),
-    ...inputTypes.filter((type) => !ELEMENTS[type]).map((type) => `an input of dtype ${typeName(type)}`),
+export function checkSupport(nodes: readonly TfNode[], inputs: Iterable<Input<TfNode>>): void {
+  const types = Array.from(inputs, ({ type }) => type).filter((type) => !elementOf(typeNumber(type)));
+  refuseUnsupported([
+    ...findUnsupported(nodes, whatIsUnsupported),
+    ...types.map((type) => `an input of dtype ${type}`),
   ]);
-  if (lacks.size > 0)
-    throw unsupported(`it needs ops that Gradwire does not support: ${[...lacks].sort().join(', ')}`);
 }

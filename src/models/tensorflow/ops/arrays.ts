@@ -10,9 +10,10 @@ import { bandPart } from '../../../ops/linalg.js';
 import { where } from '../../../ops/selection.js';
 import { withChannelsLast } from '../../../ops/windows.js';
 import { axisOf, shapeOf } from '../../../protocol/arguments.js';
-import type { DType } from '../../../protocol/dtype.js';
+import { isInteger, type DType } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { invalid, show } from '../../../protocol/status.js';
+import { always, likeInput, notSupported, type OutputDTypes } from '../../foreign-op.js';
 import {
   dependsOnValues,
   knownDistance,
@@ -22,16 +23,7 @@ import {
   pairsOf,
   partlyKnown,
 } from '../../shapes/known.js';
-import {
-  always,
-  define,
-  likeInput,
-  unsupported,
-  type Gives,
-  type TfAttributes,
-  type TfOp,
-  type TfOps,
-} from './definition.js';
+import { define, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 
 const MOST_PARTS = 2 ** 16;
 
@@ -39,21 +31,22 @@ const int32 = always('int32');
 const integers = (values: number | readonly number[]): Tensor => asTensor(values, 'int32');
 const unchanged = define(1, ([x]) => x);
 
+/** Outputs with the dtype of one input, as many as the attribute `count` says. */
 const parts =
-  (count: string, input: number): Gives =>
+  (count: string, input: number): OutputDTypes =>
   (dtypes, attrs) =>
     new Array<DType>(whole(0, MOST_PARTS)(count, attrs[count] as never)).fill(dtypes[input]);
 
-/** A gather checks its indices and so is never dead code, which one from a shape has to be. */
+/** A gather from a shape is done on the page. Gradwire's own checks its indices, so it would never be dropped as dead code. */
 function gather(x: Tensor, indices: Tensor, axis: number, batchDims = 0): Tensor {
-  const places = x.rank === 1 && x.dtype === 'int32' && batchDims === 0 ? knownValues(indices) : undefined;
+  const places = x.rank === 1 && isInteger(x.dtype) && batchDims === 0 ? knownValues(indices) : undefined;
   const values = places && knownValues(x);
   const picked = values && places.map((place) => values[place]);
   if (!picked || picked.includes(undefined!)) return ops.gather(x, indices, axis, batchDims);
   return ops.reshape(integers(picked), indices.shape);
 }
 
-/** An index, or the start of a block of known length, may be one that only the device knows, as a loop's counter is. */
+/** An index, or the start of a range of known length, may depend on values, as a loop's counter does. That axis is gathered. */
 function stridedSlice([x, begin, end, strides]: readonly Tensor[], attrs: TfAttributes): Tensor {
   const [fromStart, toEnd, ellipsis, added, dropped] = [
     'begin',
@@ -121,7 +114,7 @@ function reverseSequence([x, lengths]: readonly Tensor[], { seq_dim, batch_dim =
   );
 }
 
-/** A hash table is given as its keys and its values. */
+/** Looks up `wanted` in a hash table, which the loader has replaced with its keys and its values. */
 function lookup([keys, values, wanted, otherwise]: readonly Tensor[]): Tensor {
   if (keys.size === 0) return ops.broadcastTo(otherwise, wanted.shape);
   const order = ops.argSort(keys);
@@ -139,7 +132,7 @@ const isDiagonal = (rows: number, columns: number, above: number): Tensor =>
 
 function oneDiagonal(k: Tensor | undefined): number {
   const [low, high = low] = k ? numbersOf('k', k) : [0];
-  if (low !== high) throw unsupported('a band of several diagonals');
+  if (low !== high) throw notSupported('a band of several diagonals');
   return low;
 }
 
@@ -216,7 +209,7 @@ export const arrayOps: TfOps = {
     const [start, limit, delta] = inputs.map((x) => numberOf('a bound of a range', x));
     // Rounded as TensorFlow does it, which decides whether the last step is taken.
     const count = Math.ceil(Math.fround(Math.fround(limit - start) / delta));
-    if (inputs[0].dtype === 'int32' || !Number.isFinite(count)) return range(start, limit, delta, 'int32');
+    if (isInteger(inputs[0].dtype) || !Number.isFinite(count)) return range(start, limit, delta, 'int32');
     return ops.add(ops.mul(ops.toFloat(iota(Math.max(count, 0))), delta), start);
   }),
   LinSpace: define(3, ([start, stop, num]) => {

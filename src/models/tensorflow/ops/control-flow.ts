@@ -1,5 +1,5 @@
-// TensorFlow's branches and loops. What the sizes of the inputs decide is decided in the trace, so a recurrent layer is
-// unrolled and has a gradient. The rest becomes a branch or a loop on the device.
+// TensorFlow's branches and loops. A condition that depends only on shapes is decided while the run is traced, so a
+// recurrent layer is unrolled and has a gradient. Any other becomes a branch or a loop on the device.
 
 import { asTensor, constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
@@ -16,11 +16,11 @@ import { startingAt, type Stream } from '../../../protocol/stream.js';
 import { branch, repeat } from '../../../trace/loops.js';
 import { passesOf } from '../../../trace/optimizers.js';
 import { Trace } from '../../../trace/trace.js';
+import { notSupported } from '../../foreign-op.js';
 import { knownValues } from '../../shapes/known.js';
-import { unsupported } from './definition.js';
 import { TensorList } from './lists.js';
 
-/** How many nodes the loops of one trace may unroll to. It also ends a loop that never would. */
+/** How many nodes the loops of one trace may unroll to. This also stops an endless loop. */
 const MOST_UNROLLED = 500_000;
 
 const unrolled = new WeakMap<Tracer, number>();
@@ -31,6 +31,7 @@ const anyShape = ({ dtype }: PartialSpec): PartialSpec => ({ dtype, shape: null 
 const truthOf = (x: Tensor): Tensor =>
   x.rank === 0 ? asTensor(x, 'bool') : constant({ dtype: 'bool', shape: [] }, Number(x.size > 0));
 
+/** A tensor list enters and leaves a branch or a loop on the device as one stacked tensor. */
 const packed = (x: Tensor, hint?: TensorList): Tensor =>
   TensorList.behind(x)?.stacked(hint?.element.shape) ?? x;
 
@@ -66,12 +67,12 @@ function choose(
 function checkSameShapes(what: string, before: readonly Tensor[], after: readonly Tensor[]): void {
   const odd = before.findIndex(({ shape }, i) => !sameShape(shape, after[i].shape));
   if (odd >= 0)
-    throw unsupported(
+    throw notSupported(
       `a change from shape ${show(before[odd].shape)} to ${show(after[odd].shape)} between ${what}`,
     );
 }
 
-/** The lists after one turn, which show the shapes of the items that are still to come. */
+/** An empty list may not know the shape of its items, so this traces one turn and gives the lists after it. */
 function listsAfter(body: GraphFunction, state: readonly Tensor[]): (TensorList | undefined)[] {
   const lists = state.map(TensorList.behind);
   if (lists.every((list) => !list || isKnown(list.element))) return lists;
@@ -84,7 +85,7 @@ function listsAfter(body: GraphFunction, state: readonly Tensor[]): (TensorList 
   }
 }
 
-/** What no turn changes stays outside, where its values may be known. */
+/** Only what the body changes is carried. The rest stays outside the loop, where the page may know its values. */
 function loopOnDevice(
   condition: GraphFunction,
   body: GraphFunction,
@@ -116,7 +117,7 @@ function countTurn(...functions: GraphFunction[]): void {
     throw new GradwireError('RESOURCE_EXHAUSTED', `the loops unroll to more than ${MOST_UNROLLED} nodes`);
 }
 
-/** `indexOf` says from the first input which branch takes the others. One out of range means the last. */
+/** `indexOf` turns the first input into the index of a branch. An index out of range means the last. */
 const branching =
   (indexOf: (selector: Tensor) => Tensor): Prepare =>
   (inputs, attrs) => {

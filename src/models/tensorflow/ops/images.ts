@@ -7,8 +7,9 @@ import { cropAndResize, resizeBilinear, resizeNearestNeighbor } from '../../../o
 import { pair, whole } from '../../../protocol/fields.js';
 import { indicesUpTo } from '../../../protocol/shape.js';
 import { show } from '../../../protocol/status.js';
+import { always, notSupported } from '../../foreign-op.js';
 import { numbersOf } from '../../shapes/known.js';
-import { always, define, unsupported, type TfAttributes, type TfOp, type TfOps } from './definition.js';
+import { define, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 
 /** The old pixels that a new one is blended from, each with its weight. */
 type Blend = [index: number, weight: number][];
@@ -20,7 +21,7 @@ type Blender = (
 const { abs, ceil, floor, fround, max, min, PI, sin } = Math;
 const float32 = always('float32');
 
-/** The page works out where each new pixel lies. */
+/** The page computes the weights of each new row and column, so their number needs a limit. */
 const LONGEST_SIDE = 2 ** 16;
 
 const sizeOf = (size: Tensor): readonly number[] =>
@@ -107,7 +108,7 @@ function scaleAndTranslate(
 ): Tensor {
   const { kernel_type = 'lanczos3', antialias = true } = attrs;
   const [radius, weightAt] = FILTERS.get(kernel_type) ?? [];
-  if (!radius || !weightAt) throw unsupported(`the filter ${show(kernel_type)}`);
+  if (!radius || !weightAt) throw notSupported(`the filter ${show(kernel_type)}`);
   const [scales, shifts] = [numbersOf('the scale', scale), numbersOf('the translation', translation)];
   return resample(images, size, (place, { old, index }) => {
     const step = fround(1 / scales[index]);

@@ -1,9 +1,9 @@
 // The nodes of a loaded model: TensorFlow's ops, named `tf.Conv2D` and so on, with its inputs and attributes.
 
 import type { Prepare } from '../../../graph/ops/definition.js';
+import { prepareOf } from '../../foreign-op.js';
 import { arrayOps } from './arrays.js';
 import { controlOps } from './control-flow.js';
-import { prepareOf } from './definition.js';
 import { imageOps } from './images.js';
 import { layerOps } from './layers.js';
 import { listOps } from './lists.js';

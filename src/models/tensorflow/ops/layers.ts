@@ -11,19 +11,20 @@ import { shapeOf } from '../../../protocol/arguments.js';
 import { whole } from '../../../protocol/fields.js';
 import { indicesUpTo, sameShape } from '../../../protocol/shape.js';
 import { invalid, show } from '../../../protocol/status.js';
+import { likeInput, notSupported } from '../../foreign-op.js';
 import { numbersOf } from '../../shapes/known.js';
-import { define, likeInput, unsupported, type TfAttributes, type TfOp, type TfOps } from './definition.js';
+import { define, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 
 type Layer = (x: Tensor, weights: Tensor, attrs: TfAttributes) => Tensor;
 
 const isChannelsFirst = ({ data_format }: TfAttributes): boolean => String(data_format).startsWith('NC');
 
-/** TensorFlow gives a number for the batch and the channels too. */
+/** TensorFlow's strides and windows have entries for the batch and the channels too, which this drops. */
 function spatial(values: readonly number[] | undefined, attrs: TfAttributes): number[] | 1 {
   if (!values?.length) return 1;
   const inner = [...values];
   const axes = inner.splice(isChannelsFirst(attrs) ? 2 : 1, values.length - 2);
-  if (inner.some((value) => value !== 1)) throw unsupported('a window across the batch or the channels');
+  if (inner.some((value) => value !== 1)) throw notSupported('a window across the batch or the channels');
   return axes;
 }
 
@@ -58,7 +59,7 @@ const matMul: Layer = (a, b, { transpose_a, transpose_b }) =>
 
 const plain = (layer: Layer): TfOp => define(2, ([x, weights], attrs) => layer(x, weights, attrs));
 
-/** The gradient of the layer's input, which covers every layout, dilation and grouping. */
+/** A transposed layer is the gradient of the layer's input. That works for every data format, dilation and grouping. */
 const transposed = (layer: Layer): TfOp =>
   define(
     3,
@@ -149,14 +150,14 @@ const fused = (layer: Layer): TfOp =>
       ),
     (_, { fused_ops = [] }) => {
       const odd = fused_ops.find((name) => !STEPS.has(name));
-      if (odd !== undefined) throw unsupported(`a fused ${show(odd)}`);
+      if (odd !== undefined) throw notSupported(`a fused ${show(odd)}`);
       return ['float32'];
     },
   );
 
 const MOST_TAPS = 2 ** 16;
 
-/** A view of the images for each place of the window. */
+/** For each position within the window, the pixels that it meets as the window slides. */
 function taps(x: Tensor, size: number[] | 1, attrs: TfAttributes, outside: number): Tensor[] {
   const [strides, dilations] = [spatial(attrs.strides, attrs), spatial(attrs.rates as number[], attrs)];
   const images = checkRank('the images', x, 4);

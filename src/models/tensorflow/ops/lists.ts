@@ -1,5 +1,5 @@
 // TensorFlow's lists of tensors, in which loops gather their results. A list exists only while a run is traced. The
-// graph sees a scalar that stands for it.
+// graph has no such type, so it passes a float scalar, the list's token, in its place.
 
 import type { Handle } from '../../../core/handle.js';
 import { asTensor, checkRank, constant } from '../../../core/operands.js';
@@ -11,6 +11,7 @@ import {
   type PartialShape,
   type PartialSpec,
 } from '../../../graph/partial-shape.js';
+import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
 import { expandDims, gather, reshape, sliceUpdate, unstack } from '../../../ops/chainable.js';
 import { concat, stack } from '../../../ops/joining.js';
 import { integerOf } from '../../../protocol/arguments.js';
@@ -18,8 +19,9 @@ import type { DType } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { indicesUpTo, type Spec } from '../../../protocol/shape.js';
 import { GradwireError, invalid } from '../../../protocol/status.js';
+import { always, type OutputDTypes } from '../../foreign-op.js';
 import { knownValues, numberOf, numbersOf, partlyKnown } from '../../shapes/known.js';
-import { always, byAttribute, define, dtypeNamed, type Gives, type TfOps } from './definition.js';
+import { byAttribute, define, type TfOps } from './definition.js';
 
 const LONGEST = 2 ** 20;
 
@@ -27,7 +29,7 @@ const checkedCount = (name: string, count: number): number => whole(0, LONGEST)(
 
 const lists = new WeakMap<Handle, TensorList>();
 
-/** It is immutable. It holds its items one by one while their places are known, and otherwise stacked. */
+/** An immutable list. Its items are separate tensors while the page knows each index, and otherwise one stacked tensor. */
 export class TensorList {
   #separate: readonly (Tensor | undefined)[] | undefined;
   readonly #joined: Tensor | undefined;
@@ -59,7 +61,7 @@ export class TensorList {
     return this.#separate?.length ?? this.#joined!.shape[0];
   }
 
-  /** The scalar that stands for it. */
+  /** A new scalar from which `TensorList.behind` finds this list. */
   get token(): Tensor {
     const token = constant({ dtype: 'float32', shape: [] }, 0);
     lists.set(token.handle, this);
@@ -70,7 +72,7 @@ export class TensorList {
   stacked(hint: PartialShape = null): Tensor {
     if (this.#joined) return this.#joined;
     if (this.#items.some(Boolean)) return stack(this.#items.map((item) => item ?? this.#zeros(hint)));
-    // Of no items at all, the sizes that nothing has told are taken to be 0.
+    // For an empty list, an unknown size of the items is taken to be 0.
     const shape = this.length > 0 ? hint : merge(this.element.shape, hint)?.map((size) => Math.max(size, 0));
     const spec = this.#specWith(shape ?? null);
     return constant({ dtype: spec.dtype, shape: [this.length, ...spec.shape] }, 0);
@@ -93,7 +95,7 @@ export class TensorList {
     return this.with(place, [item]);
   }
 
-  /** It grows to hold them. */
+  /** A copy with these items at these indices, which is longer if need be. */
   with(places: readonly number[], items: readonly Tensor[]): TensorList {
     const all = [...this.#items];
     places.forEach((place, i) => (all[checkedCount('the index', place)] = items[i]));
@@ -111,7 +113,7 @@ export class TensorList {
   }
 
   get #items(): readonly (Tensor | undefined)[] {
-    // What the body of a branch or a loop has cut out ends with its trace.
+    // Items that were unstacked inside a branch or a loop were disposed when its trace ended.
     if (this.#joined && this.#separate?.[0]?.isDisposed) this.#separate = undefined;
     return (this.#separate ??= unstack(this.#joined!));
   }
@@ -161,7 +163,7 @@ const joined = (list: TensorList): Tensor[] => {
 const token = always('float32');
 const element = byAttribute('element_dtype');
 const withLengths =
-  (gives: Gives): Gives =>
+  (gives: OutputDTypes): OutputDTypes =>
   (dtypes, attrs) => [...gives(dtypes, attrs), 'int32'];
 const lengthOf = (x: Tensor): Tensor => asTensor(listOf(x).length, 'int32');
 

@@ -3,32 +3,25 @@
 import { asTensor, iota } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { words } from '../../../graph/ops/signatures.js';
+import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
 import * as ops from '../../../ops/chainable.js';
 import { einsum } from '../../../ops/einsum.js';
 import { uncheckedFloorDiv, uncheckedMod } from '../../../ops/floor-division.js';
 import { addN } from '../../../ops/joining.js';
 import { where } from '../../../ops/selection.js';
 import { axisOf } from '../../../protocol/arguments.js';
+import { isFloat, isInteger } from '../../../protocol/dtype.js';
+import { always, likeInput, notSupported, type OutputDTypes } from '../../foreign-op.js';
 import { knownValues, numberOf, numbersOf } from '../../shapes/known.js';
-import {
-  always,
-  byAttribute,
-  define,
-  dtypeNamed,
-  likeInput,
-  unsupported,
-  type Gives,
-  type TfOp,
-  type TfOps,
-} from './definition.js';
+import { byAttribute, define, type TfOp, type TfOps } from './definition.js';
 
 type Direct = (...inputs: Tensor[]) => Tensor;
 
-const direct = (takes: number, compute: Direct, gives?: Gives): TfOp =>
+const direct = (takes: number, compute: Direct, gives?: OutputDTypes): TfOp =>
   define(takes, (inputs) => compute(...inputs), gives);
 
-/** The ops that Gradwire has under the same name, but for its first letter. */
-const namesakes = (names: string, make: (op: never) => TfOp): TfOps =>
+/** Defines each op through Gradwire's of the same name in camel case: `DivNoNan` through `divNoNan`. */
+const sameNamed = (names: string, make: (op: never) => TfOp): TfOps =>
   Object.fromEntries(
     words(names).map((name) => [
       name,
@@ -60,20 +53,20 @@ const truncated = (x: Tensor): Tensor => where(ops.less(x, 0), ops.ceil(x), ops.
 const dividing =
   (checked: Direct, unchecked: Direct): Direct =>
   (a, b) =>
-    b.dtype === 'int32' && knownValues(b)?.includes(0) === false ? unchecked(a, b) : checked(a, b);
+    isInteger(b.dtype) && knownValues(b)?.includes(0) === false ? unchecked(a, b) : checked(a, b);
 
 const floorDiv = dividing(ops.floorDiv, uncheckedFloorDiv);
 const mod = dividing(ops.mod, uncheckedMod);
 
 /** Rounds towards 0. */
 const truncateDiv: Direct = (a, b) =>
-  a.dtype === 'float32'
+  isFloat(a.dtype)
     ? truncated(ops.div(a, b))
     : ops.mul(floorDiv(ops.abs(a), ops.abs(b)), ops.mul(ops.sign(a), ops.sign(b)));
 
 const truncateMod: Direct = (a, b) => ops.mul(mod(ops.abs(a), ops.abs(b)), ops.sign(a));
 
-/** 0 where `x` is, whatever `y` is. The inner choice keeps NaN out of the gradient. */
+/** Gives 0 wherever `x` is 0, even if `y` is NaN. The inner `where` keeps that NaN out of the gradient. */
 const unlessZero =
   (combine: Direct): Direct =>
   (x, y) => {
@@ -81,6 +74,7 @@ const unlessZero =
     return where(isZero, 0, combine(x, where(isZero, 1, y)));
   };
 
+/** A cast to 8 or 16 bits wraps around, as it does in TensorFlow. */
 function cast(x: Tensor, to: unknown): Tensor {
   const value = asTensor(x, dtypeNamed(to));
   const [, unsigned, bits] = /^(u?)int(8|16)$/.exec(String(to)) ?? [];
@@ -89,7 +83,7 @@ function cast(x: Tensor, to: unknown): Tensor {
   return ops.add(ops.mod(ops.sub(value, lowest), 2 ** Number(bits)), lowest);
 }
 
-/** Bit by bit, since the devices have no such op. `keeps` says from the sum of two bits whether the result has it. */
+/** Works on each of the 32 bits separately, since the devices have no bitwise ops. `keeps` gets the sum of two bits. */
 const bitwise = (keeps: (sum: Tensor) => Tensor): TfOp =>
   direct(2, (a, b) => {
     const powers = asTensor(Int32Array.from({ length: 32 }, (_, bit) => 1 << bit));
@@ -125,19 +119,19 @@ const search = (side: 'left' | 'right'): TfOp =>
   direct(2, (rows, values) => ops.searchSorted(rows, values, side), always('int32'));
 
 export const mathOps: TfOps = {
-  ...namesakes(
+  ...sameNamed(
     `Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Expm1 Floor Log Log1p Neg Reciprocal Relu Relu6
     Round Rsqrt Selu Sigmoid Sign Sin Sinh Softplus Sqrt Square Tan Tanh Softmax LogSoftmax LogicalNot`,
     (op: Direct) => direct(1, op),
   ),
-  ...namesakes(
+  ...sameNamed(
     'Add Sub Mul DivNoNan Pow Maximum Minimum Atan2 SquaredDifference Prelu LogicalAnd LogicalOr',
     (op: Direct) => direct(2, op),
   ),
-  ...namesakes('Equal NotEqual Less LessEqual Greater GreaterEqual', (op: Direct) => direct(2, op, bool)),
-  ...namesakes('Sum Prod Mean Max Min All Any EuclideanNorm', reduction),
-  ...namesakes('ArgMax ArgMin', arg),
-  ...namesakes('Cumsum Cumprod', running),
+  ...sameNamed('Equal NotEqual Less LessEqual Greater GreaterEqual', (op: Direct) => direct(2, op, bool)),
+  ...sameNamed('Sum Prod Mean Max Min All Any EuclideanNorm', reduction),
+  ...sameNamed('ArgMax ArgMin', arg),
+  ...sameNamed('Cumsum Cumprod', running),
 
   IsNan: direct(1, ops.isNaN, bool),
   IsInf: direct(1, ops.isInf, bool),
@@ -150,7 +144,7 @@ export const mathOps: TfOps = {
   L2Loss: direct(1, (x) => ops.div(ops.sum(ops.square(x)), 2)),
   _UnaryOpsComposition: define(1, ([x], { op_names }) =>
     (op_names as string[]).reduce((value, name) => {
-      if (!Object.hasOwn(mathOps, name) || mathOps[name].takes !== 1) throw unsupported(`a fused ${name}`);
+      if (!Object.hasOwn(mathOps, name) || mathOps[name].takes !== 1) throw notSupported(`a fused ${name}`);
       return mathOps[name].run([value], {}) as Tensor;
     }, x),
   ),
@@ -159,7 +153,7 @@ export const mathOps: TfOps = {
   AddV2: direct(2, ops.add),
   AddN: define([1, Infinity], (inputs) => addN(inputs)),
   RealDiv: direct(2, ops.div),
-  Div: direct(2, (a, b) => (a.dtype === 'float32' ? ops.div(a, b) : truncateDiv(a, b))),
+  Div: direct(2, (a, b) => (isFloat(a.dtype) ? ops.div(a, b) : truncateDiv(a, b))),
   TruncateDiv: direct(2, truncateDiv),
   FloorDiv: direct(2, floorDiv),
   FloorMod: direct(2, mod),
@@ -232,13 +226,13 @@ export const mathOps: TfOps = {
   UnsortedSegmentSum: direct(3, (x, ids, count) =>
     ops.unsortedSegmentSum(x, ids, numberOf('the number of segments', count)),
   ),
-  // Every whole number is an int32 here, so only a change of sign alone keeps the bits.
+  // All integers are int32 here, so the only cast that keeps the bits is between int32 and uint32.
   Bitcast: define(
     1,
     ([x]) => x,
     (dtypes, { T, type }) => {
       if (T === type || [T, type].every((name) => /^u?int32$/.test(String(name)))) return dtypes;
-      throw unsupported(`a Bitcast from ${String(T)} to ${String(type)}`);
+      throw notSupported(`a Bitcast from ${String(T)} to ${String(type)}`);
     },
   ),
 };

@@ -4,10 +4,11 @@ import { constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { randomNormal, randomUniform, randomUniformInt, truncatedNormal } from '../../../ops/random.js';
 import { multinomial } from '../../../ops/sampling.js';
+import { always } from '../../foreign-op.js';
 import { knownValues, numberOf, numbersOf } from '../../shapes/known.js';
-import { always, define, type TfOp, type TfOps } from './definition.js';
+import { define, type TfOp, type TfOps } from './definition.js';
 
-/** A constant seed gives the same values at each run. One from a variable stands for the next of the stream. */
+/** A constant seed gives the same values at each run. A seed from a variable is ignored, so each run draws new ones. */
 const seedOf = (seed: Tensor | undefined): string | undefined => seed && knownValues(seed)?.join();
 
 function sampler(draw: typeof randomUniform | typeof randomNormal, takes: number): TfOp {

@@ -1,5 +1,5 @@
-// The real parts of a Fourier transform, as products with its waves. There are no complex tensors, so a loaded model has
-// one of these where TensorFlow takes Real, Imag or ComplexAbs of an RFFT.
+// Fourier transforms, as matrix products with cosines and sines. Gradwire has no complex tensors, so the loader joins
+// an RFFT with the Real, Imag or ComplexAbs that follows it into one of these ops.
 
 import { checkRank, iota } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';

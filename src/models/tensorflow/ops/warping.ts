@@ -29,10 +29,11 @@ import { stack } from '../../../ops/joining.js';
 import { where } from '../../../ops/selection.js';
 import { integersOf } from '../../../protocol/arguments.js';
 import { show } from '../../../protocol/status.js';
+import { notSupported } from '../../foreign-op.js';
 import { numbersOf } from '../../shapes/known.js';
-import { define, unsupported, type TfAttributes, type TfOps } from './definition.js';
+import { define, type TfAttributes, type TfOps } from './definition.js';
 
-/** Brings a place from beyond the edge into the image, unless what lies there is a constant. */
+/** Maps a coordinate beyond the edge into the image, as the fill mode says. */
 function inside(place: Tensor, size: number, mode: unknown): Tensor {
   if (mode === 'CONSTANT') return place;
   if (mode === 'NEAREST' || size <= 1) return clipByValue(place, 0, Math.max(size - 1, 0));
@@ -42,7 +43,7 @@ function inside(place: Tensor, size: number, mode: unknown): Tensor {
     const wrapped = add(place, mul(turns, where(less(place, 0), size, -size)));
     return clipByValue(where(isWithin, place, wrapped), 0, size - 1);
   }
-  if (mode !== 'REFLECT') throw unsupported(`the fill mode ${show(mode)}`);
+  if (mode !== 'REFLECT') throw notSupported(`the fill mode ${show(mode)}`);
   const folded = mod(place, 2 * size);
   return clipByValue(where(less(folded, size), folded, sub(2 * size - 1, folded)), 0, size - 1);
 }

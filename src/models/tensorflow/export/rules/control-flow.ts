@@ -1,6 +1,6 @@
 import type { RoutineOp } from '../../../../protocol/primitives/routines.js';
 import type { Block, Value } from '../block.js';
-import { repeat, sweep } from './loops.js';
+import { addScan, addWhile } from './loops.js';
 import { drawsAt, drawsOfTurn } from './random.js';
 import type { Rules } from './rule.js';
 
@@ -24,15 +24,15 @@ export const controlFlowRules: Rules<RoutineOp> = {
       (routine) => (own: Block, state: Value[], turn: Value) =>
         translate(own, routine, [...state, ...inputs.slice(carried)], drawsOfTurn(own, start, turn)),
     );
-    return repeat(block, inputs.slice(0, carried), (...args) => test(...args)[0], step);
+    return addWhile(block, inputs.slice(0, carried), (...args) => test(...args)[0], step);
   },
 
   Scan(inputs, { block, draws, translate }, attrs) {
     const { routines, carried, sliced, length, reverse, stream } = attrs;
     const { key, call } = drawsAt(block, draws, stream);
     const [initial, xs] = [inputs.slice(0, carried), inputs.slice(carried, carried + sliced)];
-    const course = { initial, xs, length, reverse, stacked: routines[0].results.slice(carried) };
-    return sweep(block, course, (own, args, index) => {
+    const options = { initial, xs, length, reverse, stacked: routines[0].results.slice(carried) };
+    return addScan(block, options, (own, args, index) => {
       const ofTurn = { key, call: own.op('AddV2', [call, own.op('Mul', [index, attrs.draws])]) };
       return translate(own, routines[0], [...args, ...inputs.slice(carried + sliced)], ofTurn);
     });

@@ -9,7 +9,7 @@ import { filled, type Context, type Rule, type Rules } from './rule.js';
 
 type Form = 'Conv2D' | 'Conv2DInputGrad' | 'Conv2DFilterGrad';
 
-/** The three tensors that a convolution ties together, each as one matrix for each group. */
+/** Turns a convolution's images, filter and result into one matrix for each group and back, so that a matmul computes it. */
 class Matrices {
   readonly #rows: number;
   readonly #taps: number;
@@ -29,7 +29,7 @@ class Matrices {
   fromImages(x: Value): Value {
     const patches = patchesOf(this.#block, x, this.#images, this.#attrs.window, 0);
     const shape = [this.#attrs.groups, this.#rows, this.#taps * this.#filter[2]];
-    return this.#turned(
+    return this.#rearranged(
       patches,
       [this.#rows, this.#taps, this.#attrs.groups, this.#filter[2]],
       [2, 0, 1, 3],
@@ -39,7 +39,7 @@ class Matrices {
 
   toImages(x: Value): Value {
     const shape = [this.#images[0], sizeOf(this.#attrs.window.output), this.#taps, this.#images[3]];
-    const patches = this.#turned(
+    const patches = this.#rearranged(
       x,
       [this.#attrs.groups, this.#rows, this.#taps, this.#filter[2]],
       [1, 2, 0, 3],
@@ -48,17 +48,22 @@ class Matrices {
     return imagesOf(this.#block, patches, this.#images, this.#attrs.window);
   }
 
-  /** For a filter or a result, whose last axis is shared out among the groups. */
+  /** For a filter or a result, whose last axis is divided among the groups. */
   from(x: Value, shape: Shape): Value {
     const [rows, { groups }] = [sizeOf(shape.slice(0, 3)), this.#attrs];
-    return this.#turned(x, [rows, groups, shape[3] / groups], [1, 0, 2], [groups, rows, shape[3] / groups]);
+    return this.#rearranged(
+      x,
+      [rows, groups, shape[3] / groups],
+      [1, 0, 2],
+      [groups, rows, shape[3] / groups],
+    );
   }
 
   to(x: Value, shape: Shape): Value {
     return this.#block.op('Reshape', [this.#block.op('Transpose', [x, [1, 0, 2]]), shape]);
   }
 
-  #turned(x: Value, before: Shape, order: readonly number[], after: Shape): Value {
+  #rearranged(x: Value, before: Shape, order: readonly number[], after: Shape): Value {
     return this.#block.op('Reshape', [
       this.#block.op('Transpose', [this.#block.op('Reshape', [x, before]), order]),
       after,
@@ -66,7 +71,8 @@ class Matrices {
   }
 }
 
-interface Ways {
+/** Three ways to compute one primitive. `general` is for the windows that TensorFlow has no kernel for. */
+interface Methods {
   /** The shapes of the images and of the filter, among those of the inputs and the output. */
   shapes(all: readonly Shape[]): [images: Shape, filter: Shape];
   dense(block: Block, inputs: readonly Value[], output: Shape, attrs: Attributes): Value;
@@ -77,24 +83,24 @@ interface Ways {
 }
 
 const convolving =
-  (ways: Ways): Rule<Form> =>
+  (methods: Methods): Rule<Form> =>
   (inputs, context, attrs) => {
     const { block, shapes, outputs } = context;
     const [{ window, groups }, [output]] = [attrs, outputs];
     if (shapes.some((shape) => shape.includes(0))) return filled(block, output, 0);
-    const [images, filter] = ways.shapes([...shapes, output.shape]);
+    const [images, filter] = methods.shapes([...shapes, output.shape]);
     const sliding = slidingAttrs(window);
     // With oneDNN, the result for an empty batch has the shape of the input.
     const shaped = (y: Value): Value => block.op('Reshape', [y, output.shape]);
-    if (groups === 1 && (ways.takesDilations || !isDilated(window))) {
+    if (groups === 1 && (methods.takesDilations || !isDilated(window))) {
       const dilations = [1, ...window.dilations, 1];
-      return shaped(ways.dense(block, inputs, output.shape, { ...sliding, dilations }));
+      return shaped(methods.dense(block, inputs, output.shape, { ...sliding, dilations }));
     }
     if (filter[2] === 1 && !isDilated(window) && window.strides[0] === window.strides[1]) {
       const perChannel = [...window.size, groups, filter[3] / groups];
-      return shaped(ways.depthwise(block, inputs, output.shape, sliding, perChannel));
+      return shaped(methods.depthwise(block, inputs, output.shape, sliding, perChannel));
     }
-    return ways.general(new Matrices(block, attrs, images, filter), inputs, context);
+    return methods.general(new Matrices(block, attrs, images, filter), inputs, context);
   };
 
 export const convolutionRules: Rules<Form> = {

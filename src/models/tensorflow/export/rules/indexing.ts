@@ -5,10 +5,10 @@ import { sizeOf } from '../../../../protocol/shape.js';
 import type { Block, Value } from '../block.js';
 import { iota, isInRange, type Rules } from './rule.js';
 
-/** The same indices, once they are known to be from 0 up to `bound`. The message leaves that out, as it may grow with the batch. */
-export function checkedIndices(block: Block, indices: Value, bound: number, noun: string): Value {
+/** The same indices, after an assertion that each is from 0 up to `bound`. `problem` must not depend on the batch size. */
+export function checkedIndices(block: Block, indices: Value, bound: number, problem: string): Value {
   const holds = block.op('All', [block.op('Reshape', [isInRange(block, indices, bound), [-1]]), [0]]);
-  const words = block.constant({ type: 'string', shape: [], data: [`${noun} is out of range:`] });
+  const words = block.constant({ type: 'string', shape: [], data: [problem] });
   return block.after([block.add('Assert', [holds, [words, indices]])], indices);
 }
 
@@ -16,7 +16,7 @@ export const indexingRules: Rules<'Gather' | 'ScatterAdd' | 'Check'> = {
   // On a CPU, GatherV2 checks its indices itself.
   Gather: ([x, indices], { block, shapes }, { axis, batchRank }) => [
     block.op('GatherV2', [x, indices, axis], { batch_dims: batchRank }),
-    checkedIndices(block, indices, shapes[0][axis], 'an index'),
+    checkedIndices(block, indices, shapes[0][axis], 'an index is out of range:'),
   ],
 
   ScatterAdd([updates, indices], { block, shapes, outputs: [output] }, attrs) {
@@ -41,8 +41,13 @@ export const indexingRules: Rules<'Gather' | 'ScatterAdd' | 'Check'> = {
     return block.op('Reshape', [block.op('Transpose', [lines, SWAP]), output.shape]);
   },
 
-  Check: ([x], { block }, { bound, before }) =>
-    bound === undefined
-      ? block.op('CheckNumerics', [x], { message: before.replace(/: found $/, '') })
-      : checkedIndices(block, x, bound, before.trim()),
+  // `before` is the start of a sentence that goes on with the bad value.
+  Check([x], { block }, { bound, before }) {
+    if (bound === undefined)
+      return block.op('CheckNumerics', [x], { message: before.replace(/: found $/, '') });
+    const problem = before.endsWith(', in ')
+      ? before.replace(/, in $/, ':')
+      : `${before.trim()} is out of range:`;
+    return checkedIndices(block, x, bound, problem);
+  },
 };

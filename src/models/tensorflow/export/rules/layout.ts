@@ -1,12 +1,13 @@
 // The primitives that make values or rearrange them.
 
+import { DTYPES, type DType, type TensorData } from '../../../../protocol/dtype.js';
 import type { StorageOp } from '../../../../protocol/primitives/storage.js';
 import type { Region, ViewOp } from '../../../../protocol/primitives/views.js';
 import { sizeOf, type Shape, type Spec } from '../../../../protocol/shape.js';
 import type { Block, Value } from '../block.js';
 import { filled, fillOf, iota, type Rules } from './rule.js';
 
-/** The most that TensorFlow's CPU kernels take. */
+/** The most axes that TensorFlow's CPU kernels take. */
 export const MOST_BROADCAST_AXES = 5;
 const MOST_PADDED_AXES = 6;
 
@@ -17,11 +18,15 @@ export function broadcast(block: Block, x: Value, from: Shape, to: Shape): Value
   return block.op('Tile', [block.op('Reshape', [x, aligned]), repeats]);
 }
 
-export const stored = (
-  block: Block,
-  { dtype, shape }: Spec,
-  data: Float32Array | Int32Array | Uint8Array,
-): Value => block.constant({ type: dtype, shape, data: dtype === 'bool' ? Uint8Array.from(data) : data });
+/** `data` may be as a device stores it, or as `data()` gives it. */
+export function stored(block: Block, { dtype, shape }: Spec, data: TensorData[DType]): Value {
+  const { HostArray } = DTYPES[dtype];
+  return block.constant({
+    type: dtype,
+    shape,
+    data: data.constructor === HostArray ? data : new HostArray(data),
+  });
+}
 
 function slice(block: Block, x: Value, whole: Shape, { begin, steps }: Region, shape: Shape): Value {
   if (shape.length === 0) return x;
@@ -81,7 +86,7 @@ export const layoutRules: Rules<StorageOp | ViewOp> = {
     ];
   },
 
-  // There is no page to log it.
+  // An exported model does not print.
   Print: () => [],
 
   Identity: same,

@@ -5,8 +5,8 @@ import type { Block, Value } from '../block.js';
 
 type Turn<Result> = (block: Block, state: Value[], turn: Value) => Result;
 
-/** Gives the last state. */
-export function repeat(
+/** Adds a loop, and gives its last state. */
+export function addWhile(
   block: Block,
   initial: readonly Value[],
   test: Turn<Value>,
@@ -24,25 +24,25 @@ export function repeat(
   return Object.assign(block.add('While', [inputs]), { blocks: { cond, body } }).outputs.slice(2);
 }
 
-interface Course {
+interface ScanOptions {
   readonly initial: readonly Value[];
   readonly xs: readonly Value[];
   readonly length: number;
   readonly reverse: boolean;
-  /** What each turn gives after its state. */
+  /** The outputs of a turn that follow its state. Each is stacked over all turns. */
   readonly stacked: readonly Spec[];
 }
 
-/** `step` takes the state and a slice of each of `xs`, and their index. It all gives the last state, then the stacks. */
-export function sweep(
+/** Gives the last state, then the stacks. `step` gets the state followed by a slice of each of `xs`, and the slices' index. */
+export function addScan(
   block: Block,
-  { initial, xs, length, reverse, stacked }: Course,
+  { initial, xs, length, reverse, stacked }: ScanOptions,
   step: Turn<readonly Value[]>,
 ): Value[] {
   const carried = initial.length;
   const elements = stacked.map(({ dtype }) => ({ element_dtype: { type: dtype } }));
   const lists = stacked.map(({ shape }, i) => block.op('TensorListReserve', [shape, length], elements[i]));
-  const last = repeat(
+  const last = addWhile(
     block,
     [...initial, ...lists],
     (own, _, turn) => own.op('Less', [turn, length]),

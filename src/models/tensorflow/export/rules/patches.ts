@@ -1,4 +1,5 @@
-// Windows as TensorFlow's kernels take them, and as gathered patches for those that its CPU kernels refuse.
+// The sliding window of a convolution or a pool, as TensorFlow's attributes, or as gathered patches where its CPU kernels
+// refuse that window. A place is one position of the window, and a tap is one position within it.
 
 import type { Window } from '../../../../protocol/primitives/kernels.js';
 import { indicesUpTo, sizeOf, type Shape } from '../../../../protocol/shape.js';

@@ -4,7 +4,7 @@ import type { Attributes, Block, Value } from '../block.js';
 import { imagesOf, isDilated, patchesOf, pixelsOf, slidingAttrs, tapsAlong } from './patches.js';
 import { iota, KEEP_AXES, type Rules } from './rule.js';
 
-/** For a window that TensorFlow's pooling takes. */
+/** The attributes for TensorFlow's own pooling, if that takes this window. */
 function nativeAttrs(window: Window): Attributes | undefined {
   const attrs = slidingAttrs(window);
   return attrs.padding === 'EXPLICIT' || isDilated(window)
@@ -12,7 +12,7 @@ function nativeAttrs(window: Window): Attributes | undefined {
     : { ...attrs, ksize: [1, ...window.size, 1] };
 }
 
-/** TensorFlow's kernel loses a NaN and raises minus infinity, so a second one finds the windows that give those. */
+/** TensorFlow's kernel loses a NaN and turns minus infinity into a finite number. A second pool finds those windows. */
 function nativeMaxPool(block: Block, x: Value, attrs: Attributes): Value {
   const isAboveAll = block.cast(block.op('NotEqual', [x, -Infinity]), 'float32');
   const kinds = block.op('MaxPool', [block.op('SelectV2', [block.op('IsNan', [x]), 2, isAboveAll])], attrs);

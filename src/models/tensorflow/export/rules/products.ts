@@ -2,7 +2,7 @@
 
 import type { Attention } from '../../../../protocol/primitives/kernels.js';
 import type { Shape } from '../../../../protocol/shape.js';
-import type { Block, Value } from '../block.js';
+import { holdsBools, type Block, type Value } from '../block.js';
 import { broadcast, MOST_BROADCAST_AXES } from './layout.js';
 import { iota, KEEP_AXES, type Context, type Rules } from './rule.js';
 
@@ -10,7 +10,7 @@ export const product = (block: Block, a: Value, b: Value, adj_x = false, adj_y =
   block.op('BatchMatMulV2', [a, b], { adj_x, adj_y });
 
 interface Attended {
-  /** The heads that share their keys are joined into one of more queries. */
+  /** Joins the heads that share their keys into one head with more queries. */
   grouped(x: Value, width: number): Value;
   readonly keys: Value;
   readonly values: Value;
@@ -37,7 +37,7 @@ function attend(
   const products = product(block, grouped(q, depth), keys, false, true);
   let scores = block.op('Mul', [block.op('Reshape', [products, [batch, heads, queries, count]]), scale]);
   const showOnly = (isSeen: Value): Value => block.op('SelectV2', [isSeen, scores, -Infinity]);
-  if (mask) scores = mask.type === 'bool' ? showOnly(mask) : block.op('AddV2', [scores, mask]);
+  if (mask) scores = holdsBools(mask) ? showOnly(mask) : block.op('AddV2', [scores, mask]);
   if (causal || lengths) {
     const ends = causal
       ? block.op('AddV2', [block.op('Sub', [iota(block, queries, 1), queries - 1]), valid])

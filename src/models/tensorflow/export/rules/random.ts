@@ -6,7 +6,7 @@ import { sizeOf } from '../../../../protocol/shape.js';
 import type { Stream } from '../../../../protocol/stream.js';
 import type { Block, Value } from '../block.js';
 import type { Type } from '../operations.js';
-import { repeat } from './loops.js';
+import { addWhile } from './loops.js';
 import { filled, type Draws, type Rules } from './rule.js';
 
 /** TensorFlow's number for the algorithm. */
@@ -33,7 +33,7 @@ function randomBits(block: Block, { key, call }: Draws, count: number, attempt: 
   });
 }
 
-/** A loop of unknown length cannot reserve its draws, so each turn has a key of its own, from an attempt that no op makes. */
+/** A loop of unknown length cannot reserve its calls, so each turn gets its own key. No op uses a negative `attempt`. */
 export const drawsOfTurn = (block: Block, base: Draws, turn: Value): Draws => ({
   key: bitcast(block, randomBits(block, base, 2, block.op('Sub', [-1, turn])), 'int32'),
   call: base.call,
@@ -42,7 +42,7 @@ export const drawsOfTurn = (block: Block, base: Draws, turn: Value): Draws => ({
 const uniform = (block: Block, bits: Value): Value =>
   block.op('Mul', [block.cast(block.op('RightShift', [bits, 8]), 'float32'), 2 ** -24]);
 
-/** Box and Muller's transform. Twice the count is drawn, since rounding it up to even is no polynomial of the batch. */
+/** Box and Muller's transform. It draws twice the count, since batch.ts cannot fit a count rounded up to even. */
 function normal(block: Block, draws: Draws, count: number, attempt: Value | number): Value {
   const pairs = block.op('Reshape', [
     uniform(block, randomBits(block, draws, 2 * count, attempt)),
@@ -60,7 +60,7 @@ function normal(block: Block, draws: Draws, count: number, attempt: Value | numb
 
 function truncatedNormal(block: Block, draws: Draws, count: number): Value {
   const isOutside = (own: Block, x: Value): Value => own.op('Less', [2, own.op('Abs', [x])]);
-  return repeat(
+  return addWhile(
     block,
     [filled(block, { dtype: 'float32', shape: [count] }, Infinity)],
     (own, [x]) => own.op('Any', [isOutside(own, x), [0]]),

@@ -1,10 +1,10 @@
-// The primitives that fold a row and then rewrite it.
+// Softmax, cross-entropy and normalisation, which work along the last axis.
 
 import type { Block, Value } from '../block.js';
 import { checkedIndices } from './indexing.js';
 import { KEEP_AXES, type Rules } from './rule.js';
 
-/** With oneDNN, as on most processors, TensorFlow's own Softmax loses a NaN and takes only five axes. */
+/** TensorFlow's own Softmax is avoided. With oneDNN, as on most processors, it loses a NaN and takes only five axes. */
 function softmax(block: Block, x: Value): Value {
   const weights = block.op('Exp', [block.op('Sub', [x, block.op('Max', [x, [-1]], KEEP_AXES)])]);
   return block.op('RealDiv', [weights, block.op('Sum', [weights, [-1]], KEEP_AXES)]);
@@ -29,7 +29,7 @@ export const rowRules: Rules<'Softmax' | 'LogSoftmax' | 'CrossEntropy' | 'Normal
     const loss = block.op('Neg', [block.op('Reshape', [picked, shape.slice(0, last)])]);
     const wanted = block.op(
       'OneHot',
-      [checkedIndices(block, classes, shape[last], 'a label'), shape[last], 1, 0],
+      [checkedIndices(block, classes, shape[last], 'a label is out of range:'), shape[last], 1, 0],
       { T: { type: 'float32' } },
     );
     const slope = block.op('Sub', [softmax(block, logits), wanted]);

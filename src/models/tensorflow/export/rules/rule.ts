@@ -1,4 +1,4 @@
-// What the translation of a primitive is, and the ops that many of them are built from.
+// A rule turns one primitive into TensorFlow ops. These are its types, and the helpers that many rules use.
 
 import type { Attrs, Op } from '../../../../protocol/primitives/index.js';
 import type { Routine } from '../../../../protocol/primitives/routines.js';
@@ -13,12 +13,12 @@ export interface Draws {
 
 export interface Context {
   readonly block: Block;
-  /** Of the inputs. */
+  /** The shapes of the inputs. */
   readonly shapes: readonly Shape[];
   readonly outputs: readonly Spec[];
   /** Where the random ops of this run start to draw. */
   readonly draws: Draws;
-  /** `devices` places each node. Without them, all run where the op that holds the routine does. */
+  /** Adds the ops of a routine. Without a device for each node, all run on the device of the op that holds it. */
   translate(
     block: Block,
     routine: Routine,

@@ -1,0 +1,53 @@
+// One op of a foreign format, as a function of Gradwire's own ops. So it needs no kernel, shape rule or gradient.
+
+import { asTensor } from '../core/operands.js';
+import type { Tensor } from '../core/tensor.js';
+import { isLiteral, type Attributes } from '../graph/attributes.js';
+import { checkCount, type Prepare } from '../graph/ops/definition.js';
+import { drawingFrom } from '../graph/ops/public.js';
+import type { DType } from '../protocol/dtype.js';
+import { GradwireError, invalid, show } from '../protocol/status.js';
+
+/** Gives the dtype of each output from those of the inputs. */
+export type OutputDTypes<Attrs = Attributes> = (inputs: readonly DType[], attrs: Attrs) => readonly DType[];
+
+export interface ForeignOp<Attrs = Attributes> {
+  /** The number of its inputs, or the least and the most. */
+  readonly takes: number | readonly [number, number];
+  readonly run: (inputs: readonly Tensor[], attrs: Attrs) => Tensor | readonly Tensor[];
+  /** By default there is one output, with the dtype of the first input. */
+  readonly gives?: OutputDTypes<Attrs>;
+  readonly isRandom?: boolean;
+}
+
+export const always =
+  (...dtypes: DType[]): OutputDTypes =>
+  () =>
+    dtypes;
+
+export const likeInput =
+  (index: number): OutputDTypes =>
+  (dtypes) => [dtypes[index]];
+
+export const notSupported = (what: string): GradwireError =>
+  new GradwireError('UNIMPLEMENTED', `${what} is not supported`);
+
+/** Makes the op one that a Graph can hold. Its shapes stay unknown until a run is traced. */
+export const prepareOf =
+  <Attrs>({ takes, run, gives, isRandom }: ForeignOp<Attrs>): Prepare =>
+  (inputs, attrs) => {
+    const [least, most] = typeof takes === 'number' ? [takes, takes] : takes;
+    checkCount(inputs, Math.min(Math.max(inputs.length, least), most));
+    const odd = Object.keys(attrs).find((name) => !isLiteral(attrs[name]));
+    if (odd) throw invalid(`the attribute ${odd} must be plain data, not ${show(attrs[odd])}`);
+    const inputDTypes = inputs.map(({ dtype }) => dtype);
+    const dtypes = gives?.(inputDTypes, attrs as Attrs) ?? [inputDTypes[0]];
+    // Gradwire's op may give another dtype: its mean of integers is a float, where TensorFlow's is truncated.
+    const apply = (tensors: readonly Tensor[]): Tensor[] =>
+      [run(tensors, attrs as Attrs)].flat().map((result, i) => asTensor(result, dtypes[i]));
+    return {
+      outputs: dtypes.map((dtype) => ({ dtype, shape: null })),
+      draws: isRandom ? 1 : 0,
+      run: (tensors, base) => (isRandom ? drawingFrom(base, () => apply(tensors)) : apply(tensors)),
+    };
+  };
