@@ -364,10 +364,11 @@ describe("where TensorFlow's own op differs", () => {
   /** Rows of three, in every order. */
   const triples = (values) => values.flatMap((a) => values.flatMap((b) => values.map((c) => [a, b, c])));
 
-  test('int32 arithmetic by zero, past the range, and to negative powers', () =>
+  test('int32 arithmetic past the range, and to negative powers', () =>
     expectExports(
       (x) => ({
-        ...each('floorDiv mod pow mul add sub', (op) => op(x.expandDims(1), x)),
+        ...each('floorDiv mod', (op) => op(x.expandDims(1), gw.where(x.equal(0), 3, x))),
+        ...each('pow mul add sub', (op) => op(x.expandDims(1), x)),
         ...each('abs neg sign relu argSort cumsum cumprod', (op) => op(x)),
         product: x.expandDims(1).matMul(x.expandDims(0)),
       }),
@@ -535,6 +536,7 @@ describe("where TensorFlow's own op differs", () => {
       (x, i) => gw.grad((y) => gw.sparseSoftmaxCrossEntropyWithLogits(i, y))(x.expandDims()),
       /label is out of range/,
     ],
+    ['an int32 divisor', (x, i) => x.toInt().floorDiv(i.sub(5)), /int32 division by zero/],
     ['checkNumerics', (x, i) => gw.checkNumerics(x.div(i.sub(5)), 'the ratio'), /the ratio/],
   ])('%s is checked', async (_, f, message) => {
     const x = gw.tensor([1, 2, 3]);

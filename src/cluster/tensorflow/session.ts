@@ -21,18 +21,18 @@ import { uploadLater } from '../upload-later.js';
 import { Graphs, type FunctionNodes, type VariableNodes } from './graphs.js';
 import type { Master } from './master.js';
 
-interface Resident {
-  home?: VariableNodes;
+interface VariableState {
+  nodes?: VariableNodes;
   task?: TaskName;
-  /** The local value that the cluster started from, or gave. Any other is newer than the cluster's. */
+  /** The local value that was last sent or fetched. If the variable holds another, that is newer than the cluster's. */
   known?: Handle;
   /** How many calls have assigned it there, and how many of those the local value has caught up with. */
   assignments: number;
   fetched: number;
 }
 
-/** A variable whose newest value is on the cluster, after so many assignments. */
-interface Lag {
+/** A variable whose newest value is on the cluster, and how many calls had assigned it by then. */
+interface StaleVariable {
   readonly variable: Variable;
   readonly assignments: number;
 }
@@ -54,7 +54,7 @@ export class Session {
   readonly #master: Master;
   readonly #tasks: ReadonlyMap<TaskName, string>;
   readonly #graphs = new Graphs((device) => this.#taskOf(device));
-  readonly #residents = new Map<Variable, Resident>();
+  readonly #states = new Map<Variable, VariableState>();
   readonly #entries = new WeakMap<TracedFunction, Promise<FunctionNodes>>();
   #last: Promise<unknown> = Promise.resolve();
   #fetchesOnUse = true;
@@ -66,18 +66,18 @@ export class Session {
   place(variables: readonly Variable[], task: TaskName): void {
     const wanted = this.#taskOf(task);
     const settled = variables.find((variable) => {
-      const resident = this.#residents.get(variable);
-      return resident?.known && this.#taskOf(resident.task) !== wanted;
+      const state = this.#states.get(variable);
+      return state?.known && this.#taskOf(state.task) !== wanted;
     });
     if (settled)
       throw new GradwireError(
         'FAILED_PRECONDITION',
         `${settled.name ?? `a ${settled.toString()}`} is on another task. Place it before its first use`,
       );
-    for (const variable of variables) this.#residentOf(variable).task = task;
+    for (const variable of variables) this.#stateOf(variable).task = task;
   }
 
-  /** It takes all its values before it first waits. */
+  /** It starts to read the arguments and the variables at once, so the caller may then change them. */
   run(name: string, traced: TracedFunction, args: readonly Tensor[]): Promise<Flattened[]> {
     // An argument is read here, so a variable that is one must be up to date.
     const values = args.map(literalOf);
@@ -88,7 +88,7 @@ export class Session {
     ] as const;
     const { key, call } = reserveDraws(traced.body.draws);
     for (const variable of traced.assigned) {
-      this.#residentOf(variable).assignments++;
+      this.#stateOf(variable).assignments++;
       variable.beforeUse = this.#fetchForUse;
     }
     return this.#inTurn(async () => {
@@ -102,45 +102,45 @@ export class Session {
   }
 
   fetch(): Promise<void> {
-    const behind = this.#behind();
+    const stale = this.#stale();
     return this.#inTurn(async () => {
-      const values = await this.#valuesOf(behind);
-      // What was fetched for a use in the meantime is newer.
-      const stillBehind = new Set(this.#behind().map(({ variable }) => variable));
-      const isNews = ({ variable, assignments }: Lag): boolean =>
-        stillBehind.has(variable) && this.#residentOf(variable).fetched < assignments;
-      const valueOf = new Map(behind.map(({ variable }, i) => [variable, values[i]]));
-      this.#adopt(behind.filter(isNews), (variable) => upload(valueOf.get(variable)!));
+      const values = await this.#valuesOf(stale);
+      // A variable that was used in the meantime has fetched a newer value.
+      const stillStale = new Set(this.#stale().map(({ variable }) => variable));
+      const isNewer = ({ variable, assignments }: StaleVariable): boolean =>
+        stillStale.has(variable) && this.#stateOf(variable).fetched < assignments;
+      const valueOf = new Map(stale.map(({ variable }, i) => [variable, values[i]]));
+      this.#adopt(stale.filter(isNewer), (variable) => upload(valueOf.get(variable)!));
     });
   }
 
-  /** What was trained on the tasks would go with them, so it is fetched first. */
+  /** Closing frees the variables on the tasks, so their values are fetched first. */
   async close(): Promise<void> {
     try {
       if (!this.#master.ending) await this.fetch();
     } finally {
       await this.#inTurn(() => this.#master.close());
-      for (const variable of this.#residents.keys())
+      for (const variable of this.#states.keys())
         if (variable.beforeUse === this.#fetchForUse) variable.beforeUse = undefined;
     }
   }
 
-  /** Fetches without waiting: the local engine's later calls wait for the bytes. A failure travels in their place. */
+  /** Fetches without waiting: the local engine's later calls wait for the bytes, and fail if the fetch does. */
   readonly #fetchForUse = (): void => {
     if (!this.#fetchesOnUse || this.#master.ending) return;
-    const behind = this.#behind();
-    if (behind.length === 0) return;
-    const values = this.#inTurn(() => this.#valuesOf(behind));
-    this.#adopt(behind, (variable, i) => {
+    const stale = this.#stale();
+    if (stale.length === 0) return;
+    const values = this.#inTurn(() => this.#valuesOf(stale));
+    this.#adopt(stale, (variable, i) => {
       const data = values.then((all) => all[i].data);
       return new Tensor(uploadLater(variable, data, variable.placement!));
     });
   };
 
-  #behind(): Lag[] {
-    for (const variable of this.#residents.keys()) if (variable.isDisposed) this.#residents.delete(variable);
+  #stale(): StaleVariable[] {
+    for (const variable of this.#states.keys()) if (variable.isDisposed) this.#states.delete(variable);
     return this.#locally(() =>
-      [...this.#residents].flatMap(([variable, { known, assignments, fetched }]) =>
+      [...this.#states].flatMap(([variable, { known, assignments, fetched }]) =>
         fetched < assignments && !variable.placement!.hasEnded && variable.handle === known
           ? { variable, assignments }
           : [],
@@ -148,27 +148,27 @@ export class Session {
     );
   }
 
-  async #valuesOf(behind: readonly Lag[]): Promise<Flattened[]> {
-    if (behind.length === 0) return [];
+  async #valuesOf(stale: readonly StaleVariable[]): Promise<Flattened[]> {
+    if (stale.length === 0) return [];
     return this.#master.run({
-      fetches: behind.map(({ variable }) => `${this.#residentOf(variable).home!.read}:0`),
+      fetches: stale.map(({ variable }) => `${this.#stateOf(variable).nodes!.read}:0`),
     });
   }
 
   /** Gives local variables the cluster's values, as one update. */
-  #adopt(behind: readonly Lag[], valueOf: (variable: Variable, index: number) => Tensor): void {
-    const updateOf = ({ variable }: Lag, i: number): [Variable, Tensor] => [
+  #adopt(stale: readonly StaleVariable[], valueOf: (variable: Variable, index: number) => Tensor): void {
+    const updateOf = ({ variable }: StaleVariable, i: number): [Variable, Tensor] => [
       variable,
       onDevice(variable.placement!, () => valueOf(variable, i)),
     ];
     this.#locally(() => {
-      scoped(() => assignAll(behind.map(updateOf)));
-      for (const { variable, assignments } of behind) {
-        const resident = Object.assign(this.#residentOf(variable), {
+      scoped(() => assignAll(stale.map(updateOf)));
+      for (const { variable, assignments } of stale) {
+        const state = Object.assign(this.#stateOf(variable), {
           known: variable.handle,
           fetched: assignments,
         });
-        if (resident.assignments === assignments) variable.beforeUse = undefined;
+        if (state.assignments === assignments) variable.beforeUse = undefined;
       }
     });
   }
@@ -190,9 +190,9 @@ export class Session {
     return result;
   }
 
-  #residentOf(variable: Variable): Resident {
-    if (!this.#residents.has(variable)) this.#residents.set(variable, { assignments: 0, fetched: 0 });
-    return this.#residents.get(variable)!;
+  #stateOf(variable: Variable): VariableState {
+    if (!this.#states.has(variable)) this.#states.set(variable, { assignments: 0, fetched: 0 });
+    return this.#states.get(variable)!;
   }
 
   /** What is placed on no task goes to the first. */
@@ -205,30 +205,28 @@ export class Session {
     );
   }
 
-  /** Brings the cluster the variables that it lacks, and those that have been assigned here. */
+  /** Sends the variables that the cluster lacks, and those that have been assigned here. */
   #send(variables: readonly Variable[]): Promise<void> {
-    const changed = variables.filter((variable) => variable.handle !== this.#residentOf(variable).known);
+    const changed = variables.filter((variable) => variable.handle !== this.#stateOf(variable).known);
     const values = changed.map(literalOf);
-    const residents = changed.map((variable): Resident => {
-      const resident = this.#residentOf(variable);
-      return Object.assign(resident, { known: variable.handle, fetched: resident.assignments });
+    const states = changed.map((variable): VariableState => {
+      const state = this.#stateOf(variable);
+      return Object.assign(state, { known: variable.handle, fetched: state.assignments });
     });
     const send = async (): Promise<void> => {
       const added = changed.flatMap((variable, i) =>
-        residents[i].home
-          ? []
-          : [[residents[i], ...this.#graphs.ofVariable(variable, residents[i].task)] as const],
+        states[i].nodes ? [] : [[states[i], ...this.#graphs.ofVariable(variable, states[i].task)] as const],
       );
       if (added.length > 0) await this.#master.extend({ nodes: added.flatMap(([, , nodes]) => nodes) });
-      for (const [resident, home] of added) resident.home = home;
+      for (const [state, nodes] of added) state.nodes = nodes;
       const literals = await Promise.all(values);
-      const feeds = new Map(residents.map(({ home }, i) => [home!.feed, literals[i]]));
+      const feeds = new Map(states.map(({ nodes }, i) => [nodes!.feed, literals[i]]));
       if (feeds.size > 0)
-        await this.#master.run({ feeds, targets: residents.map(({ home }) => home!.assign) });
+        await this.#master.run({ feeds, targets: states.map(({ nodes }) => nodes!.assign) });
     };
     return this.#inTurn(() =>
       send().catch((error) => {
-        for (const resident of residents) resident.known = undefined;
+        for (const state of states) state.known = undefined;
         throw error;
       }),
     );
@@ -242,8 +240,8 @@ export class Session {
       const values = new Map(
         (await Promise.all(constants)).map(({ data }, i) => [handles[i], data as TensorData[DType]]),
       );
-      const homes = new Map(variables.map((variable) => [variable, this.#residentOf(variable).home!]));
-      const [entry, graph] = this.#graphs.ofFunction(name, traced, homes, values);
+      const variableNodes = new Map(variables.map((variable) => [variable, this.#stateOf(variable).nodes!]));
+      const [entry, graph] = this.#graphs.ofFunction(name, traced, variableNodes, values);
       await this.#master.extend(graph);
       return entry;
     });

@@ -183,3 +183,23 @@ test('symbolic gradients go through a loaded graph', async () => {
   const results = model.run({ image: tensorOf(image) }, { outputs: [slope.name] });
   await expectTensors(results, { [slope.name]: classifier.gradients['stem/kernel'] }, 1e-4);
 });
+
+test('a TensorFlow.js graph may spell its bytes, dtypes and floats as any converter has', async () => {
+  const dtype = { type: 'DT_FLOAT' };
+  const tensor = (values) => ({ dtype, value: { tensor: { dtype: 1, tensorShape: {}, ...values } } });
+  const nodes = [
+    node('x', 'Placeholder', [], {
+      dtype: { type: 'DT_FLOAT_REF' },
+      shape: { shape: { dim: [{ size: '-1' }] } },
+    }),
+    node('largest', 'Const', [], tensor({ floatVal: [3.4028235e38] })),
+    node('two', 'Const', [], tensor({ tensorContent: [0, 0, 0, 0x40] })),
+    node('capped', 'Minimum', ['x', 'largest'], { _class: { list: { s: [[97], 'Yg=='] } } }),
+    node('checked', 'CheckNumerics', ['capped'], { message: { s: [104, 105] } }),
+    node('y', 'RealDiv', ['checked', 'two']),
+  ];
+  using model = await loadModel(new TextEncoder().encode(JSON.stringify({ modelTopology: { node: nodes } })));
+  using y = model.predict([6, Infinity]);
+  expect(await y.array()).toEqual([3, 2 ** 127 - 2 ** 103]);
+  expect(model.graph.output('checked').node.attrs.message).toBe('hi');
+});

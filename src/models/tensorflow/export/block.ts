@@ -2,7 +2,7 @@
 
 import { DTYPES, isBool, isFloat, type DType, type TensorData } from '../../../protocol/dtype.js';
 import type { Shape } from '../../../protocol/shape.js';
-import { signatureOf, TYPES, type OpName, type Type } from './operations.js';
+import { SIGNATURES, TYPES, type OpName, type Type } from './operations.js';
 
 export interface Value {
   readonly type: Type;
@@ -83,7 +83,7 @@ export class Block {
 
   /** Adds an op. The attributes that hold the types of its inputs are filled in. */
   add(name: OpName, given: readonly Input[], own: Attributes = {}): Operation {
-    const [signature, attrs] = [signatureOf(name), { ...own }];
+    const [signature, attrs] = [SIGNATURES[name], { ...own }];
     const words = signature.inputs.map((word) => word.replace('N*', ''));
     const typeOf = (word: string): Type =>
       word in TYPES ? (word as Type) : ((attrs[word] ??= { type: 'int32' }) as { type: Type }).type;

@@ -15,143 +15,79 @@ export const TYPES = Object.fromEntries([
   ...Object.entries(DTYPES).map(([dtype, { tensorflow }]) => [dtype, tensorflow]),
 ]) as Readonly<Record<Type, number>>;
 
-const UNARY = 'T -> y:T';
-const BINARY = 'T T -> z:T';
-const TEST = 'T -> y:bool';
-const COMPARISON = 'T T -> z:bool';
-const WITH_INTS = 'T int32 -> output:T';
-const SAME = 'T -> output:T';
-
 /**
- * The types of the inputs, then the names and types of the outputs. A word such as `T` is the attribute that holds
- * the type. `N*T` is a list of values that share a type, and `*T` a list in which each has its own.
+ * The ops that have each signature. A signature gives the types of the inputs, then the names and types of the outputs.
+ * A word such as `T` is the attribute that holds the type. `N*T` is a list of values that share a type, and `*T` a list
+ * in which each has its own.
  */
-const SIGNATURES = {
-  Abs: UNARY,
-  Acos: UNARY,
-  Acosh: UNARY,
-  AddV2: BINARY,
-  All: 'bool int32 -> output:bool',
-  Any: 'bool int32 -> output:bool',
-  ArgMax: 'T int32 -> output:output_type',
-  ArgMin: 'T int32 -> output:output_type',
-  Asin: UNARY,
-  Asinh: UNARY,
-  Assert: 'bool *T ->',
-  AssignVariableOp: 'resource dtype ->',
-  Atan2: BINARY,
-  Atanh: UNARY,
-  AvgPool: SAME,
-  AvgPoolGrad: 'int32 T -> output:T',
-  BatchMatMulV2: 'T T -> output:T',
-  Bitcast: 'T -> output:type',
-  BroadcastTo: WITH_INTS,
-  Cast: 'SrcT -> y:DstT',
-  Ceil: UNARY,
-  CheckNumerics: SAME,
-  ConcatV2: 'N*T int32 -> output:T',
-  Const: '-> output:dtype',
-  Conv2D: 'T T -> output:T',
-  Conv2DBackpropFilter: 'T int32 T -> output:T',
-  Conv2DBackpropInput: 'int32 T T -> output:T',
-  Cos: UNARY,
-  Cosh: UNARY,
-  Cumprod: 'T int32 -> out:T',
-  Cumsum: 'T int32 -> out:T',
-  DepthwiseConv2dNative: 'T T -> output:T',
-  DepthwiseConv2dNativeBackpropFilter: 'T int32 T -> output:T',
-  DepthwiseConv2dNativeBackpropInput: 'int32 T T -> output:T',
-  DivNoNan: BINARY,
-  Equal: COMPARISON,
-  Erf: UNARY,
-  Exp: UNARY,
-  Expm1: UNARY,
-  Fill: 'int32 T -> output:T',
-  Floor: UNARY,
-  FloorDiv: BINARY,
-  FloorMod: BINARY,
-  GatherV2: 'Tparams Tindices Taxis -> output:Tparams',
-  Identity: SAME,
-  If: 'Tcond *Tin -> output:*Tout',
-  IsInf: TEST,
-  IsNan: TEST,
-  Less: COMPARISON,
-  LessEqual: COMPARISON,
-  Log: UNARY,
-  Log1p: UNARY,
-  LogSoftmax: 'T -> logsoftmax:T',
-  LogicalAnd: 'bool bool -> z:bool',
-  LogicalNot: 'bool -> y:bool',
-  LogicalOr: 'bool bool -> z:bool',
-  MatMul: 'T T -> product:T',
-  Max: WITH_INTS,
-  MaxPool: SAME,
-  Maximum: BINARY,
-  Mean: WITH_INTS,
-  Min: WITH_INTS,
-  Minimum: BINARY,
-  Mul: BINARY,
-  Neg: UNARY,
-  NoOp: '->',
-  NotEqual: COMPARISON,
-  OneHot: 'TI int32 T T -> output:T',
-  Pack: 'N*T -> output:T',
-  PadV2: 'T int32 T -> output:T',
-  Placeholder: '-> output:dtype',
-  Pow: BINARY,
-  Prod: WITH_INTS,
-  RandomUniformInt: 'T Tout Tout -> output:Tout',
-  Range: 'Tidx Tidx Tidx -> output:Tidx',
-  ReadVariableOp: 'resource -> value:dtype',
-  RealDiv: BINARY,
-  Relu: 'T -> activations:T',
-  Reshape: WITH_INTS,
-  RestoreV2: 'string string string -> tensors:*dtypes',
-  RightShift: BINARY,
-  Round: UNARY,
-  Rsqrt: UNARY,
-  SaveV2: 'string string string *dtypes ->',
-  SelectV2: 'bool T T -> output:T',
-  Shape: 'T -> output:int32',
-  Sigmoid: UNARY,
-  Sign: UNARY,
-  Sin: UNARY,
-  Sinh: UNARY,
-  Softplus: 'T -> activations:T',
-  Sqrt: UNARY,
-  Square: UNARY,
-  StatefulPartitionedCall: '*Tin -> output:*Tout',
-  StatelessRandomUniformFullIntV2: 'int32 uint64 uint64 int32 -> output:dtype',
-  StopGradient: SAME,
-  StridedSlice: 'T Index Index Index -> output:T',
-  Sub: BINARY,
-  Sum: WITH_INTS,
-  Tanh: UNARY,
-  TensorListReserve: 'shape_type int32 -> handle:variant',
-  TensorListSetItem: 'variant int32 element_dtype -> output_handle:variant',
-  TensorListStack: 'variant int32 -> tensor:element_dtype',
-  TensorScatterUpdate: 'T Tindices T -> output:T',
-  Tile: WITH_INTS,
-  TopKV2: 'T int32 -> values:T indices:int32',
-  Transpose: 'T int32 -> y:T',
-  UnsortedSegmentSum: 'T Tindices int32 -> output:T',
-  VarHandleOp: '-> resource:resource',
-  While: '*T -> output:*T',
-};
+const OPS = {
+  'T -> y:T': `Abs Acos Acosh Asin Asinh Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Neg Round
+    Rsqrt Sigmoid Sign Sin Sinh Sqrt Square Tanh`,
+  'T T -> z:T': 'AddV2 Atan2 DivNoNan FloorDiv FloorMod Maximum Minimum Mul Pow RealDiv RightShift Sub',
+  'T int32 -> output:T': 'BroadcastTo Max Mean Min Prod Reshape Sum Tile',
+  'T -> output:T': 'AvgPool CheckNumerics Identity MaxPool StopGradient',
+  'T T -> z:bool': 'Equal Less LessEqual NotEqual',
+  'T T -> output:T': 'BatchMatMulV2 Conv2D DepthwiseConv2dNative',
+  'T int32 T -> output:T': 'Conv2DBackpropFilter DepthwiseConv2dNativeBackpropFilter PadV2',
+  'bool int32 -> output:bool': 'All Any',
+  'T int32 -> output:output_type': 'ArgMax ArgMin',
+  'int32 T -> output:T': 'AvgPoolGrad Fill',
+  '-> output:dtype': 'Const Placeholder',
+  'int32 T T -> output:T': 'Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput',
+  'T int32 -> out:T': 'Cumprod Cumsum',
+  'T -> y:bool': 'IsInf IsNan',
+  'bool bool -> z:bool': 'LogicalAnd LogicalOr',
+  'T -> activations:T': 'Relu Softplus',
+  'bool *T ->': 'Assert',
+  'resource dtype ->': 'AssignVariableOp',
+  'T -> output:type': 'Bitcast',
+  'SrcT -> y:DstT': 'Cast',
+  'N*T int32 -> output:T': 'ConcatV2',
+  'Tparams Tindices Taxis -> output:Tparams': 'GatherV2',
+  'Tcond *Tin -> output:*Tout': 'If',
+  'T -> logsoftmax:T': 'LogSoftmax',
+  'bool -> y:bool': 'LogicalNot',
+  'T T -> product:T': 'MatMul',
+  '->': 'NoOp',
+  'TI int32 T T -> output:T': 'OneHot',
+  'N*T -> output:T': 'Pack',
+  'T Tout Tout -> output:Tout': 'RandomUniformInt',
+  'Tidx Tidx Tidx -> output:Tidx': 'Range',
+  'resource -> value:dtype': 'ReadVariableOp',
+  'string string string -> tensors:*dtypes': 'RestoreV2',
+  'string string string *dtypes ->': 'SaveV2',
+  'bool T T -> output:T': 'SelectV2',
+  'T -> output:int32': 'Shape',
+  '*Tin -> output:*Tout': 'StatefulPartitionedCall',
+  'int32 uint64 uint64 int32 -> output:dtype': 'StatelessRandomUniformFullIntV2',
+  'T Index Index Index -> output:T': 'StridedSlice',
+  'shape_type int32 -> handle:variant': 'TensorListReserve',
+  'variant int32 element_dtype -> output_handle:variant': 'TensorListSetItem',
+  'variant int32 -> tensor:element_dtype': 'TensorListStack',
+  'T Tindices T -> output:T': 'TensorScatterUpdate',
+  'T int32 -> values:T indices:int32': 'TopKV2',
+  'T int32 -> y:T': 'Transpose',
+  'T Tindices int32 -> output:T': 'UnsortedSegmentSum',
+  '-> resource:resource': 'VarHandleOp',
+  '*T -> output:*T': 'While',
+} as const;
 
-export type OpName = keyof typeof SIGNATURES;
+/** `'a b'` becomes `'a' | 'b'`. */
+type Words<Text, Found = never> = Text extends `${infer First} ${infer Rest}`
+  ? Words<Rest, Found | (First extends `${infer Word}\n` ? Word : First)>
+  : Exclude<Found | Text, ''>;
 
-interface Signature {
+export type OpName = Words<(typeof OPS)[keyof typeof OPS]>;
+
+interface OpSignature {
   readonly inputs: readonly string[];
   readonly outputs: readonly (readonly [name: string, type: string])[];
 }
 
-const parsed = new Map<OpName, Signature>();
-
-export function signatureOf(name: OpName): Signature {
-  if (!parsed.has(name)) {
-    const [inputs, outputs] = SIGNATURES[name].split('->').map((side) => side.split(' ').filter(Boolean));
-    parsed.set(name, { inputs, outputs: outputs.map((output) => output.split(':') as [string, string]) });
-  }
-  return parsed.get(name)!;
-}
+export const SIGNATURES = Object.fromEntries(
+  Object.entries(OPS).flatMap(([signature, names]) => {
+    const [inputs, outputs] = signature.split('->').map((side) => side.split(' ').filter(Boolean));
+    const parsed = { inputs, outputs: outputs.map((output) => output.split(':')) };
+    return names.split(/\s+/).map((name) => [name, parsed]);
+  }),
+) as unknown as Readonly<Record<OpName, OpSignature>>;

@@ -1,4 +1,4 @@
-// TensorFlow's convolutions, pools and normalisations, and the fused forms of its optimizer and of TensorFlow.js.
+// TensorFlow's dense layers, convolutions, pools and normalisations, and the fused forms of its optimizer and of TensorFlow.js.
 
 import { pullBack } from '../../../autodiff/tape.js';
 import { checkRank, constant } from '../../../core/operands.js';
@@ -206,6 +206,7 @@ export const layerOps: TfOps = {
   Conv2DBackpropInput: transposed(conv2d),
   Conv3DBackpropInputV2: transposed(conv3d),
   DepthwiseConv2dNativeBackpropInput: transposed(depthwise),
+  MatMul: plain(matMul),
   BiasAdd: plain(biasAdd),
   BiasAddV1: plain(biasAdd),
 

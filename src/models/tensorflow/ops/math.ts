@@ -190,9 +190,6 @@ export const mathOps: TfOps = {
     likeInput(1),
   ),
 
-  MatMul: define(2, ([a, b], { transpose_a, transpose_b }) =>
-    ops.matMul(a, b, Boolean(transpose_a), Boolean(transpose_b)),
-  ),
   BatchMatMul: batchMatMul,
   BatchMatMulV2: batchMatMul,
   BatchMatMulV3: batchMatMul,

@@ -41,55 +41,23 @@ function saturated(block: Block, x: Value, dtype: DType): Value {
   return block.op('SelectV2', [isTooLarge, highest, block.cast(fitting, dtype)]);
 }
 
+const sameNamed = <Name extends OpName>(...names: Name[]): Record<Name, Plain> =>
+  Object.fromEntries(names.map((name) => [name, as(name)])) as Record<Name, Plain>;
+
 export const elementwiseRules: Rules<Exclude<ElementwiseOp, CompositeOp>> = {
-  Abs: as('Abs'),
-  Acos: as('Acos'),
-  Acosh: as('Acosh'),
-  Asin: as('Asin'),
-  Asinh: as('Asinh'),
-  Atanh: as('Atanh'),
-  Ceil: as('Ceil'),
-  Cos: as('Cos'),
-  Cosh: as('Cosh'),
-  Erf: as('Erf'),
-  Exp: as('Exp'),
-  Expm1: as('Expm1'),
-  Floor: as('Floor'),
-  Log: as('Log'),
-  Log1p: as('Log1p'),
-  Neg: as('Neg'),
-  Relu: as('Relu'),
-  Round: as('Round'),
-  Rsqrt: as('Rsqrt'),
-  Sigmoid: as('Sigmoid'),
-  Sign: as('Sign'),
-  Sin: as('Sin'),
-  Sinh: as('Sinh'),
-  Softplus: as('Softplus'),
-  Sqrt: as('Sqrt'),
-  Tanh: as('Tanh'),
+  ...sameNamed('Sin', 'Cos', 'Asin', 'Acos', 'Atan2', 'Sinh', 'Cosh', 'Tanh', 'Asinh', 'Acosh', 'Atanh'),
+  ...sameNamed('Exp', 'Expm1', 'Log', 'Log1p', 'Sqrt', 'Rsqrt', 'Erf', 'Sigmoid', 'Softplus', 'Relu'),
+  ...sameNamed('Abs', 'Neg', 'Sign', 'Ceil', 'Floor', 'Round', 'Maximum', 'Minimum'),
+  ...sameNamed('Sub', 'Mul', 'DivNoNan', 'FloorDiv'),
+  ...sameNamed('Equal', 'IsInf', 'LogicalAnd', 'LogicalNot', 'LogicalOr'),
 
   Add: as('AddV2'),
-  Atan2: as('Atan2'),
   Div: as('RealDiv'),
-  DivNoNan: as('DivNoNan'),
-  FloorDiv: as('FloorDiv'),
-  Maximum: as('Maximum'),
-  Minimum: as('Minimum'),
   Mod: as('FloorMod'),
-  Mul: as('Mul'),
   Pow: broadcasting(power),
-  Sub: as('Sub'),
-
-  Equal: as('Equal'),
-  IsInf: as('IsInf'),
   IsNaN: as('IsNan'),
   Less: ordering('Less'),
   LessEqual: ordering('LessEqual'),
-  LogicalAnd: as('LogicalAnd'),
-  LogicalNot: as('LogicalNot'),
-  LogicalOr: as('LogicalOr'),
-
   Cast: ([x], { block }, { dtype }) =>
     holdsFloats(x) && isInteger(dtype) ? saturated(block, x, dtype) : block.cast(x, dtype),
   Where: as('SelectV2'),
