@@ -81,6 +81,7 @@ const CHUNKS = Object.entries({
   optimizer: /src\/nn\/optimizer\.ts/,
   contracts: /src\/protocol\/(contracts|fields)/,
   graphs: /src\/graph\/(?!index)/,
+  // Both the ops of `gradwire/graph` and the checkpoint reader need this, and neither needs the other.
   'tensorflow-types': /src\/io\/weights\/tensorflow\/data-types/,
   'tensorflow-ops': /src\/models\/(tensorflow\/ops|shapes|foreign-op)/,
   'graph-host': /src\/hosts\/graph/,

@@ -9,14 +9,14 @@ import { list, stat } from './storage/operations.js';
 import type { Place } from './storage/place.js';
 
 /** How to find the file to start from. */
-export interface Wanted {
+export interface FileSearch {
   /** Such as "weights", for messages. */
   readonly what: string;
   /** Paths in a folder, in order of preference. They are all that can be tried where folders cannot be listed. */
   readonly usualNames: readonly string[];
   /** Failing those, the names that match the first of these that any does. */
   readonly patterns?: readonly RegExp[];
-  /** What a name may lack, as the prefix of a checkpoint does. */
+  /** An ending that the user may leave out, such as a checkpoint's `.index`. */
   readonly suffix?: string;
   /** Whether several files that match belong together. */
   readonly areParts?: (names: readonly string[]) => boolean;
@@ -28,7 +28,7 @@ type Open = (place: Place, isGuess?: boolean) => Promise<InputFile>;
 const EXTENSION =
   /\.(safetensors|np[yz]|index|json|pb|pbtxt|bin|pth?|pkl|h5|keras|onnx|tflite|gguf|zip|gz)$/i;
 
-/** Whether the failure says something of a file that is there, or of the whole load. */
+/** Whether the failure is about more than a wrong guess, so that no other name should be tried. */
 const endsGuessing = (error: unknown): boolean =>
   hasCode(error, 'CANCELLED') ||
   hasCode(error, 'RESOURCE_EXHAUSTED') ||
@@ -37,7 +37,7 @@ const endsGuessing = (error: unknown): boolean =>
 const isRefusal = (error: unknown): boolean =>
   hasCode(error, 'UNAUTHENTICATED') || hasCode(error, 'PERMISSION_DENIED');
 
-/** A server may answer for what it lacks with any error, or with a page. */
+/** Tries each name in turn. A server may answer for a missing file with any error, or with a page. */
 async function firstOf(places: readonly Place[], open: Open): Promise<InputFile> {
   const failures = [];
   for (const place of places) {
@@ -55,7 +55,7 @@ async function firstOf(places: readonly Place[], open: Open): Promise<InputFile>
 async function inFolder(
   folder: Place,
   listed: readonly string[],
-  wanted: Wanted,
+  wanted: FileSearch,
   open: Open,
 ): Promise<InputFile[]> {
   // macOS leaves a `._name` beside each file that it copies to another kind of disk.
@@ -82,7 +82,7 @@ async function inFolder(
 
 export async function find(
   place: Place,
-  wanted: Wanted,
+  wanted: FileSearch,
   open: Open,
   signal: AbortSignal,
 ): Promise<InputFile[]> {

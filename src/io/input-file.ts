@@ -5,7 +5,7 @@ import { aboutFile, damaged, parsing, storageError, tooLarge, unsupported } from
 import type { StoredFile } from './storage/backend.js';
 import type { Chunks } from './storage/chunks.js';
 
-/** For a header, an index or a manifest, which is parsed whole. It is that of safetensors' own reader. */
+/** The limit for a header, an index or a manifest, which is parsed whole. safetensors' own reader has the same. */
 export const MAX_HEADER_BYTES = 100_000_000;
 
 export const parseJson = (what: string, bytes: Uint8Array): unknown =>
@@ -75,7 +75,7 @@ export class InputFile {
     return bytes;
   }
 
-  /** Bytes that describe the rest, and are held to a limit. */
+  /** Reads a header or an index, which must not be larger than `MAX_HEADER_BYTES`. */
   async header(start = 0, end = this.size): Promise<Uint8Array<ArrayBuffer>> {
     this.checkHolds(end, 'its header');
     if (end - start <= MAX_HEADER_BYTES) return this.bytes(start, end);

@@ -5,8 +5,7 @@ import { integerOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
 import { Cache } from './cache/cache.js';
 import { aboutFile, checkNotCancelled, hasCode, inFile, storageError, tooLarge } from './errors.js';
-import { find, type Wanted } from './finding.js';
-import { standInError } from './foreign.js';
+import { find, type FileSearch } from './finding.js';
 import { HEAD_BYTES, HttpBackend, openUrl, type FetchOptions } from './http/backend.js';
 import { OneVersion, type ServedFile } from './http/one-version.js';
 import type { RequestOptions } from './http/request.js';
@@ -17,8 +16,9 @@ import { openNewest } from './storage/file-sets.js';
 import { placeOfPicked, type Picked } from './storage/picked.js';
 import type { Place } from './storage/place.js';
 import { Task, TASK_OPTIONS, type TaskOptions } from './task.js';
+import { placeholderFileError } from './wrong-files.js';
 
-export type { Wanted };
+export type { FileSearch };
 
 /**
  * A URI, a URL relative to the page, or a path in Node; bytes or a Blob; files or a folder that a user picked or
@@ -94,12 +94,12 @@ export class Loading extends Task {
       throw tooLarge(`${what} ${bytes} bytes, past the limit of ${limit}. Raise maxBytes to allow it`);
   }
 
-  async find(source: Source, wanted: Wanted): Promise<InputFile[]> {
+  async find(source: Source, wanted: FileSearch): Promise<InputFile[]> {
     const place = isUri(source) ? placeOf(source) : await placeOfPicked(source);
     return find(place, wanted, (each, isGuess) => this.#open(each, isGuess), this.#requests.signal);
   }
 
-  /** Runs a stage of the load. Whatever fails after an abort is reported as that. */
+  /** Runs a stage of the load. Any failure after an abort is reported as `CANCELLED`. */
   async attempt<T>(work: () => Promise<T>): Promise<T> {
     try {
       return await work();
@@ -136,7 +136,7 @@ export class Loading extends Task {
       const lane = this.#turn++ % OPENED_AT_ONCE;
       file = Promise.resolve(this.#lanes[lane]).then(() => this.#openChecked(place, isGuess));
       this.#opened.set(place.path, file);
-      // A lazy reader may try again.
+      // A failure is forgotten, since a lazy reader may try again.
       this.#lanes[lane] = file.catch(() => this.#opened.delete(place.path));
     }
     return file;
@@ -165,8 +165,8 @@ export class Loading extends Task {
     const file = served ? new InputFile(name, served.file) : await openNewest(place, options);
     try {
       file.head = await file.bytes(0, Math.min(file.size, HEAD_BYTES));
-      const standIn = standInError(file.head);
-      if (standIn) throw aboutFile(file.name, standIn);
+      const problem = placeholderFileError(file.head);
+      if (problem) throw aboutFile(file.name, problem);
     } catch (error) {
       await file.close();
       await served?.drop?.();
@@ -191,7 +191,7 @@ export class Loading extends Task {
       // More files may follow, so the end of one must not look like the end of all.
       this.advance(chunk.length, size === statedLength);
       yield chunk;
-      await this.breathe();
+      await this.yieldIfDue();
     }
   }
 }
@@ -201,7 +201,7 @@ export function load<T>(
   name: string,
   source: Source,
   options: LoadOptions | null | undefined,
-  wanted: Wanted,
+  wanted: FileSearch,
   work: (file: InputFile, loading: Loading) => Promise<T>,
 ): Promise<T> {
   return checkingAsync(name, async () => {

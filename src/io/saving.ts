@@ -27,7 +27,7 @@ export const savingTask = (options: SaveOptions | null | undefined): Task =>
 export async function* paced(chunks: Chunks, task: Task): Chunks {
   for await (const whole of chunks)
     for await (const chunk of chunksOf(whole)) {
-      await task.breathe();
+      await task.yieldIfDue();
       yield chunk;
       task.advance(chunk.length);
     }

@@ -60,8 +60,8 @@ export class Task {
     if (this.#reported < this.#total) this.advance(this.#total - this.#done);
   }
 
-  /** Ends the page's task if it has gone on for long, and throws if the work was cancelled. */
-  async breathe(): Promise<void> {
+  /** Lets the page draw if it has been busy for 8 ms, and throws if the work was cancelled. */
+  async yieldIfDue(): Promise<void> {
     if (performance.now() - this.#turnStart > LONGEST_TURN_MS) {
       await nextTask();
       this.#turnStart = performance.now();

@@ -1,8 +1,8 @@
 // Tells a model's format from the first bytes of its file, and says what to do about those that cannot be opened.
 
 import { damaged, unsupported } from '../io/errors.js';
-import { kerasFile, otherFormatError, textOf } from '../io/foreign.js';
 import type { InputFile } from '../io/input-file.js';
+import { kerasFile, otherFormatError, textOf } from '../io/wrong-files.js';
 import { invalid } from '../protocol/status.js';
 
 const ADVICE = 'In Python, save the model with model.export(folder) or tf.saved_model.save';

@@ -1,6 +1,6 @@
 import { checkingAsync } from '../core/naming-errors.js';
 import { placement } from '../core/placement.js';
-import { load, LOAD_OPTIONS, type LoadOptions, type Source, type Wanted } from '../io/loading.js';
+import { load, LOAD_OPTIONS, type FileSearch, type LoadOptions, type Source } from '../io/loading.js';
 import { optionsOf } from '../protocol/arguments.js';
 import { formatOf } from './formats.js';
 import type { Model } from './model.js';
@@ -16,7 +16,7 @@ export interface LoadModelOptions extends LoadOptions {
   readonly outputs?: readonly string[];
 }
 
-const WANTED: Wanted = {
+const MODEL_FILES: FileSearch = {
   what: 'model',
   usualNames: ['saved_model.pb', 'model.json'],
   patterns: [/\.pb$/i, /model.*\.json$/i, /\.(pbtxt|keras|h5|tflite|onnx)$/i],
@@ -32,7 +32,7 @@ export async function loadModel(source: Source, options?: LoadModelOptions | nul
   );
   let model: Model | undefined;
   try {
-    return await load('loadModel', source, rest, WANTED, async (file, loading) => {
+    return await load('loadModel', source, rest, MODEL_FILES, async (file, loading) => {
       const contents = await READERS[formatOf(file)](file, loading);
       model = await buildModel(contents, { signature, outputs }, loading, device);
       loading.finish();

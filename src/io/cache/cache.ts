@@ -16,12 +16,12 @@ import { freshUntilOf, isFresh, revalidate } from './freshness.js';
 interface Use {
   readonly label: Label;
   readonly served: ServedFile;
-  /** A download has it until its label is written. */
+  /** A download holds this claim until its label is written. */
   releaseClaim?: () => void;
   isRecorded?: boolean;
 }
 
-/** After these answers, the copy must not come back when the server is away. */
+/** After these errors the cached copy is dropped, so that a later offline load does not use it. */
 const REFUSALS = ['UNAUTHENTICATED', 'PERMISSION_DENIED', 'NOT_FOUND'] as const;
 
 export class Cache {
@@ -72,7 +72,7 @@ export class Cache {
     return this.#use(label, { url, file: copy, period: label.period, isConfirmed: answer === 'same' });
   }
 
-  /** Writes the labels of what the load has used. A cache that fails only warns, since the load itself is whole. */
+  /** Writes the labels of what the load has used. A cache that fails only warns, since the load itself has succeeded. */
   async keep(): Promise<void> {
     const uses = [...this.#uses.values()];
     const unrecorded = uses.filter(({ isRecorded }) => !isRecorded);

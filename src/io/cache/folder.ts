@@ -5,14 +5,14 @@ import { sha256 } from '@noble/hashes/sha2.js';
 import { bytesToHex, utf8ToBytes } from '@noble/hashes/utils.js';
 import type { Period } from '../http/one-version.js';
 import type { Version } from '../http/request.js';
-import { textOf } from '../foreign.js';
 import type { Chunks } from '../storage/chunks.js';
 import { CLAIM, isAbandoned } from '../storage/claims.js';
 import { removeLeftovers } from '../storage/leftovers.js';
 import { mkdirWithParents, readText, withFile, write, writeText } from '../storage/operations.js';
 import { Place } from '../storage/place.js';
+import { textOf } from '../wrong-files.js';
 
-/** It holds neither the URL nor a header of the request, since both may be secret. */
+/** A label holds neither the URL nor a header of the request, since both may be secret. */
 export interface Label {
   readonly key: string;
   /** Names the data file. Each download has its own, so that none replaces a file that is being read. */
@@ -30,7 +30,7 @@ export interface Label {
 const LABEL = /^([\da-f]{64})_label\.json$/;
 const DATA = new RegExp(`^([\\da-f]{64})\\.(${CLAIM.source})\\.data$`);
 
-/** The entries of version 0.1.0, and their partial files, start with the URL and so with any token in it. */
+/** Version 0.1.0 named its entries and partial files after the URL, including any token in it. */
 const OLD_NAME = /^([\da-f]{1,8}|\..+\.partial)$/;
 const OLD_START = '{"url":"http';
 

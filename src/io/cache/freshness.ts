@@ -32,7 +32,7 @@ export function freshUntilOf({ headers }: Response): number {
   return Date.now() + 1000 * (policy.maxAge() - policy.age());
 }
 
-/** With a validator, asking costs little, so it is always done. */
+/** With an ETag or a date, asking the server costs little, so it is always done. */
 export const isFresh = ({ version, freshUntil }: Label): boolean =>
   !hasValidator(version) && Date.now() < freshUntil;
 
@@ -68,7 +68,7 @@ async function ask(url: string, label: Label, options: RequestOptions): Promise<
   return 'same';
 }
 
-/** Gives the response with a new file, or says why the copy stands. A refusal, such as 401, is thrown. */
+/** Gives the response with a new file, or says why the cached copy may be used. A refusal, such as 401, is thrown. */
 export const revalidate = (
   url: string,
   label: Label,

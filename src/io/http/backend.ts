@@ -11,7 +11,7 @@ import { RemoteFile } from './remote-file.js';
 import { discard, isWhole, rangeOf, request } from './request.js';
 import { retrying } from './retry.js';
 
-/** Enough to tell a file's format, and all of many a small one. */
+/** Enough to tell a file's format. Many small files fit entirely. */
 export const HEAD_BYTES = 1024;
 
 const LARGEST_IN_MEMORY_BYTES = 2 ** 20;
@@ -80,7 +80,7 @@ export class HttpBackend implements StorageBackend {
     this.place = new Place(this, `${url.origin}/`, unescaped(url.pathname));
   }
 
-  /** The files beside the first get its query, which is where a token for the folder goes. */
+  /** Every file gets the query of the first URL, which may hold a token for the whole folder. */
   urlOf(path: string): string {
     const { origin, pathname, search } = this.#url;
     const escaped =

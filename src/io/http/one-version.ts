@@ -13,9 +13,9 @@ import {
   hasValidator,
   isSameVersion,
   request,
+  versionOf,
   type RequestOptions,
   type Version,
-  versionOf,
 } from './request.js';
 
 /** A time in which the server is known to have had a file, in milliseconds since 1970. */
@@ -29,7 +29,7 @@ export interface ServedFile {
   readonly url: string;
   readonly file: StoredFile;
   readonly version: Version;
-  /** Only a copy that an earlier load has cached has one. */
+  /** Set only for a copy that an earlier load has cached. */
   readonly period?: Period;
   /** Whether the server has said during this load that it has this file. */
   isConfirmed: boolean;

@@ -30,7 +30,7 @@ const changed = (): GradwireError =>
 
 export class RemoteFile implements StoredFile {
   readonly version: Version;
-  /** That of a whole response is known only at its end, since a page cannot see whether it is compressed. */
+  /** The size of a whole response is known only at its end, since a page cannot see whether it is compressed. */
   size: number;
   readonly #url: string;
   readonly #options: RequestOptions;

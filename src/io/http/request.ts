@@ -127,7 +127,7 @@ export function versionOf(response: Response): Version {
 
 export const hasValidator = ({ tag, modified }: Version): boolean => Boolean(tag ?? modified);
 
-/** Gives `undefined` where the two have nothing to tell it by. */
+/** Gives `undefined` if the two versions have nothing that can be compared. */
 export function isSameVersion(a: Version, b: Version): boolean | undefined {
   if (a.size !== undefined && b.size !== undefined && a.size !== b.size) return false;
   // Compression turns a tag into a weak one.

@@ -63,13 +63,13 @@ export async function withClaim<T>(work: (claim: string) => Promise<T>): Promise
   }
 }
 
-/** A claim for work that no one function spans. It lasts until `release` is called. */
+/** A claim that lasts until `release` is called, for work that does not fit in one callback. */
 export const openClaim = (): Promise<{ claim: string; release: () => void }> =>
   new Promise((resolve, reject) => {
     withClaim((claim) => new Promise<void>((release) => resolve({ claim, release }))).catch(reject);
   });
 
-/** Whether nothing has been written to the file for an hour, on a storage that tells. */
+/** Whether nothing has been written to the file for an hour, on a storage that records times. */
 export async function isIdle({ backend, path }: Place): Promise<boolean | undefined> {
   return backend.modifiedAt && Date.now() - (await backend.modifiedAt(path)) > HOUR_MS;
 }

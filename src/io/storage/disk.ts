@@ -17,7 +17,7 @@ async function storedOf(file: fs.FileHandle): Promise<StoredFile> {
   return {
     size: (await file.stat()).size,
     read(start, end) {
-      // Fresh memory costs more than the read, so two buffers take turns.
+      // Allocating a buffer costs more than reading into it, so two buffers are reused in turn.
       const buffers: Uint8Array[] = [];
       return readingAhead(start, end, async (from, to) => {
         const buffer = (buffers[((from - start) / CHUNK_BYTES) % 2] ??= new Uint8Array(to - from));

@@ -52,7 +52,7 @@ export class FileSet {
     this.#members = [folder.child(`${prefix}.data-00000-of-00001`), this.#index, ...graph];
   }
 
-  /** That of the save which is between its renames, if one is. */
+  /** The commit of a save that has not finished its renames, if there is one. */
   async commit(): Promise<Commit | undefined> {
     const text = await readText(this.#commitFile);
     try {
@@ -113,7 +113,7 @@ export class FileSet {
   async #pending(place: Place, { claim, oldIndex, oldGraph }: Commit): Promise<Place | undefined> {
     const staged = stagedOf(place, claim);
     if (!(await exists(staged))) return undefined;
-    // Another program, such as TensorFlow, may have saved here since the crash, and then its files stand.
+    // Another program, such as TensorFlow, may have saved here since the crash, and then its files are kept.
     const [witness, old] = place.baseName === GRAPH ? [place, oldGraph] : [this.#index, oldIndex];
     return (await checksumAt(witness)) === old ? staged : undefined;
   }
@@ -121,13 +121,13 @@ export class FileSet {
 
 type WriteTo = (targets: readonly Place[]) => Promise<void>;
 
-/** Has `writeTo` write the files. Wherever it fails or the program dies, the old set or the new one is whole. */
+/** Writes the files through `writeTo`. Wherever it fails or the program dies, the old set or the new one is whole. */
 export function replaceTogether(places: readonly Place[], writeTo: WriteTo): Promise<void> {
   if (!canStage(places[0].backend)) return writeTo(places);
   return withClaim((claim) => FileSet.of(places[0])!.replace(places, writeTo, claim));
 }
 
-/** Opens a file as its last save has it, although that save may not have done all of its renames. */
+/** Opens the newest version of a file, even if the save that wrote it has not finished its renames. */
 export async function openNewest(place: Place, options: OpenOptions): Promise<InputFile> {
   const set = canStage(place.backend) || place.backend.list ? FileSet.of(place) : undefined;
   // A running save may rename the hidden file at any moment.

@@ -84,7 +84,7 @@ export async function removeFolder(place: Place, isRecursive: boolean): Promise<
     throw refusal(place, 'FAILED_PRECONDITION', 'the folder is not empty');
   for (const name of names) {
     const child = place.child(name);
-    // Only what cannot simply be removed is entered, so that a link never leads to the removal of its target.
+    // A folder is entered only if removing it fails, so that the target of a link is never removed.
     await child.call('remove').catch(() => removeFolder(child, true));
   }
   await place.call('remove');

@@ -38,7 +38,7 @@ function namedOf(data: unknown, index = 0): Named {
 function backendOf(files: ReadonlyMap<string, StoredFile>): StorageBackend {
   const below = (path: string): string[] =>
     [...files.keys()].filter((key) => key.startsWith(path && `${path}/`));
-  /** A picker of files gives no folders, so a file without one stands in any. */
+  /** A file picker gives no folders, so a file without a folder matches its name in any folder. */
   const fileAt = (path: string): StoredFile | undefined => files.get(path) ?? files.get(baseOf(path));
   return {
     async open(path) {

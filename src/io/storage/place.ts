@@ -46,7 +46,7 @@ export class Place {
     return new Place(this.backend, this.root, this.path.slice(0, this.path.lastIndexOf('/') + 1));
   }
 
-  /** A file in this folder. Its name may come from another file, so it is kept from leaving. */
+  /** A file in this folder. Its name may come from another file, so it must not lead outside the folder. */
   inside(relative: string): Place {
     // Manifests that were written on Windows have backslashes.
     const path = normalised(relative.replaceAll('\\', '/'));

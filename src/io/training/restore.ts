@@ -12,9 +12,8 @@ import { optionsOf } from '../../protocol/arguments.js';
 import { sameShape, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { damaged, quoted } from '../errors.js';
-import { otherFormatError } from '../foreign.js';
 import type { InputFile } from '../input-file.js';
-import { load, type Loading, type LoadOptions, type Source, type Wanted } from '../loading.js';
+import { load, type FileSearch, type Loading, type LoadOptions, type Source } from '../loading.js';
 import type { Entry } from '../weights/entry.js';
 import { isSafetensors, readSafetensors } from '../weights/safetensors.js';
 import {
@@ -25,13 +24,14 @@ import {
   type TrainingContents,
 } from '../weights/training-file.js';
 import { uploadEntries } from '../weights/upload.js';
+import { otherFormatError } from '../wrong-files.js';
 import type { TrainingPosition } from './save.js';
 import { optimizersOf, variablesOf, type TrainingState } from './state.js';
 
 type Variables = ReadonlyMap<string, Variable>;
 type Optimizers = ReadonlyMap<string, Optimizer>;
 
-const CHECKPOINT: Wanted = { what: 'checkpoint', usualNames: [], patterns: [/\.safetensors$/i] };
+const CHECKPOINT: FileSearch = { what: 'checkpoint', usualNames: [], patterns: [/\.safetensors$/i] };
 
 async function contentsOf(file: InputFile): Promise<TrainingContents> {
   const contents = isSafetensors(file.head) ? await readSafetensors(file) : undefined;
@@ -74,7 +74,7 @@ function* mismatches(
   }
 }
 
-/** What gets which value. A target is made only once all has been read, and without an entry it gets zeros. */
+/** One variable to restore. `target` may create it, so it is called only after all reads. Without an entry it gets zeros. */
 interface Assignment {
   readonly beside: Variable;
   readonly target: () => Variable;
@@ -117,7 +117,7 @@ async function assign(assignments: readonly Assignment[], loading: Loading): Pro
       );
       own.forEach((assignment, i) => values.set(assignment, tensors[i]));
     }
-    // One that was disposed meanwhile must fail before any other has changed.
+    // A variable that was disposed meanwhile must fail before any other has changed.
     for (const { beside } of assignments) void beside.handle;
     scoped(() => {
       const updates = assignments.map((assignment) => {

@@ -2,17 +2,18 @@
 
 import { GradwireError, invalid } from '../../protocol/status.js';
 import { aboutFile, damaged, inFile, quoted } from '../errors.js';
-import { otherFormatError, textOf } from '../foreign.js';
 import type { InputFile } from '../input-file.js';
-import type { Loading, Source, Wanted } from '../loading.js';
+import type { FileSearch, Loading, Source } from '../loading.js';
 import { UNNAMED } from '../storage/picked.js';
+import { otherFormatError, textOf } from '../wrong-files.js';
 import { isRecord, type Contents, type Entry, type Select } from './entry.js';
 import { manifestEntries } from './manifest.js';
 import { isNpy, readNpy } from './npy.js';
 import { isSafetensors, readSafetensors, readShards } from './safetensors.js';
+import { endsAsTable, MAGIC } from './tensorflow/magic.js';
 import { isTraining, readTraining } from './training-file.js';
 
-const WEIGHTS: Wanted = {
+const WEIGHTS: FileSearch = {
   what: 'weights',
   usualNames: [
     'model.safetensors.index.json',
@@ -66,7 +67,7 @@ function unknownFormat({ baseName, size }: InputFile): GradwireError {
 }
 
 async function contentsOf(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
-  const { head, baseName } = file;
+  const { head, baseName, size } = file;
   const text = textOf(head);
   if (DATA_SHARD.test(baseName))
     return openCheckpoint(await file.sibling(`./${baseName.replace(DATA_SHARD, '.index')}`));
@@ -84,7 +85,7 @@ async function contentsOf(file: InputFile, loading: Loading, select: Select): Pr
     return jsonContents(file, loading, select);
   const latest = /^model_checkpoint_path: *"(.*)"/m.exec(text);
   if (latest) return openCheckpoint(await latestIndex(file, latest[1]));
-  if (await (await import('./tensorflow/read.js')).isCheckpointIndex(file)) return openCheckpoint(file);
+  if (endsAsTable(await file.bytes(Math.max(size - MAGIC.length, 0)))) return openCheckpoint(file);
   throw otherFormatError(head) ?? unknownFormat(file);
 }
 

@@ -4,8 +4,8 @@ import { DTYPES } from '../../protocol/dtype.js';
 import { sizeOf, type Spec } from '../../protocol/shape.js';
 import { show } from '../../protocol/status.js';
 import { damaged, quoted, unsupported } from '../errors.js';
-import { textOf } from '../foreign.js';
 import type { InputFile } from '../input-file.js';
+import { textOf } from '../wrong-files.js';
 import { isElement, KINDS, type Element } from './elements.js';
 import { entryOf, refusedEntry, shapeIn, stridesOf, type Entry } from './entry.js';
 

@@ -4,10 +4,10 @@ import { ZipReader, type FileEntry } from '@zip.js/zip.js/lib/zip-core-reader.js
 import crc32 from 'crc-32';
 import { GradwireError, invalid, messageOf } from '../../protocol/status.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
-import { kerasFile, pickled } from '../foreign.js';
 import { InputFile } from '../input-file.js';
 import type { Loading } from '../loading.js';
 import { between, chunkStream, streamChunks, type Chunks } from '../storage/chunks.js';
+import { kerasFile, pickled } from '../wrong-files.js';
 import { checkDistinct, type Contents, type Select } from './entry.js';
 import { readNpy } from './npy.js';
 
@@ -98,7 +98,7 @@ export async function readNpz(archive: InputFile, loading: Loading, select: Sele
   for (const member of wanted) {
     const file = await memberFile(archive, member);
     entries.push(await inFile(file.name, () => readNpy(file, nameOf(member))));
-    await loading.breathe();
+    await loading.yieldIfDue();
   }
   checkDistinct(entries);
   return { entries };

@@ -1,4 +1,4 @@
-// Reads tensors in the order in which they lie, so that neighbours share one request and one tensor is held at a time.
+// Reads tensors in the order of the file, so that neighbours share one request and one tensor is held at a time.
 
 import type { Flattened } from '../../core/values.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
@@ -111,10 +111,10 @@ export async function readEntries(
             arrays.delete(entry);
           }
         }
-        await loading.breathe();
+        await loading.yieldIfDue();
       }
       if (!file.isCounted) loading.advance(chunk.length);
     }
   }
-  await loading.breathe();
+  await loading.yieldIfDue();
 }

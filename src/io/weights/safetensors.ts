@@ -4,10 +4,10 @@ import { DTYPES, hostBytes } from '../../protocol/dtype.js';
 import { hostBytesOf, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
-import { textOf } from '../foreign.js';
 import { parseJson, type InputFile } from '../input-file.js';
 import type { Loading } from '../loading.js';
 import type { OutputFile } from '../saving.js';
+import { textOf } from '../wrong-files.js';
 import { isElement, KINDS } from './elements.js';
 import {
   aboutTensor,

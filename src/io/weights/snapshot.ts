@@ -49,7 +49,7 @@ export function namesOf<T>(
   return named;
 }
 
-/** Each holds a share of the present value, which neither an assignment nor a `tidy` can take away. */
+/** New tensors for the present values. A later assignment or `tidy` does not affect them. */
 export function snapshotOf(tensors: Iterable<readonly [string, Tensor]>): Snapshot {
   if (tracing.current)
     throw new GradwireError('FAILED_PRECONDITION', 'a trace has no values. Save outside jit');

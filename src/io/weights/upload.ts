@@ -41,11 +41,11 @@ export async function uploadEntries(
       );
       if (unstoredBytes < BYTES_BETWEEN_WAITS) return;
       unstoredBytes = 0;
-      // The worker answers in turn, so by then it has let go of what came before.
+      // The worker handles messages in order, so once it answers, it has freed the earlier arrays.
       await stats();
     });
     await checkStored([...tensors.values()]);
-    await loading.breathe();
+    await loading.yieldIfDue();
     loading.finish();
     return entries.map((entry) => tensors.get(entry)!);
   } catch (error) {

@@ -26,7 +26,7 @@ import {
 } from './checkpoint_pb.js';
 import { elementOf, typeName } from './data-types.js';
 import { decode, sizesIn } from './messages.js';
-import { endsAsTable, MAGIC, readTable, type Row } from './table.js';
+import { readTable, type Row } from './table.js';
 
 export interface Checkpoint extends Contents {
   /** The values of a string tensor, such as the object graph, or `undefined` if there is none of that name. */
@@ -92,9 +92,6 @@ async function dataFile(index: InputFile, name: string): Promise<InputFile> {
   file.codeIfShort = 'OUT_OF_RANGE';
   return file;
 }
-
-export const isCheckpointIndex = async (file: InputFile): Promise<boolean> =>
-  endsAsTable(await file.bytes(Math.max(file.size - MAGIC.length, 0)));
 
 export async function openCheckpoint(index: InputFile): Promise<Checkpoint> {
   return inFile(index.name, async () => checkpointOf(index, readTable(await index.header())));

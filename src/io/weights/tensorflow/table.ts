@@ -5,10 +5,10 @@ import { uncompress } from 'snappyjs';
 import { crc32c, masked } from '../../checksums.js';
 import { damaged, parsing, unsupported } from '../../errors.js';
 import { MAX_HEADER_BYTES } from '../../input-file.js';
+import { endsAsTable, MAGIC } from './magic.js';
 
 export type Row = readonly [key: Uint8Array, value: Uint8Array];
 
-export const MAGIC = Uint8Array.of(0x57, 0xfb, 0x80, 0x8b, 0x24, 0x75, 0x47, 0xdb);
 const FOOTER_BYTES = 48;
 /** A byte that says how the block is compressed, then the checksum of the two. */
 const TRAILER_BYTES = 5;
@@ -17,10 +17,7 @@ const [UNCOMPRESSED, SNAPPY] = [0, 1];
 /** Snappy can at best store 64 bytes in 3, so no block unpacks to more than this many times its size. */
 const BEST_RATIO = 22;
 
-export const endsAsTable = (tail: Uint8Array): boolean =>
-  MAGIC.every((byte, i) => tail.at(i - MAGIC.length) === byte);
-
-export function compareKeys(a: Uint8Array, b: Uint8Array): number {
+function compareKeys(a: Uint8Array, b: Uint8Array): number {
   for (let i = 0; i < a.length && i < b.length; i++) if (a[i] !== b[i]) return a[i] - b[i];
   return a.length - b.length;
 }

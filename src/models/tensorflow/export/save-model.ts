@@ -8,36 +8,36 @@ import type { Task } from '../../../io/task.js';
 import { checkpointFiles } from '../../../io/weights/tensorflow/write.js';
 import { fitConstants, openBatch } from './batch.js';
 import type { Block } from './block.js';
+import { Captures } from './captures.js';
 import { checkpointKeyOf } from './objects.js';
 import { encodeSavedModel } from './saved-model.js';
-import { Snapshot } from './snapshot.js';
 import { Traces } from './tracing.js';
 import { blockOf } from './translate.js';
 
 /** This writes nothing, so a function that cannot be exported leaves the destination as it was. */
 async function filesOf(
   { functions, sizes, inputs, outputs }: Traces,
-  snapshot: Snapshot,
+  captured: Captures,
   task: Task,
 ): Promise<OutputFile[]> {
-  const constants = await snapshot.readConstants();
+  const constants = await captured.readConstants();
   const blocks: Block[] = [];
   for (const traced of functions) {
-    blocks.push(blockOf(traced, snapshot.variables, constants));
-    await task.breathe();
+    blocks.push(blockOf(traced, captured.variables, constants));
+    await task.yieldIfDue();
   }
   const [block] = blocks;
   if (sizes.length > 0) {
     const batched = block.parameters[inputs.specs.findIndex(({ shape }) => shape[0] === -1)];
     openBatch(block, batched, fitConstants(blocks, sizes));
-    await task.breathe();
+    await task.yieldIfDue();
   }
   const { model, checkpointObjects } = encodeSavedModel(block, {
     inputs,
     outputs,
-    variables: snapshot.specs,
+    variables: captured.specs,
   });
-  const values = new Map(snapshot.values.map((value, i) => [checkpointKeyOf(i), value]));
+  const values = new Map(captured.values.map((value, i) => [checkpointKeyOf(i), value]));
   return [
     ...checkpointFiles(values, checkpointObjects, '/variables/variables'),
     // It goes last, since a server that watches for new models takes this file to mean that the model is complete.
@@ -62,13 +62,13 @@ export function saveModel(
 ): Promise<void> {
   const save = async (): Promise<void> => {
     const [place, task] = [placeOf(destination), savingTask(options)];
-    // The trace and the snapshot are taken before the first wait, so the caller may go on training.
+    // The function is traced, and its values are captured, before the first wait, so the caller may go on training.
     const traces = new Traces(fn, args);
     try {
-      const snapshot = new Snapshot(traces.functions.flatMap(({ captures }) => captures));
-      const prepared = lastPrepared.then(() => filesOf(traces, snapshot, task));
+      const captured = new Captures(traces.functions.flatMap(({ captures }) => captures));
+      const prepared = lastPrepared.then(() => filesOf(traces, captured, task));
       lastPrepared = Promise.allSettled([prepared]).then(() => {});
-      await prepared.then((files) => writeFiles(place, files, task)).finally(() => snapshot.dispose());
+      await prepared.then((files) => writeFiles(place, files, task)).finally(() => captured.dispose());
     } finally {
       traces.dispose();
     }

@@ -88,6 +88,6 @@ export async function readWeights(
     // All calls of a function share its constants, and an upload takes the array away.
     const needsCopy = node.scope.depth > 0 && mayUnfreeze.has(node);
     take(node, { values: needsCopy ? { ...values, data: values.data.slice() } : values });
-    await loading.breathe();
+    await loading.yieldIfDue();
   }
 }

@@ -1,4 +1,4 @@
-// Recognises what users get or pick in the place of the file that they meant.
+// Recognises files that users get by mistake, such as a login page or a pickle, so that the error can say what to do.
 
 /* eslint-disable no-control-regex -- These patterns match bytes. */
 
@@ -10,8 +10,8 @@ export const textOf = (head: Uint8Array): string => String.fromCharCode(...head)
 
 type Signs = readonly (readonly [RegExp, () => GradwireError])[];
 
-/** These are unmistakable, so that even a shard of raw bytes can be tested for them. */
-const STAND_INS: Signs = [
+/** What a server gives in the place of a file. These cannot be mistaken for raw weights, so every file is tested. */
+const PLACEHOLDER_FILES: Signs = [
   [
     /^(\xef\xbb\xbf)?version https:\/\/(git-lfs|hawser)\.github\.com\/spec\//,
     () =>
@@ -50,7 +50,8 @@ const recognised = (signs: Signs, head: Uint8Array): GradwireError | undefined =
   return signs.find(([pattern]) => pattern.test(text))?.[1]();
 };
 
-export const standInError = (head: Uint8Array): GradwireError | undefined => recognised(STAND_INS, head);
+export const placeholderFileError = (head: Uint8Array): GradwireError | undefined =>
+  recognised(PLACEHOLDER_FILES, head);
 
 export const otherFormatError = (head: Uint8Array): GradwireError | undefined =>
   recognised(OTHER_FORMATS, head);

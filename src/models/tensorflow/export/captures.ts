@@ -15,7 +15,7 @@ import type { Constants } from './translate.js';
 /** Protobuf's limit on a message, less some room for the ops. */
 const MOST_CONSTANT_BYTES = 2 ** 31 - 2 ** 26;
 
-export class Snapshot {
+export class Captures {
   readonly variables: readonly Variable[];
   readonly specs: readonly VariableSpec[];
   /** The value of each variable. */
