@@ -2,19 +2,18 @@
 
 import { GradwireError, invalid } from '../../protocol/status.js';
 import { aboutFile, damaged, inFile, quoted } from '../errors.js';
-import { otherFormatError, textOf } from '../foreign.js';
 import type { InputFile } from '../input-file.js';
-import type { Loading, Source, Wanted } from '../loading.js';
+import type { FileSearch, Loading, Source } from '../loading.js';
 import { UNNAMED } from '../storage/picked.js';
-import { endsAsTable, MAGIC } from '../tensorflow/table.js';
-import { isTraining, readTraining } from '../training/format.js';
-import { openCheckpoint } from './checkpoint.js';
+import { otherFormatError, textOf } from '../wrong-files.js';
 import { isRecord, type Contents, type Entry, type Select } from './entry.js';
 import { manifestEntries } from './manifest.js';
 import { isNpy, readNpy } from './npy.js';
 import { isSafetensors, readSafetensors, readShards } from './safetensors.js';
+import { endsAsTable, MAGIC } from './tensorflow/magic.js';
+import { isTraining, readTraining } from './training-file.js';
 
-const WEIGHTS: Wanted = {
+const WEIGHTS: FileSearch = {
   what: 'weights',
   usualNames: [
     'model.safetensors.index.json',
@@ -30,6 +29,10 @@ const WEIGHTS: Wanted = {
 };
 
 const DATA_SHARD = /\.data-\d{5}-of-\d{5}$/;
+
+/** The reader is imported only when it is needed, because of the protobuf library's size. */
+const openCheckpoint = async (index: InputFile): Promise<Contents> =>
+  (await import('./tensorflow/read.js')).openCheckpoint(index);
 
 async function jsonContents(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
   const json = await file.json();

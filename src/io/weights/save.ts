@@ -6,12 +6,10 @@ import { dispose } from '../../core/tidy.js';
 import { oneOf, optionsOf } from '../../protocol/arguments.js';
 import { invalid, show } from '../../protocol/status.js';
 import { paced, savingTask, writeFiles, type OutputFile, type SaveOptions } from '../saving.js';
+import { placeOf } from '../schemes.js';
 import { bytesFrom } from '../storage/chunks.js';
 import { Place } from '../storage/place.js';
-import { placeOf } from '../storage/schemes.js';
 import { TASK_OPTIONS, type Task } from '../task.js';
-import { OBJECT_GRAPH_KEY, objectGraphOf } from '../tensorflow/object-graph.js';
-import { checkpointFiles } from './checkpoint-writer.js';
 import { npyHeader } from './npy.js';
 import { metadataOf, safetensorsFile } from './safetensors.js';
 import { namesOf, sizeOfAll, snapshotOf, valuesOf, type NamedTensors, type Snapshot } from './snapshot.js';
@@ -55,10 +53,7 @@ async function filesOf(
 ): Promise<OutputFile[]> {
   if (format === 'safetensors') return [safetensorsFile(tensors, metadata)];
   if (metadata) throw invalid('only safetensors holds metadata');
-  if (format === 'tensorflow') {
-    const objects = objectGraphOf(tensors.keys());
-    return checkpointFiles(tensors, objects && new Map([[OBJECT_GRAPH_KEY, objects]]));
-  }
+  if (format === 'tensorflow') return (await import('./tensorflow/write.js')).checkpointFiles(tensors);
   return [format === 'npy' ? npyFile(tensors) : (await import('./npz-writer.js')).npzFile(tensors)];
 }
 

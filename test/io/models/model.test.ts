@@ -110,8 +110,8 @@ test('a size that depends on the values of an input is refused', async () => {
 test('a constant that decides a size stays a constant in a frozen graph', async () => {
   const nodes = [
     placeholder('x'),
-    constant('factor', [1], { floats: [2] }),
-    constant('gain', [1], { floats: [3] }),
+    constant('factor', [1], { floatVal: [2] }),
+    constant('gain', [1], { floatVal: [3] }),
     node('count', 'Cast', ['factor'], { DstT: { type: INT32 } }),
     node('tiled', 'Tile', ['x', 'count']),
     node('y', 'Mul', ['tiled', 'gain']),
@@ -122,7 +122,7 @@ test('a constant that decides a size stays a constant in a frozen graph', async 
 });
 
 test('shape arithmetic runs no kernel', async () => {
-  const index = (name, value) => constant(name, [1], { ints: [value] }, INT32);
+  const index = (name, value) => constant(name, [1], { intVal: [value] }, INT32);
   const nodes = [
     placeholder('x', [-1, -1]),
     index('zero', 0),
@@ -182,4 +182,24 @@ test('symbolic gradients go through a loaded graph', async () => {
   const [slope] = graph.gradients(squares, 'stem/kernel');
   const results = model.run({ image: tensorOf(image) }, { outputs: [slope.name] });
   await expectTensors(results, { [slope.name]: classifier.gradients['stem/kernel'] }, 1e-4);
+});
+
+test('a TensorFlow.js graph may spell its bytes, dtypes and floats as any converter has', async () => {
+  const dtype = { type: 'DT_FLOAT' };
+  const tensor = (values) => ({ dtype, value: { tensor: { dtype: 1, tensorShape: {}, ...values } } });
+  const nodes = [
+    node('x', 'Placeholder', [], {
+      dtype: { type: 'DT_FLOAT_REF' },
+      shape: { shape: { dim: [{ size: '-1' }] } },
+    }),
+    node('largest', 'Const', [], tensor({ floatVal: [3.4028235e38] })),
+    node('two', 'Const', [], tensor({ tensorContent: [0, 0, 0, 0x40] })),
+    node('capped', 'Minimum', ['x', 'largest'], { _class: { list: { s: [[97], 'Yg=='] } } }),
+    node('checked', 'CheckNumerics', ['capped'], { message: { s: [104, 105] } }),
+    node('y', 'RealDiv', ['checked', 'two']),
+  ];
+  using model = await loadModel(new TextEncoder().encode(JSON.stringify({ modelTopology: { node: nodes } })));
+  using y = model.predict([6, Infinity]);
+  expect(await y.array()).toEqual([3, 2 ** 127 - 2 ** 103]);
+  expect(model.graph.output('checked').node.attrs.message).toBe('hi');
 });
