@@ -1,6 +1,6 @@
 import { checkingAsync } from '../../../core/naming-errors.js';
 import { outsideTraces } from '../../../core/tracing.js';
-import type { GraphFunction } from '../../../graph/function.js';
+import type { GraphFunction } from '../../../graph/graph.js';
 import { savingTask, writeFiles, type OutputFile, type SaveOptions } from '../../../io/saving.js';
 import { placeOf } from '../../../io/schemes.js';
 import { chunksOf } from '../../../io/storage/chunks.js';

@@ -6,7 +6,7 @@ import { scoped } from '../../../core/scope.js';
 import { Tensor } from '../../../core/tensor.js';
 import { tracing } from '../../../core/tracing.js';
 import { isTyped, type TypedArray } from '../../../core/values.js';
-import { GraphFunction } from '../../../graph/function.js';
+import { GraphFunction } from '../../../graph/graph.js';
 import { hasCode, quoted } from '../../../io/errors.js';
 import { checkFunction, dtypeOf, integersOf, listOf } from '../../../protocol/arguments.js';
 import type { Spec } from '../../../protocol/shape.js';

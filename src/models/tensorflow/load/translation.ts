@@ -3,7 +3,7 @@
 import { checking } from '../../../core/naming-errors.js';
 import { Variable } from '../../../core/variable.js';
 import type { Attributes } from '../../../graph/attributes.js';
-import { GraphFunction } from '../../../graph/function.js';
+import { GraphFunction } from '../../../graph/graph.js';
 import type { Output } from '../../../graph/node.js';
 import { damaged, quoted } from '../../../io/errors.js';
 import { withNested, type Body, type Value } from '../../foreign-graph.js';

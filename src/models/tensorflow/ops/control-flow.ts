@@ -4,7 +4,7 @@
 import { asTensor, constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { tracing, type Tracer } from '../../../core/tracing.js';
-import type { GraphFunction } from '../../../graph/function.js';
+import type { GraphFunction } from '../../../graph/graph.js';
 import { callee, effectsOf } from '../../../graph/ops/calls.js';
 import type { Prepare } from '../../../graph/ops/definition.js';
 import { checkSpecs, isKnown, type PartialSpec } from '../../../graph/partial-shape.js';

@@ -1,3 +1,0 @@
-// GraphFunction stands beside Graph, because each of the two makes the other.
-
-export { GraphFunction } from './graph.js';
