@@ -96,7 +96,7 @@ test.each([
   });
   const logits = tensor.mul(8);
   await expectClose(logits.softmax(), chances);
-  await expectClose(logits.logSoftmax(), chances.map(Math.log));
+  await expectClose(logits.logSoftmax(), chances.flat().map(Math.log));
   const { value, grad } = gw.valueAndGrad((x) => gw.sparseSoftmaxCrossEntropyWithLogits(labels, x))(logits);
   await expectClose(
     value,
