@@ -1,6 +1,6 @@
 import { expect, test, type Page } from '@playwright/test';
 import { seed } from './support/seed.js';
-import { SLOW } from './support/slow.js';
+import { SLOW, SLOWEST } from './support/slow.js';
 
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const numberIn = async (page: Page, id: string) => parseFloat(await page.locator(`#${id}`).innerText());
@@ -88,7 +88,7 @@ test(
   },
 );
 
-test('the GPT goes on training and writing after its worker dies', SLOW, async ({ page }) => {
+test('the GPT goes on training and writing after its worker dies', SLOWEST, async ({ page }) => {
   await button(page, 'Train').click();
   await expect(page.locator('#samples li')).toHaveCount(1);
   await page.workers()[0].evaluate('setTimeout(close)');

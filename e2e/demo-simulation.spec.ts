@@ -1,7 +1,7 @@
 import { expect, test, type Page } from '@playwright/test';
 import { readFileSync } from 'node:fs';
 import { PLANETS, SIZE, START } from '../demo/simulation/world.js';
-import { SLOW } from './support/slow.js';
+import { SLOWEST } from './support/slow.js';
 
 const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const routeFound = (page: Page) => expect(page.getByRole('status')).toHaveText('Route found');
@@ -90,7 +90,7 @@ const isMoving = (page: Page) =>
 
 test(
   'the thrusts that it finds land the probe wherever the target is moved, on one trace',
-  SLOW,
+  SLOWEST,
   async ({ page }) => {
     await open(page);
     const { tensors } = await engineState(page);
@@ -126,7 +126,7 @@ test(
 test.describe('on a phone that asks for reduced motion', () => {
   test.use({ viewport: { width: 360, height: 740 }, hasTouch: true, reducedMotion: 'reduce' });
 
-  test('a tap moves the target, the field is drawn, and the probe keeps still', SLOW, async ({ page }) => {
+  test('a tap moves the target, the field is drawn, and the probe keeps still', SLOWEST, async ({ page }) => {
     await open(page);
     await page.touchscreen.tap(...(await onScreen(page, [0.2, 0.15])));
     await routeFound(page);

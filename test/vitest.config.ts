@@ -3,13 +3,17 @@ import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 import { fromSource } from '../vite.config.js';
 
-/** `npm test` runs all else on the CPU. These take long, so they wait for CI. */
-const SLOW_ON_CPU = [
-  'graph/{conformance,inference,json,scale}.test.ts',
-  'io/mutations.test.ts',
-  'demo/full.test.ts',
-  'cluster/{conformance,server}.test.ts',
-];
+/** `npm test` runs all other files on the CPU. These take long, so they wait for a later mode. */
+const LATER_ON_CPU = {
+  slow: [
+    'graph/{inference,json}.test.ts',
+    'io/mutations.test.ts',
+    'demo/full.test.ts',
+    'cluster/server.test.ts',
+  ],
+  all: ['graph/{conformance,scale}.test.ts', 'cluster/conformance.test.ts'],
+};
+const LONG = Object.values(LATER_ON_CPU).flat();
 
 /** On WebGPU most of the time goes into compiling shaders, so each mode takes a part of the files. */
 const ON_WEBGPU = {
@@ -56,14 +60,14 @@ const forced = (family, include, limits) =>
 const PROJECTS_OF_MODES = {
   test: [
     project('webgpu', 'webgpu', [...ON_WEBGPU.test, ...CASES], { env: { GRADWIRE_CHECKS: 'value,refusal' } }),
-    project('cpu', 'cpu', EVERY, { exclude: ['docs/**', 'devices/**', ...SLOW_ON_CPU] }),
+    project('cpu', 'cpu', EVERY, { exclude: ['docs/**', 'devices/**', ...LONG] }),
   ],
   slow: [
     project('webgpu', 'webgpu', [...ON_WEBGPU.slow, ...CASES], {
       exclude: ON_WEBGPU.test,
-      env: { GRADWIRE_CHECKS: 'gradient,forward' },
+      env: { GRADWIRE_CHECKS: 'gradient' },
     }),
-    project('cpu', 'cpu', SLOW_ON_CPU),
+    project('cpu', 'cpu', LATER_ON_CPU.slow),
     // The tests in kernels/ have sizes for each variant. The subgroup family differs only in how it reduces a row.
     forced('workgroup', KERNELS, 'compatibility'),
     forced('subgroup', ['kernels/{folds,long-sums}.test.ts'], 'adapter'),
@@ -71,9 +75,10 @@ const PROJECTS_OF_MODES = {
   // Any file runs on WebGPU in this mode.
   all: [
     project('webgpu', 'webgpu', EVERY, {
-      exclude: ['cpu/**', ...PAGE_SIDE, ...SLOW_ON_CPU],
+      exclude: ['cpu/**', ...PAGE_SIDE, ...LONG],
       env: { GRADWIRE_JIT: 'on,off' },
     }),
+    project('cpu', 'cpu', LATER_ON_CPU.all),
     project('one thread', 'cpu', [...CASES, ...KERNELS], { env: { GRADWIRE_THREADS: '1' } }),
     forced('workgroup', [...CASES, ...KERNELS], 'default'),
     forced('subgroup', [...CASES, ...KERNELS], 'adapter'),

@@ -1,12 +1,14 @@
 import { defineConfig } from 'vitest/config';
 import { fromSource } from '../../vite.config.js';
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   ...fromSource('node'),
   root: import.meta.dirname,
   cacheDir: '../../node_modules/.vite',
   test: {
     include: ['*.test.ts'],
+    // This has TensorFlow write the models again, whose stored copies the unit tests already run.
+    exclude: mode === 'all' ? [] : ['models.test.ts'],
     globalSetup: 'setup.js',
     // The files are the same from every device.
     env: { GRADWIRE_DEVICE: 'cpu' },
@@ -14,4 +16,4 @@ export default defineConfig({
     testTimeout: 300_000,
     hookTimeout: 300_000,
   },
-});
+}));
