@@ -105,15 +105,17 @@ export function enqueue<O extends Op>(
   device: Device = inputs[0].device,
 ): Handle[] {
   const specs = inferSpecs(op, inputs, attrs);
-  const origin = context.origin ?? originOf(op, specs);
+  const origin = context.origin ?? originOf(op, specs, device);
   if (!origin) return send(op, inputs, attrs, specs, device);
   const outputs = withContext('origin', origin, () => send(op, inputs, attrs, specs, device));
   for (const handle of outputs) handle.origin = origin;
   return outputs;
 }
 
-function originOf(op: Op, specs: readonly Spec[]): Origin | undefined {
-  const site = watchers.callSite?.() ?? tracing.current?.siteOf(op, specs);
+function originOf(op: Op, specs: readonly Spec[], device: Device): Origin | undefined {
+  const site = watchers.callSites?.tracks(device)
+    ? watchers.callSites.find()
+    : tracing.current?.siteOf(op, specs);
   return site || (context.layer && checksInputs(op)) ? { ...site, layer: context.layer?.path } : undefined;
 }
 

@@ -2,6 +2,8 @@
 
 import { callSite } from '../core/call-site.js';
 import { context, withContext } from '../core/dispatch.js';
+import { placement } from '../core/placement.js';
+import type { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import type { Variable } from '../core/variable.js';
 import { watchers } from '../core/watchers.js';
@@ -55,7 +57,8 @@ export class ModuleCall {
         if (value != null && !known.includes(name) && !this.inherits(name)) oneOf('an option', name, known);
     }
     // The ops of a layer of the library are put down to the line that called it.
-    const wantsSite = known && (tracing.current || watchers.callSite);
+    const device = placement.device ?? (this.input as Partial<Tensor> | undefined)?.placement;
+    const wantsSite = known && (tracing.current || watchers.callSites?.tracks(device));
     const inherited = !outer || outer.module.callOptions ? context.caller : undefined;
     const caller = wantsSite ? (inherited ?? callSite(module.call)) : undefined;
     return withContext('caller', caller, () => withContext('layer', this, work));

@@ -123,3 +123,9 @@ test.each(Object.entries({ eagerly: (f) => f, 'under jit': gw.jit }))(
     expect((await firstIn({ infinity: true }, overflow)).message).toMatch(/^exp gave the first Infinity/);
   },
 );
+
+test('a NaN finder takes no stack traces for the ops on other devices', async () => {
+  const finder = nanFinder();
+  onTestFinished(finder.dispose);
+  expect(await failureOf(newModel().call(ids(5)).data())).toEqual({ ...SECOND_TABLE, line: undefined });
+});

@@ -7,7 +7,7 @@ export default defineConfig(({ mode }) => ({
   cacheDir: '../../node_modules/.vite',
   test: {
     include: ['*.test.ts'],
-    // This has TensorFlow write the models again, whose stored copies the unit tests already run.
+    // Exporting the networks of keras.applications takes TensorFlow most of a minute.
     exclude: mode === 'all' ? [] : ['models.test.ts'],
     globalSetup: 'setup.js',
     // The files are the same from every device.

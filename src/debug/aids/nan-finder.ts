@@ -8,7 +8,7 @@ import { describeOrigin } from '../../core/origin.js';
 import { stack, type Tensor } from '../../index.js';
 import { optionsOf } from '../../protocol/arguments.js';
 import { isFloat } from '../../protocol/dtype.js';
-import { trackCallSites } from '../call-sites.js';
+import { trackCallSitesOn } from '../call-sites.js';
 import { registerDevice } from '../custom/registry.js';
 import { described, Inquiries, type Aid, type AidOptions } from './aid.js';
 
@@ -102,7 +102,7 @@ export function nanFinder(options?: NanFinderOptions | null): NanFinder {
     const message = `${op} gave the first ${isNan ? 'NaN' : 'Infinity'}, in element ${index} of ${described([tensor])}, ${describeOrigin(made)}`;
     return { ...made, op, index: index!, message };
   }
-  const tracker = trackCallSites();
+  const tracker = trackCallSitesOn(device.name);
   const dispose = (): void => [tracker, device].forEach((each) => each.dispose());
   return { ...device, first, dispose, [DISPOSE]: dispose };
 }
