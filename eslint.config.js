@@ -22,18 +22,29 @@ const PAGE_SIDE = [
 ];
 const WORKER_SIDE = ['protocol', 'devices', 'worker'];
 
+const WORKER_FILES = ['src/worker/**', 'src/devices/**'];
+
 /** These put an engine together, so they import the worker's side. */
 const ENGINE_ENTRIES = ['src/hosts/*-worker.ts', 'src/exchange/in-thread-engine.ts'];
 
+/** Forbids every import whose path matches, a dynamic one or one of types too. */
+const boundary = (files, ignores, pattern, message) => ({
+  files,
+  ignores,
+  rules: {
+    'no-restricted-imports': ['error', { patterns: [{ regex: pattern.source, message }] }],
+    'no-restricted-syntax': ['error', { selector: `ImportExpression[source.value=${pattern}]`, message }],
+  },
+});
+
 function layer(folder, side) {
   const allowed = side.slice(0, side.indexOf(folder) + 1);
-  const others = [...PAGE_SIDE, ...WORKER_SIDE].filter((other) => !allowed.includes(other));
-  const message = `${folder}/ may import only ${allowed.join(', ')}. What both threads need belongs in protocol/.`;
+  const others = side.slice(allowed.length);
+  const message = `${folder}/ may import only ${allowed.join(', ')}.`;
   const restrict = (depth) => {
     const pattern = `^(\\.\\./){${depth}}(${others.join('|')})/`;
     return {
       files: [`src/${folder}/${'*/'.repeat(depth - 1)}*.ts`],
-      ignores: ENGINE_ENTRIES,
       rules: {
         '@typescript-eslint/no-restricted-imports': [
           'error',
@@ -42,11 +53,11 @@ function layer(folder, side) {
       },
     };
   };
-  return [1, 2, 3, 4].map(restrict);
+  return others.length > 0 ? [1, 2, 3, 4].map(restrict) : [];
 }
 
 export default defineConfig(
-  globalIgnores(['**/dist/', 'docs/api/', 'test-results/', '.gpu-kit/']),
+  globalIgnores(['**/dist/', 'docs/api/', 'test-results/']),
   js.configs.recommended,
   ts.configs.recommended,
   {
@@ -78,21 +89,20 @@ export default defineConfig(
     plugins: { gradwire: { rules: { 'no-import-circles': noImportCircles } } },
     rules: { 'gradwire/no-import-circles': 'error' },
   },
-  ...[PAGE_SIDE, WORKER_SIDE].flatMap((side) => side.map((folder) => layer(folder, side))),
-  {
-    files: ['demo/**'],
-    rules: {
-      'no-restricted-imports': [
-        'error',
-        {
-          patterns: [
-            {
-              regex: '^[./]+(src|dist|shaders)/',
-              message: "The demo uses only 'gradwire' and its subpaths.",
-            },
-          ],
-        },
-      ],
-    },
-  },
+  ...[PAGE_SIDE, WORKER_SIDE].flatMap((side) => side.slice(1).map((folder) => layer(folder, side))),
+  boundary(
+    ['src/**'],
+    [...WORKER_FILES, ...ENGINE_ENTRIES],
+    /\/(worker|devices)\/(?!.*\?script$)/,
+    'The page reaches the worker only by messages. What both need belongs in protocol/.',
+  ),
+  boundary(
+    [...WORKER_FILES, 'src/hosts/*-worker.ts'],
+    [],
+    new RegExp(`^gradwire|\\.\\./(index\\.js|(${PAGE_SIDE.slice(1).join('|')})/)`),
+    'The worker never imports the page. What both need belongs in protocol/.',
+  ),
+  boundary(['src/protocol/*'], [], /^gradwire|^\.\.\//, 'protocol/ imports neither side.'),
+  boundary(['src/protocol/*/*'], [], /^gradwire|^\.\.\/\.\.\//, 'protocol/ imports neither side.'),
+  boundary(['demo/**'], [], /^[./]+(src|dist|shaders)\//, "The demo uses only 'gradwire' and its subpaths."),
 );
