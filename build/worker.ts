@@ -29,7 +29,7 @@ export const workerScript = (): Plugin => ({
     const { code, moduleIds } = await bundle(id.replace('?script', ''), false);
     for (const file of moduleIds) if (!file.startsWith('\0')) this.addWatchFile(file);
     // A user's bundler cannot minify a string, and every page downloads this one.
-    const script = id.includes('browser') ? (await minify(code, { ecma: 2020 })).code : code;
+    const script = id.endsWith('browser-worker.ts?script') ? (await minify(code, { ecma: 2020 })).code : code;
     return { code: `export default ${JSON.stringify(script)};`, map: { mappings: '' } };
   },
 });

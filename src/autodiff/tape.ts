@@ -5,7 +5,7 @@ import { checking } from '../core/naming-errors.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
 import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
-import { rulesOf } from '../core/rules.js';
+import { rulesOf, type PullBack } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
@@ -166,15 +166,7 @@ export class GradientTape {
   }
 }
 
-type Maybe = readonly (Tensor | null)[];
-
-/** The gradients of the wanted inputs of `f`, from those of its results. */
-export function pullBack(
-  f: (inputs: readonly Tensor[]) => Maybe,
-  inputs: readonly Tensor[],
-  dys: Maybe,
-  wanted: readonly boolean[] = inputs.map(() => true),
-): (Tensor | null)[] {
+export const pullBack: PullBack = (f, inputs, dys, wanted = inputs.map(() => true)) => {
   const tape = new GradientTape({ watchVariables: false });
   try {
     // One tensor may be several of the inputs.
@@ -188,7 +180,7 @@ export function pullBack(
   } finally {
     tape.dispose();
   }
-}
+};
 
 function seedsOf(targets: unknown, outputGradients: unknown): [Handle, Tensor][] {
   const count = tensorLeaves('the targets', targets).length;

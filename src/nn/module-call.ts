@@ -1,6 +1,7 @@
 // The calls of modules that are under way, which give an error its layer's path and tell a misspelt option from one passed on.
 
 import { callSite } from '../core/call-site.js';
+import type { Device } from '../core/device.js';
 import { context, withContext } from '../core/dispatch.js';
 import { placement } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
@@ -48,6 +49,10 @@ export class ModuleCall {
     return this.outer !== undefined && (name in this.outer.options || this.outer.inherits(name));
   }
 
+  get #device(): Device | undefined {
+    return placement.device ?? (this.input as Partial<Tensor> | undefined)?.placement;
+  }
+
   run<T>(work: () => T): T {
     const { module, options, outer } = this;
     const known = module.callOptions;
@@ -57,8 +62,7 @@ export class ModuleCall {
         if (value != null && !known.includes(name) && !this.inherits(name)) oneOf('an option', name, known);
     }
     // The ops of a layer of the library are put down to the line that called it.
-    const device = placement.device ?? (this.input as Partial<Tensor> | undefined)?.placement;
-    const wantsSite = known && (tracing.current || watchers.callSites?.tracks(device));
+    const wantsSite = known && (tracing.current || watchers.callSites?.tracks(this.#device));
     const inherited = !outer || outer.module.callOptions ? context.caller : undefined;
     const caller = wantsSite ? (inherited ?? callSite(module.call)) : undefined;
     return withContext('caller', caller, () => withContext('layer', this, work));

@@ -59,14 +59,17 @@ const FilterGrad: Form = primitive('Conv2DFilterGrad', {
 
 const filterOf = (filter: TensorLike, rank: number): Tensor => checkRank('the filter', asFloat(filter), rank);
 
-function convolve(images: Tensor, filter: Tensor, lines: readonly Line[]): Tensor {
-  const [channels, taken, made] = [images.shape[3], filter.shape[2], filter.shape[3]];
+function convolutionOf(channels: number, filter: Tensor, lines: readonly Line[]): Convolution {
+  const [taken, made] = filter.shape.slice(-2);
   const groups = channels === taken ? 1 : channels / taken;
   if (!Number.isInteger(groups) || made % groups !== 0) {
     throw invalid(`the input has ${channels} channels, but the filter takes ${taken} and makes ${made}`);
   }
-  return Conv2D([images, filter], { window: windowOf(lines), groups });
+  return { window: windowOf(lines), groups };
 }
+
+const convolve = (images: Tensor, filter: Tensor, lines: readonly Line[]): Tensor =>
+  Conv2D([images, filter], convolutionOf(images.shape[3], filter, lines));
 
 /**
  * Convolves images with a filter of shape [height, width, in, out]. If the images have a multiple of `in`
@@ -207,13 +210,9 @@ export const conv3dTranspose = op(
         strides,
         pad,
       });
-      const attrs = {
-        window: windowOf(lines),
-        groups: channels === weights.shape[3] ? 1 : channels / weights.shape[3],
-      };
+      const attrs = convolutionOf(channels, weights, lines);
       const image = [...attrs.window.output, weights.shape[4]];
-      const dividesIntoGroups = Number.isInteger(attrs.groups) && weights.shape[4] % attrs.groups === 0;
-      if (!dividesIntoGroups || !sameShape(volumes.shape, [batch, deep.output, ...image]))
+      if (!sameShape(volumes.shape, [batch, deep.output, ...image]))
         throw invalid(`the filter does not turn shape ${show(value.shape)} into ${show(outputShape)}`);
 
       // Each layer of the filter adds its share to every `strides`-th layer of the padded result.

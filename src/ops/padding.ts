@@ -3,7 +3,7 @@
 import { op } from '../core/op.js';
 import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
-import { integersOf, listOf, oneOf } from '../protocol/arguments.js';
+import { integersOf, marginsOf, oneOf } from '../protocol/arguments.js';
 import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { sliceUpdate } from './blocks.js';
@@ -14,9 +14,6 @@ import { moveAxis, reshape, transpose } from './shapes.js';
 
 /** How much goes before and after each axis. */
 export type Margins = readonly (readonly number[])[];
-
-const marginsOf = (name: string, given: Margins, count: number): number[][] =>
-  listOf(name, given, count).map((pair) => integersOf(`each pair of ${name}`, pair, 0, 2));
 
 /** Surrounds `x` with a constant. */
 export const pad = op('pad', (x: TensorLike, paddings: Margins, constantValue: number = 0): Tensor => {

@@ -66,6 +66,10 @@ export function repeated(
   return new Array<number>(length).fill(integerOf(name, value, least));
 }
 
+/** For each of `count` axes, how much goes before and after it. */
+export const marginsOf = (name: string, given: readonly (readonly number[])[], count?: number): number[][] =>
+  listOf(name, given, count).map((pair) => integersOf(`each pair of ${name}`, pair, 0, 2));
+
 export function shapeOf(value: Shape): Shape {
   const shape = integersOf('the shape', value, 0);
   checkLimits(shape);

@@ -11,7 +11,6 @@ import { add } from '../ops/arithmetic.js';
 import { isFloat } from '../protocol/dtype.js';
 import { assigns, type Attrs } from '../protocol/primitives/index.js';
 import type { Routine } from '../protocol/primitives/routines.js';
-import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 import type { Stream } from '../protocol/stream.js';
 import { Bodies, bodyOf } from './bodies.js';
@@ -73,7 +72,6 @@ export function sweep(
   });
 }
 
-const holdsFloats = ({ dtype }: Spec): boolean => isFloat(dtype);
 const orZeros = (given: Maybe, like: readonly Tensor[]): Tensor[] =>
   like.map((x, i) => given[i] ?? constant(x, 0));
 const pick = <T>(items: readonly T[], flags: Flags): T[] => items.filter((_, i) => flags[i]);
@@ -102,7 +100,7 @@ function reachedFrom(routine: Routine, flags: Flags): boolean[] {
   const reached = new Set(pick(inputs, flags));
   for (const { op, inputs, outputs } of nodes) {
     if (assigns(op) || registered(op) === null || !inputs.some((input) => reached.has(input))) continue;
-    for (const output of outputs) if (holdsFloats(output)) reached.add(output);
+    for (const output of outputs) if (isFloat(output.dtype)) reached.add(output);
   }
   return outputs.map((output) => reached.has(output));
 }

@@ -84,7 +84,7 @@ export class CpuDevice implements Device<Block> {
 
   write({ address }: Block, data: DeviceArray): void {
     const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-    new Uint8Array(this.#machine.memory.buffer).set(bytes, address);
+    new Uint8Array(this.#machine.memory.buffer, address, bytes.length).set(bytes);
   }
 
   copy(from: Block, to: Block, bytes: number, fromOffset = 0, toOffset = 0): void {

@@ -1,6 +1,6 @@
 // The ops that cut a block out of a tensor, write one into it, or add margins.
 
-import { integersOf, listOf } from '../../../protocol/arguments.js';
+import { integersOf, marginsOf } from '../../../protocol/arguments.js';
 import { sizeOf, type Shape } from '../../../protocol/shape.js';
 import { Output } from '../../node.js';
 import { UNKNOWN } from '../../partial-shape.js';
@@ -9,9 +9,6 @@ import { over, plus, times, type Rule, type Rules } from './rule.js';
 
 type Margins = readonly Shape[];
 type Offset = number | Shape | Output;
-
-const marginsOf = (name: string, given: Margins, count?: number): number[][] =>
-  listOf(name, given, count).map((pair) => integersOf(`each pair of ${name}`, pair, 0, 2));
 
 /** Where a block starts along each axis. The ops work out shapes as if an offset that is an input held zeros. */
 function startOf(x: Operand, offset: Operand, begin: Offset): Shape {
