@@ -32,31 +32,31 @@ async function compileBuild(folder: string, features: string): Promise<Buffer> {
   return Buffer.from(binary!);
 }
 
-async function compileKernels(folder: string): Promise<CpuKernels> {
-  const build = async (features: string): Promise<CpuKernels['plain']> => {
-    const binary = await compileBuild(folder, features);
-    return {
-      base64: binary.toString('base64'),
-      limitsAt: binary.indexOf(MEMORY_IMPORT) + MEMORY_IMPORT.length,
-    };
+async function compileKernels(folder: string, features: string): Promise<CpuKernels> {
+  const binary = await compileBuild(folder, features);
+  return {
+    base64: binary.toString('base64'),
+    limitsAt: binary.indexOf(MEMORY_IMPORT) + MEMORY_IMPORT.length,
   };
-  return { plain: await build('simd'), relaxed: await build('simd,relaxed-simd') };
 }
 
 /** The kernels as JSON, and the files that they depend on. Compiling is half of a build, so the result is kept. */
-export async function cachedKernels(root: string): Promise<{ json: string; inputs: string[] }> {
+export async function cachedKernels(
+  root: string,
+  features: string,
+): Promise<{ json: string; inputs: string[] }> {
   const folder = resolve(root, 'src/devices/cpu/assembly');
   const inputs = [
     ...readdirSync(folder).map((name) => resolve(folder, name)),
     resolve(root, 'build/cpu-kernels.ts'),
     resolve(root, 'node_modules/assemblyscript/package.json'),
   ];
-  const hash = createHash('sha256');
+  const hash = createHash('sha256').update(features);
   for (const input of inputs) hash.update(readFileSync(input));
   const cache = resolve(root, 'node_modules/.cache/gradwire');
   const file = resolve(cache, `${hash.digest('hex')}.json`);
   if (!existsSync(file)) {
-    const json = JSON.stringify(await compileKernels(folder));
+    const json = JSON.stringify(await compileKernels(folder, features));
     mkdirSync(cache, { recursive: true });
     // Builds run side by side, and none may read half a file.
     writeFileSync(`${file}.${process.pid}`, json);

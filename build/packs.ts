@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { normalizePath, type Plugin } from 'vite';
-import { packOf, SHADER_PACKS } from '../src/protocol/packs.ts';
+import { CPU_PACKS, packOf, SHADER_PACKS } from '../src/protocol/packs.ts';
 import { cachedKernels } from './cpu-kernels.ts';
 
 const ROOT = join(import.meta.dirname, '..');
@@ -32,15 +32,16 @@ function shaderPack(pack: string): { json: string; inputs: string[] } {
 /** Makes `gradwire:packs`, which has a function that imports each pack. */
 export const packs = (): Plugin => ({
   name: 'gradwire:packs',
-  resolveId: (id) => (/^gradwire:(packs|\w+-kernels)$/.test(id) ? id.replace('gradwire:', '\0') : null),
+  resolveId: (id) => (/^gradwire:(packs|[\w-]+-kernels)$/.test(id) ? id.replace('gradwire:', '\0') : null),
   async load(id) {
     if (id === '\0packs') {
-      const names = ['cpu', 'webgpu', ...SHADER_PACKS];
-      return `export default { ${names.map((name) => `${name}: () => import('gradwire:${name}-kernels')`).join()} };`;
+      const names = [...Object.keys(CPU_PACKS), 'webgpu', ...SHADER_PACKS];
+      return `export default { ${names.map((name) => `'${name}': () => import('gradwire:${name}-kernels')`).join()} };`;
     }
     if (!id.startsWith('\0') || !id.endsWith('-kernels')) return null;
     const pack = id.slice(1, -'-kernels'.length);
-    const { json, inputs } = pack === 'cpu' ? await cachedKernels(ROOT) : shaderPack(pack);
+    const features = CPU_PACKS[pack as keyof typeof CPU_PACKS];
+    const { json, inputs } = features ? await cachedKernels(ROOT, features) : shaderPack(pack);
     for (const file of inputs) this.addWatchFile(file);
     return { code: `export default ${json};`, map: { mappings: '' } };
   },

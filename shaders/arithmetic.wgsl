@@ -53,8 +53,10 @@ fn divide(a: f32, b: f32) -> f32 {
 
 fn divide_no_nan(a: f32, b: f32) -> f32 { return select(divide(a, b), 0.0, is_zero(b)); }
 
+fn int32_to_float(x: i32) -> f32 { return f32(x); }
+
 // WGSL clamps to 2147483520 and leaves NaN open.
-fn float_to_int(x: f32) -> i32 {
+fn float_to_int32(x: f32) -> i32 {
   return select(select(i32(x), 2147483647, x >= 2147483648.0), 0, is_nan(x));
 }
 
@@ -94,13 +96,21 @@ fn mod_i32(a: i32, b: i32) -> i32 {
   return select(a - floor_div_i32(a, b) * b, 0, b == 0);
 }
 
-fn pow_i32(base: i32, exponent: i32) -> i32 {
-  if (exponent < 0 && base != 1 && base != -1) { return 0; }
+fn whole_power(base: i32, exponent: u32) -> i32 {
   var result = 1;
   var square = base;
-  for (var rest = u32(abs(exponent)); rest > 0u; rest >>= 1u) {
+  for (var rest = exponent; rest > 0u; rest >>= 1u) {
     if ((rest & 1u) == 1u) { result *= square; }
     square *= square;
   }
   return result;
 }
+
+fn pow_i32(base: i32, exponent: i32) -> i32 {
+  if (exponent < 0 && base != 1 && base != -1) { return 0; }
+  return whole_power(base, u32(abs(exponent)));
+}
+
+// WGSL takes a count modulo 32.
+fn left_shift(x: i32, count: i32) -> i32 { return select(0, x << u32(count), u32(count) < 32u); }
+fn right_shift(x: i32, count: i32) -> i32 { return x >> min(u32(count), 31u); }

@@ -32,8 +32,6 @@ fn minimum_f32(a: f32, b: f32) -> f32 { return select(select(a, b, is_nan(b) | (
 fn maximum_i32(a: i32, b: i32) -> i32 { return max(a, b); }
 fn minimum_i32(a: i32, b: i32) -> i32 { return min(a, b); }
 
-fn lowest_f32() -> f32 { return -infinity(); }
-fn highest_f32() -> f32 { return infinity(); }
 fn lowest_i32() -> i32 { return i32(-2147483648); }
 fn highest_i32() -> i32 { return 2147483647; }
 

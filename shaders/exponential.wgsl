@@ -98,6 +98,18 @@ fn erf(x: f32) -> f32 {
   return select(with_sign_of(1.0 - fit * exp(-min(z, 80.0)), x), series, (abs(x) < 0.8) | is_nan(x));
 }
 
+// erfc(a) exp(a^2) / t is fitted as a polynomial in t = 1 / (1 + 0.4 a), for a from 0 to where the result vanishes.
+fn erfc(x: f32) -> f32 {
+  let a = min(abs(x), 10.0);
+  let t = 1.0 / (1.0 + 0.4 * a);
+  let tail = 0.0812186912 + t * (0.0858685683 + t * (0.0858008892 + t * (-0.141188015 + t * 0.0414298978)));
+  let fit = t * (0.225635589 + t * (0.226420152 + t * (0.202049981 + t * (0.192764308 + t * tail))));
+  // The square of a's leading bits is exact, and the error of a rounded square would be multiplied by 100.
+  let leading = bitcast<f32>(bitcast<u32>(a) & 0xfffff000u);
+  let above = fit * safe_exp(-leading * leading) * exp((leading - a) * (leading + a));
+  return select(select(above, 2.0 - above, x < 0.0), x, is_nan(x));
+}
+
 fn pow_f32(base: f32, exponent: f32) -> f32 {
   if (is_zero(exponent) || equal_f32(base, 1.0) == 1) { return 1.0; }
   if (either_nan(base, exponent)) { return not_a_number(); }

@@ -8,5 +8,5 @@ fn run(index: i32) {
   let row = clamp(wanted, 0, params.length - 1);
   if (row != wanted) { report_failure(wanted); }
   if (index % params.inner == 0 && outer % params.outer == 0) { checked[at] = row; }
-  output[slot_of(index)] = source[slot_of((outer * params.length + row) * params.inner + index % params.inner)];
+  copy(index, (outer * params.length + row) * params.inner + index % params.inner);
 }

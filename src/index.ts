@@ -3,7 +3,7 @@
 import './ops/methods.js';
 
 export { GradwireError, type StatusCode } from './protocol/status.js';
-export type { DType } from './protocol/dtype.js';
+export type { DefaultDType, DType } from './protocol/dtype.js';
 export type { Shape } from './protocol/shape.js';
 export type {
   AddedDeviceName,
@@ -36,7 +36,7 @@ export { read, type ReadOptions } from './core/read.js';
 export type { Axes } from './protocol/arguments.js';
 export type { Mirrored, Nested } from './core/nested.js';
 export type { TensorLike } from './core/operands.js';
-export type { NestedNumbers } from './core/values.js';
+export type { NestedBigInts, NestedNumbers } from './core/values.js';
 export type { TensorData } from './protocol/dtype.js';
 
 export * from './ops/chainable.js';

@@ -10,8 +10,8 @@ fn $x_cursors(batch: i32, first: i32, count: i32) -> Cursors {
 
 fn $x_element(cursor: vec3i) -> f32 {
   let position = $x_address(cursor);
-  if (!$x_PADDED) { return $x[position]; }
-  return select(0.0, $x[max(position, 0)], position >= 0);
+  if (!$x_PADDED) { return $x(position); }
+  return select(0.0, $x(max(position, 0)), position >= 0);
 }
 
 fn $x_quad(outer: Cursors, k: i32, end_k: i32) -> vec4f {

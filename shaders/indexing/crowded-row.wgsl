@@ -9,10 +9,11 @@ fn sum_of_row(outer: i32, column: i32, segment: vec2i) -> Values {
   for (var first = first_block; first < end_block; first += GROUP) {
     var group = Values();
     for (var block = first; block < min(first + GROUP, end_block); block++) {
-      group += block_sums[slot_of((outer * params.blocks + block) * params.inner + column)];
+      group = add(group, block_sums[slot_of((outer * params.blocks + block) * params.inner + column)]);
     }
-    sum += group;
+    sum = add(sum, group);
   }
   let covered = min(batch_start + vec2i(first_block, end_block) * params.block_length, segment.yy);
-  return sum + (sum_in_groups(outer, column, segment.x, covered.x) + sum_in_groups(outer, column, covered.y, segment.y));
+  let ends = add(sum_in_groups(outer, column, segment.x, covered.x), sum_in_groups(outer, column, covered.y, segment.y));
+  return add(sum, ends);
 }

@@ -16,7 +16,7 @@ fn is_crowded(segment: vec2i) -> bool { return segment.y - segment.x > LONGEST_S
 fn sum_in_order(outer: i32, column: i32, first: i32, end: i32) -> Values {
   var sum = Values();
   for (var at = first; at < end; at++) {
-    sum += updates[slot_of((outer * params.count + sorted[at].y) * params.inner + column)];
+    sum = add(sum, updates[slot_of((outer * params.count + sorted[at].y) * params.inner + column)]);
   }
   return sum;
 }
@@ -24,7 +24,7 @@ fn sum_in_order(outer: i32, column: i32, first: i32, end: i32) -> Values {
 fn sum_in_groups(outer: i32, column: i32, first: i32, end: i32) -> Values {
   var sum = Values();
   for (var at = first; at < end; at += GROUP) {
-    sum += sum_in_order(outer, column, at, min(at + GROUP, end));
+    sum = add(sum, sum_in_order(outer, column, at, min(at + GROUP, end)));
   }
   return sum;
 }

@@ -1,4 +1,5 @@
 // Folds elements that lie `params.inner` apart. Neighbouring threads take neighbouring columns.
+// `$indexed` makes a single value into an array, so that it has a lane.
 
 @compute @workgroup_size(THREADS)
 fn main(id: Invocation) {
@@ -14,11 +15,11 @@ fn main(id: Invocation) {
   let end = min(row + params.part_length, params.length);
   let top = outer * params.length * params.inner + column;
   for (; UNROLLED > 0 && row + UNROLLED <= end; row += UNROLLED) {
-    let values_$ahead = vec4(fused(top + (row + $ahead) * params.inner));
+    let values_$ahead = $indexed(fused(top + (row + $ahead) * params.inner));
     partial_$lane = combine(partial_$lane, lift(values_$ahead[$lane], row + $ahead));
   }
   for (; row < end; row++) {
-    let values = vec4(fused(top + row * params.inner));
+    let values = $indexed(fused(top + row * params.inner));
     partial_$lane = combine(partial_$lane, lift(values[$lane], row));
   }
   finish((outer * params.inner + column + $lane) * params.parts + part, partial_$lane);

@@ -11,11 +11,11 @@ fn main(id: Invocation) {
 
   if (row.is_leader) {
     if (!is_ignored && (label < 0 || label >= params.length)) { report_failure(label); }
-    losses[row.index] = select(safe_log(normalizer) - (source[chosen >> 2u][chosen & 3] - sums.x), 0.0, is_ignored);
+    losses[row.index] = select(safe_log(normalizer) - (source(chosen)[chosen & 3] - sums.x), 0.0, is_ignored);
   }
   let factor = divide(1.0, normalizer);
   for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
-    let slope = decay(source[index >> 2u] - sums.x) * factor - vec4f(index + LANES_OF_QUAD == vec4i(chosen));
+    let slope = decay(source(index) - sums.x) * factor - vec4f(index + LANES_OF_QUAD == vec4i(chosen));
     write_in_row(row, index, select(slope, vec4f(), is_ignored));
   }
 }

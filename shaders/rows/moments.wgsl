@@ -4,7 +4,7 @@ fn fold_own(row: Row) -> Partial {
   var partial = nothing();
   for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
     let wanted = in_row(row, index);
-    let values = select(vec4f(), source[index >> 2u], wanted);
+    let values = select(vec4f(), source(index), wanted);
     let count = total(vec4f(wanted));
     var mean = 0.0;
     if (CENTERED && WIDTH == 4) { mean = total(values) * 0.25; }

@@ -33,6 +33,6 @@ fn main(id: Invocation) {
       high = weights_at((column >> 2u) + 1);
       weights = mat2x4f(between(weights[0], high[0], column & 3), between(weights[1], high[1], column & 3));
     }
-    write_in_row(row, index, (source[index >> 2u] - moments.y) * inverse * weights[0] + weights[1]);
+    write_in_row(row, index, (source(index) - moments.y) * inverse * weights[0] + weights[1]);
   }
 }

@@ -3,7 +3,7 @@
 fn fold_own(row: Row) -> Partial {
   var partial = nothing();
   for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
-    let values = select(vec4f(-infinity()), source[index >> 2u], in_row(row, index));
+    let values = select(vec4f(-infinity()), source(index), in_row(row, index));
     let largest = max(max(values.x, values.y), max(values.z, values.w));
     if (largest > partial.x) { partial = vec2f(largest, partial.y * decay(vec4f(partial.x - largest)).x); }
     partial.y += total(decay(values - partial.x));

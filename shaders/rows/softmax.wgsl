@@ -7,7 +7,7 @@ fn main(id: Invocation) {
   let factor = divide(1.0, normalizer_of(sums));
   let log_sum = safe_log(normalizer_of(sums));
   for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
-    let shifted = source[index >> 2u] - sums.x;
+    let shifted = source(index) - sums.x;
     if (LOGARITHM) {
       write_in_row(row, index, shifted - log_sum);
     } else {

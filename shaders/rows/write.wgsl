@@ -1,8 +1,8 @@
 fn write_in_row(row: Row, index: i32, values: vec4f) {
   if (WIDTH == 4) {
-    output[index >> 2u] = lanes_from(values, 0);
+    store(index, lanes_from(values, 0));
   } else {
     let wanted = in_row(row, index);
-    if (wanted[$lane]) { output[index + $lane] = lanes_from(values, $lane); }
+    if (wanted[$lane]) { store(index + $lane, lanes_from(values, $lane)); }
   }
 }

@@ -1,7 +1,10 @@
 // A sum runs within its part, and takes the carry only as it is stored: a large carry would swallow small values.
 // A product starts from its carry, so that a zero there keeps the rest from overflowing.
 
-fn with_carry(before: Partial, running: Partial) -> Partial { return select(running, before + running, IS_SUM); }
+fn with_carry(before: Partial, running: Partial) -> Partial {
+  if (IS_SUM) { return combine(before, running); }
+  return running;
+}
 
 fn run(index: i32) {
   let part = part_at(index);

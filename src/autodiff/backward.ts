@@ -6,7 +6,7 @@ import { draws } from '../core/draws.js';
 import type { Handle } from '../core/handle.js';
 import { named } from '../core/naming-errors.js';
 import { labelled } from '../core/op.js';
-import { constant } from '../core/operands.js';
+import { asTensor, constant } from '../core/operands.js';
 import type { Origin } from '../core/origin.js';
 import { onDevice } from '../core/placement.js';
 import { rulesOf, type Contribution, type Forward, type PullBack, type Rules } from '../core/rules.js';
@@ -14,9 +14,10 @@ import { scoped } from '../core/scope.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import { add } from '../ops/arithmetic.js';
+import { conj } from '../ops/complex.js';
 import { sum } from '../ops/reductions.js';
 import { reshape } from '../ops/shapes.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isComplex, isInexact } from '../protocol/dtype.js';
 import { indicesUpTo, sameShape, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 
@@ -54,7 +55,7 @@ export class Entry {
     this.outputKeys = call.outputs.map(({ key }) => key);
     const saves = this.rules?.saves;
     const keep = (handle: Handle, isRead: boolean): Spec => {
-      if (!isRead && isFloat(handle.dtype)) return { dtype: handle.dtype, shape: handle.shape };
+      if (!isRead && isInexact(handle.dtype)) return { dtype: handle.dtype, shape: handle.shape };
       this.#held.push(handle.retain());
       return handle;
     };
@@ -110,10 +111,12 @@ export function applyRules(
   forward: Forward<unknown>,
 ): (Tensor | null)[] {
   if (rules === undefined) throw missingGradient(label);
-  const contributions = rules?.gradient(forward.dys[0] ?? constant(forward.y, 0), inputs, forward) ?? [];
-  return inputs.map(({ shape }, i) => {
+  const dy = forward.dys[0] ?? constant(forward.y, 0);
+  const conjugates = isComplex(dy.dtype) && (rules?.kind === 'elementwise' || rules?.isHolomorphic);
+  const contributions = rules?.gradient(conjugates ? conj(dy) : dy, inputs, forward) ?? [];
+  return inputs.map(({ dtype, shape }, i) => {
     const gradient = forward.wanted[i] ? resolve(contributions[i]) : null;
-    return gradient && undoBroadcast(gradient, shape);
+    return gradient && asTensor(undoBroadcast(conjugates ? conj(gradient) : gradient, shape), dtype);
   });
 }
 

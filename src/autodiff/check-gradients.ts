@@ -1,17 +1,19 @@
 // Compares a function's gradients with central differences.
 
 import { checking } from '../core/naming-errors.js';
-import type { TensorLike } from '../core/operands.js';
+import { asTensor, widened, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { outsideTraces } from '../core/tracing.js';
 import { mul } from '../ops/arithmetic.js';
+import { imag, real } from '../ops/complex.js';
 import { tensor } from '../ops/creation.js';
 import { identity } from '../ops/identity.js';
+import { stack } from '../ops/joining.js';
 import { checkFunction, finiteOf, listOf, optionsOf } from '../protocol/arguments.js';
-import { isFloat } from '../protocol/dtype.js';
-import { grads } from './grad.js';
+import { isComplex, isInexact } from '../protocol/dtype.js';
+import { grads, valueAndGrads } from './grad.js';
 import { tensorResult } from './tape.js';
 
 export interface GradientCheckOptions {
@@ -24,19 +26,20 @@ export interface GradientCheck {
   readonly ok: boolean;
   /** Which input it is in, or -1 if there was nothing to check. */
   readonly input: number;
-  /** Its row-major index. */
+  /** Its place in the input's `data()`. */
   readonly index: number;
   readonly analytic: number;
   readonly numeric: number;
-  /** Their difference, relative to their size and to what float32 can resolve. */
+  /** Their difference, relative to their size and to what the dtype can resolve. */
   readonly error: number;
 }
 
-/** As shares of `max(|x|, 1)`. The first suits float32; the others are for an element near a pole or a kink. */
-const STEPS = [2 ** -8, 2 ** -11, 2 ** -14];
-
-/** A few roundings of float32. */
-const NOISE = 2 ** -22;
+/**
+ * Steps are shares of `max(|x|, 1)`. The first suits the dtype, and the others are for an element near a pole or a kink.
+ * The noise is a few roundings.
+ */
+const SINGLE = { steps: [2 ** -8, 2 ** -11, 2 ** -14], noise: 2 ** -22, round: Math.fround };
+const DOUBLE = { steps: [2 ** -17, 2 ** -22, 2 ** -27], noise: 2 ** -51, round: Number };
 
 /** A gradient that is this share of its input's largest is held to no more than an absolute error. */
 const NEGLIGIBLE = 0.01;
@@ -45,6 +48,9 @@ const ELEMENTS_IN_FLIGHT = 64;
 
 /** Unequal weights, since under a plain sum a wrong gradient of softmax, say, would be zero like the right one. */
 const weightOf = (index: number): number => Math.fround(1 + 0.5 * Math.sin(2.4 * index));
+
+/** A complex number counts as its two parts. */
+const inParts = (y: Tensor): Tensor => (isComplex(y.dtype) ? stack([real(y), imag(y)], -1) : y);
 
 const weighted = (y: Tensor): Tensor =>
   onDevice(y.placement, () =>
@@ -66,7 +72,8 @@ function read(make: () => Tensor): Promise<ArrayLike<number> & Iterable<number>>
 
 /**
  * Checks the gradient of `f(...inputs)` for every float element of the inputs, with two calls of `f` each.
- * A result that is not a scalar is checked as a weighted sum. It does not hold at a kink.
+ * A result that is not a scalar is checked as a weighted sum. It does not hold at a kink. Halves are too coarse
+ * for differences, so they are checked as float32.
  */
 export function checkGradients(
   f: (...xs: Tensor[]) => Tensor,
@@ -82,28 +89,36 @@ async function worstElement(
   const { xs, tolerance } = checking('checkGradients', () => {
     checkFunction(f);
     const tolerance = finiteOf('the tolerance', optionsOf(options, ['tolerance']).tolerance ?? 0.01);
-    return { tolerance, xs: tidy(() => listOf('the inputs', inputs).map((x) => identity(x))) };
+    return {
+      tolerance,
+      xs: tidy(() => listOf('the inputs', inputs).map((x) => identity(widened(asTensor(x))))),
+    };
   });
   let gradients: Tensor[] = [];
   try {
-    gradients = grads((...ys) => weighted(tensorResult('checkGradients', f(...ys))))(xs);
+    const { value, grads } = valueAndGrads((...ys) =>
+      weighted(inParts(tensorResult('checkGradients', f(...ys)))),
+    )(xs);
+    gradients = grads;
+    value.dispose();
     let worst: GradientCheck = { ok: true, input: -1, index: -1, analytic: 0, numeric: 0, error: 0 };
     for (const [input, x] of xs.entries()) {
-      if (!isFloat(x.dtype)) continue;
+      if (!isInexact(x.dtype)) continue;
       const [values, slopes] = await Promise.all([x.data<'float32'>(), gradients[input].data<'float32'>()]);
       const floor = NEGLIGIBLE * slopes.reduce((most, slope) => Math.max(most, Math.abs(slope) || 0), 0);
+      const precision = x.dtype === 'float64' && value.dtype === 'float64' ? DOUBLE : SINGLE;
       const evaluate: Evaluate = (index, value) =>
         read(() =>
           f(
             ...xs.with(
               input,
-              onDevice(x.placement, () => tensor(values.with(index, value), x.shape)),
+              onDevice(x.placement, () => tensor(values.with(index, value), x.shape, x.dtype)),
             ),
           ),
         );
-      for (let start = 0; start < x.size; start += ELEMENTS_IN_FLIGHT) {
+      for (let start = 0; start < values.length; start += ELEMENTS_IN_FLIGHT) {
         const checks = Array.from(values.subarray(start, start + ELEMENTS_IN_FLIGHT), (value, i) =>
-          checkElement(evaluate, {
+          checkElement(evaluate, precision, {
             input,
             index: start + i,
             value,
@@ -129,12 +144,13 @@ type Element = Record<'input' | 'index' | 'value' | 'analytic' | 'floor' | 'tole
 
 async function checkElement(
   evaluate: Evaluate,
+  { steps, noise: rounding, round }: typeof SINGLE,
   { input, index, value, analytic, floor, tolerance }: Element,
 ): Promise<GradientCheck> {
   let best: GradientCheck | undefined;
   const scale = Math.max(Math.abs(value), 1);
-  for (const step of STEPS) {
-    const [high, low] = [Math.fround(value + step * scale), Math.fround(value - step * scale)];
+  for (const step of steps) {
+    const [high, low] = [round(value + step * scale), round(value - step * scale)];
     const [above, below] = await Promise.all([evaluate(index, high), evaluate(index, low)]);
     let [change, magnitude] = [0, 0];
     for (let i = 0; i < above.length; i++) {
@@ -144,7 +160,7 @@ async function checkElement(
     }
     const numeric = change / (high - low);
     // A smaller step is noisier, but is allowed no more noise, or any gradient would pass with one.
-    const noise = (NOISE * Math.max(magnitude, Math.abs(analytic) * scale)) / (STEPS[0] * scale);
+    const noise = (rounding * Math.max(magnitude, Math.abs(analytic) * scale)) / (steps[0] * scale);
     const size = Math.max(Math.abs(analytic), Math.abs(numeric), floor) + noise / tolerance;
     const ratio = analytic === numeric ? 0 : Math.abs(analytic - numeric) / size;
     const error = Number.isNaN(ratio) ? Infinity : ratio;

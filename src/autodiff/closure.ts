@@ -4,7 +4,7 @@ import { context, withRecorders, type Call, type Recorder } from '../core/dispat
 import type { Handle } from '../core/handle.js';
 import { rulesOf } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isInexact } from '../protocol/dtype.js';
 
 /**
  * Runs `work`, and also finds the float tensors other than `args` that its result depends on: those that it closed
@@ -23,7 +23,7 @@ export function withClosedOver<T>(
   const outside = new Map<number, Handle>();
   const use = (handle: Handle): void => {
     const { key, dtype } = handle;
-    if (isFloat(dtype) && !own.has(key) && !outside.has(key)) outside.set(key, handle.retain());
+    if (isInexact(dtype) && !own.has(key) && !outside.has(key)) outside.set(key, handle.retain());
   };
   const recorder: Recorder = {
     standsFor: recorders,

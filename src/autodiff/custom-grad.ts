@@ -1,7 +1,7 @@
 import { announce, enqueue, handlesOf, tensorsOf, withContext } from '../core/dispatch.js';
 import { checking } from '../core/naming-errors.js';
 import { labelled } from '../core/op.js';
-import { asFloat, asTensor, type TensorLike } from '../core/operands.js';
+import { asInexact, asTensor, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
@@ -57,7 +57,7 @@ export function usersGradients(inputs: readonly Tensor[], rule: () => InputGradi
     if (gradient === null) return null;
     if (!(gradient instanceof Tensor))
       throw invalid(`gradient ${i} must be a tensor or null, not ${show(gradient)}`);
-    if (broadcastsTo(inputs[i].shape, gradient.shape)) return asFloat(gradient);
+    if (broadcastsTo(inputs[i].shape, gradient.shape)) return asInexact(gradient);
     throw invalid(
       `input ${i} has shape ${show(inputs[i].shape)}, but its gradient has ${show(gradient.shape)}`,
     );

@@ -4,6 +4,7 @@ import { deviceFor, dispatch, withRecorders } from '../core/dispatch.js';
 import { checking } from '../core/naming-errors.js';
 import { labelled, op } from '../core/op.js';
 import { asTensor, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import { register, registered, type Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { stopGradient } from '../ops/identity.js';
@@ -16,7 +17,7 @@ import {
   optionsOf,
   shapeOf,
 } from '../protocol/arguments.js';
-import type { DType } from '../protocol/dtype.js';
+import { arithmeticOf, type DType } from '../protocol/dtype.js';
 import type { Custom } from '../protocol/primitives/kernels.js';
 import { sameShape, type Shape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
@@ -33,7 +34,7 @@ export type OpGradient<Options> = (
 export interface OpDefinition<Names extends readonly string[], Options> {
   /** Starts the op's error messages. */
   readonly name: string;
-  /** The WGSL's names for the inputs, at most 7. Each is a row-major `array<f32>`, or `array<i32>` for the other dtypes. */
+  /** The WGSL's names for the inputs, at most 7. Each is a row-major array of what its dtype is computed in, such as `f32`. */
   readonly inputs: Names;
   /** The shape rule. It may throw to refuse a call. `ints` and `floats` become fields of `params` in the WGSL. */
   readonly output: (
@@ -130,10 +131,18 @@ export function defineOp<const Names extends readonly string[], Options = undefi
     checkNames('param', [...Object.keys(ints), ...Object.keys(floats)], MAX_PARAMS);
     const spec = { shape: shapeOf(rule.shape), dtype: dtypeOf(rule.dtype ?? 'float32') };
     const attrs: Custom = { registryKey, wgsl, names: inputs, ints, floats, output: spec };
-    optionsOfCall.set(attrs, options);
+    const device = deviceFor(tensors, spec);
     // Until the engine has chosen its device, only the fallback is sure to run.
-    if (!fallback || deviceFor(tensors).name === 'webgpu') return dispatch('Custom', tensors, attrs)[0];
-    return standIn(name, tensors, attrs, () => fallback([...tensors], options));
+    if (fallback && device.name !== 'webgpu') {
+      optionsOfCall.set(attrs, options);
+      return standIn(name, tensors, attrs, () => fallback([...tensors], options));
+    }
+    const computed = { ...attrs, output: { ...spec, dtype: arithmeticOf(spec.dtype) } };
+    optionsOfCall.set(computed, options);
+    return asTensor(
+      onDevice(device, () => dispatch('Custom', tensors, computed)[0]),
+      spec.dtype,
+    );
   }) as DefinedOp<Names, Options>;
 
   registryKeys.set(run, registryKey);

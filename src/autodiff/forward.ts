@@ -6,7 +6,7 @@ import type { Handle } from '../core/handle.js';
 import { checking } from '../core/naming-errors.js';
 import { mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
 import { labelled } from '../core/op.js';
-import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
+import { asTensor, constant, constantLike, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { rulesOf, type Rules } from '../core/rules.js';
 import { scoped } from '../core/scope.js';
@@ -16,7 +16,7 @@ import { add } from '../ops/arithmetic.js';
 import { identity } from '../ops/identity.js';
 import { broadcastTo } from '../ops/shapes.js';
 import { checkFunction, checkSynchronous, listOf } from '../protocol/arguments.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isInexact } from '../protocol/dtype.js';
 import type { Attrs, Op } from '../protocol/primitives/index.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
@@ -47,19 +47,21 @@ function pushForward(call: Call, rules: Rules, tangents: Tangents): Tangents {
 
   switch (rules.kind) {
     case 'linear':
-      return again(inputs.map((x, i) => tangents[i] ?? (isFloat(x.dtype) ? constant(x, 0) : x)));
+      return again(inputs.map((x, i) => tangents[i] ?? (isInexact(x.dtype) ? constant(x, 0) : x)));
     case 'bilinear':
       return [total(tangents.map((tangent, i) => tangent && again(inputs.with(i, tangent))[0]))];
     case 'elementwise': {
+      // The magnitude of a complex number has no derivative that a tangent could be multiplied by.
+      if (inputs[0].dtype !== outputs[0].dtype) break;
       const sum = total(
         tangents.map((dy, i) => dy && resolve(rules.gradient(dy, inputs, { ...forward, dys: [dy] })[i])),
       );
-      return [sum && broadcastTo(sum, outputs[0].shape)];
+      return [sum && broadcastTo(asTensor(sum, outputs[0].dtype), outputs[0].shape)];
     }
   }
 
   // The reverse rule is linear in the output gradients, so its own gradient is its transpose: the forward rule.
-  const areFloats = outputs.map(({ dtype }) => isFloat(dtype));
+  const areFloats = outputs.map(({ dtype }) => isInexact(dtype));
   const reverse = (dys: readonly Tensor[]): Tangents =>
     applyRules(call.label, rules, inputs, {
       ...forward,
@@ -84,11 +86,13 @@ export class ForwardAccumulator {
   watch(primals: Nested<Tensor>, tangents: Nested<TensorLike>): void {
     const watchOne = (primal: unknown, given: unknown): void => {
       const { handle } = primal as Tensor;
-      const tangent = onDevice(handle.device, () => asFloat(given as TensorLike));
+      const tangent = onDevice(handle.device, () =>
+        asTensor(given as TensorLike, isInexact(handle.dtype) ? handle.dtype : 'float32'),
+      );
       if (!sameShape(tangent.shape, handle.shape)) {
         throw invalid(`a primal has shape ${show(handle.shape)}, but its tangent has ${show(tangent.shape)}`);
       }
-      if (isFloat(handle.dtype)) this.#tangents.add(handle.key, tangent);
+      if (isInexact(handle.dtype)) this.#tangents.add(handle.key, tangent);
     };
     checking('watch', () => {
       this.#checkOpen();
@@ -147,7 +151,7 @@ export class ForwardAccumulator {
     const failed = call.inputs.find(({ key }) => this.#failures.has(key));
     const rules = rulesOf(call);
     if (rules === null || !(failed || call.inputs.some(({ key }) => this.#tangents.has(key)))) return;
-    const floats = call.outputs.filter(({ dtype }) => isFloat(dtype));
+    const floats = call.outputs.filter(({ dtype }) => isInexact(dtype));
     if (failed || !rules) {
       const failure = failed ? this.#failures.get(failed.key) : missingGradient(call.label);
       for (const { key } of floats) this.#failures.set(key, failure);

@@ -6,7 +6,7 @@ import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
 import { checkFunction, checkSynchronous, listOf } from '../protocol/arguments.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isInexact } from '../protocol/dtype.js';
 import { invalid } from '../protocol/status.js';
 import { GradientTape, tensorResult } from './tape.js';
 
@@ -19,8 +19,10 @@ export function asSources(xs: readonly TensorLike[]): Tensor[] {
   const variables = new Set<Tensor>();
   const tensors = listOf('the inputs', xs).map((x) => asTensor(x));
   // Beside a float, whole numbers are taken to be indices or labels.
-  if (tensors.length > 0 && tensors.every(({ dtype }) => !isFloat(dtype)))
-    throw invalid(`only float32 has derivatives, not ${tensors[0].dtype}. Convert the input with toFloat`);
+  if (tensors.length > 0 && tensors.every(({ dtype }) => !isInexact(dtype)))
+    throw invalid(
+      `only floats and complex numbers have derivatives, not ${tensors[0].dtype}. Convert the input with toFloat`,
+    );
   return tensors.map((tensor) => {
     if (!tensor.handle.variable || variables.has(tensor)) return identity(tensor);
     variables.add(tensor);

@@ -38,7 +38,7 @@ export function jacobian(f: (x: Tensor) => Tensor): (x: TensorLike) => Tensor {
         const rows = indicesUpTo(y.size).map((element) => tidy(() => rowOf(element)));
         return rows.length > 0
           ? reshape(stack(rows), shape)
-          : onDevice(input.placement, () => constant({ dtype: 'float32', shape }, 0));
+          : onDevice(input.placement, () => constant({ dtype: input.dtype, shape }, 0));
       });
     } finally {
       tape.dispose();

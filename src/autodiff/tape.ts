@@ -3,14 +3,14 @@ import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { checking } from '../core/naming-errors.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from '../core/nested.js';
-import { asFloat, constant, constantLike, type TensorLike } from '../core/operands.js';
+import { asTensor, constant, constantLike, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { rulesOf, type PullBack } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
 import { checkFunction, checkSynchronous, oneOf, optionsOf } from '../protocol/arguments.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isInexact } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { backward, Entry, Gradients, UNWATCHED } from './backward.js';
@@ -57,7 +57,7 @@ export class GradientTape {
     this.#watchesVariables = given.watchVariables ?? true;
   }
 
-  /** Records the ops that depend on these tensors from now on. Only float32 has gradients. */
+  /** Records the ops that depend on these tensors from now on. Only floats and complex numbers have gradients. */
   watch(tensors: Nested<Tensor>): void {
     checking('watch', () => {
       for (const { handle } of tensorLeaves('what is watched', tensors)) this.#watched.add(handle.key);
@@ -154,7 +154,7 @@ export class GradientTape {
 
   #watches({ dtype, key, variable }: Handle): boolean {
     return (
-      isFloat(dtype) && (this.#watched.has(key) || (this.#watchesVariables && variable?.trainable === true))
+      isInexact(dtype) && (this.#watched.has(key) || (this.#watchesVariables && variable?.trainable === true))
     );
   }
 
@@ -201,8 +201,9 @@ function seedsOf(targets: unknown, outputGradients: unknown): [Handle, Tensor][]
     outputGradients[0] instanceof Tensor;
   const addSeed = (target: unknown, given: unknown): void => {
     const { handle, shape } = target as Tensor;
+    const dtype = isInexact(handle.dtype) ? handle.dtype : 'float32';
     const seed = onDevice(handle.device, () =>
-      given == null ? constant({ dtype: 'float32', shape }, 1) : asFloat(given as TensorLike),
+      given == null ? constant({ dtype, shape }, 1) : asTensor(given as TensorLike, dtype),
     );
     if (!sameShape(seed.shape, shape)) {
       throw invalid(`a target has shape ${show(shape)}, but its output gradient has ${show(seed.shape)}`);

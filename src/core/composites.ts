@@ -1,4 +1,5 @@
-// A composite computes a primitive from other ops. It stands in wherever a kernel, a gradient or an export rule is missing.
+// A composite computes a primitive from other ops. It stands in wherever a gradient, an export rule, or a kernel for
+// the device or the dtype is missing.
 
 import type { Op } from '../protocol/primitives/index.js';
 import type { Tensor } from './tensor.js';

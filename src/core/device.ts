@@ -41,6 +41,11 @@ export class Device {
     return (this.connection.ending ?? this.ending) !== undefined;
   }
 
+  /** Whether it can hold float64. */
+  get hasDoubles(): boolean {
+    return this.name !== 'webgpu' && this.name !== 'auto';
+  }
+
   is(other: Device): boolean {
     return this === other || (this.name === other.name && this.connection === other.connection);
   }

@@ -1,10 +1,21 @@
 // Runs one primitive on the page: applies its shape rule, queues it for the worker, and tells the tapes.
 
 import type { DeviceChoice } from '../protocol/devices.js';
+import { arithmeticOf, type DType } from '../protocol/dtype.js';
 import { labelWith } from '../protocol/label.js';
-import { checksInputs, hasKernel, inferSpecs, type Attrs, type Op } from '../protocol/primitives/index.js';
+import {
+  checksInputs,
+  hasKernel,
+  inferSpecs,
+  PRIMITIVES,
+  takesAll,
+  type Attrs,
+  type Op,
+} from '../protocol/primitives/index.js';
+import type { Running } from '../protocol/primitives/routines.js';
 import type { Node } from '../protocol/program.js';
 import type { Spec } from '../protocol/shape.js';
+import { invalid } from '../protocol/status.js';
 import type { CallSite } from './call-site.js';
 import { composites } from './composites.js';
 import type { Device } from './device.js';
@@ -159,37 +170,62 @@ export function copyTo(x: Tensor, to: Device['name'], isImplicit = false): Tenso
 /** The tensor itself, or if the policy allows, its copy on that device. */
 export function brought(x: Tensor, device: Device): Tensor {
   const { handle } = x;
-  if (handle.device.is(device)) return x;
+  if (handle.device.is(device) || (isDouble(x) && !device.hasDoubles)) return x;
   checkMayCopy(handle, device, context.label ?? 'an op');
   return copyTo(x, device.name, true);
 }
 
-/** Where an op on these inputs runs. */
-export function deviceFor(tensors: readonly Tensor[]): Device {
+const isDouble = ({ dtype }: Partial<Spec>): boolean => dtype === 'float64';
+
+/** Whether a primitive with these attributes makes a float64 value, itself or in one of its routines. */
+const makesDoubles = (attrs: Partial<Spec & Running> | undefined): boolean =>
+  attrs !== undefined &&
+  (isDouble(attrs) ||
+    attrs.routines?.some(({ nodes }) => nodes.some((node) => makesDoubles(node.attrs as Spec))) === true);
+
+function placedFor(tensors: readonly Tensor[]): Device {
   const device = placement.hasSeveral
     ? placement.choose(tensors.map((x) => x.handle.device))
     : (placement.device ?? tensors.at(0)?.handle.device);
   return device ?? connect().deviceNamed('auto');
 }
 
-function runComposite<O extends Op>(
-  op: O,
-  inputs: readonly Tensor[],
-  attrs: Attrs<O>,
-  device: Device,
-): Tensor[] {
+/**
+ * Where an op on these inputs runs. WebGPU has no float64, so that goes to the CPU. A branch or a loop goes there as a
+ * whole, once it has been traced.
+ */
+export function deviceFor(tensors: readonly Tensor[], attrs?: unknown, placed = placedFor(tensors)): Device {
+  const moves = !placed.hasDoubles && (tensors.some(isDouble) || makesDoubles(attrs as Spec));
+  return moves && !tracing.current?.bodyOn ? connect().deviceNamed('cpu') : placed;
+}
+
+/** Computes a primitive that has no kernel for this device, or for these dtypes. */
+function runWithoutKernel<O extends Op>(op: O, inputs: readonly Tensor[], attrs: Attrs<O>): Tensor[] {
   // The shape rule refuses bad inputs in the same words on every device.
-  inferSpecs(op, inputs, attrs);
-  return [onDevice(device, () => composites.get(op)!(inputs, attrs))].flat();
+  const specs = inferSpecs(op, inputs, attrs);
+  const cast = (x: Tensor, dtype: DType): Tensor =>
+    x.dtype === dtype ? x : dispatch('Cast', [x], { dtype })[0];
+  const { takes } = PRIMITIVES[op];
+  const odd = takes && inputs.find(({ dtype }) => !takes(dtype));
+  if (odd && takes(arithmeticOf(odd.dtype))) {
+    const widened = inputs.map((x) => (takes(x.dtype) ? x : cast(x, arithmeticOf(x.dtype))));
+    return dispatch(op, widened, attrs).map((y, i) => cast(y, specs[i].dtype));
+  }
+  const composite = composites.get(op);
+  if (!composite) throw invalid(`it does not take ${odd!.dtype}`);
+  return [composite(inputs, attrs)].flat();
 }
 
 export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs: Attrs<O>): Tensor[] {
-  const device = op === 'Copy' ? connect().deviceNamed((attrs as Attrs<'Copy'>).to) : deviceFor(tensors);
+  const placed = op === 'Copy' ? connect().deviceNamed((attrs as Attrs<'Copy'>).to) : placedFor(tensors);
+  const device = op === 'Copy' ? placed : deviceFor(tensors, attrs, placed);
   device.checkOpen();
-  if (!hasKernel(op, device.name)) return runComposite(op, tensors, attrs, device);
-  const inputs = handlesOf(
-    placement.hasSeveral && op !== 'Copy' ? tensors.map((x) => brought(x, device)) : tensors,
-  );
+  if (!hasKernel(op, device.name) || !takesAll(op, tensors))
+    return onDevice(device, () => runWithoutKernel(op, tensors, attrs));
+  // No policy forbids the copies that float64 needs, since the user has no choice.
+  const bring = (x: Tensor): Tensor =>
+    device === placed || x.handle.device.is(device) ? brought(x, device) : copyTo(x, device.name, true);
+  const inputs = handlesOf(placement.hasSeveral && op !== 'Copy' ? tensors.map(bring) : tensors);
   const outputs = enqueue(op, inputs, attrs, device);
   const results = tensorsOf(outputs);
   if (context.recorders.length > 0 && outputs.length > 0)

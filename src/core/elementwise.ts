@@ -1,6 +1,6 @@
 // Makes an op of an elementwise primitive and its partial derivatives.
 
-import type { DType } from '../protocol/dtype.js';
+import type { DefaultDType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/primitives/elementwise.js';
 import type { Composite } from './composites.js';
 import { op } from './op.js';
@@ -15,8 +15,8 @@ export type UnaryOp = (x: TensorLike) => Tensor;
 export type BinaryOp = (a: TensorLike, b: TensorLike) => Tensor;
 
 interface Definition {
-  /** The narrowest dtype that it computes in. The default is float32. */
-  readonly least?: DType;
+  /** What it converts operands of a lower kind to. The default is float32. */
+  readonly least?: DefaultDType;
   readonly saves?: Rules['saves'];
   readonly composite?: Composite;
 }

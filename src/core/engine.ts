@@ -104,7 +104,7 @@ export function stats(device?: DeviceName | null): Promise<Stats> {
   return checkingAsync('stats', () => connect().stats(device == null ? undefined : deviceNameOf(device)));
 }
 
-/** How many values are alive, those that tapes hold included, and how many bytes they would read as. */
+/** How many values are alive, those that tapes hold included, and how many bytes their dtypes store them in. */
 export function memory(): { numTensors: number; numBytes: number } {
   const total = { numTensors: 0, numBytes: 0 };
   for (const { ledger, hasEnded } of everyEngine().flatMap(({ devices }) => devices)) {

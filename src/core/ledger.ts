@@ -1,6 +1,6 @@
 // Counts the live handles, and frees those that were forgotten.
 
-import { hostBytesOf } from '../protocol/shape.js';
+import { bytesOf } from '../protocol/shape.js';
 import type { Handle } from './handle.js';
 
 const MIB = 2 ** 20;
@@ -34,12 +34,12 @@ export class Ledger {
 
   add(handle: Handle): void {
     this.numTensors++;
-    this.numBytes += hostBytesOf(handle);
+    this.numBytes += bytesOf(handle);
     this.#recent.push(handle);
   }
 
   remove(handle: Handle): void {
-    this.#strike(handle.id, hostBytesOf(handle));
+    this.#strike(handle.id, bytesOf(handle));
   }
 
   watchSurvivors(): void {
@@ -48,7 +48,7 @@ export class Ledger {
   }
 
   #watch(handle: Handle): void {
-    const bytes = hostBytesOf(handle);
+    const bytes = bytesOf(handle);
     this.#registry.register(handle, handle.id);
     this.#watchedSizes.set(handle.id, bytes);
     this.#watchedBytes += bytes;

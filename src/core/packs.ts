@@ -9,7 +9,7 @@ async function importPack(name: PackName): Promise<Reply<Packs[PackName]>> {
   try {
     return { value: (await importers[name]()).default };
   } catch (error) {
-    const owner = name === 'cpu' ? "CPU device's" : name;
+    const owner = name.endsWith('cpu') ? "CPU device's" : name;
     return {
       failure: { code: 'UNAVAILABLE', message: `the ${owner} kernels did not load: ${messageOf(error)}` },
     };

@@ -6,10 +6,15 @@ import { dispatch } from './dispatch.js';
 import { register, type Rules } from './rules.js';
 import type { Tensor } from './tensor.js';
 
-/** A primitive with a composite needs no other rule. `null` means that it is not differentiable. */
+type WithComposite<A> = Partial<Rules<A>> & { readonly composite: Composite<A> };
+
+/** A primitive with a composite needs no other rule. Rules that are `null` or say `gradient: null` mean that it has no gradient. */
 export type PrimitiveRules<O extends Op> = O extends CompositeOp
-  ? Partial<Rules<Attrs<O>>> & { readonly composite: Composite<Attrs<O>> }
-  : Rules<Attrs<O>> | null;
+  ? WithComposite<Attrs<O>>
+  : | WithComposite<Attrs<O>>
+    | Rules<Attrs<O>>
+    | { readonly gradient: null; readonly composite: Composite<Attrs<O>> }
+    | null;
 
 type Arguments<O extends Op> =
   undefined extends Attrs<O> ? [inputs: readonly Tensor[]] : [inputs: readonly Tensor[], attrs: Attrs<O>];
@@ -20,9 +25,10 @@ const rulesFrom = (composite: Composite): Rules => ({
     pullBack((operands) => [composite(operands, attrs)].flat(), inputs, dys, wanted),
 });
 
-function define(op: Op, rules: (Partial<Rules> & { readonly composite?: Composite }) | null): void {
+function define(op: Op, rules: Partial<WithComposite<unknown>> | null): void {
   if (rules?.composite) composites.set(op, rules.composite);
-  register(op, rules?.composite && !rules.gradient ? rulesFrom(rules.composite) : (rules as Rules | null));
+  if (!rules || rules.gradient === null) register(op, null);
+  else register(op, rules.gradient ? (rules as Rules) : rulesFrom(rules.composite!));
 }
 
 /** Registers a primitive's rules, and gives the function that runs it. */

@@ -1,6 +1,6 @@
 // The text that `print` logs.
 
-import { isBool, isInteger } from '../protocol/dtype.js';
+import { arithmeticOf, isBool, isComplex, type DType, type TensorData } from '../protocol/dtype.js';
 import type { Printout } from '../protocol/program.js';
 import { indicesUpTo, sizeOf, type Spec } from '../protocol/shape.js';
 import { show } from '../protocol/status.js';
@@ -9,12 +9,18 @@ import { arrayOf } from './values.js';
 /** A longer axis shows only this many places at each end. */
 const SHOWN = { most: 20, atEachEnd: 3 };
 
-function format(spec: Spec, values: ArrayLike<number>, axis = 0, start = 0): string {
+/** float32 has about seven digits. */
+const short = (value: number | bigint): number => Number(Number(value).toPrecision(7));
+
+function formatElement(dtype: DType, values: TensorData[DType], at: number): string {
+  if (isComplex(dtype)) return `${short(values[2 * at])}+${short(values[2 * at + 1])}j`.replace('+-', '-');
+  const value = values[at];
+  return String(isBool(dtype) ? value === 1 : arithmeticOf(dtype) === 'float32' ? short(value) : value);
+}
+
+function format(spec: Spec, values: TensorData[DType], axis = 0, start = 0): string {
   const { shape, dtype } = spec;
-  if (axis === shape.length) {
-    const value = values[start];
-    return String(isBool(dtype) ? value === 1 : isInteger(dtype) ? value : Number(value.toPrecision(7)));
-  }
+  if (axis === shape.length) return formatElement(dtype, values, start);
   const length = shape[axis];
   const ends = indicesUpTo(SHOWN.atEachEnd);
   const places =
@@ -24,7 +30,7 @@ function format(spec: Spec, values: ArrayLike<number>, axis = 0, start = 0): str
   return `[${entries.join(axis === shape.length - 1 ? ', ' : `,\n${' '.repeat(axis + 1)}`)}]`;
 }
 
-export const textOf = (spec: Spec, values: ArrayLike<number>, verbose: boolean): string =>
+export const textOf = (spec: Spec, values: TensorData[DType], verbose: boolean): string =>
   `Tensor${verbose ? ` ${spec.dtype} ${show(spec.shape)}` : ''}\n${format(spec, values)}`;
 
 export function log(printout: Printout): void {

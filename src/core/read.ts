@@ -1,5 +1,5 @@
 import { checkFunction, checkSynchronous, optionsOf } from '../protocol/arguments.js';
-import type { DType, TensorData } from '../protocol/dtype.js';
+import type { DefaultDType, TensorData } from '../protocol/dtype.js';
 import { ABORTED, errorOf, invalid, show } from '../protocol/status.js';
 import { withSignal } from './cancellation.js';
 import { leavesOf, mapLeaves, type Mirrored, type Nested } from './nested.js';
@@ -15,7 +15,7 @@ export interface ReadOptions {
 export function read<T extends Nested<Tensor>>(
   fn: () => T,
   options?: ReadOptions | null,
-): Promise<Mirrored<T, TensorData[DType]>> {
+): Promise<Mirrored<T, TensorData[DefaultDType]>> {
   const { signal } = optionsOf(options, ['signal']);
   if (!signal) return readAll(fn) as never;
   return new Promise((resolve, reject) => {

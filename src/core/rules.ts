@@ -1,5 +1,6 @@
 // How ops are differentiated, and the registry of those rules.
 
+import { isInexact } from '../protocol/dtype.js';
 import type { Attrs } from '../protocol/primitives/index.js';
 import { GradwireError } from '../protocol/status.js';
 import type { Call } from './dispatch.js';
@@ -54,6 +55,11 @@ export interface Rules<A = unknown> {
    * - bilinear: linear in each of its two inputs, so it applies itself to one tangent at a time.
    */
   readonly kind?: 'elementwise' | 'linear' | 'bilinear';
+  /**
+   * Says that for complex numbers `gradient` multiplies by derivatives, as an elementwise rule does. The backward pass
+   * then takes their conjugates, which is TensorFlow's convention.
+   */
+  readonly isHolomorphic?: true;
   /** A forward rule of its own: the tangents of the outputs, from those of the inputs. */
   readonly tangent?: (
     tangents: readonly (Tensor | null)[],
@@ -73,5 +79,7 @@ export function register<A>(name: string, rules: Rules<A> | null): void {
 
 export const registered = (name: string): Rules | null | undefined => registry.get(name);
 
-export const rulesOf = ({ op, attrs, custom }: Call): Rules | null | undefined =>
-  custom ? custom.rules : registered(op === 'Custom' ? (attrs as Attrs<'Custom'>).registryKey : op);
+export function rulesOf({ op, attrs, custom, outputs }: Call): Rules | null | undefined {
+  if (op === 'Cast' && !isInexact(outputs[0].dtype)) return null;
+  return custom ? custom.rules : registered(op === 'Custom' ? (attrs as Attrs<'Custom'>).registryKey : op);
+}

@@ -1,6 +1,6 @@
 import type { TensorMethods } from '../ops/methods.js';
 import type { AddedDeviceName, DeviceChoice } from '../protocol/devices.js';
-import type { DType, TensorData } from '../protocol/dtype.js';
+import type { DefaultDType, DType, TensorData } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import type { Device } from './device.js';
@@ -8,7 +8,7 @@ import { DISPOSE } from './disposal.js';
 import { Handle } from './handle.js';
 import { adopt } from './scope.js';
 import { tracing, type Traced } from './tracing.js';
-import { arrayOf, nest, type NestedNumbers } from './values.js';
+import { arrayOf, nest, shapeOfParts, type NestedBigInts, type NestedNumbers } from './values.js';
 
 // eslint-disable-next-line @typescript-eslint/no-empty-object-type, @typescript-eslint/no-unsafe-declaration-merging
 export interface Tensor extends TensorMethods {}
@@ -88,32 +88,35 @@ export class Tensor {
     this.#kept = kept;
   }
 
-  /** A fresh copy of the values, in row-major order. A bool tensor gives a `Uint8Array` of 0 and 1. */
-  data<D extends DType = DType>(): Promise<TensorData[D]> {
+  /** A fresh copy of the values, in row-major order. Name the dtype, as in `data<'int64'>()`, to get its array's type. */
+  data<D extends DType = DefaultDType>(): Promise<TensorData[D]> {
     // Inside a trace nobody could await a rejection.
     const refusal = tracing.current && this.handle.traced?.refuseRead();
     if (refusal) throw refusal;
-    return this.#read() as Promise<TensorData[D]>;
+    return this.#read().then((bytes) => arrayOf(this.dtype, bytes) as TensorData[D]);
   }
 
-  /** @internal As `data`, but it rejects if the values are older than the user thinks, since an assignment was left out. */
-  dataToSave(): Promise<TensorData[DType]> {
+  /**
+   * @internal The bytes as the device stores them, which is how files do too. It rejects if the values are older than the
+   * user thinks, since an assignment was left out.
+   */
+  bytesToSave(): Promise<ArrayBuffer> {
     return this.#read(true);
   }
 
-  async #read(isSave?: boolean): Promise<TensorData[DType]> {
+  async #read(isSave?: boolean): Promise<ArrayBuffer> {
     const { handle } = this;
-    return arrayOf(this.dtype, await handle.device.connection.read(handle, isSave));
+    return handle.device.connection.read(handle, isSave);
   }
 
-  /** The values as nested arrays, or as a number for a scalar. */
-  array<T extends NestedNumbers = NestedNumbers>(): Promise<T> {
-    return this.data().then((data) => nest(data, this.shape) as T);
+  /** The values as nested arrays, or as a number for a scalar. int64 and uint64 give bigints. */
+  array<T extends NestedNumbers | NestedBigInts = NestedNumbers>(): Promise<T> {
+    return this.data().then((data) => nest(data, shapeOfParts(this)) as T);
   }
 
-  /** The value of a tensor that has exactly one. */
-  item(): Promise<number> {
-    if (this.size === 1) return this.data().then(([value]) => value);
+  /** The value of a tensor that has exactly one. int64 and uint64 give a bigint, and complex64 gives its two parts. */
+  item<T extends number | bigint | [real: number, imag: number] = number>(): Promise<NoInfer<T>> {
+    if (this.size === 1) return this.data().then((data) => (data.length > 1 ? [...data] : data[0]) as T);
     return Promise.reject(
       invalid(`item: shape ${show(this.shape)} has ${this.size} values. Use data or array`),
     );

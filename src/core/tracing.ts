@@ -10,6 +10,8 @@ import type { Variable } from './variable.js';
 
 export interface Tracer {
   readonly name: string;
+  /** Set for the body of a branch or a loop, all of which runs on one device. */
+  readonly bodyOn?: Device;
   add(
     op: string,
     inputs: readonly Handle[],

@@ -19,6 +19,6 @@ export const backendsOf =
           threading.spawn && !threading.canShare ? '. More need a cross-origin isolated page' : '';
         return { description: `WebAssembly SIMD on ${threads} thread${threads > 1 ? 's' : ''}${advice}` };
       },
-      open: async (options) => openCpu(await loadPack('cpu'), options, threading),
+      open: (options) => openCpu(loadPack, options, threading),
     },
   });

@@ -24,7 +24,7 @@ export interface Memory extends Fallible {
   /** It belongs to the user, so no kernel may write to it. */
   readonly isBorrowed?: boolean;
   /** Set if the allocation failed and was meant to hold this constant. A later program can then try again. */
-  unfilled?: number;
+  unfilled?: number | bigint;
 }
 
 /** A read that has been queued. Its data comes after the next submit. */
@@ -80,6 +80,7 @@ export interface Device<M extends Memory = Memory> {
   write(memory: M, data: DeviceArray): void;
   /** The same with little staging memory, for a device that needs any. It may flush. */
   writeInSteps?(memory: M, data: DeviceArray): Promise<void>;
+  /** The offsets are multiples of 4, and so is what it copies: it rounds `bytes` up. */
   copy(from: M, to: M, bytes: number, fromOffset?: number, toOffset?: number): void;
   /** Queues a piece of a task. It writes nothing if any of `guards` fails. */
   launch(

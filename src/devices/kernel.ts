@@ -1,6 +1,6 @@
 // What the planner asks a device to run: fused groups of work, over storages that have no memory yet.
 
-import type { DType } from '../protocol/dtype.js';
+import { arithmeticOf, isNarrow, type DType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/primitives/elementwise.js';
 import type { Attrs } from '../protocol/primitives/index.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
@@ -36,7 +36,7 @@ export function denseOperand(value: Spec & { signal?: number }): Operand {
 /** One value of a fused expression. `args` name earlier terms by their index. */
 export type Term = { readonly dtype: DType } & (
   | { readonly kind: 'load'; readonly storage: Storage; readonly layout: StridedLayout }
-  | { readonly kind: 'constant'; readonly value: number }
+  | { readonly kind: 'constant'; readonly value: number | bigint }
   | { readonly kind: 'position'; readonly layout: StridedLayout }
   /** The output of the kernel, such as a matmul, whose epilogue this expression is. */
   | { readonly kind: 'head' }
@@ -53,6 +53,20 @@ export interface Expression {
   readonly stores: { readonly term: number; readonly storage: Storage }[];
   /** The term that the surrounding kernel consumes, if it consumes one. */
   readonly result?: number;
+}
+
+/**
+ * Whether a term's result must be rounded to its narrow dtype at once. Every op rounds, so that fusion changes no bits.
+ * One that is only stored leaves that to the store, unless it is a cast from another kind of number.
+ */
+export function roundsAtOnce({ terms, result }: Expression, index: number): boolean {
+  const { dtype, args } = terms[index] as Term & { kind: 'apply' };
+  return (
+    isNarrow(dtype) &&
+    (index === result ||
+      arithmeticOf(terms[args.at(-1)!].dtype) !== arithmeticOf(dtype) ||
+      terms.some((term) => term.kind === 'apply' && term.args.includes(index)))
+  );
 }
 
 export interface MapKernel {

@@ -1,6 +1,6 @@
 import { unary } from '../core/elementwise.js';
 import { op } from '../core/op.js';
-import { asFloat, asNumeric, type TensorLike } from '../core/operands.js';
+import { asFloat, asNumeric, asTensor, promoted, roundedOnce, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { finiteOf, numberOf, optionsOf } from '../protocol/arguments.js';
 import { add, clipByValue, mul, neg, square } from './arithmetic.js';
@@ -25,8 +25,8 @@ export const relu6 = op('relu6', (x: TensorLike): Tensor => {
 
 /** `x` above 0, and `alpha * x` elsewhere, where `alpha` may be learned. */
 export const prelu = op('prelu', (x: TensorLike, alpha: TensorLike): Tensor => {
-  const value = asFloat(x);
-  return where(greater(value, 0), value, mul(value, alpha));
+  const [value, slope] = promoted([x, alpha], 'float32');
+  return where(greater(value, 0), value, mul(value, slope));
 });
 
 /** `x` above 0, and `alpha * x` elsewhere. */
@@ -45,7 +45,7 @@ export const elu = op('elu', (x: TensorLike): Tensor => exponentialLinear(asFloa
 
 /** The scaled `elu` of self-normalising networks. */
 export const selu = op('selu', (x: TensorLike): Tensor =>
-  mul(exponentialLinear(asFloat(x), 1.6732632423543772), 1.0507009873554805),
+  roundedOnce([x], (value) => mul(exponentialLinear(value, 1.6732632423543772), 1.0507009873554805)),
 );
 
 /** `log(1 + exp(x))`, without overflow. */
@@ -55,10 +55,9 @@ export const softplus = unary('Softplus', {}, (dy, x) => mul(dy, sigmoid(x)));
 export const logSigmoid = op('logSigmoid', (x: TensorLike): Tensor => neg(softplus(neg(asFloat(x)))));
 
 /** `x * sigmoid(x)`, also called swish. */
-export const silu = op('silu', (x: TensorLike): Tensor => {
-  const value = asFloat(x);
-  return mul(value, sigmoid(value));
-});
+export const silu = op('silu', (x: TensorLike): Tensor =>
+  roundedOnce([x], (value) => mul(value, sigmoid(value))),
+);
 
 export interface GeluOptions {
   /** Uses the tanh form, as GPT-2 does. */
@@ -66,13 +65,14 @@ export interface GeluOptions {
 }
 
 /** The Gaussian error linear unit. */
-export const gelu = op('gelu', (x: TensorLike, options?: GeluOptions): Tensor => {
-  const value = asFloat(x);
-  const gate = optionsOf(options, ['approximate']).approximate
-    ? tanhGate(value)
-    : erf(mul(value, Math.SQRT1_2));
-  return mul(mul(value, 0.5), add(gate, 1));
-});
+export const gelu = op('gelu', (x: TensorLike, options?: GeluOptions): Tensor =>
+  roundedOnce([x], (value) => {
+    const gate = optionsOf(options, ['approximate']).approximate
+      ? tanhGate(value)
+      : erf(mul(value, Math.SQRT1_2));
+    return mul(mul(value, 0.5), add(gate, 1));
+  }),
+);
 
 function tanhGate(x: Tensor): Tensor {
   // The gate is flat past here, and a square that overflowed would make its gradient NaN.
@@ -84,5 +84,9 @@ function tanhGate(x: Tensor): Tensor {
 /** 1 above 0, and `alpha` elsewhere. NaN stays NaN. */
 export const step = op('step', (x: TensorLike, alpha: number = 0): Tensor => {
   const value = asFloat(x);
-  return where(isNaN(value), NaN, where(greater(value, 0), 1, numberOf('alpha', alpha)));
+  return where(
+    isNaN(value),
+    NaN,
+    where(greater(value, 0), 1, asTensor(numberOf('alpha', alpha), value.dtype)),
+  );
 });

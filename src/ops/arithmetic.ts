@@ -6,6 +6,7 @@ import { asNumeric, promoted, type TensorLike } from '../core/operands.js';
 import type { Rules } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { invalid } from '../protocol/status.js';
+import { conj } from './complex.js';
 import { greater, less } from './logic.js';
 import { where } from './selection.js';
 
@@ -21,7 +22,7 @@ export const mul = binary('Mul', { least: 'int32', saves: 'others' }, (dy, [a, b
   () => mul(dy, a),
 ]);
 
-/** `a / b`, in float32. For whole quotients, see `floorDiv`. */
+/** `a / b`. Whole numbers give float32; for whole quotients, see `floorDiv`. */
 export const div = binary('Div', { saves: 'inputs' }, (dy, [a, b]) => [
   () => div(dy, b),
   () => mul(dy, div(div(neg(a), b), b)),
@@ -63,10 +64,11 @@ export const minimum = binary(
   toWinner((a, b) => greater(a, b)),
 );
 
-/** `(a - b) ** 2`. */
-export const squaredDifference = op('squaredDifference', (a: TensorLike, b: TensorLike): Tensor =>
-  square(sub(a, b)),
-);
+/** `(a - b) ** 2`, or for complex numbers, `|a - b| ** 2`. */
+export const squaredDifference = op('squaredDifference', (a: TensorLike, b: TensorLike): Tensor => {
+  const difference = sub(a, b);
+  return mul(difference, conj(difference));
+});
 
 /** `x`, held between `min` and `max`. */
 export const clipByValue = op('clipByValue', (x: TensorLike, min: TensorLike, max: TensorLike): Tensor => {

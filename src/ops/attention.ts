@@ -1,9 +1,18 @@
 import { op } from '../core/op.js';
-import { asFloat, asIndices, checkRank, iota, type TensorLike } from '../core/operands.js';
+import {
+  asIndices,
+  asTensor,
+  checkRank,
+  checkReal,
+  iota,
+  promoted,
+  roundedOnce,
+  type TensorLike,
+} from '../core/operands.js';
 import { primitive, primitiveWithOutputs } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { finiteOf, optionsOf } from '../protocol/arguments.js';
-import { isBool } from '../protocol/dtype.js';
+import { arithmeticOf, isBool } from '../protocol/dtype.js';
 import type { Attention as Attending } from '../protocol/primitives/kernels.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
@@ -44,6 +53,7 @@ function composite(
 }
 
 const Attention = primitive('Attention', {
+  composite,
   saves: 'both',
   gradient(dy, inputs, { outputs, attrs, wanted, pullBack }) {
     if (wanted.includes(true, 3)) return pullBack((xs) => [composite(xs, attrs)], inputs, [dy], wanted);
@@ -102,7 +112,7 @@ const inQuads = (x: Tensor): Tensor =>
 export const attention = op(
   'attention',
   (q: TensorLike, k: TensorLike, v: TensorLike, options?: AttentionOptions): Tensor => {
-    const operands = [q, k, v].map((x, i) => checkRank('qkv'[i], asFloat(x), 4));
+    const operands = promoted([q, k, v], 'float32').map((x, i) => checkRank('qkv'[i], checkReal(x), 4));
     const [queries, keys, values] = operands;
     checkShapes(queries, keys, values);
     const { scale, causal, mask, keyLength } = optionsOf(options, ['scale', 'causal', 'mask', 'keyLength']);
@@ -116,7 +126,10 @@ export const attention = op(
       const lengths = broadcastTo(asIndices(keyLength, 'key lengths'), [batch]);
       extras.push(checkedIndices(lengths, count + 1, 'the key length', `${count} keys`));
     }
-    if (mask !== undefined) extras.push(maskFor(mask, queries.shape.with(3, count)));
+    if (mask !== undefined) {
+      const given = maskFor(mask, queries.shape.with(3, count));
+      extras.push(isBool(given.dtype) ? given : asTensor(checkReal(given), arithmeticOf(queries.dtype)));
+    }
 
     const attrs = {
       scale: finiteOf('scale', scale ?? depth ** -0.5),
@@ -124,7 +137,7 @@ export const attention = op(
       hasLengths: keyLength !== undefined,
     };
     if (depth === 0 || Math.max(depth, values.shape[3]) > DEEPEST_KERNEL)
-      return composite([...operands, ...extras], attrs);
+      return roundedOnce(operands, (...xs) => composite([...xs, ...extras], attrs));
     const result = Attention([...operands.map(inQuads), ...extras], attrs);
     return result.shape[3] === values.shape[3] ? result : sliceAlong(result, 3, 0, values.shape[3]);
   },

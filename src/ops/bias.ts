@@ -1,5 +1,5 @@
 import { op } from '../core/op.js';
-import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
+import { asTensor, checkRank, promoted, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { optionsOf } from '../protocol/arguments.js';
 import { indicesUpTo, sameShape } from '../protocol/shape.js';
@@ -22,7 +22,7 @@ function channelAxis(x: Tensor, options: BiasOptions | undefined): number {
 
 /** Adds one value to each channel. */
 export const biasAdd = op('biasAdd', (x: TensorLike, bias: TensorLike, options?: BiasOptions): Tensor => {
-  const [value, offsets] = [asTensor(x), asTensor(bias)];
+  const [value, offsets] = promoted([x, bias]);
   const axis = channelAxis(value, options);
   if (!sameShape(offsets.shape, [value.shape[axis]])) {
     throw invalid(

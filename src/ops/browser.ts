@@ -3,7 +3,7 @@
 import { drawOn } from '../core/canvases.js';
 import { dispatch, withRecorders } from '../core/dispatch.js';
 import { op } from '../core/op.js';
-import { asFloat, asIndices, asTensor, checkRank, type TensorLike } from '../core/operands.js';
+import { asFloat, asIndices, asTensor, checkRank, widened, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { outsideTraces, tracing } from '../core/tracing.js';
 import { isTyped } from '../core/values.js';
@@ -100,7 +100,7 @@ function packed(image: TensorLike, alpha = 1): Tensor {
   if (x.size === 0 || ![1, 3, 4].includes(channels))
     throw invalid(`the image must have pixels, of 1, 3 or 4 channels, but has shape ${show(x.shape)}`);
   return withRecorders([], () => {
-    const scaled = asFloat(x).mul(isInteger(x.dtype) ? 1 : 255);
+    const scaled = widened(asFloat(x)).mul(isInteger(x.dtype) ? 1 : 255);
     const levels = where(scaled.greater(0), scaled.minimum(255), 0).round().toInt();
     const weights = asIndices(channels === 1 ? GRAY : RED_TO_ALPHA.slice(0, channels));
     const colors = levels.reshape([height, width, channels]).mul(weights).sum(2);

@@ -1,13 +1,14 @@
 // Convolutions. Each also takes a single example without a batch axis.
 
 import { op } from '../core/op.js';
-import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
+import { asTensor, checkRank, constant, promoted, widened, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { shapeOf } from '../protocol/arguments.js';
 import type { Convolution } from '../protocol/primitives/kernels.js';
 import { sameShape, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
+import { fromRealProducts } from './bilinear.js';
 import { addN } from './joining.js';
 import { pad as padWithZeros } from './padding.js';
 import { sliceAlong, SliceUpdate } from './regions.js';
@@ -31,6 +32,7 @@ type Form = (inputs: readonly Tensor[], attrs: Convolution) => Tensor;
 
 // The three forms are each other's gradients.
 const Conv2D: Form = primitive('Conv2D', {
+  composite: fromRealProducts('Conv2D'),
   kind: 'bilinear',
   saves: 'others',
   gradient: (dy, [x, filter], { attrs }) => [
@@ -40,6 +42,7 @@ const Conv2D: Form = primitive('Conv2D', {
 });
 
 const InputGrad: Form = primitive('Conv2DInputGrad', {
+  composite: fromRealProducts('Conv2DInputGrad'),
   kind: 'bilinear',
   saves: 'others',
   gradient: (dx, [y, filter], { attrs }) => [
@@ -49,6 +52,7 @@ const InputGrad: Form = primitive('Conv2DInputGrad', {
 });
 
 const FilterGrad: Form = primitive('Conv2DFilterGrad', {
+  composite: fromRealProducts('Conv2DFilterGrad'),
   kind: 'bilinear',
   saves: 'others',
   gradient: (dFilter, [x, y], { attrs }) => [
@@ -57,7 +61,11 @@ const FilterGrad: Form = primitive('Conv2DFilterGrad', {
   ],
 });
 
-const filterOf = (filter: TensorLike, rank: number): Tensor => checkRank('the filter', asFloat(filter), rank);
+function operandsOf(x: TensorLike, filter: TensorLike, filterRank: number): Tensor[] {
+  const operands = promoted([x, filter], 'float32');
+  checkRank('the filter', operands[1], filterRank);
+  return operands;
+}
 
 function convolutionOf(channels: number, filter: Tensor, lines: readonly Line[]): Convolution {
   const [taken, made] = filter.shape.slice(-2);
@@ -85,13 +93,14 @@ export const conv2d = op(
     dataFormat: DataFormat = 'NHWC',
     dilations: Extent = 1,
     dimRoundingMode?: Rounding,
-  ): Tensor =>
-    withChannelsLast(asFloat(x), dataFormat, (images) => {
-      const weights = filterOf(filter, 4);
+  ): Tensor => {
+    const [value, weights] = operandsOf(x, filter, 4);
+    return withChannelsLast(value, dataFormat, (images) => {
       const [size, channelsFirst] = [weights.shape.slice(0, 2), isChannelsFirst(dataFormat)];
       const sliding = { size, strides, pad, dilations, rounding: dimRoundingMode, channelsFirst };
       return convolve(images, weights, linesOf(images.shape.slice(1, 3), sliding));
-    }),
+    });
+  },
 );
 
 /** Convolves sequences with a filter of shape [width, in, out]. */
@@ -106,7 +115,7 @@ export const conv1d = op(
     dilation: number = 1,
     dimRoundingMode?: Rounding,
   ): Tensor => {
-    const weights = filterOf(filter, 3);
+    const [value, weights] = operandsOf(x, filter, 3);
     const channelsFirst = isChannelsFirst(dataFormat, 'W');
     // TensorFlow.js spells out the padding as that of an image of height 1.
     const margins =
@@ -121,7 +130,7 @@ export const conv1d = op(
       const [line] = linesOf([sequences.shape[1]], { ...sliding, pad: margins, channelsFirst });
       return squeeze(convolve(expandDims(sequences, 1), expandDims(weights), [lineAcross(1), line]), 1);
     };
-    return withChannelsLast(asFloat(x), dataFormat, asImages, 'W');
+    return withChannelsLast(value, dataFormat, asImages, 'W');
   },
 );
 
@@ -136,7 +145,7 @@ export const conv3d = op(
     dataFormat: 'NDHWC' | 'NCDHW' = 'NDHWC',
     dilations: Extent = 1,
   ): Tensor => {
-    const weights = filterOf(filter, 5);
+    const [value, weights] = operandsOf(x, filter, 5);
     const sliding = {
       size: weights.shape.slice(0, 3),
       strides,
@@ -154,14 +163,14 @@ export const conv3d = op(
       );
       const [batch, , ...image] = volumes.shape;
       const sums = addN(
-        unstack(weights).map((layer, tap) => {
+        unstack(widened(weights)).map((layer, tap) => {
           const images = sliceAlong(padded, 1, tap * deep.dilations, deep.output, deep.strides);
           return convolve(reshape(images, [batch * deep.output, ...image]), layer, lines);
         }),
       );
       return reshape(sums, [batch, deep.output, ...sums.shape.slice(1)]);
     };
-    return withChannelsLast(asFloat(x), dataFormat, layerByLayer, 'DHW');
+    return asTensor(withChannelsLast(widened(value), dataFormat, layerByLayer, 'DHW'), value.dtype);
   },
 );
 
@@ -176,7 +185,7 @@ export const conv2dTranspose = op(
     pad: Padding,
     dimRoundingMode?: Rounding,
   ): Tensor => {
-    const [value, weights, wanted] = [asFloat(x), filterOf(filter, 4), shapeOf(outputShape)];
+    const [[value, weights], wanted] = [operandsOf(x, filter, 4), shapeOf(outputShape)];
     if (wanted.length !== value.rank)
       throw invalid(`outputShape ${show(wanted)} must have the rank of x, ${value.rank}`);
     return withBatch(value, 4, (images) => {
@@ -200,10 +209,10 @@ export const conv2dTranspose = op(
 export const conv3dTranspose = op(
   'conv3dTranspose',
   (x: TensorLike, filter: TensorLike, outputShape: Shape, strides: Extent, pad: Padding): Tensor => {
-    const [value, weights, wanted] = [asFloat(x), filterOf(filter, 5), shapeOf(outputShape)];
+    const [[value, weights], wanted] = [operandsOf(x, filter, 5), shapeOf(outputShape)];
     if (wanted.length !== value.rank)
       throw invalid(`outputShape ${show(wanted)} must have the rank of x, ${value.rank}`);
-    return withBatch(value, 5, (volumes) => {
+    return withBatch(widened(value), 5, (volumes) => {
       const [batch, depth, height, width, channels] = wanted.length === 5 ? wanted : [1, ...wanted];
       const [deep, ...lines] = linesOf([depth, height, width], {
         size: weights.shape.slice(0, 3),
@@ -218,12 +227,12 @@ export const conv3dTranspose = op(
       // Each layer of the filter adds its share to every `strides`-th layer of the padded result.
       const images = reshape(volumes, [batch * deep.output, ...image]);
       const end = Math.max((deep.output - 1) * deep.strides + deep.size, deep.before + depth);
-      const zeros = constant({ dtype: value.dtype, shape: [batch, end, height, width, channels] }, 0);
-      const shares = unstack(weights).map((layer, tap) => {
+      const zeros = constant({ dtype: volumes.dtype, shape: [batch, end, height, width, channels] }, 0);
+      const shares = unstack(widened(weights)).map((layer, tap) => {
         const share = reshape(InputGrad([images, layer], attrs), zeros.shape.with(1, deep.output));
         return SliceUpdate([zeros, share], { begin: [0, tap, 0, 0, 0], steps: [1, deep.strides, 1, 1, 1] });
       });
-      return sliceAlong(addN(shares), 1, deep.before, depth);
+      return asTensor(sliceAlong(addN(shares), 1, deep.before, depth), value.dtype);
     });
   },
 );
@@ -240,8 +249,8 @@ export const depthwiseConv2d = op(
     dilations: Extent = 1,
     dimRoundingMode?: Rounding,
   ): Tensor => {
-    const images = checkRank('x', asFloat(x), 3, 4);
-    const weights = filterOf(filter, 4);
+    const [images, weights] = operandsOf(x, filter, 4);
+    checkRank('x', images, 3, 4);
     const [height, width, channels, multiplier] = weights.shape;
     const given = images.shape.at(isChannelsFirst(dataFormat) ? -3 : -1);
     if (given !== channels)
@@ -263,8 +272,8 @@ export const separableConv2d = op(
     dilation: Extent = 1,
     dataFormat: DataFormat = 'NHWC',
   ): Tensor => {
-    const pointwise = filterOf(pointwiseFilter, 4);
-    const spread = depthwiseConv2d(x, depthwiseFilter, strides, pad, dataFormat, dilation);
+    const depthwise = depthwiseConv2d(x, depthwiseFilter, strides, pad, dataFormat, dilation);
+    const [spread, pointwise] = operandsOf(depthwise, pointwiseFilter, 4);
     const expected = [1, 1, spread.shape.at(isChannelsFirst(dataFormat) ? -3 : -1)!];
     if (!sameShape(pointwise.shape.slice(0, 3), expected)) {
       throw invalid(

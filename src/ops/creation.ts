@@ -5,13 +5,13 @@ import { op } from '../core/op.js';
 import { asTensor, checkRank, constant, iota, upload, type TensorLike } from '../core/operands.js';
 import { placement } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
-import { flatten } from '../core/values.js';
+import { flatten, onlyNumberIn, type Values } from '../core/values.js';
 import { Variable } from '../core/variable.js';
 import { dtypeOf, finiteOf, integerOf, shapeOf } from '../protocol/arguments.js';
-import { holds, isInteger, type DType } from '../protocol/dtype.js';
+import { holds, isComplex, isInteger, type DType } from '../protocol/dtype.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
-import { add, div, mul } from './arithmetic.js';
+import { add, div, mul, sub } from './arithmetic.js';
 import { equal } from './logic.js';
 import { where } from './selection.js';
 import { broadcastTo, expandDims, reshape } from './shapes.js';
@@ -27,17 +27,24 @@ function checkFits(values: Spec, shape: Shape): Shape {
 
 /**
  * A tensor with a copy of the values. Numbers and float arrays give float32, integer arrays int32 and
- * booleans bool, unless a dtype is given.
+ * booleans bool, unless a dtype is given. For complex64, twice as many values as the shape has are taken in pairs.
  */
 export const tensor = op('tensor', (values: TensorLike, shape?: Shape, dtype?: DType): Tensor => {
   const wanted = dtype === undefined ? undefined : dtypeOf(dtype);
   const source = values instanceof Tensor ? asTensor(values, wanted) : flatten(values, wanted);
+  if (
+    shape &&
+    isComplex(source.dtype) &&
+    sizeOf(source.shape) === 2 * sizeOf(shapeOf(shape)) &&
+    !(source instanceof Tensor)
+  )
+    return upload({ ...flatten(values as Values, 'float32'), dtype: source.dtype, shape: shapeOf(shape) });
   const sizes = shape === undefined ? source.shape : checkFits(source, shapeOf(shape));
   return source instanceof Tensor ? reshape(source, sizes) : upload({ ...source, shape: sizes });
 });
 
 /** A tensor of rank 0. */
-export const scalar = op('scalar', (value: number | boolean, dtype?: DType): Tensor =>
+export const scalar = op('scalar', (value: number | bigint | boolean, dtype?: DType): Tensor =>
   checkRank('the value', tensor(value, undefined, dtype), 0),
 );
 
@@ -53,10 +60,12 @@ export const variable = op(
 );
 
 /** A tensor that holds one value everywhere. */
-export const fill = op('fill', (shape: Shape, value: number | boolean, dtype?: DType): Tensor => {
+export const fill = op('fill', (shape: Shape, value: number | bigint | boolean, dtype?: DType): Tensor => {
   const element = flatten(value, dtype === undefined ? undefined : dtypeOf(dtype));
   if (element.shape.length > 0) throw invalid(`the value must be one number, not ${show(value)}`);
-  return constant({ dtype: element.dtype, shape: shapeOf(shape) }, element.data[0]);
+  const number = onlyNumberIn(element);
+  if (number === undefined) return broadcastTo(upload(element), shape);
+  return constant({ dtype: element.dtype, shape: shapeOf(shape) }, number);
 });
 
 /** A tensor of zeros. */
@@ -83,17 +92,13 @@ export const eye = op(
 /** The numbers from `start` up to `stop`, or down to it, without `stop` itself. */
 export const range = op(
   'range',
-  (
-    start: number,
-    stop: number,
-    step: number = stop < start ? -1 : 1,
-    dtype: 'float32' | 'int32' = 'float32',
-  ): Tensor => {
+  (start: number, stop: number, step: number = stop < start ? -1 : 1, dtype: DType = 'float32'): Tensor => {
     const span = finiteOf('stop', stop) - finiteOf('start', start);
     if (finiteOf('step', step) === 0) throw invalid('the step must not be 0');
     const steps = iota(Math.max(Math.ceil(span / step), 0));
-    const isExact = isInteger(dtypeOf(dtype)) && holds(dtype, start) && holds(dtype, step);
-    return asTensor(add(mul(isExact ? steps : asTensor(steps, 'float32'), step), start), dtype);
+    const isExact = isInteger(dtypeOf(dtype)) && holds(dtype, start) && holds(dtype, Math.abs(step));
+    const counts = asTensor(steps, isExact || dtype === 'float64' ? dtype : 'float32');
+    return asTensor((step < 0 ? sub : add)(start, mul(counts, Math.abs(step))), dtype);
   },
 );
 

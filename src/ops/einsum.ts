@@ -1,5 +1,5 @@
 import { op } from '../core/op.js';
-import { promoted, type TensorLike } from '../core/operands.js';
+import { roundedOnce, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { indicesUpTo, sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
@@ -116,9 +116,8 @@ function contracted(
   return { tensor: reshape(product, shapeOf(labels)), labels };
 }
 
-/** Sums of products in Einstein's notation, such as `"bij,bjk->bik"`. Tensors are contracted from left to right. */
-export const einsum = op('einsum', (equation: string, ...tensors: TensorLike[]): Tensor => {
-  const parsed = parse(equation, promoted(tensors, 'int32'));
+function evaluate(equation: string, tensors: readonly Tensor[]): Tensor {
+  const parsed = parse(equation, tensors);
   const sizes = sizesOf(parsed.operands);
   const operands = parsed.operands.map(({ tensor, labels }) => ({
     tensor: broadcastTo(
@@ -135,4 +134,9 @@ export const einsum = op('einsum', (equation: string, ...tensors: TensorLike[]):
     .map((operand, i) => simplified(operand, neededBy(operands.toSpliced(i, 1))))
     .reduce((product, next, i) => contracted(product, next, neededBy(operands.slice(i + 1)), sizes));
   return arranged(result, parsed.output);
-});
+}
+
+/** Sums of products in Einstein's notation, such as `"bij,bjk->bik"`. Tensors are contracted from left to right. */
+export const einsum = op('einsum', (equation: string, ...tensors: TensorLike[]): Tensor =>
+  roundedOnce(tensors, (...operands) => evaluate(equation, operands), 'int32'),
+);

@@ -19,7 +19,8 @@ export const clone = op('clone', (x: TensorLike): Tensor => identity(x));
 /** The same values, through which no gradient flows. */
 export const stopGradient = op('stopGradient', (x: TensorLike): Tensor => StopGradient([asTensor(x)]));
 
-/** Converts to another dtype. int32 drops the fraction, and bool is true for all but 0. */
+/** Converts to another dtype. An integer drops a float's fraction and clamps it, but wraps another integer. bool is true
+ * for all but 0, and a real dtype drops the imaginary part. */
 export const cast = op('cast', (x: TensorLike, dtype: DType): Tensor => asTensor(x, dtypeOf(dtype)));
 
 /** Converts to float32. */

@@ -1,7 +1,7 @@
 // The `image` namespace. Images are [batch, height, width, channels], or one of them without the batch.
 
 import { op } from '../core/op.js';
-import { asFloat, asIndices, asTensor, checkRank, iota, type TensorLike } from '../core/operands.js';
+import { asFloat, asIndices, asTensor, checkRank, iota, widened, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { integersOf, numberOf, oneOf } from '../protocol/arguments.js';
 import { checkLimits, sameShape } from '../protocol/shape.js';
@@ -19,7 +19,8 @@ import { withBatch } from './windows.js';
 
 export { nonMaxSuppressionAsync } from './suppression.js';
 
-const blend = (from: Tensor, to: Tensor, share: TensorLike): Tensor => add(from, mul(sub(to, from), share));
+const blend = (from: Tensor, to: Tensor, share: TensorLike): Tensor =>
+  add(from, mul(sub(widened(to), from), share));
 
 interface Resampling {
   readonly axis: number;
@@ -59,7 +60,7 @@ function resizing(
         const [, height, width] = batch.shape;
         // Rows go first, as long as that does not make a larger image on the way than either end is.
         const isSwollen = sizes[0] * width > Math.max(height * width, sizes[0] * sizes[1]);
-        return (isSwollen ? [2, 1] : [1, 2]).reduce(along, batch);
+        return asTensor((isSwollen ? [2, 1] : [1, 2]).reduce(along, batch), batch.dtype);
       });
     },
   );
@@ -78,7 +79,7 @@ function pixelsAt(
   return gather(images, indices, axis);
 }
 
-/** Resizes images to `[height, width]` by blending the four nearest pixels. It gives float32. */
+/** Resizes images to `[height, width]` by blending the four nearest pixels. Whole numbers give float32. */
 export const resizeBilinear = resizing(
   'resizeBilinear',
   asFloat,
@@ -152,7 +153,10 @@ export const cropAndResize = op(
     extrapolationValue: number = 0,
   ): Tensor => {
     const images = checkRank('the images', asFloat(image), 4);
-    const [corners, sources] = [asFloat(boxes), checkRank('boxInd', asIndices(boxInd, 'box indices'), 1)];
+    const [corners, sources] = [
+      widened(asFloat(boxes)),
+      checkRank('boxInd', asIndices(boxInd, 'box indices'), 1),
+    ];
     if (!sameShape(corners.shape, [sources.size, 4])) {
       throw invalid(
         `the boxes must have shape [${sources.size}, 4], as boxInd does, not ${show(corners.shape)}`,
@@ -183,6 +187,10 @@ export const cropAndResize = op(
     const isNearest = oneOf('the method', method, ['bilinear', 'nearest']) === 'nearest';
     const crops = isNearest ? at(toInt(add(y, 0.5)), toInt(add(x, 0.5))) : blended();
     const isInside = logicalAnd(reshape(down.isInside, y.shape), across.isInside);
-    return where(expandDims(isInside, -1), crops, numberOf('extrapolationValue', extrapolationValue));
+    return where(
+      expandDims(isInside, -1),
+      asTensor(crops, images.dtype),
+      numberOf('extrapolationValue', extrapolationValue),
+    );
   },
 );

@@ -9,6 +9,7 @@ import {
   constant,
   iota,
   promoted,
+  roundedOnce,
   type TensorLike,
 } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
@@ -71,8 +72,11 @@ export const scatterND = op('scatterND', (indices: TensorLike, updates: TensorLi
 export const tensorScatterAdd = op(
   'tensorScatterAdd',
   (tensor: TensorLike, indices: TensorLike, updates: TensorLike): Tensor => {
-    const value = asTensor(tensor);
-    return add(value, scatterND(indices, updates, value.shape));
+    return roundedOnce(
+      [tensor, updates],
+      (x, amounts) => add(x, scatterND(indices, amounts, x.shape)),
+      'int32',
+    );
   },
 );
 
@@ -138,7 +142,13 @@ export const bincount = op(
 /** A new last axis of size `depth`, which is on at each index. An index out of range leaves it all off. */
 export const oneHot = op(
   'oneHot',
-  (indices: TensorLike, depth: number, onValue: number = 1, offValue: number = 0, dtype?: DType): Tensor => {
+  (
+    indices: TensorLike,
+    depth: number,
+    onValue: number | bigint = 1,
+    offValue: number | bigint = 0,
+    dtype?: DType,
+  ): Tensor => {
     const isOn = equal(expandDims(asIndices(indices), -1), iota(integerOf('depth', depth, 0)));
     const type = dtypeOf(
       dtype ?? (Number.isInteger(onValue) && Number.isInteger(offValue) ? 'int32' : 'float32'),

@@ -9,10 +9,22 @@ import type { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import type { TypedArray } from '../core/values.js';
 import { dtypeOf, shapeOf } from '../protocol/arguments.js';
-import { DTYPES, isBool, type DType, type TensorData } from '../protocol/dtype.js';
+import {
+  DTYPES,
+  isBool,
+  isComplex,
+  isInteger,
+  isWide,
+  type DefaultDType,
+  type DType,
+  type TensorData,
+} from '../protocol/dtype.js';
 import { sizeOf, type Shape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { tensor } from './creation.js';
+
+const elementOf = (dtype: DType, value: number | bigint | boolean): number | bigint =>
+  isInteger(dtype) && isWide(dtype) ? BigInt(value) : Number(isBool(dtype) ? Boolean(value) : value);
 
 /** Values on the page that can be read and changed by coordinates, and then made into a tensor. */
 export class TensorBuffer {
@@ -20,8 +32,10 @@ export class TensorBuffer {
   constructor(
     readonly shape: Shape,
     readonly dtype: DType,
-    readonly values: TensorData[DType],
-  ) {}
+    readonly values: TensorData[DefaultDType],
+  ) {
+    if (isComplex(dtype)) throw invalid(`buffer: it does not take ${dtype}. Use one for each part`);
+  }
 
   get rank(): number {
     return this.shape.length;
@@ -31,12 +45,13 @@ export class TensorBuffer {
     return this.values.length;
   }
 
-  get(...coordinates: number[]): number {
-    return this.values[this.locToIndex(coordinates)];
+  /** For int64 and uint64 it gives a bigint. */
+  get<T extends number | bigint = number>(...coordinates: number[]): NoInfer<T> {
+    return this.values[this.locToIndex(coordinates)] as T;
   }
 
-  set(value: number | boolean, ...coordinates: number[]): void {
-    this.values[this.locToIndex(coordinates)] = isBool(this.dtype) ? Number(Boolean(value)) : Number(value);
+  set(value: number | bigint | boolean, ...coordinates: number[]): void {
+    this.values[this.locToIndex(coordinates)] = elementOf(this.dtype, value) as number;
   }
 
   /** The place in `values` of the element at the coordinates. */
@@ -62,14 +77,14 @@ export class TensorBuffer {
 export function buffer(
   shape: Shape,
   dtype?: DType | null,
-  values?: TypedArray | readonly number[] | null,
+  values?: TypedArray | readonly (number | bigint)[] | null,
 ): TensorBuffer {
   return checking('buffer', () => {
     const [sizes, type] = [shapeOf(shape), dtypeOf(dtype ?? 'float32')];
-    const array = new DTYPES[type].HostArray(sizeOf(sizes));
+    const array = new DTYPES[type].HostArray(sizeOf(sizes)) as TensorData[DefaultDType];
     if (values && values.length !== array.length)
       throw invalid(`${values.length} values do not fit shape ${show(sizes)}`);
-    if (values) array.set(values as ArrayLike<number>);
+    if (values) array.forEach((_, i) => (array[i] = elementOf(type, values[i]) as number));
     return new TensorBuffer(sizes, type, array);
   });
 }

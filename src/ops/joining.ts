@@ -1,10 +1,9 @@
 // Ops that take a list of tensors.
 
 import { op } from '../core/op.js';
-import { asTensor, promoted, type TensorLike } from '../core/operands.js';
+import { asTensor, promoted, roundedOnce, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { axisOf, listOf, oneOf, optionsOf } from '../protocol/arguments.js';
-import type { DType } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { add } from './arithmetic.js';
@@ -12,8 +11,8 @@ import { identity } from './identity.js';
 import { Concat } from './parts.js';
 import { broadcastTo, expandDims, reshape } from './shapes.js';
 
-function partsOf(tensors: readonly TensorLike[], least?: DType): Tensor[] {
-  const parts = promoted(listOf('the tensors', tensors), least);
+function partsOf(tensors: readonly TensorLike[]): Tensor[] {
+  const parts = promoted(listOf('the tensors', tensors));
   if (parts.length === 0) throw invalid('the list of tensors is empty');
   return parts;
 }
@@ -43,7 +42,11 @@ export const stack = op('stack', (tensors: readonly TensorLike[], axis: number =
 
 /** The sum of tensors of one shape. */
 export const addN = op('addN', (tensors: readonly TensorLike[]): Tensor =>
-  ofOneShape(partsOf(tensors, 'int32')).reduce((total, part) => add(total, part)),
+  roundedOnce(
+    ofOneShape(partsOf(tensors)),
+    (...parts) => parts.reduce((total, part) => add(total, part)),
+    'int32',
+  ),
 );
 
 /** `identity` of each tensor. */

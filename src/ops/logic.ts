@@ -2,7 +2,7 @@
 
 import { binary, unary, type BinaryOp } from '../core/elementwise.js';
 import { op } from '../core/op.js';
-import { asCondition, asFloat, type TensorLike } from '../core/operands.js';
+import { asCondition, asInexact, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 
@@ -53,6 +53,6 @@ export const isInf = unary('IsInf', {});
 
 /** Whether each value is neither infinite nor NaN. */
 export const isFinite = op('isFinite', (x: TensorLike): Tensor => {
-  const value = asFloat(x);
+  const value = asInexact(x);
   return logicalNot(logicalOr(isNaN(value), isInf(value)));
 });

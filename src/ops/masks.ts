@@ -1,6 +1,6 @@
 // The mask of an attention, which either says what may be seen or is added to the scores.
 
-import { asTensor, upload, type TensorLike } from '../core/operands.js';
+import { asIndices, asTensor, upload, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
 import { flatten, isTyped } from '../core/values.js';
 import { isFloat, isInteger } from '../protocol/dtype.js';
@@ -13,8 +13,8 @@ import { reshape } from './shapes.js';
 export function asMask(given: TensorLike): Tensor {
   if (given instanceof Tensor || isTyped(given)) return asTensor(given);
   const values = flatten(given);
-  const { dtype, data } = values;
-  if (!isFloat(dtype) || !data.includes(1) || data.some((value) => value !== 0 && value !== 1))
+  const [dtype, numbers] = [values.dtype, values.data as Float32Array];
+  if (!isFloat(dtype) || !numbers.includes(1) || numbers.some((value) => value !== 0 && value !== 1))
     return upload(values);
   throw invalid(
     'a mask of plain ones and zeros could hide the keys that have 0, or be added to the scores. ' +
@@ -22,7 +22,7 @@ export function asMask(given: TensorLike): Tensor {
   );
 }
 
-/** The mask as bool or float32, in a shape that broadcasts to that of the scores. */
+/** The mask as bools or floats, in a shape that broadcasts to that of the scores. */
 export function maskFor(given: TensorLike, scores: Shape): Tensor {
   let mask = asMask(given);
   if (isInteger(mask.dtype)) {
@@ -36,7 +36,10 @@ export function maskFor(given: TensorLike, scores: Shape): Tensor {
         );
       mask = reshape(mask, [batch, 1, 1, mask.shape[1]]);
     }
-    mask = asTensor(checkedIndices(mask, 2, 'the value', 'an int32 mask, which holds 0 or 1'), 'bool');
+    mask = asTensor(
+      checkedIndices(asIndices(mask), 2, 'the value', 'an int32 mask, which holds 0 or 1'),
+      'bool',
+    );
   }
   if (broadcastsTo(mask.shape, scores)) return mask;
   throw invalid(`the mask ${show(mask.shape)} does not broadcast to ${show(scores)}`);

@@ -1,34 +1,49 @@
 // Elementwise functions: powers, logarithms, trigonometry and rounding.
 
-import { binary, unary } from '../core/elementwise.js';
+import { binary, unary, type UnaryOp } from '../core/elementwise.js';
 import { op } from '../core/op.js';
-import { asFloat, asNumeric, asTensor, type TensorLike } from '../core/operands.js';
+import { asInexact, asNumeric, roundedOnce, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Contribution } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
-import { isInteger } from '../protocol/dtype.js';
-import { add, div, mul, neg, square, sub } from './arithmetic.js';
-import { equal, greater, logicalAnd } from './logic.js';
+import { isComplex, isInteger } from '../protocol/dtype.js';
+import { add, div, divNoNan, mul, neg, square, sub } from './arithmetic.js';
+import { complex, imag, real } from './complex.js';
+import { equal, greater, logicalAnd, notEqual } from './logic.js';
+import { tanh } from './saturation.js';
 import { where } from './selection.js';
 
 const oneLessSquare = (x: Tensor): Tensor => mul(sub(1, x), add(1, x));
 
-/** The absolute value. Its gradient at 0 is 0. */
-export const abs = unary('Abs', { least: 'int32' }, (dy, x) => mul(dy, sign(x)));
+/** `f(i z) / i`, which is the circular form of a hyperbolic function. */
+function turned(f: UnaryOp, z: Tensor): Tensor {
+  const y = f(complex(neg(imag(z)), real(z)));
+  return complex(imag(y), neg(real(y)));
+}
 
-/** -1, 0 or 1. */
-export const sign = unary('Sign', { least: 'int32' });
+/** The absolute value, which is real. Its gradient at 0 is 0. */
+export const abs = unary('Abs', { least: 'int32' }, (dy, x): Tensor => mul(dy, sign(x)));
+
+const Sign = primitive('Sign', null);
+
+/** -1, 0 or 1, or for a complex number, `x / abs(x)`. */
+export const sign = op('sign', (x: TensorLike): Tensor => {
+  const value = asNumeric(x);
+  if (!isComplex(value.dtype)) return Sign([value]);
+  const magnitude = abs(value);
+  return complex(divNoNan(real(value), magnitude), divNoNan(imag(value), magnitude));
+});
 
 /** `a` to the power of `b`. */
 export const pow = binary('Pow', { least: 'int32', saves: 'both' }, (dy, [a, b], { y }): Contribution[] => [
   // The slope of a constant is 0 at every base, but 0 * 0 ** -1 is NaN.
   () => mul(dy, mul(b, pow(where(logicalAnd(equal(a, 0), equal(b, 0)), 1, a), sub(b, 1)))),
-  () => mul(dy, mul(y, log(where(greater(a, 0), a, 1)))),
+  () => mul(dy, mul(y, log(where((isComplex(a.dtype) ? notEqual : greater)(a, 0), a, 1)))),
 ]);
 
 /** The gradient of `sqrt`, from its result `y`: `dy / (2 * y)`. */
 export const sqrtGrad = op('sqrtGrad', (y: TensorLike, dy: TensorLike): Tensor =>
-  div(mul(asFloat(dy), 0.5), y),
+  div(mul(asInexact(dy), 0.5), y),
 );
 
 /** The square root. */
@@ -58,10 +73,9 @@ export const sin = unary('Sin', {}, (dy, x): Tensor => mul(dy, cos(x)));
 export const cos = unary('Cos', {}, (dy, x): Tensor => mul(dy, neg(sin(x))));
 
 /** The tangent. */
-export const tan = op('tan', (x: TensorLike): Tensor => {
-  const angle = asTensor(x);
-  return div(sin(angle), cos(angle));
-});
+export const tan = op('tan', (x: TensorLike): Tensor =>
+  roundedOnce([x], (angle) => (isComplex(angle.dtype) ? turned(tanh, angle) : div(sin(angle), cos(angle)))),
+);
 
 /** The inverse sine. */
 export const asin = unary('Asin', {}, (dy, x) => mul(dy, rsqrt(oneLessSquare(x))));
@@ -70,7 +84,10 @@ export const asin = unary('Asin', {}, (dy, x) => mul(dy, rsqrt(oneLessSquare(x))
 export const acos = unary('Acos', {}, (dy, x) => mul(neg(dy), rsqrt(oneLessSquare(x))));
 
 /** The inverse tangent. */
-export const atan = op('atan', (x: TensorLike): Tensor => atan2(x, 1));
+export const atan = op('atan', (x: TensorLike): Tensor => {
+  const value = asInexact(x);
+  return isComplex(value.dtype) ? turned(atanh, value) : atan2(value, 1);
+});
 
 /** The angle of the point at height `a` and width `b`, from -π to π. */
 export const atan2 = binary('Atan2', { saves: 'inputs' }, (dy, [a, b]) => {
@@ -93,8 +110,13 @@ export const acosh = unary('Acosh', { saves: 'outputs' }, (dy, _, y) => div(dy, 
 /** The inverse hyperbolic tangent. */
 export const atanh = unary('Atanh', {}, (dy, x) => div(dy, oneLessSquare(x)));
 
+const slopeOfErf = (x: Tensor): Tensor => mul(exp(neg(square(x))), 2 / Math.sqrt(Math.PI));
+
 /** The error function. */
-export const erf = unary('Erf', {}, (dy, x) => mul(dy, mul(exp(neg(square(x))), 2 / Math.sqrt(Math.PI))));
+export const erf = unary('Erf', {}, (dy, x) => mul(dy, slopeOfErf(x)));
+
+/** `1 - erf(x)`, accurate where that is tiny. */
+export const erfc = unary('Erfc', {}, (dy, x) => mul(neg(dy), slopeOfErf(x)));
 
 function rounding(name: 'Floor' | 'Ceil' | 'Round'): (x: TensorLike) => Tensor {
   const run = primitive(name, null);
@@ -113,5 +135,8 @@ export const ceil = rounding('Ceil');
 /** Rounds to the nearest whole number, and a half to the even one. */
 export const round = rounding('Round');
 
-/** The complex conjugate, which for a real tensor is the same values. */
-export const conj = op('conj', (x: TensorLike): Tensor => asTensor(x));
+/** The angle of a complex number from the positive real axis, from -π to π. */
+export const angle = op('angle', (x: TensorLike): Tensor => {
+  const value = asInexact(x);
+  return atan2(imag(value), real(value));
+});

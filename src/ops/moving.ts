@@ -6,6 +6,7 @@ import { register } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import type { AddedDeviceName, DeviceName } from '../protocol/devices.js';
 import type { Attrs } from '../protocol/primitives/index.js';
+import { invalid } from '../protocol/status.js';
 
 register<Attrs<'Copy'>>('Copy', {
   kind: 'linear',
@@ -13,6 +14,9 @@ register<Attrs<'Copy'>>('Copy', {
 });
 
 /** The same values on a device. A gradient flows back to the device that they came from. */
-export const to = op('to', (x: TensorLike, device: DeviceName | AddedDeviceName): Tensor =>
-  copyTo(asTensor(x), placeNameOf(device)),
-);
+export const to = op('to', (x: TensorLike, device: DeviceName | AddedDeviceName): Tensor => {
+  const value = asTensor(x);
+  if (value.dtype === 'float64' && device === 'webgpu')
+    throw invalid('WebGPU has no float64. Cast it to float32 first');
+  return copyTo(value, placeNameOf(device));
+});

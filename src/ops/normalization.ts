@@ -1,5 +1,13 @@
 import { op } from '../core/op.js';
-import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
+import {
+  asFloat,
+  checkRank,
+  checkReal,
+  promoted,
+  roundedOnce,
+  widened,
+  type TensorLike,
+} from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { finiteOf, integerOf, optionsOf } from '../protocol/arguments.js';
@@ -13,6 +21,11 @@ import { broadcastTo, reshape } from './shapes.js';
 
 // Each row's mean and inverse deviation are outputs with gradients of their own, so higher orders are right.
 const Normalize = primitive('Normalize', {
+  composite([x, gain, offset], { epsilon, centered }) {
+    const distances = centered ? sub(x, mean(x, -1, true)) : x;
+    const scaled = mul(mul(distances, rsqrt(add(mean(square(distances), -1, true), epsilon))), gain);
+    return offset ? add(scaled, offset) : scaled;
+  },
   saves: 'both',
   gradient(dy, [x, gain], { outputs: [, center, inverse], dys: [, dCenter, dInverse], attrs: { centered } }) {
     const standard = mul(centered ? sub(x, center) : x, inverse);
@@ -35,8 +48,9 @@ export interface NormalizationOptions {
 }
 
 function normalize(x: TensorLike, weights: TensorLike[], epsilon: number, centered: boolean): Tensor {
-  const rows = checkRank('x', asFloat(x), 1, Infinity);
-  const perColumn = weights.map((each) => broadcastTo(asFloat(each), rows.shape.slice(-1)));
+  const [rows, ...others] = promoted([x, ...weights], 'float32');
+  const { shape } = checkRank('x', checkReal(rows), 1, Infinity);
+  const perColumn = others.map((each) => broadcastTo(widened(each), shape.slice(-1)));
   return Normalize([rows, ...perColumn], { epsilon: finiteOf('epsilon', epsilon), centered });
 }
 
@@ -69,27 +83,22 @@ export const batchNorm = op(
     offset?: TensorLike,
     scale?: TensorLike,
     varianceEpsilon: number = 0.001,
-  ): Tensor => {
-    const inverse = rsqrt(add(asFloat(variance), finiteOf('varianceEpsilon', varianceEpsilon)));
-    const scaled = mul(sub(asFloat(x), mean), scale === undefined ? inverse : mul(inverse, scale));
-    return offset === undefined ? scaled : add(scaled, offset);
-  },
+  ): Tensor =>
+    roundedOnce([x, mean, variance, offset ?? 0, scale ?? 1], (value, center, spread, shift, gain) => {
+      const inverse = rsqrt(add(spread, finiteOf('varianceEpsilon', varianceEpsilon)));
+      const scaled = mul(sub(value, center), scale === undefined ? inverse : mul(inverse, gain));
+      return offset === undefined ? scaled : add(scaled, shift);
+    }),
 );
 
 /** Divides each value by `(bias + alpha * s) ** beta`, where `s` sums the squares of the channels around it. */
 export const localResponseNormalization = op(
   'localResponseNormalization',
-  (
-    x: TensorLike,
-    depthRadius: number = 5,
-    bias: number = 1,
-    alpha: number = 1,
-    beta: number = 0.5,
-  ): Tensor => {
-    const images = checkRank('x', asFloat(x), 3, 4);
-    const [radius, channels] = [integerOf('depthRadius', depthRadius, 0), images.shape.at(-1)!];
-    const lines = reshape(square(images), [1, sizeOf(images.shape.slice(0, -1)), channels, 1]);
-    const sums = reshape(conv2d(lines, ones([1, 2 * radius + 1, 1, 1]), 1, 'same'), images.shape);
-    return mul(images, pow(add(mul(sums, alpha), bias), -finiteOf('beta', beta)));
-  },
+  (x: TensorLike, depthRadius: number = 5, bias: number = 1, alpha: number = 1, beta: number = 0.5): Tensor =>
+    roundedOnce([checkRank('x', asFloat(x), 3, 4)], (images) => {
+      const [radius, channels] = [integerOf('depthRadius', depthRadius, 0), images.shape.at(-1)!];
+      const lines = reshape(square(images), [1, sizeOf(images.shape.slice(0, -1)), channels, 1]);
+      const sums = reshape(conv2d(lines, ones([1, 2 * radius + 1, 1, 1]), 1, 'same'), images.shape);
+      return mul(images, pow(add(mul(sums, alpha), bias), -finiteOf('beta', beta)));
+    }),
 );

@@ -16,17 +16,20 @@ import { moveAxis, reshape, transpose } from './shapes.js';
 export type Margins = readonly (readonly number[])[];
 
 /** Surrounds `x` with a constant. */
-export const pad = op('pad', (x: TensorLike, paddings: Margins, constantValue: number = 0): Tensor => {
-  const value = asTensor(x);
-  const margins = marginsOf('paddings', paddings, value.rank);
-  if (margins.flat().every((margin) => margin === 0)) return value;
-  const shape = margins.map(([before, after], axis) => before + value.shape[axis] + after);
-  return sliceUpdate(
-    fill(shape, constantValue, value.dtype),
-    value,
-    margins.map(([before]) => before),
-  );
-});
+export const pad = op(
+  'pad',
+  (x: TensorLike, paddings: Margins, constantValue: number | bigint = 0): Tensor => {
+    const value = asTensor(x);
+    const margins = marginsOf('paddings', paddings, value.rank);
+    if (margins.flat().every((margin) => margin === 0)) return value;
+    const shape = margins.map(([before, after], axis) => before + value.shape[axis] + after);
+    return sliceUpdate(
+      fill(shape, constantValue, value.dtype),
+      value,
+      margins.map(([before]) => before),
+    );
+  },
+);
 
 /** Surrounds `x` with its mirror image. `'symmetric'` repeats the edge, and `'reflect'` does not. */
 export const mirrorPad = op(

@@ -1,13 +1,14 @@
 // Pooling over images and volumes with their channels last. Padding never counts as a value.
 
 import { op } from '../core/op.js';
-import { asFloat, type TensorLike } from '../core/operands.js';
+import { asFloat, roundedOnce, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { oneOf } from '../protocol/arguments.js';
 import type { Window } from '../protocol/primitives/kernels.js';
 import { gather } from './gather.js';
 import { flatten, reshape } from './shapes.js';
+import { largestOfTaps, meanOfTaps } from './window-taps.js';
 import {
   isChannelsFirst,
   lineAcross,
@@ -24,6 +25,7 @@ import {
 type Pool = (inputs: readonly Tensor[], window: Window) => Tensor;
 
 const MaxPool: Pool = primitive('MaxPool', {
+  composite: largestOfTaps,
   gradient: (dy, _, { attrs, outputs: [, winners] }) => [MaxPoolGrad([dy, winners], attrs)],
 });
 
@@ -33,6 +35,7 @@ const MaxPoolGrad: Pool = primitive('MaxPoolGrad', {
 });
 
 const AvgPool: Pool = primitive('AvgPool', {
+  composite: meanOfTaps,
   kind: 'linear',
   gradient: (dy, _, { attrs }) => [AvgPoolGrad([dy], attrs)],
 });
@@ -112,7 +115,7 @@ function overVolumes(name: string, run: Pool): VolumePooling {
         );
         return reshape(pooled, [batch, deep.output, down.output, across.output, channels]);
       };
-      return withChannelsLast(asFloat(x), format, inTwoSteps, 'DHW');
+      return roundedOnce([asFloat(x)], (value) => withChannelsLast(value, format, inTwoSteps, 'DHW'));
     },
   );
 }

@@ -1,18 +1,20 @@
 // Products of matrices and vectors.
 
 import { op } from '../core/op.js';
-import { checkRank, promoted, type TensorLike } from '../core/operands.js';
+import { checkRank, promoted, roundedOnce, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import { isFloat, isInteger } from '../protocol/dtype.js';
+import { isInexact, isInteger } from '../protocol/dtype.js';
 import { inferSpecs } from '../protocol/primitives/index.js';
 import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { mul } from './arithmetic.js';
+import { fromRealProducts } from './bilinear.js';
 import { sum } from './reductions.js';
 import { expandDims, moveAxis, reshape } from './shapes.js';
 
 const MatMul = primitive('MatMul', {
+  composite: fromRealProducts('MatMul'),
   kind: 'bilinear',
   saves: 'others',
   gradient: (dy, [a, b], { attrs: { transposeA, transposeB } }) => [
@@ -33,7 +35,7 @@ export const matMul = op(
     }
     const attrs = { transposeA: Boolean(transposeA), transposeB: Boolean(transposeB) };
     const isOneProduct = left.rank > 2 && right.rank === 2 && !transposeA;
-    if (isFloat(left.dtype) && !isOneProduct) return MatMul([left, right], attrs);
+    if (isInexact(left.dtype) && !isOneProduct) return MatMul([left, right], attrs);
 
     const [{ shape }] = inferSpecs('MatMul', [left, right], attrs);
     if (isInteger(left.dtype)) {
@@ -55,7 +57,7 @@ export const dot = op('dot', (a: TensorLike, b: TensorLike): Tensor => {
   const [left, right] = promoted([a, b], 'int32').map((each, i) => checkRank('ab'[i], each, 1, 2));
   if (left.shape.at(-1) !== right.shape[0])
     throw invalid(`inner sizes differ: ${show(left.shape)} x ${show(right.shape)}`);
-  if (right.rank === 1) return sum(mul(left, right), -1);
+  if (right.rank === 1) return roundedOnce([left, right], (x, y) => sum(mul(x, y), -1), 'int32');
   return left.rank === 2 ? matMul(left, right) : reshape(matMul(expandDims(left), right), [right.shape[1]]);
 });
 

@@ -6,19 +6,22 @@ import { op } from '../core/op.js';
 import { asTensor } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
+import { arrayOf, flatten } from '../core/values.js';
 import { finiteOf, integerOf, oneOf, shapeOf } from '../protocol/arguments.js';
-import { DTYPE_NAMES, INT32_MAX, INT32_MIN, isBool, isInteger } from '../protocol/dtype.js';
+import { DTYPE_NAMES, holds, isFloat, isInteger, isWide, type DType } from '../protocol/dtype.js';
 import type { Pair, Random as Draw } from '../protocol/primitives/kernels.js';
 import type { Shape } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import { startingAt } from '../protocol/stream.js';
 import { add, minimum, mul } from './arithmetic.js';
+import { bitcast, rightShift } from './bits.js';
+import { uncheckedMod } from './floor-division.js';
 import { round } from './math.js';
 
-const NUMBERS = DTYPE_NAMES.filter((dtype) => !isBool(dtype));
+const NUMBERS = DTYPE_NAMES.filter((dtype) => isInteger(dtype) || isFloat(dtype));
 
 export type Seed = number | string;
-type NumericType = 'float32' | 'int32';
+type NumericType = Exclude<DType, 'bool' | 'complex64'>;
 
 const Random = primitive('Random', null);
 
@@ -49,24 +52,41 @@ function draw(distribution: Draw['distribution'], shape: Shape, seed: Seed | und
   return Random([], { shape: sizes, distribution, range, stream });
 }
 
-/** Whole numbers from `minval` up to `maxval`, without `maxval` itself. */
+/** 64 random bits for each element. */
+const randomBits = (shape: Shape, seed: Seed | undefined): Tensor =>
+  bitcast(asTensor(draw('integer', [...shapeOf(shape), 4], seed, 2 ** 16), 'uint16'), 'uint64');
+
+function integersIn(shape: Shape, minval: number, maxval: number, dtype: DType, seed?: Seed): Tensor {
+  const range = integerOf('maxval', maxval) - integerOf('minval', minval);
+  if (range <= 0 || !holds(dtype, minval) || !holds(dtype, BigInt(maxval) - 1n))
+    throw invalid(`from ${minval} up to ${maxval} is not a range of ${dtype} values`);
+  // An int32 draw from a range past 2³¹ is right in its bits, which are those of a uint32.
+  const offsets =
+    range < 2 ** 32
+      ? asTensor(draw('integer', shape, seed, range | 0), isWide(dtype) ? 'uint32' : 'int32')
+      : range < 2 ** 64
+        ? uncheckedMod(randomBits(shape, seed), range)
+        : randomBits(shape, seed);
+  return add(asTensor(offsets, dtype), minval);
+}
+
+/** int32 numbers from `minval` up to `maxval`, without `maxval` itself. */
 export const randomUniformInt = op(
   'randomUniformInt',
-  (shape: Shape, minval: number, maxval: number, seed?: Seed): Tensor => {
-    const range = integerOf('maxval', maxval) - integerOf('minval', minval, INT32_MIN);
-    if (range <= 0 || range >= 2 ** 32 || maxval > INT32_MAX + 1) {
-      throw invalid(`from ${minval} up to ${maxval} is not a range of int32 values`);
-    }
-    return add(draw('integer', shape, seed, range | 0), minval);
-  },
+  (shape: Shape, minval: number, maxval: number, seed?: Seed): Tensor =>
+    integersIn(shape, minval, maxval, 'int32', seed),
 );
 
-/** The largest float32 below `x`. */
-function floatBelow(x: number): number {
-  const float = Float32Array.of(x);
-  if (float[0] === 0) return -(2 ** -126);
-  if (float[0] >= x) new Int32Array(float.buffer)[0] -= Math.sign(float[0]);
-  return float[0];
+/** The largest value of a float dtype that is below `x`. */
+function floatBelow(x: number, dtype: DType): number {
+  const { buffer } = flatten(x, dtype).data;
+  const [nearest] = arrayOf(dtype, buffer) as Float32Array;
+  if (nearest === 0) return dtype === 'float16' ? -(2 ** -24) : -(2 ** -126);
+  // A float's neighbours have the neighbouring bits.
+  const bits = new { 2: Int16Array, 4: Int32Array, 8: BigInt64Array }[buffer.byteLength as 2](buffer);
+  if (nearest >= x && nearest > 0) bits[0]--;
+  else if (nearest >= x) bits[0]++;
+  return arrayOf(dtype, buffer)[0] as number;
 }
 
 /** Numbers from `minval` up to `maxval`, without `maxval` itself. */
@@ -79,13 +99,18 @@ export const randomUniform = op(
     dtype: NumericType = 'float32',
     seed?: Seed,
   ): Tensor => {
-    if (isInteger(oneOf('the dtype', dtype, NUMBERS))) return randomUniformInt(shape, minval, maxval, seed);
+    if (isInteger(oneOf('the dtype', dtype, NUMBERS))) return integersIn(shape, minval, maxval, dtype, seed);
     const range = finiteOf('maxval', maxval) - finiteOf('minval', minval);
     if (range < 0) throw invalid(`minval ${minval} is above maxval ${maxval}`);
-    const unit = draw('uniform', shape, seed);
-    if (minval === 0 && maxval === 1) return unit;
+    const unit = isWide(dtype)
+      ? mul(asTensor(rightShift(randomBits(shape, seed), 11), dtype), 2 ** -53)
+      : draw('uniform', shape, seed);
+    if (minval === 0 && maxval === 1 && unit.dtype === dtype) return unit;
     // Rounding could otherwise reach the bound.
-    return minimum(add(mul(unit, range), minval), Math.max(floatBelow(maxval), minval));
+    return minimum(
+      asTensor(add(mul(unit, range), minval), dtype),
+      Math.max(floatBelow(maxval, dtype), minval),
+    );
   },
 );
 
@@ -101,10 +126,11 @@ function normal(name: string, distribution: Draw['distribution']): NormalOp {
   return op(
     name,
     (shape: Shape, mean: number = 0, stdDev: number = 1, dtype: NumericType = 'float32', seed?: Seed) => {
-      const standard = draw(distribution, shape, seed);
+      const isDouble = oneOf('the dtype', dtype, NUMBERS) === 'float64';
+      const standard = asTensor(draw(distribution, shape, seed), isDouble ? dtype : 'float32');
       const isStandard = finiteOf('mean', mean) === 0 && stdDev === 1;
       const values = isStandard ? standard : add(mul(standard, finiteOf('stdDev', stdDev)), mean);
-      return isInteger(oneOf('the dtype', dtype, NUMBERS)) ? asTensor(round(values), dtype) : values;
+      return asTensor(isInteger(dtype) ? round(values) : values, dtype);
     },
   );
 }

@@ -1,7 +1,7 @@
 // Random ops that take a tensor.
 
 import { op } from '../core/op.js';
-import { asFloat, checkRank, type TensorLike } from '../core/operands.js';
+import { asFloat, asInexact, checkRank, roundedOnce, widened, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { finiteOf, integerOf, shapeOf } from '../protocol/arguments.js';
 import { broadcastsTo, type Shape } from '../protocol/shape.js';
@@ -20,7 +20,7 @@ import { searchSorted } from './sorting.js';
 export const dropout = op(
   'dropout',
   (x: TensorLike, rate: number, noiseShape?: readonly (number | null)[], seed?: Seed): Tensor => {
-    const value = asFloat(x);
+    const value = asInexact(x);
     if (finiteOf('the rate', rate) < 0 || rate >= 1)
       throw invalid(`the rate must be from 0 up to 1, not ${rate}`);
     const shape: Shape = noiseShape
@@ -29,7 +29,8 @@ export const dropout = op(
     if (!broadcastsTo(shape, value.shape))
       throw invalid(`noiseShape ${show(shape)} does not broadcast to ${show(value.shape)}`);
     if (rate === 0) return value;
-    return where(less(randomUniform(shape, 0, 1, 'float32', seed), rate), 0, mul(value, 1 / (1 - rate)));
+    const isDropped = less(randomUniform(shape, 0, 1, 'float32', seed), rate);
+    return roundedOnce([value], (each) => where(isDropped, 0, mul(each, 1 / (1 - rate))));
   },
 );
 
@@ -37,7 +38,7 @@ export const dropout = op(
 export const multinomial = op(
   'multinomial',
   (logits: TensorLike, numSamples: number, seed?: Seed, normalized?: boolean): Tensor => {
-    const rows = stopGradient(checkRank('the logits', asFloat(logits), 1, 2));
+    const rows = stopGradient(checkRank('the logits', widened(asFloat(logits)), 1, 2));
     const classes = rows.shape.at(-1)!;
     if (classes === 0) throw invalid(`the logits ${show(rows.shape)} have no classes`);
     const ends = cumsum(normalized ? rows : softmax(rows), -1);

@@ -27,6 +27,7 @@ const carriedBack = (factors: Tensor, dy: Tensor, scan: Scan): Tensor =>
   Recurrence([delayed(factors, opposite(scan), 0), dy], opposite(scan));
 
 const Recurrence: Scanner = primitive('Recurrence', {
+  isHolomorphic: true,
   saves: 'both',
   gradient(dy, [a], { y, attrs }) {
     const db = carriedBack(a, dy, attrs);
@@ -40,6 +41,7 @@ const CumSum: Scanner = primitive('CumSum', {
 });
 
 const CumProd = primitive('CumProd', {
+  isHolomorphic: true,
   saves: 'both',
   gradient: (dy, [x], { y, attrs }) => [mul(carriedBack(x, dy, attrs), delayed(y, attrs, 1))],
 });

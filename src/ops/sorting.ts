@@ -1,13 +1,18 @@
 import { op } from '../core/op.js';
-import { asTensor, checkRank, constant, promoted, type TensorLike } from '../core/operands.js';
+import { asTensor, checkRank, checkReal, constant, promoted, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { axisOf, integerOf, oneOf, optionsOf } from '../protocol/arguments.js';
+import { INT32_MIN, isFloat, isSigned } from '../protocol/dtype.js';
+import type { Attrs } from '../protocol/primitives/index.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
-import { add, minimum, sub } from './arithmetic.js';
+import { add, minimum, neg, sub } from './arithmetic.js';
+import { bitcast, rightShift } from './bits.js';
 import { gather } from './gather.js';
-import { less, lessEqual, logicalAnd } from './logic.js';
+import { toInt } from './identity.js';
+import { isNaN, less, lessEqual, logicalAnd } from './logic.js';
+import { abs } from './math.js';
 import { where } from './selection.js';
 import { moveAxis } from './shapes.js';
 
@@ -18,9 +23,25 @@ export interface SortOptions {
   readonly descending?: boolean;
 }
 
-const ArgSort = primitive('ArgSort', null);
-
 const alongRows = (rows: Tensor, indices: Tensor): Tensor => gather(rows, indices, -1, rows.rank - 1);
+
+/** int64 numbers in the order of the values. The two zeros are equal, and NaN comes last. */
+function orderKeys(x: Tensor): Tensor {
+  // uint32 and uint64 move down by half the range.
+  if (!isFloat(x.dtype)) return add(asTensor(x, 'int64'), isSigned(x.dtype) ? 0 : -(2 ** 63));
+  const magnitude = bitcast(abs(x), 'int64');
+  return where(isNaN(x), 2 ** 63 - 1024, where(less(x, 0), neg(magnitude), magnitude));
+}
+
+const ArgSort: (inputs: readonly Tensor[], attrs: Attrs<'ArgSort'>) => Tensor = primitive('ArgSort', {
+  gradient: null,
+  // The kernels compare 32 bits. They are stable, so one sort by the low bits and one by the high bits order all 64.
+  composite([x], attrs) {
+    const keys = orderKeys(checkReal(x));
+    const order = ArgSort([add(toInt(keys), INT32_MIN)], { ...attrs, count: x.shape.at(-1)! });
+    return alongRows(order, ArgSort([alongRows(toInt(rightShift(keys, 32)), order)], attrs));
+  },
+});
 
 function sorting(
   x: TensorLike,

@@ -3,7 +3,19 @@
 
 import { finiteOf, numberOf, oneOf } from './arguments.js';
 import type { DeviceName } from './devices.js';
-import { holds, isBool, isFloat, isInt32, isInteger, type DType } from './dtype.js';
+import {
+  arithmeticOf,
+  holds,
+  isBool,
+  isComplex,
+  isFloat,
+  isInexact,
+  isInt32,
+  isInteger,
+  isReal,
+  isWide,
+  type DType,
+} from './dtype.js';
 import {
   count,
   dtype,
@@ -44,6 +56,9 @@ type Test = (dtype: DType) => boolean;
 
 const isAny: Test = () => true;
 const isNumber: Test = (dtype) => !isBool(dtype);
+const isRealNumber: Test = (dtype) => isNumber(dtype) && isReal(dtype);
+const isIndex: Test = (dtype) => dtype === 'int32';
+const isFloat32: Test = (dtype) => dtype === 'float32';
 
 /** One input for each test. */
 const each =
@@ -69,13 +84,16 @@ const NONE = each();
 const ANY = each(isAny);
 const FLOAT = each(isFloat);
 const NUMBER = each(isNumber);
-const TWO_FLOATS = alike(isFloat, 2);
-const FLOAT_AND_INDICES = each(isFloat, isInteger);
+const REAL = each(isReal);
+const TWO_INEXACT = alike(isInexact, 2);
+/** On float64, the composites of the primitives with several outputs give only the first. */
+const isSingle: Test = (dtype) => isFloat(dtype) && !isWide(dtype);
+const FLOAT_AND_INDICES = each(isSingle, isIndex);
 
 /** The lengths of the keys and a mask may each be left out. */
 const ATTENTION_EXTRAS: Signature = (dtypes) => {
-  const [mask, ...more] = dtypes.slice(dtypes.length > 0 && isInteger(dtypes[0]) ? 1 : 0);
-  return more.length === 0 && (mask === undefined || !isInteger(mask));
+  const [mask, ...more] = dtypes.slice(dtypes.length > 0 && isIndex(dtypes[0]) ? 1 : 0);
+  return more.length === 0 && (mask === undefined || isBool(mask) || isSingle(mask));
 };
 
 const typed = <Name extends string>(takes: Signature, ...names: Name[]): Record<Name, Contract<undefined>> =>
@@ -131,7 +149,7 @@ function convolving(
   parts: (a: Shape, b: Shape) => { x?: Shape; filter?: Shape; y?: Shape },
 ): Contract<Convolution> {
   return {
-    takes: TWO_FLOATS,
+    takes: TWO_INEXACT,
     attrs: { window: record(window), groups: whole(1) },
     holds([a, b], { window, groups }) {
       const { x, filter, y } = parts(a, b);
@@ -173,11 +191,19 @@ function attends([q, k, v]: readonly Shape[], extras: readonly Spec[], { hasLeng
 const hasRows = ([x]: readonly Shape[]): boolean => x.length > 0;
 
 export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
-  ...typed(FLOAT, ...(Object.keys(elementwisePrimitives) as ElementwiseOp[])),
-  ...typed(NUMBER, 'Abs', 'Neg', 'Relu', 'Sign'),
-  ...typed(TWO_FLOATS, 'Atan2', 'Div', 'DivNoNan'),
-  ...typed(alike(isNumber, 2), 'Add', 'FloorDiv', 'Maximum', 'Minimum', 'Mod', 'Mul', 'Pow', 'Sub'),
-  ...typed(alike(isAny, 2), 'Equal', 'Less', 'LessEqual'),
+  ...typed(each(isInexact), ...(Object.keys(elementwisePrimitives) as ElementwiseOp[])),
+  ...typed(FLOAT, 'Ceil', 'Erf', 'Erfc', 'Floor', 'Round', 'Softplus'),
+  ...typed(NUMBER, 'Abs', 'Neg'),
+  ...typed(each(isRealNumber), 'Relu', 'Sign'),
+  ...typed(TWO_INEXACT, 'Div', 'DivNoNan'),
+  ...typed(alike(isFloat, 2), 'Atan2'),
+  ...typed(alike(isNumber, 2), 'Add', 'Mul', 'Pow', 'Sub'),
+  ...typed(alike(isRealNumber, 2), 'FloorDiv', 'Maximum', 'Minimum', 'Mod'),
+  ...typed(alike(isInteger, 2), 'BitwiseAnd', 'BitwiseOr', 'BitwiseXor', 'LeftShift', 'RightShift'),
+  ...typed(alike(isFloat32, 2), 'Complex'),
+  ...typed(each(isComplex), 'Imag'),
+  ...typed(alike(isAny, 2), 'Equal'),
+  ...typed(alike(isReal, 2), 'Less', 'LessEqual'),
   ...typed(alike(isBool, 2), 'LogicalAnd', 'LogicalOr'),
   ...typed(each(isBool), 'LogicalNot'),
   ...typed(followed(1, each(isBool), alike(isAny, 2)), 'Where'),
@@ -191,10 +217,11 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
       limit >= 0 &&
       inputs.length > length &&
       (inputs.length - length) % 2 === 0 &&
-      inputs.slice(-length).every(({ dtype }) => isFloat(dtype)),
+      inputs.slice(-length).every(({ dtype }) => isFloat32(dtype)),
   },
   Print: { takes: ANY, attrs: { verbose: flag } },
   Cast: { takes: ANY, attrs: { dtype }, holds: (_, attrs, [x]) => attrs.dtype !== x.dtype },
+  Bitcast: { takes: NUMBER, attrs: { dtype }, holds: (_, { dtype }) => isNumber(dtype) },
 
   Fill: {
     takes: NONE,
@@ -218,7 +245,7 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
   Transpose: { takes: ANY, attrs: { order: list(count) } },
   Slice: { takes: ANY, attrs: { ...region, shape }, holds: ([x], attrs) => isRegion(x, attrs) },
   SliceUpdate: {
-    takes: followed(2, alike(isAny, 2), alike(isInteger, 0, 1)),
+    takes: followed(2, alike(isAny, 2), alike(isIndex, 0, 1)),
     attrs: { ...region, shiftUnit: optional(whole(0, MAX_SIZE)) },
     holds: ([x, , shift], attrs) =>
       isRegion(x, attrs) && (attrs.shiftUnit === undefined ? !shift : shift?.length === 0),
@@ -236,65 +263,65 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
 
   Sum: folding(NUMBER),
   Prod: folding(NUMBER, 1),
-  Max: folding(ANY),
-  Min: folding(ANY),
-  ArgMax: folding(ANY, 1),
-  ArgMin: folding(ANY, 1),
+  Max: folding(REAL),
+  Min: folding(REAL),
+  ArgMax: folding(REAL, 1),
+  ArgMin: folding(REAL, 1),
   CumSum: scanning(NUMBER),
   CumProd: scanning(NUMBER),
-  Recurrence: scanning(TWO_FLOATS),
+  Recurrence: scanning(TWO_INEXACT),
   ArgSort: {
-    takes: ANY,
+    takes: REAL,
     attrs: { descending: flag, count },
     holds: ([x], attrs) => attrs.count <= (x.at(-1) ?? -1),
   },
 
   MatMul: {
-    takes: TWO_FLOATS,
+    takes: TWO_INEXACT,
     attrs: { transposeA: flag, transposeB: flag },
     holds: (shapes) => shapes.every(({ length }) => length >= 2),
   },
   Conv2D: convolving((x, filter) => ({ x, filter })),
   Conv2DInputGrad: convolving((y, filter) => ({ y, filter })),
   Conv2DFilterGrad: convolving((x, y) => ({ x, y })),
-  MaxPool: pooling(FLOAT, 'input'),
+  MaxPool: pooling(each(isSingle), 'input'),
   MaxPoolGrad: pooling(FLOAT_AND_INDICES, 'output'),
   AvgPool: pooling(FLOAT, 'input'),
   AvgPoolGrad: pooling(FLOAT, 'output'),
 
   Gather: {
-    takes: each(isAny, isInteger),
+    takes: each(isAny, isIndex),
     attrs: indexing,
     holds: ([x, indices], attrs) => indexes(x, indices, attrs),
   },
   ScatterAdd: {
-    takes: each(isNumber, isInteger),
+    takes: each(isNumber, isIndex),
     attrs: { ...indexing, shape },
     holds: ([updates, indices], attrs) =>
       indexes(attrs.shape, indices, attrs) &&
       sameShape(updates, attrs.shape.toSpliced(attrs.axis, 1, ...indices.slice(attrs.batchRank))),
   },
   Check: {
-    takes: NUMBER,
-    attrs: { bound: optional(count), before: text, after: text },
-    holds: (_, { bound }, [x]) => (bound === undefined) === isFloat(x.dtype),
+    takes: each((dtype) => isInexact(dtype) || isIndex(dtype)),
+    attrs: { bound: optional(count), before: text, after: optional(text) },
+    holds: (_, { bound }, [x]) => (bound === undefined) === isInexact(x.dtype),
   },
 
   Softmax: { takes: FLOAT, holds: hasRows },
   LogSoftmax: { takes: FLOAT, holds: hasRows },
   CrossEntropy: { takes: FLOAT_AND_INDICES, attrs: { ignoreLabel: optional(word) } },
   Normalize: {
-    takes: alike(isFloat, 2, 3),
+    takes: ([x, ...weights]) => alike((dtype) => isSingle(x) && dtype === arithmeticOf(x), 1, 2)(weights),
     attrs: { epsilon: finiteOf, centered: flag },
     holds: ([x, ...weights]) => x.length > 0 && weights.every((shape) => sameShape(shape, x.slice(-1))),
   },
   Attention: {
-    takes: followed(3, alike(isFloat, 3), ATTENTION_EXTRAS),
+    takes: followed(3, alike(isSingle, 3), ATTENTION_EXTRAS),
     attrs: attention,
     holds: (shapes, attrs, inputs) => attends(shapes, inputs.slice(3), attrs),
   },
   AttentionGrad: {
-    takes: followed(6, alike(isFloat, 6), ATTENTION_EXTRAS),
+    takes: followed(6, alike(isFloat32, 6), ATTENTION_EXTRAS),
     attrs: attention,
     holds: ([q, k, v, dy, y, totals], attrs, inputs) =>
       attends([q, k, v], inputs.slice(6), attrs) &&

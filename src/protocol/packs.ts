@@ -2,7 +2,7 @@
 // A pack holds only data, because under a Content Security Policy a running worker may load no more code.
 
 /** Each of these folders of `shaders/` is a pack. All other WGSL is in the pack `webgpu`, which that device starts with. */
-export const SHADER_PACKS = ['attention', 'indexing', 'scan', 'window'] as const;
+export const SHADER_PACKS = ['attention', 'dtypes', 'indexing', 'scan', 'window'] as const;
 
 export type ShaderPackName = 'webgpu' | (typeof SHADER_PACKS)[number];
 
@@ -12,10 +12,16 @@ export type ShaderFile = string & { readonly isShaderFile: true };
 /** The text of each file. */
 export type ShaderPack = Readonly<Record<ShaderFile, string>>;
 
-/** The CPU device's WebAssembly, with and without relaxed SIMD. `limitsAt` is the byte that says whether its memory is shared. */
-export type CpuKernels = Record<'plain' | 'relaxed', { readonly base64: string; readonly limitsAt: number }>;
+/** The CPU device's WebAssembly, and the features that each build of it needs. A runtime fetches only one. */
+export const CPU_PACKS = { cpu: 'simd,relaxed-simd', 'plain-cpu': 'simd' };
 
-export type Packs = Record<ShaderPackName, ShaderPack> & { readonly cpu: CpuKernels };
+/** `limitsAt` is the byte that says whether its memory is shared. */
+export interface CpuKernels {
+  readonly base64: string;
+  readonly limitsAt: number;
+}
+
+export type Packs = Record<ShaderPackName, ShaderPack> & Record<keyof typeof CPU_PACKS, CpuKernels>;
 
 export type PackName = keyof Packs;
 

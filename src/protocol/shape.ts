@@ -1,4 +1,4 @@
-import { deviceBytes, hostBytes, type DType } from './dtype.js';
+import { bytesPerElement, type DType } from './dtype.js';
 import { GradwireError, invalid, show } from './status.js';
 
 /** The size of each axis. */
@@ -21,11 +21,8 @@ export function sizeOf(shape: Shape): number {
   return size;
 }
 
-/** The size of a value on a device. */
-export const bytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * deviceBytes(dtype);
-
-/** The size of a value in a file, or as the array that `data()` gives. */
-export const hostBytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * hostBytes(dtype);
+/** The size of a value on a device, or in a file. */
+export const bytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * bytesPerElement(dtype);
 
 export function sameShape(a: Shape, b: Shape): boolean {
   return a === b || (a.length === b.length && a.every((length, axis) => length === b[axis]));

@@ -14,7 +14,7 @@ import { GradwireError, invalid, show } from '../protocol/status.js';
 import { branch, repeat, sweep } from './loops.js';
 import { Nesting } from './nesting.js';
 
-type Leaf = Tensor | TypedArray | number | boolean;
+type Leaf = Tensor | TypedArray | number | bigint | boolean;
 
 /** The same nesting, with a tensor for each number and typed array. */
 export type AsTensors<T> = T extends Leaf
@@ -125,7 +125,7 @@ export interface ScanOptions {
 }
 
 /** As `xs`, these are one tensor. */
-type Numbers = number | boolean | readonly Numbers[];
+type Numbers = number | bigint | boolean | readonly Numbers[];
 
 const isNumbers = (value: unknown): value is Numbers =>
   Array.isArray(value) && (typeof value[0] !== 'object' || isNumbers(value[0]));

@@ -8,6 +8,7 @@ import { labelled } from '../core/op.js';
 import { onDevice } from '../core/placement.js';
 import type { Rules } from '../core/rules.js';
 import { Tensor } from '../core/tensor.js';
+import { tracing } from '../core/tracing.js';
 import { assignOnOneDevice, type Variable } from '../core/variable.js';
 import { assigns, type Attrs, type Op } from '../protocol/primitives/index.js';
 import { runsRoutines, type Running } from '../protocol/primitives/routines.js';
@@ -55,7 +56,7 @@ export function runNode(node: GraphNode<unknown>, inputs: readonly Tensor[], bas
   const data = op === 'Upload' && (attrs as Attrs<'Upload'>).data.slice();
   const own = data ? { ...(attrs as object), data } : rebased(attrs, base);
   return asPartOf(placing, () =>
-    onDevice(placing.device, () => dispatch(op as Op, inputs, own as Attrs<Op>)),
+    onDevice(tracing.current?.bodyOn ?? placing.device, () => dispatch(op as Op, inputs, own as Attrs<Op>)),
   );
 }
 

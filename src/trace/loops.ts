@@ -8,7 +8,7 @@ import { constant } from '../core/operands.js';
 import { register, registered } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { add } from '../ops/arithmetic.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isInexact } from '../protocol/dtype.js';
 import { assigns, type Attrs } from '../protocol/primitives/index.js';
 import type { Routine } from '../protocol/primitives/routines.js';
 import { GradwireError } from '../protocol/status.js';
@@ -100,7 +100,7 @@ function reachedFrom(routine: Routine, flags: Flags): boolean[] {
   const reached = new Set(pick(inputs, flags));
   for (const { op, inputs, outputs } of nodes) {
     if (assigns(op) || registered(op) === null || !inputs.some((input) => reached.has(input))) continue;
-    for (const output of outputs) if (isFloat(output.dtype)) reached.add(output);
+    for (const output of outputs) if (isInexact(output.dtype)) reached.add(output);
   }
   return outputs.map((output) => reached.has(output));
 }

@@ -1,6 +1,6 @@
 // The optimizer's passes. Each takes time linear in the nodes, and none changes a result's bits.
 
-import { isFloat, isInteger } from '../protocol/dtype.js';
+import { isInteger, isReal } from '../protocol/dtype.js';
 import { checksInputs, traitsOf, type Attrs } from '../protocol/primitives/index.js';
 import { runsRoutines, type Running } from '../protocol/primitives/routines.js';
 import { isView } from '../protocol/primitives/views.js';
@@ -73,7 +73,7 @@ const withFillsFolded = (body: Body): Body =>
     if (values.length === 0 || values.includes(undefined) || node.outputs.length !== 1) return undefined;
     const [{ dtype, shape }] = node.outputs;
     const [a, b] = values.map((value) => Math.fround(value!));
-    const exact = isFloat(dtype) ? EXACT[node.op]?.(a, b) : undefined;
+    const exact = dtype === 'float32' ? EXACT[node.op]?.(a, b) : undefined;
     const value = isView(node.op) ? values[0] : exact;
     return value === undefined ? undefined : likeNode(node, 'Fill', { dtype, shape, value }, []);
   });
@@ -83,11 +83,13 @@ type Simplification = (node: GraphNode, ...inputs: Output[]) => readonly Output[
 const ifSameShape = (node: GraphNode, x: Output): Output[] | false =>
   sameShape(node.outputs[0].shape, x.shape) && [x];
 
+/** A complex 1 is not neutral, since its imaginary 0 times an infinite part is NaN. */
 const unless =
   (neutral: number, isCommutative: boolean): Simplification =>
   (node, a, b) =>
-    (Object.is(filledWith(b), neutral) && ifSameShape(node, a)) ||
-    (isCommutative && Object.is(filledWith(a), neutral) && ifSameShape(node, b));
+    isReal(a.dtype) &&
+    ((Object.is(filledWith(b), neutral) && ifSameShape(node, a)) ||
+      (isCommutative && Object.is(filledWith(a), neutral) && ifSameShape(node, b)));
 
 /** Not x * 0, which is NaN for an infinite x, nor a float's x + 0, which turns -0 into 0. */
 const SIMPLIFICATIONS: Record<string, Simplification | undefined> = {

@@ -3,7 +3,7 @@
 import { callSite, type CallSite } from '../core/call-site.js';
 import { underSignal } from '../core/cancellation.js';
 import type { Device } from '../core/device.js';
-import { context, enqueue, withRecorders, type Recorder } from '../core/dispatch.js';
+import { context, deviceFor, enqueue, withRecorders, type Recorder } from '../core/dispatch.js';
 import { draws, reserveDraws } from '../core/draws.js';
 import { Handle } from '../core/handle.js';
 import { labelled } from '../core/op.js';
@@ -79,6 +79,7 @@ let nextKey = -2;
 
 export class Trace implements Tracer {
   readonly name: string;
+  readonly bodyOn?: Device;
   isOpen = true;
   runs = 0;
   hasCreatedVariables = false;
@@ -101,6 +102,7 @@ export class Trace implements Tracer {
 
   constructor(readonly options: TraceOptions) {
     this.name = options.name;
+    this.bodyOn = options.bodyOn;
   }
 
   get draws(): number {
@@ -162,7 +164,9 @@ export class Trace implements Tracer {
     specs: readonly Spec[],
     device: Device,
   ): Handle[] {
-    const { bodyOn } = this.options;
+    const { bodyOn } = this;
+    // A function that was traced by itself may have copied values to the CPU for float64.
+    if (bodyOn && op === 'Copy' && (attrs as Attrs<'Copy'>).isImplicit) device = bodyOn;
     if (bodyOn && !device.is(bodyOn)) {
       const problem = `${this.name} runs on ${bodyOn.name}, and cannot place an op on ${device.name}`;
       throw new GradwireError('UNIMPLEMENTED', problem);
@@ -174,7 +178,9 @@ export class Trace implements Tracer {
       );
     }
     if (bodyOn && op === 'Upload') {
-      inputs = withTracer(this.#parent, () => enqueue('Upload', [], attrs as Attrs<'Upload'>, device));
+      inputs = withTracer(this.#parent, () =>
+        enqueue('Upload', [], attrs as Attrs<'Upload'>, deviceFor([], attrs, device)),
+      );
     }
     // What a body takes from outside is brought to its device before it runs.
     if (bodyOn && (op === 'Upload' || op === 'Copy')) [op, attrs] = ['Identity', undefined];
@@ -203,7 +209,7 @@ export class Trace implements Tracer {
 
   /** Only the first assumption about a subject counts. A branch or a loop makes them for the trace around it. */
   assume(holds: () => boolean, subject: object = holds): void {
-    if (this.options.bodyOn) this.#parent?.assume(holds, subject);
+    if (this.bodyOn) this.#parent?.assume(holds, subject);
     else if (!this.assumptions.has(subject)) this.assumptions.set(subject, holds);
   }
 
@@ -266,7 +272,7 @@ export class Trace implements Tracer {
   }
 
   #placeholder(spec: Spec, own: Device, label: string): Output {
-    const device = this.options.bodyOn ?? own;
+    const device = this.bodyOn ?? own;
     this.devices.add(device);
     return new GraphNode('Placeholder', undefined, [], [spec], { label, device }).outputs[0];
   }

@@ -96,7 +96,7 @@ function fuseGroup(scheduler: Scheduler, members: readonly Update[]): Group[] {
     members.map(({ next }) => next),
     denseLayout(members[0].next.shape),
     reserved,
-    { inPlace: new Map(previous.map((storage, i) => [storage, written[i]])) },
+    { inPlace: new Map(previous.map((storage, i) => [storage, outputs.get(members[i].output)!])) },
   );
   if (fusion.sources + reserved > scheduler.maxStorages) {
     return members.flatMap((member) => fuseGroup(scheduler, [member]));

@@ -1,6 +1,6 @@
 // Turns a graph of pending values into one fused expression, pushing its views down to the loads.
 
-import type { Storage, Term } from '../devices/kernel.js';
+import type { Operand, Storage, Term } from '../devices/kernel.js';
 import {
   broadcastLayout,
   compose,
@@ -23,8 +23,8 @@ export interface FusionOptions {
    * Whether the expression may become the epilogue of a deferred kernel, such as a matmul. That kernel is its head.
    */
   readonly takesHead?: boolean;
-  /** The storages being updated in place, each with the storage that it becomes. */
-  readonly inPlace?: ReadonlyMap<Storage, Storage>;
+  /** The storages being updated in place, each with the value that it becomes. */
+  readonly inPlace?: ReadonlyMap<Storage, Operand>;
 }
 
 export class Fusion {
@@ -73,7 +73,8 @@ export class Fusion {
     const layout = compose(wanted, value.stored!);
     if (!layout) return this.#blockOn(value);
     const updated = isDense(layout) && this.#options.inPlace?.get(storage);
-    if (updated) return this.#push({ kind: 'previous', dtype, storage: updated });
+    if (updated && updated.dtype === dtype)
+      return this.#push({ kind: 'previous', dtype, storage: updated.storage });
     this.sources++;
     return this.#push({ kind: 'load', dtype, storage, layout });
   }
@@ -81,7 +82,7 @@ export class Fusion {
   #inline(value: Value, layout: StridedLayout, user?: Value): number {
     const isWhole = value.size === this.#size && isDense(layout);
     const term = this.#compute(value, layout, isWhole, user);
-    const isArithmetic = value.recipe?.kind === 'apply';
+    const isArithmetic = value.recipe?.kind === 'apply' && !value.isWidening;
     this.members.set(value, isWhole && isArithmetic ? term : this.members.get(value));
     return term;
   }
@@ -106,7 +107,7 @@ export class Fusion {
       case 'apply': {
         const isSecondUse = value.inlined && user?.inlined === false;
         const isRepeated = value.size < this.#size && this.#size > CHEAP_REPEAT_SIZE;
-        if (isSecondUse || isRepeated) return this.#blockOn(value);
+        if ((isSecondUse || isRepeated) && !value.isWidening) return this.#blockOn(value);
         const args = inputs.map((input) => {
           if (input.size === value.size) return this.add(input, layout, value);
           const inner = compose(layout, broadcastLayout(denseLayout(input.shape), value.shape));

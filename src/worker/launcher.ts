@@ -35,7 +35,7 @@ export interface Verdict {
 const isNoNotice = ({ leftOut }: Fault): boolean => !leftOut;
 
 /** The value that a kernel fills its one output with, if that is all it does. */
-function constantOf({ kernel }: Launch): number | undefined {
+function constantOf({ kernel }: Launch): number | bigint | undefined {
   const terms = kernel.kind === 'map' ? kernel.expression.terms : [];
   return terms.length === 1 && terms[0].kind === 'constant' ? terms[0].value : undefined;
 }

@@ -4,6 +4,7 @@ import type { Reader } from '../devices/device.js';
 import type { Operand, Storage } from '../devices/kernel.js';
 import {
   denseLayout,
+  isDense,
   permuteLayout,
   regionLayout,
   viewLayout,
@@ -61,7 +62,7 @@ export class Planner {
   }
 
   /** Gives a constant that found no memory a new storage, which the next plan fills. */
-  refill(id: number, constant: number): void {
+  refill(id: number, constant: number | bigint): void {
     const value = this.#table.get(id);
     this.#table.defer(value, { kind: 'constant', value: constant });
     this.#scheduler.store(value);
@@ -182,6 +183,10 @@ export class Planner {
         return this.#table.defer(output, { kind: 'iota' });
       case 'Split':
         return this.#planSplit(node, inputs[0], outputs);
+      case 'Bitcast': {
+        const { storage } = this.#scheduler.storeDense(inputs[0]);
+        return this.#table.settle(output, { dtype: output.dtype, storage, ...denseLayout(output.shape) });
+      }
       case 'Variable':
         return this.#planVariable(inputs[0], output);
       case 'Assign':
@@ -252,10 +257,14 @@ export class Planner {
 
   #planKernel(node: NodeOf<KernelOp>, inputs: Value[], outputs: Value[]): void {
     const { op, attrs, label } = node;
-    const operands = inputs.map((x) =>
-      PRIMITIVES[op].takesStrides ? this.#scheduler.store(x) : this.#scheduler.storeDense(x),
-    );
-    if (PRIMITIVES[op].takesEpilogue) return this.#scheduler.deferHead(outputs[0], node, inputs, operands);
+    const { takesStrides, takesEpilogue, widensOperands } = PRIMITIVES[op];
+    const operands = inputs.map((x) => {
+      const narrow = widensOperands && this.#scheduler.storeNarrow(x);
+      if (narrow && (takesStrides || isDense(narrow))) return narrow;
+      if (narrow && x.isWidening) return this.#scheduler.storeDense(x.inputs[0]);
+      return takesStrides ? this.#scheduler.store(x) : this.#scheduler.storeDense(x);
+    });
+    if (takesEpilogue) return this.#scheduler.deferHead(outputs[0], node, inputs, operands);
     const results = outputs.map((value) => this.#scheduler.settleNew(value));
     this.#scheduler.launch(
       label,

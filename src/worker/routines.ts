@@ -9,6 +9,7 @@ import type { Node } from '../protocol/program.js';
 import { bytesOf } from '../protocol/shape.js';
 import { ABORTED, statusOf } from '../protocol/status.js';
 import { startingAt, type Stream } from '../protocol/stream.js';
+import { copyBytes } from './copying.js';
 import { hasFailed, settle, type Fault } from './faults.js';
 import { Frame, mark, type Cell } from './frame.js';
 import type { Run } from './plan.js';
@@ -186,17 +187,17 @@ export class Routines {
       for (let i = carried; i < carried + sliced; i++) {
         const bytes = bytesOf(body.inputs[i]);
         const slice = await this.#allocate(bytes, origin.label);
-        this.#copy(args[i], slice, bytes, index * bytes, 0);
+        await this.#copy(args[i], slice, bytes, index * bytes, 0);
         inputs.push(owned(slice));
       }
       const own = { key: stream.key, call: stream.call + index * draws };
       const results = await this.#invoke(body, [...inputs, ...constants], own, origin);
       state = results.slice(0, carried);
-      results.slice(carried).forEach((result, i) => {
+      for (const [i, result] of results.slice(carried).entries()) {
         const bytes = bytesOf(body.results[carried + i]);
-        this.#copy(result, stacks[i], bytes, 0, index * bytes);
+        await this.#copy(result, stacks[i], bytes, 0, index * bytes);
         this.#runner.allocator.release(result);
-      });
+      }
       await this.#runner.aborts.pause();
     }
     this.#releaseOwned(args.slice(carried));
@@ -213,12 +214,12 @@ export class Routines {
   /** Reads a predicate, or gives the failures that it depends on. Those stay unreported. */
   async #decide(predicate: Argument, label: string): Promise<boolean | readonly Fault[]> {
     const { memory, faults } = predicate;
-    const read = hasFailed(faults) ? undefined : await this.#runner.device.read(memory!, 4);
+    const read = hasFailed(faults) ? undefined : await this.#runner.device.read(memory!, 1);
     this.#releaseOwned([predicate]);
     this.#runner.submit();
     try {
       const [bytes] = await Promise.all([read?.data, settle(faults)]);
-      return hasFailed(faults) ? faults : new Int32Array(bytes!)[0] !== 0;
+      return hasFailed(faults) ? faults : new Uint8Array(bytes!)[0] !== 0;
     } catch (error) {
       return [this.#runner.faults.raise(label, statusOf(error))];
     }
@@ -233,10 +234,15 @@ export class Routines {
     return { memory, faults: memory.failure ? [faults.raise(label, memory.failure)] : [] };
   }
 
-  #copy(from: Cell, to: Cell, bytes: number, fromOffset: number, toOffset: number): void {
+  async #copy(from: Cell, to: Cell, bytes: number, fromOffset: number, toOffset: number): Promise<void> {
     mark(to, from.faults);
     if (bytes === 0 || from.memory!.failure || to.memory!.failure) return;
-    this.#runner.device.copy(from.memory!, to.memory!, bytes, fromOffset, toOffset);
+    await copyBytes(
+      this.#runner.device,
+      { memory: from.memory!, offset: fromOffset },
+      { memory: to.memory!, offset: toOffset },
+      bytes,
+    );
   }
 
   #releaseOwned(args: Iterable<Argument>): void {

@@ -108,7 +108,7 @@ export class Runner {
   }
 
   /** The constant that an eager value would hold, had it found memory. */
-  unfilledIn(storage: Storage | undefined): number | undefined {
+  unfilledIn(storage: Storage | undefined): number | bigint | undefined {
     return storage && this.#eager.cellOf(storage).memory?.unfilled;
   }
 

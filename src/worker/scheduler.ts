@@ -2,6 +2,7 @@
 
 import { denseOperand, type Expression, type Kernel, type Operand } from '../devices/kernel.js';
 import { compose, denseLayout, isDense, type StridedLayout } from '../devices/layout.js';
+import { isHalf } from '../protocol/dtype.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
 import { bytesOf, sameShape } from '../protocol/shape.js';
@@ -101,6 +102,20 @@ export class Scheduler {
     return isDense(operand) ? operand : this.compute(value);
   }
 
+  /** For a float32 that is a widening cast, or a view of one, gives the narrow values, so that it need not be stored. */
+  storeNarrow(value: Value): Operand | undefined {
+    const { recipe, inputs } = value;
+    let operand: Operand | undefined;
+    if (value.isWidening && value.dtype === 'float32') operand = this.store(inputs[0]);
+    else if (recipe?.kind === 'view') {
+      const whole = this.storeNarrow(inputs[0]);
+      const layout = whole && compose(recipe.layout, whole);
+      operand = layout && { ...whole, ...layout };
+    }
+    value.inlined ||= operand !== undefined;
+    return operand;
+  }
+
   /** Stores a value so that it fills its storage, as an update in place needs. */
   storeWhole(value: Value): Operand {
     const operand = this.storeDense(value);
@@ -187,7 +202,7 @@ export class Scheduler {
   consume(value: Value, layout: StridedLayout, reserved = 1): Expression {
     // This use needs no stored copy.
     if (value.lastUse === this.now) value.lastUse--;
-    if (value.inlined && value.recipe?.kind === 'apply') this.store(value);
+    if (value.inlined && value.recipe?.kind === 'apply' && !value.isWidening) this.store(value);
     const { fusion, results } = this.fuse([value], layout, reserved);
     return { ...this.#commit(fusion, reserved), result: results[0] };
   }
@@ -246,7 +261,10 @@ export class Scheduler {
     });
     for (const value of fusion.members.keys()) value.inlined = true;
     const stores = kept.map(([value, term]) => ({ term, storage: this.settleNew(value).storage }));
-    return { shape: fusion.shape, terms: fusion.terms, stores };
+    const { shape, terms } = fusion;
+    // Halves that are only moved need no converting, and so keep every bit.
+    const isMove = terms.length === 1 && terms[0].kind === 'load' && isHalf(terms[0].dtype);
+    return { shape, terms: isMove ? [{ ...terms[0], dtype: 'uint16' }] : terms, stores };
   }
 }
 

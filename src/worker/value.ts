@@ -2,14 +2,14 @@
 
 import type { Operand } from '../devices/kernel.js';
 import type { StridedLayout } from '../devices/layout.js';
-import type { DType } from '../protocol/dtype.js';
+import { bytesPerElement, type DType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/primitives/elementwise.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 
 export type Recipe =
-  | { readonly kind: 'constant'; readonly value: number }
+  | { readonly kind: 'constant'; readonly value: number | bigint }
   | { readonly kind: 'iota' }
   | { readonly kind: 'apply'; readonly op: ElementwiseOp }
   | { readonly kind: 'view'; readonly layout: StridedLayout }
@@ -52,6 +52,16 @@ export class Value implements Spec {
     this.dtype = dtype;
     this.shape = shape;
     this.size = sizeOf(shape);
+  }
+
+  /** Whether it is a pending cast to more bytes. Repeating that costs less than storing it. */
+  get isWidening(): boolean {
+    const { recipe, inputs, dtype } = this;
+    return (
+      recipe?.kind === 'apply' &&
+      recipe.op === 'Cast' &&
+      bytesPerElement(inputs[0].dtype) < bytesPerElement(dtype)
+    );
   }
 
   get alive(): boolean {

@@ -61,7 +61,11 @@ describe('a derivative that would be missing is refused', () => {
       gw.hessian,
       (g) => (x) => gw.jvp(g, [x], [[1, 1]]),
     ])
-      expectThrow(() => transform(f)(ints), 'INVALID_ARGUMENT', /only float32 has derivatives, not int32/);
+      expectThrow(
+        () => transform(f)(ints),
+        'INVALID_ARGUMENT',
+        /only floats and complex numbers have derivatives, not int32/,
+      );
     const [ofTable] = gw.grads((table, ids) => table.gather(ids).sum())([[5, 6, 7], ints]);
     expect(await ofTable.array()).toEqual([1, 1, 0]);
   });

@@ -19,7 +19,7 @@ function sizesOf(program) {
   });
   const sizes = {};
   for (const { path, contents } of outputFiles) {
-    const part = basename(path).match(/^\w+-kernels/)?.[0] ?? 'core';
+    const part = basename(path).match(/^[\w-]+-kernels/)?.[0] ?? 'core';
     sizes[part] = (sizes[part] ?? 0) + gzipSync(contents).length;
   }
   return sizes;
@@ -32,7 +32,11 @@ const kilobytes = (count) => `${(count / 1000).toFixed(1)} KB`;
 for (const [part, bytes, budget] of [
   ['The whole core, with its worker', core, 100_000],
   ['All that one op on WebGPU fetches', oneOp.core + oneOp['webgpu-kernels'], 100_000],
-  ...Object.entries(packs).map(([name, bytes]) => [name, bytes, name === 'cpu-kernels' ? 60_000 : 12_000]),
+  ...Object.entries(packs).map(([name, bytes]) => [
+    name,
+    bytes,
+    name.endsWith('cpu-kernels') ? 60_000 : 12_000,
+  ]),
 ]) {
   console.log(`${part}: ${kilobytes(bytes)} gzipped, of a budget of ${kilobytes(budget)}`);
   if (!(bytes <= budget)) process.exitCode = 1;

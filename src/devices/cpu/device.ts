@@ -88,7 +88,7 @@ export class CpuDevice implements Device<Block> {
   }
 
   copy(from: Block, to: Block, bytes: number, fromOffset = 0, toOffset = 0): void {
-    this.#run({ kernel: 'copyArray', units: bytes / WORD_BYTES, work: bytes / 16, args: [] }, [
+    this.#run({ kernel: 'copyArray', units: Math.ceil(bytes / WORD_BYTES), work: bytes / 16, args: [] }, [
       to.address + toOffset,
       from.address + fromOffset,
     ]);

@@ -1,16 +1,18 @@
 // One call of a WebAssembly kernel, as plain data that has no addresses yet.
 
-import { deviceBytes, type DType } from '../../protocol/dtype.js';
+import { bytesPerElement, type DType } from '../../protocol/dtype.js';
 import { Storage } from '../kernel.js';
 import { collapse, type StridedLayout } from '../layout.js';
+import { Format } from './assembly/codes.js';
 
 /** The exports of assembly/index.ts. Pool threads know a kernel by its place here. */
 // prettier-ignore
 export const KERNEL_NAMES = [
   'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkMagnitudes', 'checkRange', 'convolveDepthwise',
-  'copyArray', 'crossEntropy', 'findBest', 'findCrowdedRows', 'foldColumns', 'foldLongRows', 'foldShortRows',
-  'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply', 'multiplyThin', 'normalize', 'place', 'random',
-  'roundDoubles', 'scan', 'scatterAdd', 'slide', 'softmax',
+  'copyArray', 'crossEntropy', 'findBest', 'findCrowdedRows', 'foldColumns', 'foldEach', 'foldLongRows',
+  'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply', 'multiplyDoubles', 'multiplyThin',
+  'normalize', 'place', 'random', 'roundDoubles', 'scan', 'scanEach', 'scatterAdd', 'scatterAddEach', 'slide',
+  'softmax',
 ] as const;
 
 export type KernelName = (typeof KERNEL_NAMES)[number];
@@ -24,7 +26,7 @@ export class Address {
     dtype: DType,
     element: number,
   ) {
-    this.byteOffset = element * deviceBytes(dtype);
+    this.byteOffset = element * bytesPerElement(dtype);
   }
 }
 
@@ -54,17 +56,12 @@ export const inOrder = (...parts: readonly Lowered[]): Lowered => ({
   scratch: parts.flatMap(({ scratch = [] }) => scratch),
 });
 
-export const floats = (count: number): Storage => new Storage(count * deviceBytes('float32'));
+export const floats = (count: number): Storage => new Storage(count * bytesPerElement('float32'));
 
 export const doubles = (count: number): Storage => new Storage(count * 8);
 
-const [FLOAT, FLOAT_BITS] = ((float) => [float, new Int32Array(float.buffer)])(new Float32Array(1));
-
-/** A float as a field of a struct. */
-export function floatWord(value: number): number {
-  FLOAT[0] = value;
-  return FLOAT_BITS[0];
-}
+/** Whether the kernels that take four values at a time can compute with it. */
+export const hasSimd = (dtype: DType): boolean => Format[dtype] <= Format.int32;
 
 /** The struct of assembly/layout.ts. */
 export function layoutWords(layout: StridedLayout): number[] {

@@ -1,7 +1,7 @@
 // Compiles the kernels, and starts the threads that share their memory.
 
 import type { CpuInfo, DeviceOptions } from '../../protocol/devices.js';
-import type { CpuKernels } from '../../protocol/packs.js';
+import type { CpuKernels, PackLoader } from '../../protocol/packs.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 import { WORKSPACE_BYTES } from './assembly/codes.js';
 import { BOARD_BYTES, Crew, instantiate, type Enlistment } from './crew.js';
@@ -33,16 +33,17 @@ const RESERVATIONS = [65536, 32768, 16384, 4096];
 /** The flags of a memory import that has a maximum and is shared. */
 const SHARED_LIMITS = 3;
 
-async function compile(kernels: CpuKernels, isShared: boolean): Promise<[WebAssembly.Module, boolean]> {
-  const [relaxed, plain] = [kernels.relaxed, kernels.plain].map(({ base64, limitsAt }) => () => {
-    const binary = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-    if (isShared) binary[limitsAt] = SHARED_LIMITS;
-    return binary;
-  });
-  const binary = relaxed();
-  const isRelaxed = WebAssembly.validate(binary);
+/** A module whose one function is `f32x4.relaxed_min` of its parameter and itself. */
+// prettier-ignore
+const RELAXED_SIMD_PROBE = [
+  0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0, 10, 11, 1, 9, 0, 32, 0, 32, 0, 253, 141, 2, 11,
+];
+
+async function compile({ base64, limitsAt }: CpuKernels, isShared: boolean): Promise<WebAssembly.Module> {
+  const binary = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
+  if (isShared) binary[limitsAt] = SHARED_LIMITS;
   try {
-    return [await WebAssembly.compile(isRelaxed ? binary : plain()), isRelaxed];
+    return await WebAssembly.compile(binary);
   } catch (error) {
     const needs =
       "It needs WebAssembly SIMD, and under a Content Security Policy, script-src 'wasm-unsafe-eval'";
@@ -87,14 +88,15 @@ export const threadsFor = (options: DeviceOptions, { canShare, cores }: Threadin
   canShare ? (options.threads ?? Math.min(cores, MOST_DEFAULT_THREADS)) : 1;
 
 export async function openCpu(
-  kernels: CpuKernels,
+  loadPack: PackLoader,
   options: DeviceOptions,
   threading: Threading,
 ): Promise<CpuDevice> {
   const wanted = threadsFor(options, threading);
   const workspaceOf = (thread: number): number => PARAMS.end + thread * WORKSPACE_BYTES;
   const heapStart = workspaceOf(wanted);
-  const [module, relaxedSimd] = await compile(kernels, wanted > 1);
+  const relaxedSimd = WebAssembly.validate(Uint8Array.from(RELAXED_SIMD_PROBE));
+  const module = await compile(await loadPack(relaxedSimd ? 'cpu' : 'plain-cpu'), wanted > 1);
   const [memory, reserved] = reserve(heapStart + PAGE_BYTES, wanted > 1);
   const exports = await instantiate({ module, memory, workspace: workspaceOf(0) });
 

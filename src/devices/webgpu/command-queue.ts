@@ -74,10 +74,18 @@ export class CommandQueue {
     return this.#open();
   }
 
-  /** Opens a submit, at whose end the bytes have left their staging memory. */
+  /** WebGPU writes whole words, so the last one is filled up with zeros. */
   write(to: GPUBuffer, offset: number, bytes: Uint8Array<ArrayBuffer>): void {
-    this.#open();
-    this.#device.queue.writeBuffer(to, offset, bytes);
+    const whole = bytes.length - (bytes.length % 4);
+    this.#device.queue.writeBuffer(to, offset, bytes.buffer, bytes.byteOffset, whole);
+    if (whole < bytes.length)
+      this.#device.queue.writeBuffer(
+        to,
+        offset + whole,
+        Uint8Array.of(...bytes.subarray(whole), 0, 0, 0),
+        0,
+        4,
+      );
   }
 
   /** Starts `followUp` after the next submit, which counts as in flight until that is done. */

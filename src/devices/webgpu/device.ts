@@ -15,7 +15,7 @@ import { lower } from './kernels/index.js';
 import { tuningFor, type Tuning } from './kernels/tuning.js';
 import { painterOf, type Painter } from './painter.js';
 import { PipelineCache } from './pipeline-cache.js';
-import { MAX_GUARDS, STATUS_WORDS } from './shader.js';
+import { ceilDiv, MAX_GUARDS, STATUS_WORDS } from './shader.js';
 import type { ShaderLibrary } from './shader-library.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
 import { GpuTask } from './task.js';
@@ -26,6 +26,8 @@ const MIB = 2 ** 20;
 const MAX_STORAGES = 16;
 
 const WRITE_STEP_BYTES = 2 ** 21;
+
+const inWholeWords = (bytes: number): number => 4 * ceilDiv(bytes, 4);
 
 export class WebGpuDevice implements Device<PooledBuffer> {
   readonly maxStorages: number;
@@ -106,11 +108,13 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   write({ buffer }: PooledBuffer, data: DeviceArray): void {
-    this.device.queue.writeBuffer(buffer!, 0, data.buffer, data.byteOffset, data.byteLength);
+    this.#queue.write(buffer!, 0, new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
   }
 
   async writeInSteps({ buffer }: PooledBuffer, data: DeviceArray): Promise<void> {
     for (let at = 0; at < data.byteLength; at += WRITE_STEP_BYTES) {
+      // With a submit open, the flush waits until the bytes have left their staging memory.
+      this.#queue.outsidePass();
       this.#queue.write(
         buffer!,
         at,
@@ -122,7 +126,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   copy(from: PooledBuffer, to: PooledBuffer, bytes: number, fromOffset?: number, toOffset?: number): void {
-    this.#queue.copy(from.buffer!, to.buffer!, bytes, fromOffset, toOffset);
+    this.#queue.copy(from.buffer!, to.buffer!, inWholeWords(bytes), fromOffset, toOffset);
   }
 
   launch(
@@ -239,13 +243,13 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   async #download(staging: GPUBuffer, bytes: number): Promise<ArrayBuffer> {
-    const mapping = staging.mapAsync(GPUMapMode.READ, 0, bytes).catch((error) => {
+    const mapping = staging.mapAsync(GPUMapMode.READ, 0, inWholeWords(bytes)).catch((error) => {
       this.#end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${messageOf(error)}` });
     });
     // An invalid submit is dropped whole, and would read back as stale data.
     await Promise.all([mapping, this.#queue.validated]);
     this.#throwIfLost();
-    const data = staging.getMappedRange(0, bytes).slice(0);
+    const data = staging.getMappedRange(0, inWholeWords(bytes)).slice(0, bytes);
     staging.unmap();
     return data;
   }

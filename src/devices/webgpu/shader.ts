@@ -2,9 +2,10 @@
 
 import common from '../../../shaders/common.wgsl';
 import statusSource from '../../../shaders/status.wgsl';
-import { DTYPES, isFloat, type DType } from '../../protocol/dtype.js';
+import { arithmeticOf, isWide, type DType } from '../../protocol/dtype.js';
 import type { ShaderFile, ShaderPack } from '../../protocol/packs.js';
 import type { Pair } from '../../protocol/primitives/kernels.js';
+import { wordsOf } from '../constants.js';
 import type { Storage } from '../kernel.js';
 
 export const MAX_PARAMS_BYTES = 2048;
@@ -37,15 +38,23 @@ export interface Dispatch {
 /** How many consecutive elements are handled as one value. */
 export type Width = 1 | 4;
 
+/** 64 bits are a pair of words, the low one first, and a complex number is a pair of floats. */
+const WGSL_TYPES: Partial<Record<DType, string>> = {
+  float32: 'f32',
+  int32: 'i32',
+  uint32: 'u32',
+  int64: 'vec2u',
+  uint64: 'vec2u',
+  complex64: 'vec2f',
+};
+
+/** The type that a dtype is computed in. */
 export function wgslType(dtype: DType, width: Width = 1): string {
-  const scalar = DTYPES[dtype].wgsl;
-  return width === 1 ? scalar : `vec4<${scalar}>`;
+  const element = WGSL_TYPES[arithmeticOf(dtype)]!;
+  return width === 1 ? element : isWide(dtype) ? `array<${element}, 4>` : `vec4<${element}>`;
 }
 
 export const ceilDiv = (a: number, b: number): number => Math.ceil(a / b);
-
-const floatView = new Float32Array(1);
-const bitsView = new Int32Array(floatView.buffer);
 
 /**
  * What a file's `$name` stands for: a text, or a count of repeats. A line that holds a counted name is
@@ -109,7 +118,10 @@ export class Shader {
 
   /** Adds fields to `params`. */
   ints(values: Readonly<Record<string, number>>): this {
-    for (const name in values) this.param(name, 'int32', values[name]);
+    for (const name in values) {
+      this.#fields += `${name}: i32,`;
+      this.#words.push(values[name]);
+    }
     return this;
   }
 
@@ -124,12 +136,15 @@ export class Shader {
     return this;
   }
 
-  /** Adds one field to `params`, and gives the code that reads it. */
-  param(name: string, dtype: DType, value: number): string {
-    this.#fields += `${name}: ${wgslType(dtype)},`;
-    floatView[0] = value;
-    this.#words.push(isFloat(dtype) ? bitsView[0] : value);
-    return `params.${name}`;
+  /** Adds a value to `params`, and gives the code that reads it. */
+  param(name: string, dtype: DType, value: number | bigint): string {
+    const words = wordsOf(dtype, value);
+    this.#words.push(...words);
+    // A pair would have to be aligned, so it is two fields.
+    this.#fields += words.length > 1 ? `${name}_0: u32, ${name}_1: u32,` : `${name}: ${wgslType(dtype)},`;
+    return words.length > 1
+      ? `bitcast<${wgslType(dtype)}>(vec2u(params.${name}_0, params.${name}_1))`
+      : `params.${name}`;
   }
 
   read(name: string, storage: Storage, element: string): this {

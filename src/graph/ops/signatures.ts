@@ -18,16 +18,18 @@ const OPS: Record<string, string> = {
   'shape dtype seed': 'randomStandardNormal',
 
   '@x': `reciprocal sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh
-    atanh erf elu selu sigmoid softplus logSigmoid silu toFloat neg abs sign square floor ceil round
+    atanh erf erfc elu selu sigmoid softplus logSigmoid silu toFloat neg abs sign square floor ceil round
     relu relu6 conj identity clone stopGradient zerosLike onesLike flatten diag toInt shape toBool
-    logicalNot isNaN isInf isFinite`,
-  '@x dtype': 'cast',
+    logicalNot isNaN isInf isFinite real imag angle bitwiseNot invert`,
+  '@x dtype': 'cast bitcast',
+  '@real @imag': 'complex',
   '@x alpha': 'leakyRelu step',
   '@x @alpha': 'prelu',
   '@x {approximate}': 'gelu',
   '@x message': 'checkNumerics',
   '@a @b': `add sub mul floorDiv mod pow maximum minimum squaredDifference dot outerProduct div divNoNan atan2
-    equal notEqual less lessEqual greater greaterEqual logicalAnd logicalOr logicalXor`,
+    equal notEqual less lessEqual greater greaterEqual logicalAnd logicalOr logicalXor
+    bitwiseAnd bitwiseOr bitwiseXor leftShift rightShift`,
   '@x @min @max': 'clipByValue',
   '@y @dy': 'sqrtGrad',
   '@dy @features': 'reluGrad',

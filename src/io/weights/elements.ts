@@ -1,21 +1,24 @@
 // The kinds of element that files hold, and how each is converted to one of Gradwire's dtypes.
 
-import { getFloat16 } from '@petamoriken/float16';
+import { fromHalf } from '../../core/halves.js';
 import {
-  deviceBytes,
+  bytesPerElement,
   DTYPE_NAMES,
   DTYPES,
-  hostBytes,
   isBool,
+  type DefaultDType,
   type DeviceArray,
   type DType,
+  type TensorData,
 } from '../../protocol/dtype.js';
 import { GradwireError } from '../../protocol/status.js';
 
-/** Writes the values of `bytes`, which are aligned and little-endian, to the start of `into`. */
-type Convert = (bytes: Uint8Array, into: DeviceArray) => void;
+type Converted = TensorData[DefaultDType];
 
-interface Kind {
+/** Writes the values of `bytes`, which are aligned and little-endian, to the start of `into`. */
+type Convert = (bytes: Uint8Array, into: Converted) => void;
+
+export interface Kind {
   readonly dtype: DType;
   readonly width: number;
   readonly convert: Convert;
@@ -50,8 +53,6 @@ function tabled(width: 1 | 2, valueOf: (bits: number) => number): Kind {
   };
   return { dtype: 'float32', width, convert };
 }
-
-const halfOf = (bits: number): number => getFloat16(new DataView(Uint16Array.of(bits).buffer), 0, true);
 
 /** A float of 4 exponent bits and 3 fraction bits. It has no Infinity, and one NaN of each sign. */
 function e4m3Of(bits: number): number {
@@ -89,20 +90,25 @@ const fromBools: Convert = (bytes, into) => {
 };
 
 function ownKind(dtype: DType): Kind {
-  const kind = exact(dtype, DTYPES[dtype].HostArray as never);
-  if (isBool(dtype)) return { ...kind, convert: fromBools };
-  return { ...kind, isAsOnDevice: hostBytes(dtype) === deviceBytes(dtype) };
+  const width = bytesPerElement(dtype);
+  if (isBool(dtype)) return { dtype, width, convert: fromBools };
+  return {
+    dtype,
+    width,
+    convert: (bytes, into) => new Uint8Array(into.buffer, into.byteOffset).set(bytes),
+    isAsOnDevice: true,
+  };
 }
 
 /** A kind of element, by its name in safetensors, such as `'BF16'`. */
 export type Element = string;
 
-/** Gradwire's own dtypes come last, so that each replaces any conversion of the same name. */
+/** By default, values are converted to float32, int32 or bool. */
 export const KINDS: Readonly<Record<Element, Kind>> = {
   F64: { dtype: 'float32', width: 8, convert: fromDoubles },
-  F16: tabled(2, halfOf),
-  BF16: tabled(2, (bits) => new Float32Array(Uint32Array.of(bits << 16).buffer)[0]),
-  F8_E5M2: tabled(1, (bits) => halfOf(bits << 8)),
+  F16: tabled(2, (bits) => fromHalf('float16', bits)),
+  BF16: tabled(2, (bits) => fromHalf('bfloat16', bits)),
+  F8_E5M2: tabled(1, (bits) => fromHalf('float16', bits << 8)),
   F8_E4M3: tabled(1, e4m3Of),
   I8: exact('int32', Int8Array),
   U8: exact('int32', Uint8Array),
@@ -111,20 +117,32 @@ export const KINDS: Readonly<Record<Element, Kind>> = {
   U32: { dtype: 'int32', width: 4, convert: fromUnsigned },
   I64: { dtype: 'int32', width: 8, convert: fromLongs(BigInt64Array, true) },
   U64: { dtype: 'int32', width: 8, convert: fromLongs(BigUint64Array, false) },
+  F32: ownKind('float32'),
+  I32: ownKind('int32'),
+  BOOL: ownKind('bool'),
+  C64: ownKind('complex64'),
+};
+
+/** Each keeps its own dtype, where Gradwire has that. */
+export const STORED_KINDS: Readonly<Record<Element, Kind>> = {
+  ...KINDS,
   ...Object.fromEntries(DTYPE_NAMES.map((dtype) => [DTYPES[dtype].safetensors, ownKind(dtype)])),
 };
 
 export const isElement = (name: unknown): name is Element =>
   typeof name === 'string' && Object.hasOwn(KINDS, name);
 
-export const arrayFor = (dtype: DType, length: number): DeviceArray => new DTYPES[dtype].DeviceArray(length);
+/** Room for `length` values, as a device stores them. */
+export const arrayFor = (dtype: DType, length: number): DeviceArray =>
+  new DTYPES[dtype].DeviceArray(new ArrayBuffer(length * bytesPerElement(dtype)));
 
 /** The values of little-endian bytes that are all in memory. */
-export function valuesIn(element: Element, bytes: Uint8Array): DeviceArray {
-  const { dtype, width, convert, isAsOnDevice } = KINDS[element];
-  const values = arrayFor(dtype, Math.floor(bytes.length / width));
-  const whole = bytes.subarray(0, values.length * width);
-  if (isAsOnDevice) new Uint8Array(values.buffer).set(whole);
-  else convert(whole.byteOffset % width === 0 ? whole : new Uint8Array(whole), values);
+export function valuesIn({ dtype, width, convert, isAsOnDevice }: Kind, bytes: Uint8Array): DeviceArray {
+  const length = Math.floor(bytes.length / width);
+  const [values, whole] = [arrayFor(dtype, length), bytes.subarray(0, length * width)];
+  convert(
+    isAsOnDevice || whole.byteOffset % width === 0 ? whole : new Uint8Array(whole),
+    values as Converted,
+  );
   return values;
 }

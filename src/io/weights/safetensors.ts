@@ -1,7 +1,7 @@
 // safetensors: the length of a JSON header, the header, and the tensors end to end.
 
-import { DTYPES, hostBytes } from '../../protocol/dtype.js';
-import { hostBytesOf, type Spec } from '../../protocol/shape.js';
+import { bytesPerElement, DTYPES } from '../../protocol/dtype.js';
+import { bytesOf, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
 import { parseJson, type InputFile } from '../input-file.js';
@@ -130,7 +130,7 @@ export function metadataOf(given: unknown): Record<string, string> {
 
 /** The widest dtypes go first, so that every tensor is aligned. */
 export const inFileOrder = <T extends Spec>(tensors: ReadonlyMap<string, T>): [string, T][] =>
-  [...tensors].sort(([, a], [, b]) => hostBytes(b.dtype) - hostBytes(a.dtype));
+  [...tensors].sort(([, a], [, b]) => bytesPerElement(b.dtype) - bytesPerElement(a.dtype));
 
 /** The header, with its length before it. `trailer` describes one more tensor of raw bytes, after all the others. */
 export function headerOf(
@@ -144,7 +144,7 @@ export function headerOf(
   const describe = (name: string, dtype: string, shape: readonly number[], bytes: number): unknown =>
     described.set(name, { dtype, shape, data_offsets: [at, (at += bytes)] });
   for (const [name, spec] of inFileOrder(tensors))
-    describe(name, DTYPES[spec.dtype].safetensors, spec.shape, hostBytesOf(spec));
+    describe(name, DTYPES[spec.dtype].safetensors, spec.shape, bytesOf(spec));
   if (trailer) describe(trailer[0], 'U8', [trailer[1]], trailer[1]);
   const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(described)));
   const header = new Uint8Array(LENGTH_BYTES + Math.ceil(json.length / 8) * 8).fill(' '.charCodeAt(0));

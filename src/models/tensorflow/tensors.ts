@@ -1,13 +1,13 @@
 // Reads the values of a TensorProto, which holds a graph's constant or a cluster's result.
 
-import type { Flattened } from '../../core/values.js';
+import { flatten, type Flattened } from '../../core/values.js';
 import { damaged, tooLarge } from '../../io/errors.js';
-import { arrayFor, KINDS, valuesIn, type Element } from '../../io/weights/elements.js';
+import { arrayFor, STORED_KINDS, valuesIn, type Kind } from '../../io/weights/elements.js';
 import { dtypeNamed, elementOf, typeName } from '../../io/weights/tensorflow/data-types.js';
 import { sizesIn } from '../../io/weights/tensorflow/messages.js';
-import { DTYPES, holds, type DType } from '../../protocol/dtype.js';
-import { checkLimits, sizeOf, type Spec } from '../../protocol/shape.js';
-import { GradwireError, show } from '../../protocol/status.js';
+import { bytesPerElement, isComplex, isHalf, type DeviceArray } from '../../protocol/dtype.js';
+import { bytesOf, checkLimits, sizeOf, type Spec } from '../../protocol/shape.js';
+import { show } from '../../protocol/status.js';
 import type { TensorProto } from './model_pb.js';
 
 /** The last value in a list is repeated to fill the shape, so a few bytes could ask for any amount of memory. */
@@ -23,26 +23,19 @@ export function specOf({ dtype, tensorShape }: TensorProto): Spec {
   return { dtype: dtypeNamed(typeName(dtype)), shape };
 }
 
-/** TensorFlow uses the ends of int64 for "no bound", as in a slice, so those become the ends of `dtype`. */
-function narrowed(dtype: DType, wide: number | bigint): number {
-  const value = Number(wide);
-  if (holds(dtype, value)) return value;
-  if (Math.abs(value) >= 2 ** 62) return value > 0 ? DTYPES[dtype].highest : DTYPES[dtype].lowest;
-  throw new GradwireError('OUT_OF_RANGE', `the value ${value} does not fit in ${dtype}`);
-}
-
 /** The values that the message holds, which may be fewer than its shape asks for. */
-function storedValues(tensor: TensorProto, element: Element, { dtype, shape }: Spec): ArrayLike<number> {
-  const { tensorContent: bytes, halfVal } = tensor;
+function storedValues(tensor: TensorProto, kind: Kind, spec: Spec): DeviceArray {
+  const { tensorContent: bytes, halfVal, scomplexVal } = tensor;
+  const { dtype, shape } = spec;
   if (bytes.length > 0) {
-    if (bytes.length !== sizeOf(shape) * KINDS[element].width)
+    if (bytes.length !== bytesOf(spec))
       throw damaged(`its ${bytes.length} bytes do not fit its shape ${show(shape)}`);
-    if (element !== 'I64') return valuesIn(element, bytes);
-    return Array.from(new BigInt64Array(new Uint8Array(bytes).buffer), (value) => narrowed(dtype, value));
+    return valuesIn(kind, bytes);
   }
-  if (halfVal.length > 0) return valuesIn(element, new Uint8Array(Uint16Array.from(halfVal).buffer));
-  if (tensor.boolVal.length > 0) return tensor.boolVal.map(Number);
+  if (isHalf(dtype)) return Uint16Array.from(halfVal);
+  if (isComplex(dtype)) return valuesIn(kind, new Uint8Array(Float32Array.from(scomplexVal).buffer));
   const lists = [
+    tensor.boolVal,
     tensor.floatVal,
     tensor.doubleVal,
     tensor.intVal,
@@ -50,7 +43,7 @@ function storedValues(tensor: TensorProto, element: Element, { dtype, shape }: S
     tensor.uint32Val,
     tensor.uint64Val,
   ];
-  return lists.find(({ length }) => length > 0)?.map((value) => narrowed(dtype, value)) ?? [];
+  return flatten(lists.find(({ length }) => length > 0) ?? [], dtype).data;
 }
 
 /** One reader limits the repeated values of all the tensors that it reads. */
@@ -61,16 +54,24 @@ export class TensorReader {
   read(tensor: TensorProto): Flattened {
     const [spec, element] = [specOf(tensor), elementOf(tensor.dtype)];
     if (!element) throw damaged(`a constant cannot have the dtype ${typeName(tensor.dtype)}`);
-    const [values, size] = [storedValues(tensor, element, spec), sizeOf(spec.shape)];
-    if (values.length > size)
-      throw damaged(`it has ${values.length} values, but the shape ${show(spec.shape)}`);
-    if (values.length === size && ArrayBuffer.isView(values))
-      return { ...spec, data: values as Flattened['data'] };
-    const length = values.length <= 1 && size > LARGEST_STORED_FILL ? 1 : size;
-    if ((this.#repeats += length - values.length) > MOST_REPEATS)
+    const values = storedValues(tensor, STORED_KINDS[element], spec);
+    const [width, size] = [bytesPerElement(spec.dtype), sizeOf(spec.shape)];
+    const count = values.byteLength / width;
+    if (count > size) throw damaged(`it has ${count} values, but the shape ${show(spec.shape)}`);
+    if (count === size) return { ...spec, data: values };
+    const length = count <= 1 && size > LARGEST_STORED_FILL ? 1 : size;
+    if ((this.#repeats += length - count) > MOST_REPEATS)
       throw tooLarge(`the constants repeat their last values more than ${MOST_REPEATS} times`);
-    const data = arrayFor(spec.dtype, length).fill(values[values.length - 1] ?? 0);
-    data.set(values);
+    const data = arrayFor(spec.dtype, length);
+    const bytes = new Uint8Array(data.buffer);
+    bytes.set(new Uint8Array(values.buffer));
+    // Each turn doubles the run of copies of the last value.
+    for (
+      let last = (count - 1) * width, end = count * width;
+      count > 0 && end < bytes.length;
+      end += end - last
+    )
+      bytes.copyWithin(end, last, end);
     return { ...spec, data };
   }
 }

@@ -53,6 +53,11 @@ export function hasKernel(op: Op, device: string): boolean {
   return !kernels || kernels.length === DEVICE_NAMES.length || kernels.includes(device as DeviceName);
 }
 
+export function takesAll(op: Op, inputs: readonly Spec[]): boolean {
+  const { takes } = PRIMITIVES[op];
+  return !takes || inputs.every(({ dtype }) => takes(dtype));
+}
+
 export function inferSpecs<O extends Op>(op: O, inputs: readonly Spec[], attrs: Attrs<O>): Spec[] {
   const result = PRIMITIVES[op].shape(inputs, attrs as never);
   const specs = Array.isArray(result) ? result : [result];

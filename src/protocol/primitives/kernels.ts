@@ -1,9 +1,10 @@
 // The primitives that have a kernel of their own.
 
+import { arithmeticOf } from '../dtype.js';
 import { aroundAxis, broadcastShapes, sameShape, sizeOf, type Shape, type Spec } from '../shape.js';
 import { invalid, show } from '../status.js';
 import type { Stream } from '../stream.js';
-import { family } from './record.js';
+import { family, isOwnArithmetic, only } from './record.js';
 
 /** A height and a width. */
 export type Pair = readonly [number, number];
@@ -53,12 +54,12 @@ export interface Scan {
   readonly reverse: boolean;
 }
 
-/** A failure is worded as `before`, the bad value, `after`. */
+/** A failure is worded as `before`, the bad value, `after`. Without `after`, it is `before` alone. */
 export interface Check {
   /** Indices must be from zero up to this. Without it, floats must be finite. */
   readonly bound?: number;
   readonly before: string;
-  readonly after: string;
+  readonly after?: string;
 }
 
 /** After their other inputs, both attention primitives take each batch's count of valid keys, then a mask, if any. */
@@ -81,10 +82,14 @@ export interface Custom {
 
 type Inputs = readonly Spec[];
 
-const float = (shape: Shape): Spec => ({ dtype: 'float32', shape });
+const like = ({ dtype }: Spec, shape: Shape): Spec => ({ dtype, shape });
 
-const images = ({ shape }: Spec, size: Pair, channels = shape[3]): Spec =>
-  float([shape[0], ...size, channels]);
+const images = (x: Spec, size: Pair, channels = x.shape[3]): Spec => like(x, [x.shape[0], ...size, channels]);
+
+const PRODUCT = { takes: only('float32', 'float64'), takesEpilogue: true, widensOperands: true } as const;
+const FLOATS_AND_INTS = only('float32', 'int32');
+const ROWS = only('float32', 'float16', 'bfloat16');
+const ATTENDING = only('float32', 'int32', 'bool');
 
 export const kernelPrimitives = family({
   Random: {
@@ -106,25 +111,25 @@ export const kernelPrimitives = family({
       const batch = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
       return { dtype: a.dtype, shape: [...batch, a.shape.at(transposeA ? -1 : -2)!, columns] };
     },
-    takesEpilogue: true,
+    ...PRODUCT,
     takesStrides: true,
   },
 
   Conv2D: {
     shape: ([x, filter]: Inputs, { window }: Convolution): Spec => images(x, window.output, filter.shape[3]),
-    takesEpilogue: true,
+    ...PRODUCT,
   },
 
   Conv2DInputGrad: {
     shape: ([dy, filter]: Inputs, { window, groups }: Convolution): Spec =>
       images(dy, window.input, filter.shape[2] * groups),
-    takesEpilogue: true,
+    ...PRODUCT,
   },
 
   Conv2DFilterGrad: {
     shape: ([x, dy]: Inputs, { window, groups }: Convolution): Spec =>
-      float([...window.size, x.shape[3] / groups, dy.shape[3]]),
-    takesEpilogue: true,
+      like(x, [...window.size, x.shape[3] / groups, dy.shape[3]]),
+    ...PRODUCT,
   },
 
   /** Gives each window's largest value, and its flat index in `x`. */
@@ -133,14 +138,27 @@ export const kernelPrimitives = family({
       const pooled = images(x, output);
       return [pooled, { dtype: 'int32', shape: pooled.shape }];
     },
+    takes: FLOATS_AND_INTS,
   },
 
   /** Adds each value of `dy` at the flat index that MaxPool gave for it. */
-  MaxPoolGrad: { shape: ([dy]: Inputs, { input }: Window): Spec => images(dy, input), takesEpilogue: true },
+  MaxPoolGrad: {
+    shape: ([dy]: Inputs, { input }: Window): Spec => images(dy, input),
+    takes: FLOATS_AND_INTS,
+    takesEpilogue: true,
+  },
 
-  AvgPool: { shape: ([x]: Inputs, { output }: Window): Spec => images(x, output), takesEpilogue: true },
+  AvgPool: {
+    shape: ([x]: Inputs, { output }: Window): Spec => images(x, output),
+    takes: FLOATS_AND_INTS,
+    takesEpilogue: true,
+  },
 
-  AvgPoolGrad: { shape: ([dy]: Inputs, { input }: Window): Spec => images(dy, input), takesEpilogue: true },
+  AvgPoolGrad: {
+    shape: ([dy]: Inputs, { input }: Window): Spec => images(dy, input),
+    takes: FLOATS_AND_INTS,
+    takesEpilogue: true,
+  },
 
   /** Also gives the indices back, as a value that fails with the check. A gradient that uses them fails too. */
   Gather: {
@@ -168,6 +186,7 @@ export const kernelPrimitives = family({
       dtype: updates.dtype,
       shape,
     }),
+    takes: isOwnArithmetic,
   },
 
   /** The first `count` indices of the stable order of each row. */
@@ -176,47 +195,54 @@ export const kernelPrimitives = family({
       dtype: 'int32',
       shape: x.shape.with(-1, count),
     }),
+    takes: FLOATS_AND_INTS,
   },
 
-  CumSum: { shape: ([x]: Inputs, _: Scan): Spec => x },
+  CumSum: { shape: ([x]: Inputs, _: Scan): Spec => x, takes: isOwnArithmetic },
 
-  CumProd: { shape: ([x]: Inputs, _: Scan): Spec => x },
+  CumProd: { shape: ([x]: Inputs, _: Scan): Spec => x, takes: isOwnArithmetic },
 
   /** y[i] = a[i] * y[i - 1] + b[i], from y[0] = b[0]. */
-  Recurrence: { shape: ([a]: Inputs, _: Scan): Spec => a },
+  Recurrence: { shape: ([a]: Inputs, _: Scan): Spec => a, takes: isOwnArithmetic },
 
   Check: {
     shape: ([x]: Inputs, _: Check): Spec => x,
     describeFailure(bits, _, { bound, before, after }: Check) {
       const [float] = new Float32Array(Int32Array.of(bits).buffer);
-      return `${before}${bound === undefined ? float : bits}${after}`;
+      return after === undefined ? before : `${before}${bound === undefined ? float : bits}${after}`;
     },
+    takes: FLOATS_AND_INTS,
   },
 
-  Custom: { shape: (_: Inputs, { output }: Custom): Spec => output, mayFail: true },
+  Custom: { shape: (_: Inputs, { output }: Custom): Spec => output, takes: isOwnArithmetic, mayFail: true },
 
-  /** Takes x, a gain and perhaps an offset. Gives the result, and each row's mean and 1 / deviation. */
+  /**
+   * Takes x, a gain and perhaps an offset. Gives the result, and each row's mean and 1 / deviation. All but x and the
+   * result have the dtype that x is computed in.
+   */
   Normalize: {
     shape([x]: Inputs, _: { epsilon: number; centered: boolean }): Spec[] {
-      const perRow = float(x.shape.with(-1, 1));
+      const perRow = { dtype: arithmeticOf(x.dtype), shape: x.shape.with(-1, 1) };
       return [x, perRow, perRow];
     },
+    takes: ROWS,
   },
 
   /** Takes q, k and v, of depths that are multiples of 4. Also gives each query's largest score and softmax sum. */
   Attention: {
     shape: ([q, , v]: Inputs, _: Attention): Spec[] => [
-      float(q.shape.with(3, v.shape[3])),
-      float(q.shape.with(3, 2)),
+      like(q, q.shape.with(3, v.shape[3])),
+      { dtype: arithmeticOf(q.dtype), shape: q.shape.with(3, 2) },
     ],
+    takes: ATTENDING,
   },
 
   /** Takes q, k, v, the result's gradient and both outputs of Attention. Gives the gradients of q, k and v. */
-  AttentionGrad: { shape: ([q, k, v]: Inputs, _: Attention): Spec[] => [q, k, v] },
+  AttentionGrad: { shape: ([q, k, v]: Inputs, _: Attention): Spec[] => [q, k, v], takes: ATTENDING },
 
-  Softmax: { shape: ([x]: Inputs): Spec => x },
+  Softmax: { shape: ([x]: Inputs): Spec => x, takes: ROWS },
 
-  LogSoftmax: { shape: ([x]: Inputs): Spec => x, kernels: ['cpu', 'webgpu'] },
+  LogSoftmax: { shape: ([x]: Inputs): Spec => x, kernels: ['cpu', 'webgpu'], takes: ROWS },
 
   /** Gives each row's loss, and its slope with respect to the logits. */
   CrossEntropy: {
@@ -227,8 +253,9 @@ export const kernelPrimitives = family({
         );
       }
       if (logits.shape.at(-1) === 0) throw invalid(`logits ${show(logits.shape)} have no classes`);
-      return [float(labels.shape), logits];
+      return [like(logits, labels.shape), logits];
     },
+    takes: FLOATS_AND_INTS,
     describeFailure: (label, [logits]) =>
       `the label ${label} is out of range for ${logits.shape.at(-1)} classes`,
   },

@@ -1,7 +1,7 @@
 // What both threads know of a primitive. Its gradient stands beside its public function, in ops/.
 
 import type { DeviceName } from '../devices.js';
-import type { DType } from '../dtype.js';
+import { isNarrow, type DType } from '../dtype.js';
 import type { Spec } from '../shape.js';
 
 export interface Primitive {
@@ -10,6 +10,11 @@ export interface Primitive {
 
   /** The devices that have a kernel for it. Any other runs its composite. Without this list, every device must have one. */
   readonly kernels?: readonly DeviceName[];
+  /**
+   * The dtypes that its kernels take, where that is not all of them. An input of another dtype is converted to the one
+   * that it is computed in, if the kernels take that. Otherwise the composite runs, and without one the op is refused.
+   */
+  readonly takes?: (dtype: DType) => boolean;
 
   /** Set if its kernel checks the values of its inputs. It gives the message for a bad value, from that value's bits. */
   readonly describeFailure?: (bits: number, inputs: readonly Spec[], attrs: never) => string;
@@ -30,9 +35,18 @@ export interface Primitive {
   readonly takesEpilogue?: true;
   /** Its kernel reads operands of any strides. The others get dense copies. */
   readonly takesStrides?: true;
+  /** Its kernel converts a narrow operand to float32 as it reads it, so that cast is never stored. */
+  readonly widensOperands?: true;
   /** The value of its outputs where an input is empty, as 1 is for a product. The default is 0. */
-  readonly valueIfEmpty?: (dtype: DType) => number;
+  readonly valueIfEmpty?: (dtype: DType) => number | bigint;
 }
+
+export const isOwnArithmetic = (dtype: DType): boolean => !isNarrow(dtype);
+
+export const only =
+  (...dtypes: DType[]) =>
+  (dtype: DType): boolean =>
+    dtypes.includes(dtype);
 
 /** Declares a family of primitives, and keeps the exact type of each record. */
 export const family = <const Records extends Readonly<Record<string, Primitive>>>(

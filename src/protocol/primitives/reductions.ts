@@ -1,9 +1,9 @@
 // The primitives that fold axes away. Each keeps the folded axes, with size 1.
 
-import { DTYPES } from '../dtype.js';
+import { DTYPES, isReal, type DType } from '../dtype.js';
 import { keepAsOnes, type Spec } from '../shape.js';
 import { invalid, show } from '../status.js';
-import { family } from './record.js';
+import { family, isOwnArithmetic, only } from './record.js';
 
 export interface Folding {
   /** In rising order. */
@@ -22,14 +22,19 @@ function toIndex([x]: readonly Spec[], { axes }: Folding): Spec {
   return { dtype: 'int32', shape: keepAsOnes(x.shape, axes) };
 }
 
+const isOrdered = (dtype: DType): boolean => isOwnArithmetic(dtype) && isReal(dtype);
+
 export const reductionPrimitives = family({
-  Sum: { shape: toValue },
-  Prod: { shape: toValue, valueIfEmpty: () => 1 },
-  Max: { shape: toValue, valueIfEmpty: (dtype) => DTYPES[dtype].lowest },
-  Min: { shape: toValue, valueIfEmpty: (dtype) => DTYPES[dtype].highest },
-  ArgMax: { shape: toIndex },
-  ArgMin: { shape: toIndex },
+  Sum: { shape: toValue, takes: isOwnArithmetic },
+  Prod: { shape: toValue, takes: isOwnArithmetic, valueIfEmpty: () => 1 },
+  Max: { shape: toValue, takes: isOrdered, valueIfEmpty: (dtype) => DTYPES[dtype].lowest },
+  Min: { shape: toValue, takes: isOrdered, valueIfEmpty: (dtype) => DTYPES[dtype].highest },
+  ArgMax: { shape: toIndex, takes: only('float32', 'int32') },
+  ArgMin: { shape: toIndex, takes: only('float32', 'int32') },
 });
+
+/** The elementwise primitive that each fold of values joins two of them with. */
+export const FOLDED_WITH = { Sum: 'Add', Prod: 'Mul', Max: 'Maximum', Min: 'Minimum' } as const;
 
 export type ReductionOp = keyof typeof reductionPrimitives;
 

@@ -1,6 +1,6 @@
 // The primitives that make or place values. The planner builds each from fused elementwise kernels.
 
-import type { DeviceArray } from '../dtype.js';
+import { bytesPerElement, type DeviceArray, type DType } from '../dtype.js';
 import { sameShape, type Spec } from '../shape.js';
 import { invalid, show, type Status } from '../status.js';
 import { family } from './record.js';
@@ -92,6 +92,18 @@ export const storagePrimitives = family({
     shape([x, update]: readonly Spec[], region: Region & { shiftUnit?: number }): Spec {
       checkRegion(x.shape, update.shape, region);
       return x;
+    },
+  },
+
+  /** The same bytes as another dtype. A narrower one adds a last axis, and a wider one takes the last axis away. */
+  Bitcast: {
+    shape([x]: readonly Spec[], { dtype }: { dtype: DType }): Spec {
+      const parts = bytesPerElement(x.dtype) / bytesPerElement(dtype);
+      if (parts >= 1) return { dtype, shape: parts > 1 ? [...x.shape, parts] : x.shape };
+      if (x.shape.at(-1) === 1 / parts) return { dtype, shape: x.shape.slice(0, -1) };
+      throw invalid(
+        `one ${dtype} takes a last axis of ${1 / parts} ${x.dtype}, but the shape is ${show(x.shape)}`,
+      );
     },
   },
 

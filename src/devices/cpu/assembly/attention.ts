@@ -99,12 +99,12 @@ function finishScores(job: Attention, scores: usize, head: i32, query: i32, key:
   fill(at(scores, seen), all(-Infinity), count - seen);
   if (job.maskKind == Mask.none) return;
   const headAt = (head / job.batchHeads) * job.maskBatch + (head % job.batchHeads) * job.maskHead;
-  const mask = at(job.mask, headAt + query * job.maskQuery + key * job.maskKey);
+  const first = headAt + query * job.maskQuery + key * job.maskKey;
   for (let i = 0; i < seen; i++) {
-    const entry = at(mask, i * job.maskKey);
+    const entry = first + i * job.maskKey;
     const score = load<f32>(at(scores, i));
-    if (job.maskKind == Mask.float32) store<f32>(at(scores, i), score + load<f32>(entry));
-    else store<f32>(at(scores, i), select<f32>(score, -Infinity, load<i32>(entry)));
+    if (job.maskKind == Mask.float32) store<f32>(at(scores, i), score + load<f32>(at(job.mask, entry)));
+    else store<f32>(at(scores, i), select<f32>(score, -Infinity, load<u8>(job.mask + entry)));
   }
 }
 

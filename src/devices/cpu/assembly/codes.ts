@@ -1,17 +1,27 @@
 // What the kernels and the code that calls them must agree on. This file is both TypeScript and AssemblyScript.
 
-/** An instruction of a fused expression. A name that ends in `Int` is that op's form for int32 and bool. */
+/** An instruction of a fused expression. A name that ends in `Int` is that op's form for four int32 at a time. */
 // prettier-ignore
 export enum Opcode {
   Load, Position, Store,
-  ToFloat, ToInt, ToBool, ToBoolInt, Where,
-  Abs, Acos, Acosh, Asin, Asinh, Atanh, Ceil, Cos, Cosh, Erf, Exp, Expm1, Floor, Log, Log1p, Neg, Relu, Round, Rsqrt,
+  Cast, Where, Complex, Imag,
+  Abs, Acos, Acosh, Asin, Asinh, Atanh, Ceil, Cos, Cosh, Erf, Erfc, Exp, Expm1, Floor, Log, Log1p, Neg, Relu, Round, Rsqrt,
   Sigmoid, SigmoidSlope, Sign, Sin, Sinh, Softplus, Sqrt, Tanh,
   Add, Atan2, Div, DivNoNan, FloorDiv, Maximum, Minimum, Mod, Mul, Pow, Sub,
   Equal, IsInf, IsNaN, Less, LessEqual, LogicalAnd, LogicalNot, LogicalOr,
+  BitwiseAnd, BitwiseOr, BitwiseXor, LeftShift, RightShift,
   AbsInt, NegInt, ReluInt, SignInt,
-  AddInt, FloorDivInt, MaximumInt, MinimumInt, ModInt, MulInt, PowInt, SubInt,
+  AddInt, MaximumInt, MinimumInt, MulInt, SubInt,
   EqualInt, LessInt, LessEqualInt,
+}
+
+/** The dtypes, by their width: four bytes, eight, two and one. */
+// prettier-ignore
+export enum Format {
+  float32, int32, uint32,
+  int64, uint64, float64, complex64,
+  float16, bfloat16, int16, uint16,
+  int8, uint8, bool,
 }
 
 // prettier-ignore
@@ -31,6 +41,12 @@ export const BLOCK = 512;
 
 /** With room for a vector past the end. */
 export const REGISTER_BYTES = BLOCK * 4 + 64;
+
+/** The longest row of halves that a thread can convert in its own workspace. It needs room for two. */
+export const LONGEST_HALF_ROW = 1 << 17;
+
+/** The rows and the columns of one tile of a product of doubles. */
+export const DOUBLE_TILE = 128;
 
 /** The most rows, columns and depth of one tile of a matrix product. */
 export const TILE = 256;

@@ -54,11 +54,6 @@ export function combine(op: Opcode, a: v128, b: v128): v128 {
 function compute(op: Opcode, a: v128, b: v128): v128 {
   // prettier-ignore
   switch (op) {
-    case Opcode.ToFloat: return f32x4.convert_i32x4_s(a);
-    case Opcode.ToInt: return i32x4.trunc_sat_f32x4_s(a);
-    case Opcode.ToBool: return asBool(f32x4.ne(a, all(0)));
-    case Opcode.ToBoolInt: return asBool(i32x4.ne(a, allInts(0)));
-
     case Opcode.Abs: return f32x4.abs(a);
     case Opcode.Acosh: return exponential.acosh(a);
     case Opcode.Asinh: return exponential.asinh(a);
@@ -66,6 +61,7 @@ function compute(op: Opcode, a: v128, b: v128): v128 {
     case Opcode.Ceil: return f32x4.ceil(a);
     case Opcode.Cosh: return exponential.cosh(a);
     case Opcode.Erf: return exponential.erf(a);
+    case Opcode.Erfc: return exponential.erfc(a);
     case Opcode.Expm1: return exponential.expm1(a);
     case Opcode.Floor: return f32x4.floor(a);
     case Opcode.Log: return exponential.log(a);
@@ -90,9 +86,10 @@ function compute(op: Opcode, a: v128, b: v128): v128 {
     case Opcode.IsInf: return asBool(f32x4.eq(f32x4.abs(a), all(Infinity)));
     case Opcode.IsNaN: return asBool(f32x4.ne(a, a));
     case Opcode.LessEqual: return asBool(f32x4.le(a, b));
-    case Opcode.LogicalAnd: return v128.and(a, b);
+    case Opcode.LogicalAnd: case Opcode.BitwiseAnd: return v128.and(a, b);
     case Opcode.LogicalNot: return v128.xor(a, allInts(1));
-    case Opcode.LogicalOr: return v128.or(a, b);
+    case Opcode.LogicalOr: case Opcode.BitwiseOr: return v128.or(a, b);
+    case Opcode.BitwiseXor: return v128.xor(a, b);
 
     case Opcode.AbsInt: return i32x4.abs(a);
     case Opcode.NegInt: return i32x4.neg(a);

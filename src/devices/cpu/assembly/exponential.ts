@@ -175,3 +175,21 @@ export function erf(x: v128): v128 {
   const far = sub(one(), decay(polynomial(a, ERF_FAR, 7)));
   return withSignOf(where(f32x4.lt(a, one()), near, far), x);
 }
+
+/** erfc(a) exp(a^2) / t as a polynomial in t = 1 / (1 + 0.4 a), fitted for a from 0 to where the result vanishes. */
+const ERFC_LOW = memory.data<f32>([0.225635589, 0.226420152, 0.202049981, 0.192764308]);
+const ERFC_HIGH = memory.data<f32>([0.0812186912, 0.0858685683, 0.0858008892, -0.141188015, 0.0414298978]);
+
+export function erfc(x: v128): v128 {
+  const a = f32x4.pmin(f32x4.abs(x), all(10));
+  const t = div(one(), mulAdd(a, all(0.4), one()));
+  const square = mul(t, t);
+  const fit = mul(t, mulAdd(mul(square, square), polynomial(t, ERFC_HIGH, 5), polynomial(t, ERFC_LOW, 4)));
+  // The square of a's leading bits is exact, and the error of a rounded square would be multiplied by 100.
+  const leading = v128.and(a, allInts(-4096));
+  const above = mul(
+    mul(fit, decay(f32x4.neg(mul(leading, leading)))),
+    decay(mul(sub(leading, a), add(leading, a))),
+  );
+  return where(f32x4.lt(x, all(0)), sub(all(2), above), above);
+}

@@ -5,6 +5,7 @@ import { copy } from './arrays';
 import { at } from './vector';
 
 export { attend, attendBackward } from './attention';
+export { multiplyDoubles } from './double-product';
 export { roundDoubles } from './doubles';
 export { map, place } from './expression';
 export { checkMagnitudes } from './guard';
@@ -13,6 +14,7 @@ export { multiply, multiplyThin } from './product';
 export { random } from './random';
 export { findBest, foldColumns, foldLongRows, foldShortRows } from './reduce';
 export { crossEntropy, normalize, softmax } from './rows';
+export { foldEach, scanEach, scatterAddEach } from './scalar-folds';
 export { scan } from './scan';
 export { argSort } from './sort';
 export { countJob, setWorkspace, takeFailure } from './thread';

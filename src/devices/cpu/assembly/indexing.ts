@@ -25,7 +25,7 @@ export function checkFinite(first: i32, end: i32, source: usize, output: usize):
   }
 }
 
-/** The indices have been checked. A unit is one run of `inner` elements of the output. */
+/** The indices have been checked. A unit is one slice of the output, of `bytes` bytes. */
 export function gather(
   first: i32,
   end: i32,
@@ -34,17 +34,19 @@ export function gather(
   output: usize,
   outer: i32,
   length: i32,
-  inner: i32,
+  bytes: usize,
   count: i32,
 ): void {
   for (let unit = first; unit < end;) {
     const slab = unit / count;
-    const from = at(source, slab * length * inner);
+    const from = source + bytes * slab * length;
     const own = at(indices, (slab / outer - slab) * count);
     for (const last = min(end, (slab + 1) * count); unit < last; unit++) {
-      const row = load<i32>(at(own, unit));
-      if (inner == 1) store<i32>(at(output, unit), load<i32>(at(from, row)));
-      else copy(at(output, unit * inner), at(from, row * inner), inner);
+      const slice = from + bytes * load<i32>(at(own, unit));
+      const to = output + bytes * unit;
+      if (bytes == 4) store<i32>(to, load<i32>(slice));
+      else copy(to, slice, <i32>(bytes >> 2));
+      for (let i = bytes & ~3; i < bytes; i++) store<u8>(to + i, load<u8>(slice + i));
     }
   }
 }

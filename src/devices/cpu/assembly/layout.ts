@@ -1,7 +1,9 @@
 // Walks the positions of a strided layout, a run along its innermost axis at a time.
 
 import { copy } from './arrays';
-import { Opcode } from './codes';
+import { Format, Opcode } from './codes';
+import { elementAt, isNarrowFormat, isWideFormat, registerAt } from './formats';
+import { loadNarrow, storeNarrow } from './narrow';
 import { allInts, at, lanes } from './vector';
 
 /** Each axis is a size and a stride. They come innermost first, and there are at least two. */
@@ -39,11 +41,27 @@ export function copyStrided(to: usize, toStep: i32, from: usize, fromStep: i32, 
 }
 
 /** Writes whole vectors. */
-function loadRun(to: usize, from: usize, step: i32, count: i32): void {
+function loadRun(format: Format, to: usize, from: usize, step: i32, count: i32): void {
   const end = at(to, count);
-  if (step == 1) for (; to < end; to += 16, from += 16) v128.store(to, v128.load(from));
+  if (isNarrowFormat(format)) loadNarrow(format, to, from, step, count);
+  else if (isWideFormat(format)) copyWide(to, 1, from, step, count);
+  else if (step == 1) for (; to < end; to += 16, from += 16) v128.store(to, v128.load(from));
   else if (step == 0) for (const value = v128.load32_splat(from); to < end; to += 16) v128.store(to, value);
   else copyStrided(to, 1, from, step, count);
+}
+
+function copyWide(to: usize, toStep: i32, from: usize, fromStep: i32, count: i32): void {
+  if (toStep == 1 && fromStep == 1) return copy(to, from, 2 * count);
+  for (; count > 0; count--, to = at(to, 2 * toStep), from = at(from, 2 * fromStep))
+    store<i64>(to, load<i64>(from));
+}
+
+/** Stores a run of a register's values `step` apart. */
+export function storeRun(format: Format, to: usize, step: i32, from: usize, count: i32): void {
+  if (isNarrowFormat(format)) storeNarrow(format, to, step, from, count);
+  else if (isWideFormat(format)) copyWide(to, step, from, 1, count);
+  else if (step == 1) copy(to, from, count);
+  else copyStrided(to, step, from, 1, count);
 }
 
 /** For `count` elements from the row-major index `start`: loads them into `block`, stores them, or lists their positions. */
@@ -54,6 +72,7 @@ export function walk(
   block: usize,
   start: i32,
   count: i32,
+  format: Format = Format.int32,
 ): void {
   const length = layout.length;
   const step = layout.step;
@@ -62,13 +81,12 @@ export function walk(
   let position = positionOf(layout, start);
   for (;;) {
     const run = min(count, length - column);
-    if (action == Opcode.Load) loadRun(block, at(array, position), step, run);
+    if (action == Opcode.Load) loadRun(format, block, elementAt(array, position, format), step, run);
     else if (action == Opcode.Position) countFrom(block, position, step, run);
-    else if (step == 1) copy(at(array, position), block, run);
-    else copyStrided(at(array, position), step, block, 1, run);
+    else storeRun(format, elementAt(array, position, format), step, block, run);
     if ((count -= run) == 0) return;
     start += run;
-    block = at(block, run);
+    block = registerAt(block, run, format);
     if (++row == layout.rows) row = 0;
     position = row == 0 ? positionOf(layout, start) : position + layout.rowStep - column * step;
     column = 0;

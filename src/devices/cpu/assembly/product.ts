@@ -1,10 +1,12 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
 import { addFourScaled, addScaled, dot, fill } from './arrays';
-import { CACHED_ELEMENTS, LONGEST_SERIAL_RUN, Opcode, TILE, TILES_PER_CARRY } from './codes';
+import { CACHED_ELEMENTS, Format, LONGEST_SERIAL_RUN, Opcode, TILE, TILES_PER_CARRY } from './codes';
 import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { Finish, finishRun } from './finish';
+import { elementAt } from './formats';
 import { LayoutStruct, positionOf, walk } from './layout';
+import { asFloats } from './narrow';
 import {
   columnTable,
   multiplyTiles,
@@ -20,8 +22,9 @@ import { multiplyUnpacked } from './unpacked';
 import { all, at } from './vector';
 
 @unmanaged
-class Matrix {
+export class Matrix {
   array: usize;
+  format: Format;
   batches: LayoutStruct;
   rows: LayoutStruct;
   columns: LayoutStruct;
@@ -31,11 +34,11 @@ class Matrix {
 let packedRight = -1;
 let packedInJob: i64 = 0;
 
-function batchOf(matrix: Matrix, batch: i32): usize {
-  return at(matrix.array, positionOf(matrix.batches, batch));
+export function batchOf(matrix: Matrix, batch: i32): usize {
+  return elementAt(matrix.array, positionOf(matrix.batches, batch), matrix.format);
 }
 
-function listTile(matrix: Matrix, row: i32, rows: i32, column: i32, columns: i32): void {
+export function listTile(matrix: Matrix, row: i32, rows: i32, column: i32, columns: i32): void {
   walk(Opcode.Position, matrix.rows, 0, rowTable(), row, rows);
   walk(Opcode.Position, matrix.columns, 0, columnTable(), column, columns);
 }
@@ -62,7 +65,8 @@ export function multiply(
   const down = (rows - 1) / tileRows + 1;
   const parts = (depth - 1) / partDepth + 1;
   const hasRuns = left.columns.step == 1 && left.columns.length * left.columns.rows == depth;
-  const isShallow = hasRuns && depth <= TILE && depth * tileColumns <= CACHED_ELEMENTS;
+  const isShallow =
+    hasRuns && left.format == Format.float32 && depth <= TILE && depth * tileColumns <= CACHED_ELEMENTS;
   if (packedInJob != jobNumber()) packedRight = -1;
   packedInJob = jobNumber();
   for (let unit = first; unit < end; unit++) {
@@ -80,12 +84,12 @@ export function multiply(
       const length = min(TILE, to - start);
       if (packedRight != strip) {
         listTile(right, start, length, column, width);
-        packRight(batchOf(right, part / parts), length, width);
+        packRight(batchOf(right, part / parts), length, width, right.format);
         packedRight = to - from <= TILE ? strip : -1;
       }
       if (isShallow) break;
       listTile(left, row, height, start, length);
-      packLeft(batchOf(left, part / parts), height, length);
+      packLeft(batchOf(left, part / parts), height, length, left.format);
       multiplyTiles(height, length, width, resultTile(), start > from);
       for (let i = 0; isDeep && tiles % TILES_PER_CARRY == 0 && i < height; i++)
         carryOver(doubleAt(totalsTile(), i * width), resultTile() + i * ROW_BYTES, width);
@@ -120,9 +124,12 @@ export function multiply(
   }
 }
 
+/** Room for the widest strip of a thin product, as floats. */
+const RUN_BYTES: usize = 4 * ROW_BYTES;
+
 /**
  * For a left matrix of so few rows that packing the right one would cost more than the product. Each axis is a plain
- * stride, and the right one has a stride of 1. A unit is `width` columns of one batch.
+ * stride, and the right one has a stride of 1. The left one is float32. A unit is `width` columns of one batch.
  */
 export function multiplyThin(
   first: i32,
@@ -136,40 +143,62 @@ export function multiplyThin(
   width: i32,
 ): void {
   const strips = (columns - 1) / width + 1;
+  const format = right.format;
   for (let unit = first; unit < end; unit++) {
     const batch = unit / strips;
     const column = (unit % strips) * width;
     const count = min(width, columns - column);
-    const weights = at(batchOf(right, batch), column * right.columns.step);
+    const weights = elementAt(batchOf(right, batch), column * right.columns.step, format);
     for (let row = 0; row < rows; row++) {
       const vector = at(batchOf(left, batch), row * left.rows.step);
       const to = at(batchOf(result, batch), row * result.rows.step + column);
       if (right.rows.step == 1 && left.columns.step == 1) {
         for (let i = 0; i < count; i++)
-          store<f32>(at(to, i), longDot(vector, at(weights, i * right.columns.step), depth));
+          store<f32>(
+            at(to, i),
+            longDot(vector, elementAt(weights, i * right.columns.step, format), format, depth),
+          );
         continue;
       }
       const isDeep = depth > LONGEST_SERIAL_RUN;
       if (isDeep) clearDoubles(totalsTile(), count);
       fill(to, all(0), count);
-      const rowBytes = at(0, right.rows.step);
+      const rowBytes = elementAt(0, right.rows.step, format);
       const factorBytes = at(0, left.columns.step);
       let i = 0;
       for (; i + 4 <= depth; i += 4) {
         if (isDeep && i % TILE == 0) carryOver(totalsTile(), to, count);
-        addFourScaled(to, weights + i * rowBytes, rowBytes, vector + i * factorBytes, factorBytes, count);
+        const isNarrow = format != Format.float32;
+        for (let k = 0; isNarrow && k < 4; k++)
+          asFloats(format, resultTile() + k * RUN_BYTES, weights + (i + k) * rowBytes, count);
+        const runs = isNarrow ? resultTile() : weights + i * rowBytes;
+        addFourScaled(
+          to,
+          runs,
+          isNarrow ? RUN_BYTES : rowBytes,
+          vector + i * factorBytes,
+          factorBytes,
+          count,
+        );
       }
       for (; i < depth; i++) {
-        addScaled(to, weights + i * rowBytes, v128.load32_splat(vector + i * factorBytes), count);
+        addScaled(
+          to,
+          asFloats(format, resultTile(), weights + i * rowBytes, count),
+          v128.load32_splat(vector + i * factorBytes),
+          count,
+        );
       }
       if (isDeep) takeBack(to, totalsTile(), count);
     }
   }
 }
 
-function longDot(a: usize, b: usize, count: i32): f32 {
+function longDot(a: usize, b: usize, format: Format, count: i32): f32 {
   let sum: f64 = 0;
-  for (let start = 0; start < count; start += LONGEST_SERIAL_RUN)
-    sum += dot(at(a, start), at(b, start), min(LONGEST_SERIAL_RUN, count - start));
+  for (let start = 0; start < count; start += LONGEST_SERIAL_RUN) {
+    const length = min(LONGEST_SERIAL_RUN, count - start);
+    sum += dot(at(a, start), asFloats(format, resultTile(), elementAt(b, start, format), length), length);
+  }
   return <f32>sum;
 }

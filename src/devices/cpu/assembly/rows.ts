@@ -1,9 +1,11 @@
 // Kernels that fold a row and then rewrite it. A unit is a row.
 
 import { fill, scale } from './arrays';
-import { BLOCK } from './codes';
+import { BLOCK, Format } from './codes';
 import { decay, log } from './exponential';
-import { reportFailure } from './thread';
+import { elementAt } from './formats';
+import { asFloats, storeNarrow } from './narrow';
+import { reportFailure, workspace } from './thread';
 import {
   add,
   all,
@@ -61,17 +63,54 @@ function normalizerOf(sum: f32): v128 {
   return all(sum == 0 ? NaN : sum);
 }
 
+/**
+ * A row of halves is converted to floats, and its results are converted back. Both lie in the workspace, or for a long
+ * row in `spare`, which has room for two rows of floats and two vectors for each.
+ */
+@unmanaged
+class Rows {
+  length: i32;
+  format: Format;
+  spare: usize;
+
+  private roomFor(index: i32): usize {
+    return this.spare ? at(this.spare, index * 2 * (this.length + 4)) : workspace;
+  }
+
+  input(array: usize, index: i32): usize {
+    return asFloats(
+      this.format,
+      this.roomFor(index),
+      elementAt(array, index * this.length, this.format),
+      this.length,
+    );
+  }
+
+  output(array: usize, index: i32): usize {
+    return this.format == Format.float32
+      ? at(array, index * this.length)
+      : at(this.roomFor(index), this.length + 4);
+  }
+
+  finish(array: usize, index: i32): void {
+    if (this.format == Format.float32) return;
+    const row = elementAt(array, index * this.length, this.format);
+    storeNarrow(this.format, row, 1, this.output(array, index), this.length);
+  }
+}
+
 export function softmax(
   first: i32,
   end: i32,
-  length: i32,
+  rows: Rows,
   logits: usize,
   output: usize,
   wantsLog: bool,
 ): void {
-  for (let index = first; index < end; index++) {
-    const row = at(logits, index * length);
-    const to = at(output, index * length);
+  const length = rows.length;
+  for (let index = first; index < end; rows.finish(output, index++)) {
+    const row = rows.input(logits, index);
+    const to = rows.output(output, index);
     const largest = largestOf(row, length);
     const sum = normalizerOf(exponentiate(to, row, length, largest));
     if (!wantsLog) {
@@ -88,7 +127,7 @@ export function softmax(
 export function crossEntropy(
   first: i32,
   end: i32,
-  length: i32,
+  rows: Rows,
   logits: usize,
   labels: usize,
   losses: usize,
@@ -96,6 +135,7 @@ export function crossEntropy(
   ignores: bool,
   ignoredLabel: i32,
 ): void {
+  const length = rows.length;
   for (let index = first; index < end; index++) {
     const row = at(logits, index * length);
     const to = at(slopes, index * length);
@@ -148,7 +188,7 @@ function inverseInDoubles(mean: f64, row: usize, length: i32): v128 {
 export function normalize(
   first: i32,
   end: i32,
-  length: i32,
+  rows: Rows,
   source: usize,
   gain: usize,
   offset: usize,
@@ -158,9 +198,10 @@ export function normalize(
   isCentered: bool,
   epsilon: f32,
 ): void {
-  for (let index = first; index < end; index++) {
-    const row = at(source, index * length);
-    const to = at(output, index * length);
+  const length = rows.length;
+  for (let index = first; index < end; rows.finish(output, index++)) {
+    const row = rows.input(source, index);
+    const to = rows.output(output, index);
     let mean = all(0);
     // The second pass restores the digits that a row far from zero loses in the first.
     for (let pass = 0; isCentered && pass < 2; pass++) mean = add(mean, meanFrom(mean, row, length, false));

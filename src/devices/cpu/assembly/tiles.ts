@@ -1,6 +1,8 @@
 // The product of two tiles of up to TILE x TILE, each first packed into the workspace in the order that it is read.
 
-import { TILE } from './codes';
+import { Format, TILE } from './codes';
+import { shiftOf } from './formats';
+import { decodeFloats, loadFour } from './narrow';
 import { workspace } from './thread';
 import { all, allInts, at, mulAdd } from './vector';
 
@@ -47,15 +49,17 @@ function isRun(table: usize, index: i32): bool {
   );
 }
 
-function addressOf(array: usize, table: usize, index: i32): usize {
-  return at(array, load<i32>(at(table, index)));
+/** An element has 2^shift bytes. */
+function addressOf(array: usize, table: usize, index: i32, shift: usize): usize {
+  return array + ((<usize>load<i32>(at(table, index))) << shift);
 }
 
-function gathered(row: usize, columns: usize): v128 {
-  let values = v128.load32_zero(at(row, load<i32>(columns)));
-  values = v128.load32_lane(at(row, load<i32>(columns, 4)), values, 1);
-  values = v128.load32_lane(at(row, load<i32>(columns, 8)), values, 2);
-  return v128.load32_lane(at(row, load<i32>(columns, 12)), values, 3);
+function gathered(row: usize, columns: usize, shift: usize): v128 {
+  let values = v128.load32_zero(addressOf(row, columns, 0, shift));
+  values = v128.load32_lane(addressOf(row, columns, 1, shift), values, 1);
+  values = v128.load32_lane(addressOf(row, columns, 2, shift), values, 2);
+  values = v128.load32_lane(addressOf(row, columns, 3, shift), values, 3);
+  return shift == 2 ? values : v128.and(values, allInts(shift == 1 ? 0xffff : 0xff));
 }
 
 /** Packs four rows at a time, as vectors wherever four columns are neighbours. */
@@ -66,48 +70,52 @@ function packByRows(
   to: usize,
   rowBytes: usize,
   panelBytes: usize,
+  shift: usize,
 ): void {
   const table = columnTable();
-  const row0 = addressOf(array, rowTable(), row);
-  const row1 = addressOf(array, rowTable(), row + 1);
-  const row2 = addressOf(array, rowTable(), row + 2);
-  const row3 = addressOf(array, rowTable(), row + 3);
+  const row0 = addressOf(array, rowTable(), row, shift);
+  const row1 = addressOf(array, rowTable(), row + 1, shift);
+  const row2 = addressOf(array, rowTable(), row + 2, shift);
+  const row3 = addressOf(array, rowTable(), row + 3, shift);
   for (let column = 0; column < columns; column += 4) {
     const quad = to + (column >> 3) * panelBytes + (column & 4) * 4;
     if (isRun(table, column)) {
-      const offset = addressOf(0, table, column);
-      v128.store(quad, v128.load(row0 + offset));
-      v128.store(quad + rowBytes, v128.load(row1 + offset));
-      v128.store(quad + 2 * rowBytes, v128.load(row2 + offset));
-      v128.store(quad + 3 * rowBytes, v128.load(row3 + offset));
+      const offset = addressOf(0, table, column, shift);
+      v128.store(quad, loadFour(row0 + offset, shift));
+      v128.store(quad + rowBytes, loadFour(row1 + offset, shift));
+      v128.store(quad + 2 * rowBytes, loadFour(row2 + offset, shift));
+      v128.store(quad + 3 * rowBytes, loadFour(row3 + offset, shift));
     } else {
-      v128.store(quad, gathered(row0, at(table, column)));
-      v128.store(quad + rowBytes, gathered(row1, at(table, column)));
-      v128.store(quad + 2 * rowBytes, gathered(row2, at(table, column)));
-      v128.store(quad + 3 * rowBytes, gathered(row3, at(table, column)));
+      v128.store(quad, gathered(row0, at(table, column), shift));
+      v128.store(quad + rowBytes, gathered(row1, at(table, column), shift));
+      v128.store(quad + 2 * rowBytes, gathered(row2, at(table, column), shift));
+      v128.store(quad + 3 * rowBytes, gathered(row3, at(table, column), shift));
     }
   }
 }
 
 /** Packs four columns at a time, by transposing wherever four rows are neighbours. */
-function packByColumns(array: usize, column: i32, rows: i32, to: usize, rowBytes: usize): void {
+function packByColumns(array: usize, column: i32, rows: i32, to: usize, rowBytes: usize, shift: usize): void {
   const table = rowTable();
-  const column0 = addressOf(array, columnTable(), column);
-  const column1 = addressOf(array, columnTable(), column + 1);
-  const column2 = addressOf(array, columnTable(), column + 2);
-  const column3 = addressOf(array, columnTable(), column + 3);
+  const column0 = addressOf(array, columnTable(), column, shift);
+  const column1 = addressOf(array, columnTable(), column + 1, shift);
+  const column2 = addressOf(array, columnTable(), column + 2, shift);
+  const column3 = addressOf(array, columnTable(), column + 3, shift);
   for (let row = 0; row < rows; row += 4, to += 4 * rowBytes) {
     if (!isRun(table, row)) {
       for (let i = 0; i < 4; i++) {
-        v128.store(to + i * rowBytes, gathered(addressOf(array, table, row + i), at(columnTable(), column)));
+        v128.store(
+          to + i * rowBytes,
+          gathered(addressOf(array, table, row + i, shift), at(columnTable(), column), shift),
+        );
       }
       continue;
     }
-    const offset = addressOf(0, table, row);
-    const a = v128.load(column0 + offset);
-    const b = v128.load(column1 + offset);
-    const c = v128.load(column2 + offset);
-    const d = v128.load(column3 + offset);
+    const offset = addressOf(0, table, row, shift);
+    const a = loadFour(column0 + offset, shift);
+    const b = loadFour(column1 + offset, shift);
+    const c = loadFour(column2 + offset, shift);
+    const d = loadFour(column3 + offset, shift);
     const abLow = f32x4.shuffle(a, b, 0, 4, 1, 5);
     const abHigh = f32x4.shuffle(a, b, 2, 6, 3, 7);
     const cdLow = f32x4.shuffle(c, d, 0, 4, 1, 5);
@@ -126,25 +134,63 @@ function repeatLast(table: usize, count: i32): void {
   v128.store(at(table, count), last, 16);
 }
 
-function pack(array: usize, rows: i32, columns: i32, to: usize, rowBytes: usize, panelBytes: usize): void {
-  repeatLast(rowTable(), rows);
-  repeatLast(columnTable(), columns);
+/** Packs the bits of each element into a word. */
+function packBits(
+  array: usize,
+  rows: i32,
+  columns: i32,
+  to: usize,
+  rowBytes: usize,
+  panelBytes: usize,
+  shift: usize,
+): void {
   if (isRun(rowTable(), 0) && !isRun(columnTable(), 0)) {
     for (let column = 0; column < columns; column += 4) {
-      packByColumns(array, column, rows, to + (column >> 3) * panelBytes + (column & 4) * 4, rowBytes);
+      inline.always(
+        packByColumns(
+          array,
+          column,
+          rows,
+          to + (column >> 3) * panelBytes + (column & 4) * 4,
+          rowBytes,
+          shift,
+        ),
+      );
     }
   } else {
     for (let row = 0; row < rows; row += 4)
-      packByRows(array, row, columns, to + row * rowBytes, rowBytes, panelBytes);
+      inline.always(packByRows(array, row, columns, to + row * rowBytes, rowBytes, panelBytes, shift));
   }
 }
 
-export function packLeft(array: usize, rows: i32, depth: i32): void {
-  pack(array, rows, depth, workspace + LEFT, ROW_BYTES, 32);
+function pack(
+  array: usize,
+  format: Format,
+  rows: i32,
+  columns: i32,
+  to: usize,
+  rowBytes: usize,
+  panelBytes: usize,
+): void {
+  repeatLast(rowTable(), rows);
+  repeatLast(columnTable(), columns);
+  // The same call, but with a constant the choice of width is compiled away.
+  if (format == Format.float32)
+    return inline.always(packBits(array, rows, columns, to, rowBytes, panelBytes, 2));
+  packBits(array, rows, columns, to, rowBytes, panelBytes, shiftOf(format));
+  for (let column = 0; column < columns; column += 4) {
+    let quad = to + (column >> 3) * panelBytes + (column & 4) * 4;
+    for (const end = quad + rowBytes * ((rows + 3) & ~3); quad < end; quad += rowBytes)
+      v128.store(quad, decodeFloats(format, v128.load(quad)));
+  }
 }
 
-export function packRight(array: usize, depth: i32, columns: i32): void {
-  pack(array, depth, columns, workspace + RIGHT, 32, PANEL_BYTES);
+export function packLeft(array: usize, rows: i32, depth: i32, format: Format = Format.float32): void {
+  pack(array, format, rows, depth, workspace + LEFT, ROW_BYTES, 32);
+}
+
+export function packRight(array: usize, depth: i32, columns: i32, format: Format = Format.float32): void {
+  pack(array, format, depth, columns, workspace + RIGHT, 32, PANEL_BYTES);
 }
 
 /**

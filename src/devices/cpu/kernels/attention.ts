@@ -1,9 +1,10 @@
 import { isBool } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
+import { floatWord } from '../../constants.js';
 import type { Operand, PrimitiveKernel } from '../../kernel.js';
 import { broadcastLayout } from '../../layout.js';
 import { ATTENDING_QUERIES, Mask, TILES_PER_CARRY } from '../assembly/codes.js';
-import { doubles, floatWord, type Lowered } from '../job.js';
+import { doubles, type Lowered } from '../job.js';
 
 export function attention({
   op,

@@ -1,13 +1,14 @@
 // Convolution and its gradients as matrix products. The patches of a padded image are strides, so they are never stored.
 
+import { isWide } from '../../../protocol/dtype.js';
 import type { Pair, Window } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { denseOperand, type Operand, type PrimitiveKernel, type Storage } from '../../kernel.js';
 import { denseLayout, regionLayout } from '../../layout.js';
 import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { inOrder, type Lowered } from '../job.js';
-import { place, withEpilogue, zeros } from './elementwise.js';
-import { axes, line, multiply, product, transposed, type Matrices } from './product.js';
+import { place, widened, withEpilogue, zeros } from './elementwise.js';
+import { axes, line, multiply, product, resultDtype, transposed, type Matrices } from './product.js';
 import { loaded } from './reduce.js';
 import { depthwise, depthwiseGradient } from './windows.js';
 
@@ -21,7 +22,7 @@ function padded(images: Operand, first: Pair, last: Pair): [Operand, Lowered] {
   const before = pairOf((axis) => Math.max(0, -first[axis]));
   const size = pairOf((axis) => before[axis] + Math.max(images.shape[1 + axis], last[axis] + 1));
   if (size[0] === height && size[1] === width) return [images, { jobs: [] }];
-  const { storage, shape, dtype } = denseOperand({ dtype: 'float32', shape: [batch, ...size, channels] });
+  const { storage, shape, dtype } = denseOperand({ dtype: images.dtype, shape: [batch, ...size, channels] });
   const region = regionLayout(shape, images.shape, { begin: [0, ...before, 0], steps: [1, 1, 1, 1] });
   const destination = { storage, dtype, ...region };
   const copying = place({ expression: loaded(images.storage, dtype, sizeOf(images.shape)), destination });
@@ -35,7 +36,7 @@ const lastPixel = ({ output, size, strides, dilations, before }: Reach): Pair =>
 
 /** A row for each window, and a column for each of its taps and of a group's channels. */
 function patchesOf(
-  { storage, shape, strides: [image, row, pixel], offset }: Operand,
+  { storage, dtype, shape, strides: [image, row, pixel], offset }: Operand,
   window: Reach,
   groups: number,
 ): Matrices {
@@ -43,6 +44,7 @@ function patchesOf(
   const channels = shape[3] / groups;
   return {
     storage,
+    dtype,
     offset: offset - before[0] * row - before[1] * pixel,
     batches: line(groups, channels),
     rows: axes([shape[0], ...output], [image, strides[0] * row, strides[1] * pixel]),
@@ -51,10 +53,16 @@ function patchesOf(
 }
 
 /** Rows of channels, of which each group has its own columns. */
-function groupedRows(storage: Storage, size: number, channels: number, groups: number): Matrices {
+function groupedRows(
+  { storage, dtype }: Pick<Operand, 'storage' | 'dtype'>,
+  size: number,
+  channels: number,
+  groups: number,
+): Matrices {
   const own = channels / groups;
   return {
     storage,
+    dtype,
     batches: line(groups, own),
     rows: line(size / channels, channels),
     columns: line(own, 1),
@@ -72,13 +80,18 @@ function overPatches(
     lastPixel(window),
   );
   const patches = patchesOf(images, window, groups);
-  const right = groupedRows(other.storage, sizeOf(other.shape), other.shape[3], groups);
+  const right = groupedRows(other, sizeOf(other.shape), other.shape[3], groups);
   const left = op === 'Conv2D' ? patches : transposed(patches);
   const inGroups = (output: Storage): Lowered =>
     multiply(
       left,
       right,
-      groupedRows(output, sizeOf(epilogue!.shape), other.shape[3], groups),
+      groupedRows(
+        { storage: output, dtype: resultDtype(x) },
+        sizeOf(epilogue!.shape),
+        other.shape[3],
+        groups,
+      ),
       threads,
       false,
     );
@@ -159,6 +172,7 @@ function inputGradient(
   const products = pairs.map(([y, x], i) => {
     const weights: Matrices = {
       storage: filter.storage,
+      dtype: filter.dtype,
       offset: y.lastTap * tapRow + x.lastTap * tap,
       batches: line(groups, filters / groups),
       rows: axes([y.taps, x.taps, filters / groups], [y.tapStep * tapRow, x.tapStep * tap, 1]),
@@ -166,6 +180,7 @@ function inputGradient(
     };
     const result: Matrices = {
       storage: output,
+      dtype: resultDtype(dy),
       offset: y.start * row + x.start * pixel,
       batches: line(groups, channels),
       rows: axes(
@@ -190,11 +205,18 @@ export function convolution(kernel: ConvolutionKernel, threads: number): Lowered
   // A product keeps the digits of a long sum, and so takes a large filter.
   const isDepthwise =
     groups > 1 &&
+    !isWide(inputs[0].dtype) &&
     (op === 'Conv2DFilterGrad' || sizeOf(window.size) <= LONGEST_SERIAL_RUN) &&
     inputs.every(({ shape }) => shape[3] === groups) &&
     (op !== 'Conv2DInputGrad' || inputs[1].shape[2] === 1);
-  if (isDepthwise && op === 'Conv2D') return depthwise(kernel);
   if (!isDepthwise && op !== 'Conv2DInputGrad') return overPatches(kernel, threads);
-  const write = isDepthwise ? depthwiseGradient : inputGradient;
-  return withEpilogue(epilogue!, (output) => write(kernel, output, threads));
+  if (!isDepthwise) return withEpilogue(epilogue!, (output) => inputGradient(kernel, output, threads));
+  const copies = inputs.map(widened);
+  const ofFloats = { ...kernel, inputs: copies.map(([operand]) => operand) };
+  return inOrder(
+    ...copies.map(([, copying]) => copying),
+    op === 'Conv2D'
+      ? depthwise(ofFloats)
+      : withEpilogue(epilogue!, (output) => depthwiseGradient(ofFloats, output)),
+  );
 }

@@ -1,9 +1,10 @@
 // Finds the start of an epilogue that a kernel can do by itself; see assembly/finish.ts.
 
 import { sizeOf } from '../../../protocol/shape.js';
+import { floatWord } from '../../constants.js';
 import type { Expression, Storage, Term } from '../../kernel.js';
 import { collapse } from '../../layout.js';
-import { Address, floatWord, type Lowered, type Word } from '../job.js';
+import { Address, type Lowered, type Word } from '../job.js';
 import { withEpilogue } from './elementwise.js';
 
 type Applied = Term & { kind: 'apply' };
@@ -46,7 +47,7 @@ class Chain {
     const [condition, top, otherwise] = this.#applied(choice, 'Where')?.args ?? [];
     const [high, bound] = [top, this.#applied(test, 'LessEqual')!.args[0]].map((index) => {
       const term = this.#expression.terms[index];
-      return term?.kind === 'constant' ? term.value : NaN;
+      return term?.kind === 'constant' ? Number(term.value) : NaN;
     });
     if (others.length > 0 || condition !== test || otherwise !== relu || high !== bound || !(high > 0))
       return [-Infinity, Infinity];

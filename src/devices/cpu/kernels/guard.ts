@@ -1,6 +1,7 @@
 import { FLOAT32_MAX } from '../../../protocol/dtype.js';
+import { floatWord } from '../../constants.js';
 import type { Checked, GuardKernel } from '../../kernel.js';
-import { floatWord, type Job, type Lowered } from '../job.js';
+import type { Job, Lowered } from '../job.js';
 
 const checking = ({ storage, size, index }: Checked, limit: number): Job => ({
   kernel: 'checkMagnitudes',

@@ -1,9 +1,9 @@
-import { deviceBytes, isFloat } from '../../../protocol/dtype.js';
+import { bytesPerElement, isFloat } from '../../../protocol/dtype.js';
 import { indexingExtents } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
-import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
-import { doubles, type Job, type Lowered, type Word } from '../job.js';
+import { Format, LONGEST_SERIAL_RUN } from '../assembly/codes.js';
+import { doubles, hasSimd, type Job, type Lowered, type Word } from '../job.js';
 
 function checking(kernel: 'checkRange' | 'checkFinite', x: Operand, output: Operand, bound = 0): Job {
   const units = sizeOf(x.shape);
@@ -26,7 +26,15 @@ export function gather({
 }: PrimitiveKernel<'Gather'>): Lowered {
   const { outer, length, inner, count } = indexingExtents(x, indices, attrs);
   const units = sizeOf(output.shape) / inner;
-  const args = [x.storage, checked.storage, output.storage, outer, length, inner, count];
+  const args = [
+    x.storage,
+    checked.storage,
+    output.storage,
+    outer,
+    length,
+    inner * bytesPerElement(x.dtype),
+    count,
+  ];
   return {
     jobs: [
       checking('checkRange', indices, checked, length),
@@ -43,17 +51,20 @@ export function scatterAdd({
   const { outer, length, inner, count } = indexingExtents(output, indices, attrs);
   const units = sizeOf(output.shape) / (length * inner);
   const areFloats = isFloat(output.dtype);
-  const args = [updates.storage, indices.storage, output.storage, outer, length, inner, count, areFloats];
+  const args = [updates.storage, indices.storage, output.storage, outer, length, inner, count];
+  const work = units * count * (4 + inner / 4);
+  if (!hasSimd(output.dtype))
+    return { jobs: [{ kernel: 'scatterAddEach', units, work, args: [...args, Format[output.dtype]] }] };
   const adding = (places: Word, totals: Word): Job => ({
     kernel: 'scatterAdd',
     units,
-    work: units * count * (4 + inner / 4),
-    args: [...args, places, totals],
+    work,
+    args: [...args, areFloats, places, totals],
   });
   if (!areFloats || count <= LONGEST_SERIAL_RUN) return { jobs: [adding(0, 0)] };
 
   const batches = units / outer;
-  const places = new Storage(batches * length * deviceBytes('int32'));
+  const places = new Storage(batches * length * bytesPerElement('int32'));
   const totals = doubles(units * Math.floor(count / LONGEST_SERIAL_RUN) * inner);
   const finding: Job = {
     kernel: 'findCrowdedRows',

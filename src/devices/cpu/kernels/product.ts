@@ -1,17 +1,19 @@
 // Cuts matrix products into tiles. The order of each sum depends only on the shapes, never on the count of threads.
 
+import { isNarrow, isWide, type DType } from '../../../protocol/dtype.js';
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import type { Expression, Operand, PrimitiveKernel, Storage } from '../../kernel.js';
 import { broadcastLayout, collapse, denseLayout, type StridedLayout } from '../../layout.js';
-import { CACHED_ELEMENTS, TILE } from '../assembly/codes.js';
+import { CACHED_ELEMENTS, DOUBLE_TILE, Format, TILE } from '../assembly/codes.js';
 import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
-import { withEpilogue } from './elementwise.js';
+import { widened, withEpilogue } from './elementwise.js';
 import { NO_FINISH, withFinish } from './finish.js';
 import { sumParts } from './reduce.js';
 
 /** An element's position is `offset` plus those that its batch, its row and its column have. */
 export interface Matrices {
   readonly storage: Storage;
+  readonly dtype: DType;
   readonly offset?: number;
   readonly batches: StridedLayout;
   readonly rows: StridedLayout;
@@ -32,12 +34,17 @@ export const transposed = (matrices: Matrices): Matrices => ({
   columns: matrices.rows,
 });
 
-const structOf = ({ storage, offset = 0, batches, rows, columns }: Matrices): Word => [
-  new Address(storage, 'float32', offset),
+const structOf = ({ storage, dtype, offset = 0, batches, rows, columns }: Matrices): Word => [
+  new Address(storage, dtype, offset),
+  Format[dtype],
   layoutWords(batches),
   layoutWords(rows),
   layoutWords(columns),
 ];
+
+/** Narrow operands stand for float32. */
+export const resultDtype = ({ dtype }: { readonly dtype: DType }): DType =>
+  isWide(dtype) ? dtype : 'float32';
 
 const NS_PER_MULTIPLY_ADD = 0.05;
 const NS_PER_PACKED_ELEMENT = 0.25;
@@ -88,7 +95,11 @@ function stripOf(left: Matrices, depth: number): number | undefined {
 
 function isThin(left: Matrices, right: Matrices, result: Matrices): boolean {
   const layouts = [left.rows, left.columns, right.rows, right.columns, result.rows];
-  if (sizeOf(left.rows.shape) > THIN_ROWS || layouts.some((layout) => collapse(layout).shape.length > 1))
+  if (
+    isNarrow(left.dtype) ||
+    sizeOf(left.rows.shape) > THIN_ROWS ||
+    layouts.some((layout) => collapse(layout).shape.length > 1)
+  )
     return false;
   return strideOf(right.columns) === 1 || (strideOf(right.rows) === 1 && strideOf(left.columns) === 1);
 }
@@ -112,8 +123,15 @@ function partDepthOf(left: Matrices, right: Matrices): number {
 export function product(left: Matrices, right: Matrices, epilogue: Expression, threads: number): Lowered {
   const [batches, rows, depth, columns] = countsOf(left, right);
   const write = (output: Storage, finish?: Word): Lowered =>
-    multiply(left, right, denseMatrices(output, batches, rows, columns), threads, true, finish);
-  const canFinish = rows > THIN_ROWS && partDepthOf(left, right) >= depth;
+    multiply(
+      left,
+      right,
+      denseMatrices(output, batches, rows, columns, resultDtype(left)),
+      threads,
+      true,
+      finish,
+    );
+  const canFinish = !isWide(left.dtype) && rows > THIN_ROWS && partDepthOf(left, right) >= depth;
   return canFinish ? withFinish(epilogue, columns, write) : withEpilogue(epilogue, write);
 }
 
@@ -132,6 +150,10 @@ export function multiply(
   const argsWith = (target: Matrices, rest: Word[]): Word[] =>
     [structOf(left), structOf(right), structOf(target), rows, depth, columns].concat(rest);
 
+  if (isWide(result.dtype)) {
+    const units = batches * Math.ceil(rows / DOUBLE_TILE) * Math.ceil(columns / DOUBLE_TILE);
+    return { jobs: [{ kernel: 'multiplyDoubles', units, work: 3 * work, args: argsWith(result, []) }] };
+  }
   if (isThin(left, right, result)) {
     const width = Math.min(4 * TILE, pieceOf(columns, Math.ceil(threads / batches), 16));
     const units = batches * Math.ceil(columns / width);
@@ -159,24 +181,42 @@ export function multiply(
   );
 }
 
-const denseMatrices = (storage: Storage, batches: number, rows: number, columns: number): Matrices => ({
+const denseMatrices = (
+  storage: Storage,
+  batches: number,
+  rows: number,
+  columns: number,
+  dtype: DType = 'float32',
+): Matrices => ({
   storage,
+  dtype,
   offset: 0,
   batches: line(batches, rows * columns),
   rows: line(rows, columns),
   columns: denseLayout([columns]),
 });
 
-export function matMul(
-  { inputs: [a, b], attrs, epilogue }: PrimitiveKernel<'MatMul'>,
-  threads: number,
-): Lowered {
+export function matMul({ inputs, attrs, epilogue }: PrimitiveKernel<'MatMul'>, threads: number): Lowered {
+  // The few rows of a thin product are read again for each column, so they are converted once.
+  const [[a, wideningA], [b, wideningB]] = inputs.map((x, i): [Operand, Lowered] =>
+    (
+      i === 0
+        ? x.shape.at(attrs.transposeA ? -1 : -2)! <= THIN_ROWS
+        : x.shape.at(attrs.transposeB ? -2 : -1) === 1
+    )
+      ? widened(x)
+      : [x, { jobs: [] }],
+  );
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
-  const matricesOf = ({ storage, shape, strides, offset }: Operand, isTransposed: boolean): Matrices => {
+  const matricesOf = (
+    { storage, dtype, shape, strides, offset }: Operand,
+    isTransposed: boolean,
+  ): Matrices => {
     const along = (axis: number): StridedLayout => line(shape.at(axis)!, strides.at(axis)!);
     const batches = broadcastLayout(axes(shape.slice(0, -2), strides), batchShape);
     return {
       storage,
+      dtype,
       offset,
       batches,
       rows: along(isTransposed ? -1 : -2),
@@ -186,5 +226,5 @@ export function matMul(
   let [left, right] = [matricesOf(a, attrs.transposeA), matricesOf(b, attrs.transposeB)];
   // One column lies in memory as one row does.
   if (right.columns.shape[0] === 1) [left, right] = [transposed(right), transposed(left)];
-  return product(left, right, epilogue!, threads);
+  return inOrder(wideningA, wideningB, product(left, right, epilogue!, threads));
 }

@@ -1,21 +1,16 @@
 // Reductions. A long one is cut into parts by its shape alone, so the count of threads never changes a result.
 
-import { INT32_MAX, INT32_MIN, isFloat, type DType } from '../../../protocol/dtype.js';
-import type { Expression, ReduceKernel, Storage } from '../../kernel.js';
+import { isFloat, type DType } from '../../../protocol/dtype.js';
+import { PRIMITIVES } from '../../../protocol/primitives/index.js';
+import { FOLDED_WITH } from '../../../protocol/primitives/reductions.js';
+import { wordsOf } from '../../constants.js';
+import { Storage, type Expression, type ReduceKernel } from '../../kernel.js';
 import { denseLayout } from '../../layout.js';
-import { BLOCK, Opcode } from '../assembly/codes.js';
-import { floats, floatWord, inOrder, type Lowered } from '../job.js';
+import { BLOCK, Format, Opcode } from '../assembly/codes.js';
+import { hasSimd, inOrder, type Lowered } from '../job.js';
 import { compileExpression } from './expression.js';
 
 type Reduction = Omit<ReduceKernel, 'kind'>;
-
-/** Each fold's op, and the value that changes nothing as a float and as an int32. */
-const FOLDS = {
-  Sum: ['Add', 0, 0],
-  Prod: ['Mul', 1, 1],
-  Max: ['Maximum', -Infinity, INT32_MIN],
-  Min: ['Minimum', Infinity, INT32_MAX],
-} as const;
 
 /** A float sum loses digits as it grows, so a part has only this many blocks. */
 const BLOCKS_PER_PART = 64;
@@ -41,21 +36,24 @@ export function reduce(reduction: Reduction): Lowered {
     return { jobs: [{ kernel: 'findBest', units: outer * strips, work: 4 * work, args }] };
   }
 
-  const [name, float, int] = FOLDS[op];
+  const name = FOLDED_WITH[op];
+  const isScalar = !hasSimd(dtype);
+  const [neutral] = wordsOf(dtype, PRIMITIVES[op].valueIfEmpty?.(dtype) ?? 0);
   const fold = [
     struct,
-    ...(areFloats ? [Opcode[name], floatWord(float)] : [Opcode[`${name}Int`], int]),
+    Opcode[dtype === 'int32' ? (`${name}Int` as const) : name],
+    isScalar ? Format[dtype] : neutral,
     length,
   ];
-  if (inner === 1 && length <= BLOCK) {
+  if (inner === 1 && length <= BLOCK && !isScalar) {
     return {
       jobs: [{ kernel: 'foldShortRows', units: outer, work: work + 5 * outer, args: [...fold, output] }],
     };
   }
   const partLength = Math.min(length, BLOCKS_PER_PART * Math.max(1, Math.floor(BLOCK / inner)));
   const parts = Math.ceil(length / partLength);
-  const partials = parts > 1 ? floats(outer * parts * inner) : output;
-  const kernel = inner === 1 ? 'foldLongRows' : 'foldColumns';
+  const partials = parts > 1 ? new Storage(parts * output.bytes) : output;
+  const kernel = isScalar ? 'foldEach' : inner === 1 ? 'foldLongRows' : 'foldColumns';
   const jobs = [
     { kernel, units: outer * parts * strips, work, args: [...fold, partials, partLength, inner] },
   ] as const;

@@ -1,17 +1,19 @@
 // Kernels that work on each row, or each line, alone.
 
-import { isFloat } from '../../../protocol/dtype.js';
+import { isFloat, isNarrow } from '../../../protocol/dtype.js';
 import { aroundAxis, sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
-import { BLOCK, Scan } from '../assembly/codes.js';
-import type { Job, KernelName, Lowered, Word } from '../job.js';
+import { BLOCK, Format, LONGEST_HALF_ROW, Scan } from '../assembly/codes.js';
+import { floats, hasSimd, type KernelName, type Lowered, type Word } from '../job.js';
 
 const NS_PER_ROW = 30;
 
-function eachRow(kernel: KernelName, { shape }: Operand, args: readonly Word[]): Job[] {
+function eachRow(kernel: KernelName, { dtype, shape }: Operand, args: readonly Word[]): Lowered {
   const length = shape.at(-1) ?? 1;
   const units = sizeOf(shape) / length;
-  return [{ kernel, units, work: units * (NS_PER_ROW + length), args: [length, ...args] }];
+  const scratch = isNarrow(dtype) && length > LONGEST_HALF_ROW ? [floats(units * 2 * (length + 4))] : [];
+  const rows = [length, Format[dtype], scratch[0] ?? 0];
+  return { jobs: [{ kernel, units, work: units * (NS_PER_ROW + length), args: [rows, ...args] }], scratch };
 }
 
 export function softmax({
@@ -19,7 +21,7 @@ export function softmax({
   inputs: [x],
   outputs: [y],
 }: PrimitiveKernel<'Softmax' | 'LogSoftmax'>): Lowered {
-  return { jobs: eachRow('softmax', x, [x.storage, y.storage, op === 'LogSoftmax']) };
+  return eachRow('softmax', x, [x.storage, y.storage, op === 'LogSoftmax']);
 }
 
 export function crossEntropy({
@@ -28,9 +30,7 @@ export function crossEntropy({
   attrs: { ignoreLabel },
 }: PrimitiveKernel<'CrossEntropy'>): Lowered {
   const arrays = [...inputs, ...outputs].map(({ storage }) => storage);
-  return {
-    jobs: eachRow('crossEntropy', inputs[0], [...arrays, ignoreLabel !== undefined, ignoreLabel ?? 0]),
-  };
+  return eachRow('crossEntropy', inputs[0], [...arrays, ignoreLabel !== undefined, ignoreLabel ?? 0]);
 }
 
 export function normalize({
@@ -39,7 +39,7 @@ export function normalize({
   attrs,
 }: PrimitiveKernel<'Normalize'>): Lowered {
   const arrays = [x.storage, gain.storage, offset?.storage ?? 0, ...outputs.map(({ storage }) => storage)];
-  return { jobs: eachRow('normalize', x, [...arrays, attrs.centered, attrs.epsilon]) };
+  return eachRow('normalize', x, [...arrays, attrs.centered, attrs.epsilon]);
 }
 
 export function argSort({ inputs: [x], outputs: [output], attrs }: PrimitiveKernel<'ArgSort'>): Lowered {
@@ -67,8 +67,11 @@ export function scan({
   attrs,
 }: PrimitiveKernel<keyof typeof Scan>): Lowered {
   const { outer, length, inner } = aroundAxis(y.shape, attrs.axis);
-  const args = [a.storage, b.storage, y.storage, length, inner, Scan[op], isFloat(y.dtype), attrs.reverse];
+  const [kernel, kind] = hasSimd(y.dtype)
+    ? (['scan', isFloat(y.dtype)] as const)
+    : (['scanEach', Format[y.dtype]] as const);
+  const args = [a.storage, b.storage, y.storage, length, inner, Scan[op], kind, attrs.reverse];
   return {
-    jobs: [{ kernel: 'scan', units: outer * Math.ceil(inner / BLOCK), work: 2 * sizeOf(y.shape), args }],
+    jobs: [{ kernel, units: outer * Math.ceil(inner / BLOCK), work: 2 * sizeOf(y.shape), args }],
   };
 }

@@ -1,6 +1,6 @@
 // Pooling and depthwise convolution, whose products would be one column wide.
 
-import { deviceBytes } from '../../../protocol/dtype.js';
+import { bytesPerElement } from '../../../protocol/dtype.js';
 import type { Window } from '../../../protocol/primitives/kernels.js';
 import { sizeOf, type Shape } from '../../../protocol/shape.js';
 import type { Expression, PrimitiveKernel, Storage } from '../../kernel.js';
@@ -113,7 +113,7 @@ export function depthwiseGradient(
     return { jobs: [slide(op, window, shape, [output, first, second], sizeOf(window.output))] };
   const [parts, weights] = [
     Math.ceil((shape[0] * sizeOf(window.output)) / PART_PIXELS),
-    output.bytes / deviceBytes('float32'),
+    output.bytes / bytesPerElement('float32'),
   ];
   const partials = floats(parts * weights);
   return inOrder(

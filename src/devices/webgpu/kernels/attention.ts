@@ -13,7 +13,8 @@ import type { Attention } from '../../../protocol/primitives/kernels.js';
 import { bytesOf, sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
 import { broadcastLayout } from '../../layout.js';
-import { ceilDiv, wgslType, type Dispatch, type Shader } from '../shader.js';
+import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
+import { reading } from './access.js';
 import { forEach } from './each.js';
 import type { Lowered, Tuning } from './tuning.js';
 
@@ -87,12 +88,12 @@ class Problem {
     const [mask_batch, mask_head, mask_query, mask_key] = this.#mask
       ? broadcastLayout(this.#mask, shape).strides
       : [0, 0, 0, 0];
-    if (this.#mask) shader.read('mask', this.#mask.storage, wgslType(this.#mask.dtype));
+    const entry = this.#mask && reading(shader, 'mask', this.#mask, 1)('at');
     const masked = !this.#mask
       ? 'score'
       : isBool(this.#mask.dtype)
-        ? 'select(-infinity(), score, mask[at] != 0)'
-        : 'score + mask[at]';
+        ? `select(-infinity(), score, ${entry} != 0)`
+        : `score + ${entry}`;
     shader.ints({ mask_batch, mask_head, mask_query, mask_key });
     shader.define(`fn masked(score: f32, at: i32) -> f32 { return ${masked}; }`);
   }

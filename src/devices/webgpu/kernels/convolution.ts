@@ -38,7 +38,12 @@ const backwardSweep = ({ window }: Convolution): Sweep => ({
   spacing: window.strides,
 });
 
-function patches({ storage, shape }: Operand, groups: number, sweep: Sweep, placesAreRows: boolean): Factor {
+function patches(
+  { storage, dtype, shape }: Operand,
+  groups: number,
+  sweep: Sweep,
+  placesAreRows: boolean,
+): Factor {
   const { places, taps, origin, placeStep, tapStep, spacing } = sweep;
   const [batch, height, width, channels] = shape;
   const isSpaced = spacing.some((step) => step > 1);
@@ -49,6 +54,7 @@ function patches({ storage, shape }: Operand, groups: number, sweep: Sweep, plac
   });
   return {
     storage,
+    dtype,
     vectorAxis: (channels / groups) % 4 !== 0 ? 'none' : placesAreRows ? 'depth' : 'outer',
     isPadded: isSpaced || leavesImage,
     hasWholeBlocks: (placesAreRows ? (sizeOf(taps) * channels) / groups : batch * sizeOf(places)) % 4 === 0,
@@ -73,7 +79,7 @@ function patchesTimesMatrix(
   const batches = kernel.attrs.groups;
   const channels = matrix.shape[3];
   const [columns, depth] = [channels / batches, sizeOf(matrix.shape) / channels];
-  const b = stridedFactor(matrix.storage, line(batches, columns), line(columns, 1), line(depth, channels));
+  const b = stridedFactor(matrix, line(batches, columns), line(columns, 1), line(depth, channels));
   return multiply(
     { a, b, batches, rows, columns, depth, interleaved: true, epilogue: kernel.epilogue! },
     tuning,
@@ -112,7 +118,7 @@ export function conv2dInputGrad(
     offset: 0,
   };
   const a = patches(dy, batches, backwardSweep(attrs), true);
-  const b = stridedFactor(filter.storage, line(batches, channels / batches), line(columns, channels), inner);
+  const b = stridedFactor(filter, line(batches, channels / batches), line(columns, channels), inner);
   const [rows, depth] = [dy.shape[0] * sizeOf(window.input), sizeOf(inner.shape)];
   return multiply({ a, b, batches, rows, columns, depth, interleaved: true, epilogue: epilogue! }, tuning);
 }

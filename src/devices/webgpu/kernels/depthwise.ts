@@ -8,6 +8,7 @@ import { INT32_MAX } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage } from '../../kernel.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
+import { defineFloatLoad } from './access.js';
 import type { ConvolutionKernel } from './convolution.js';
 import { forEach, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
@@ -43,9 +44,10 @@ export function depthwise(
         .ints({ channels })
         .constants({ MULTIPLIER: multiplier })
         .define(
-          `fn input_at(at: i32) -> Floats { return first[slot_of(at${multiplier > 1 ? ' / MULTIPLIER' : ''})]; }`,
+          `fn input_at(at: i32) -> Floats { return first(at${multiplier > 1 ? ' / MULTIPLIER' : ''}); }`,
         );
-      define(shader.read('first', inputs[0].storage, 'Floats').read('second', inputs[1].storage, 'Floats'));
+      defineFloatLoad(shader, 'first', inputs[0], width);
+      define(defineFloatLoad(shader, 'second', inputs[1], width));
     });
 
   if (op !== 'Conv2DFilterGrad') {

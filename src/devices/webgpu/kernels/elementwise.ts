@@ -1,8 +1,9 @@
 // Kernels that are a fused expression and nothing more.
 
+import { isNarrow } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { MapKernel, PlaceKernel } from '../../kernel.js';
-import { wgslType } from '../shader.js';
+import { writing } from './access.js';
 import { forEach } from './each.js';
 import { defineExpression, workOf } from './expression.js';
 import { positionCode, quadAccess } from './positions.js';
@@ -10,7 +11,9 @@ import { TINY_SIZE, type Lowered, type Tuning } from './tuning.js';
 
 export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean): Lowered {
   const size = sizeOf(expression.shape);
-  const width = size > TINY_SIZE ? 4 : 1;
+  const { terms, stores } = expression;
+  // Four narrow values fill whole words.
+  const width = size > TINY_SIZE || stores.some(({ term }) => isNarrow(terms[term].dtype)) ? 4 : 1;
   const dispatch = forEach({ size, width, guarded }, tuning, (shader) => {
     defineExpression(shader, expression, width);
     shader.define('fn run(index: i32) { fused(index); }');
@@ -33,9 +36,9 @@ export function place(
       shader.read('shift', shift.storage, 'i32');
       position = `(${position} + shift[0] * ${shader.param('shift_unit', 'int32', shift.unit)})`;
     }
-    shader
-      .write('destination', destination.storage, wgslType(destination.dtype, width))
-      .define(`fn run(index: i32) { destination[slot_of(${position})] = fused(index); }`);
+    const { dtype } = expression.terms[expression.result!];
+    const store = writing(shader, 'destination', { storage: destination.storage, dtype }, width);
+    shader.define(`fn run(index: i32) { ${store(position, 'fused(index)')} }`);
   });
   return { dispatches: [dispatch], work: workOf(expression) };
 }

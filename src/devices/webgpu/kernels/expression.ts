@@ -1,12 +1,14 @@
 // Generates the WGSL of a fused expression. Memory is accessed `width` elements at a time;
 // the arithmetic is one scalar function, which is applied to each lane.
 
+import { isBool, isWide } from '../../../protocol/dtype.js';
 import { indicesUpTo, sizeOf } from '../../../protocol/shape.js';
-import type { Expression, Term } from '../../kernel.js';
+import { roundsAtOnce, type Expression, type Term } from '../../kernel.js';
 import { isDense } from '../../layout.js';
 import { wgslType, type Shader, type Width } from '../shader.js';
+import { includeNarrow, loadCode, reading, writing } from './access.js';
 import { positionCode, quadAccess } from './positions.js';
-import { scalarOp, workOfOp } from './scalar-ops.js';
+import { scalarCode, workOfOp } from './scalar-ops.js';
 import { WORK_PER_ELEMENT } from './tuning.js';
 
 const LANES = indicesUpTo(4);
@@ -25,8 +27,9 @@ export function workOf({ shape, terms }: Expression): number {
 export function defineExpression(shader: Shader, expression: Expression, width: Width): void {
   const { terms, stores, result } = expression;
   const typeOf = (term: number, lanes: Width = 1): string => wgslType(terms[term].dtype, lanes);
-  const slot = width === 4 ? 'index >> 2u' : 'index';
-  stores.forEach(({ term, storage }, i) => shader.write(`store${i}`, storage, typeOf(term, width)));
+  const writers = stores.map(({ term, storage }, i) =>
+    writing(shader, `store${i}`, { storage, dtype: terms[term].dtype }, width),
+  );
 
   const sources: number[] = [];
   let loading = '';
@@ -35,17 +38,19 @@ export function defineExpression(shader: Shader, expression: Expression, width: 
     if (term.kind === 'constant') {
       arithmetic += `let t${i} = ${shader.param(`constant${i}`, term.dtype, term.value)};\n`;
     } else if (term.kind === 'apply') {
-      const context = { shader, from: terms[term.args[0]].dtype, to: term.dtype };
-      arithmetic += `let t${i} = ${scalarOp(term.op)(
-        term.args.map((arg) => `t${arg}`),
-        context,
-      )};\n`;
+      const { op, args, dtype } = term;
+      const names = args.map((arg) => `t${arg}`);
+      const code = scalarCode(shader, op, names, terms[args.at(-1)!].dtype, dtype);
+      const rounds = !isBool(dtype) && roundsAtOnce(expression, i) && includeNarrow(shader, dtype);
+      arithmetic += `let t${i} = ${rounds ? `round_${dtype}(${code})` : code};\n`;
     } else {
       sources.push(i);
       if (term.kind === 'head') loading += `let t${i} = head;\n`;
-      else if (term.kind !== 'previous') loading += loadCode(shader, `t${i}`, term, width);
-      else
-        loading += `let t${i} = store${stores.findIndex(({ storage }) => storage === term.storage)}[${slot}];\n`;
+      else if (term.kind !== 'previous') loading += sourceCode(shader, `t${i}`, term, width);
+      else {
+        const store = `store${stores.findIndex(({ storage }) => storage === term.storage)}`;
+        loading += `let t${i} = ${loadCode(shader, store, term.dtype, width, 'index')};\n`;
+      }
     }
   });
 
@@ -64,12 +69,12 @@ ${arithmetic}return Outputs(${outputs.map((term) => `t${term}`).join(', ')});
   const signature = hasHead ? `emit(index: i32, head: ${wgslType('float32', width)})` : 'fused(index: i32)';
   shader.define(`fn ${signature} ${result === undefined ? '' : `-> ${typeOf(result, width)}`} {
 ${loading}${lanes.map((lane) => `let lane${lane} = evaluate(${argumentsOf(lane).join()});`).join('\n')}
-${stores.map((_, i) => `store${i}[${slot}] = ${output(i)};`).join('\n')}
+${writers.map((store, i) => store('index', output(i))).join('\n')}
 ${result === undefined ? '' : `return ${output(stores.length)};`}
 }`);
 }
 
-function loadCode(
+function sourceCode(
   shader: Shader,
   name: string,
   term: Term & { kind: 'load' | 'position' },
@@ -83,12 +88,10 @@ function loadCode(
     access === 'single' ? position('index') : `vec4i(${position('(index + LANES_OF_QUAD)')})`;
   if (term.kind === 'position') return `let ${name} = ${positions()};\n`;
 
-  const buffer = `${name}_source`;
   const isVector = width === 4 && (access === 'vector' || isDense(layout));
-  shader.read(buffer, term.storage, wgslType(dtype, isVector ? 4 : 1));
-  if (isVector) return `let ${name} = ${buffer}[${position('index')} >> 2u];\n`;
-  if (access === 'single') return `let ${name} = ${buffer}[${position('index')}];\n`;
-  if (access === 'repeated') return `let ${name} = vec4(${buffer}[${position('index')}]);\n`;
-  const elements = LANES.map((lane) => `${buffer}[${name}_at[${lane}]]`);
-  return `let ${name}_at = ${positions()};\nlet ${name} = vec4(${elements.join()});\n`;
+  const load = reading(shader, `${name}_source`, term, isVector ? 4 : 1);
+  if (isVector || access === 'single') return `let ${name} = ${load(position('index'))};\n`;
+  if (access === 'repeated' && !isWide(dtype)) return `let ${name} = vec4(${load(position('index'))});\n`;
+  const elements = LANES.map((lane) => load(`${name}_at[${lane}]`));
+  return `let ${name}_at = ${positions()};\nlet ${name} = ${wgslType(dtype, 4)}(${elements.join()});\n`;
 }

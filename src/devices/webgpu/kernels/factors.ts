@@ -5,10 +5,12 @@ import alongOuter from '../../../../shaders/gemm/block-along-outer.wgsl';
 import byElement from '../../../../shaders/gemm/block-by-element.wgsl';
 import operandSource from '../../../../shaders/gemm/operand.wgsl';
 import packSource from '../../../../shaders/gemm/pack.wgsl';
+import { isNarrow, type DType } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage } from '../../kernel.js';
 import type { StridedLayout } from '../../layout.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
+import { defineFloatLoad } from './access.js';
 import { forEach } from './each.js';
 import { positionCode, quadAccess } from './positions.js';
 import type { Tuning } from './tuning.js';
@@ -18,6 +20,7 @@ const BLOCK_LOADERS = { depth: alongDepth, outer: alongOuter, none: byElement };
 /** One side of a product. See shaders/gemm/operand.wgsl for what `define` must provide. */
 export interface Factor {
   readonly storage: Storage;
+  readonly dtype: DType;
   /** The axis along which four elements are one aligned vec4. */
   readonly vectorAxis: keyof typeof BLOCK_LOADERS;
   readonly isPadded: boolean;
@@ -34,7 +37,7 @@ export const line = (length: number, stride: number): StridedLayout => ({
 
 /** A factor whose position is a sum of three strided ones. */
 export function stridedFactor(
-  storage: Storage,
+  { storage, dtype }: Pick<Factor, 'storage' | 'dtype'>,
   batch: StridedLayout,
   outer: StridedLayout,
   inner: StridedLayout,
@@ -45,6 +48,7 @@ export function stridedFactor(
     sizeOf(along.shape) % 4 === 0 && quadAccess(along) === 'vector' && isAligned(across) && isAligned(batch);
   return {
     storage,
+    dtype,
     vectorAxis: isVector(outer, inner) ? 'outer' : isVector(inner, outer) ? 'depth' : 'none',
     isPadded: false,
     hasWholeBlocks: sizeOf(inner.shape) % 4 === 0,
@@ -62,7 +66,7 @@ fn ${name}_address(cursor: vec3i) -> i32 { return cursor.x; }`);
 
 /** Provides `name_cursors` and `name_block`. */
 export function defineFactor(shader: Shader, name: string, factor: Factor): void {
-  shader.read(name, factor.storage, factor.vectorAxis === 'none' ? 'f32' : 'vec4f');
+  defineFloatLoad(shader, name, factor, factor.vectorAxis === 'none' ? 1 : 4);
   shader.include(operandSource).include(BLOCK_LOADERS[factor.vectorAxis], { x: name, lane: 4 });
   shader.constants({ [`${name}_PADDED`]: factor.isPadded, [`${name}_WHOLE_BLOCKS`]: factor.hasWholeBlocks });
   factor.define(shader, name);
@@ -93,8 +97,9 @@ export function packed(
   const blocks = batches * outer_quads * depth_quads;
   const storage = new Storage(blocks * 64);
   const pays = reuse >= PACKING.leastReuse && batches * outer * depth * reuse >= PACKING.leastWork;
-  // A broadcast or the patches of an image would grow many times over.
-  const fits = storage.bytes <= Math.min(2 * factor.storage.bytes, tuning.maxScratchBytes);
+  // A broadcast or the patches of an image would grow many times over, and narrow values are never widened in memory.
+  const fits =
+    !isNarrow(factor.dtype) && storage.bytes <= Math.min(2 * factor.storage.bytes, tuning.maxScratchBytes);
   if (factor.vectorAxis !== 'none' || !pays || !fits) return undefined;
 
   const dispatch = forEach({ size: blocks, width: 1 }, tuning, (shader) => {
@@ -103,7 +108,12 @@ export function packed(
   });
   const [width, height] = [4 * outer_quads, 4 * depth_quads];
   return {
-    factor: stridedFactor(storage, line(batches, width * height), line(width, 1), line(height, width)),
+    factor: stridedFactor(
+      { storage, dtype: 'float32' },
+      line(batches, width * height),
+      line(width, 1),
+      line(height, width),
+    ),
     dispatch,
   };
 }

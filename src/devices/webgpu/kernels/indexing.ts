@@ -4,12 +4,15 @@ import scatterAddSource from '../../../../shaders/indexing/scatter-add.wgsl';
 import segmentStarts from '../../../../shaders/indexing/segment-starts.wgsl';
 import sumBlocks from '../../../../shaders/indexing/sum-blocks.wgsl';
 import updatesSource from '../../../../shaders/indexing/updates.wgsl';
+import { bytesPerElement, isWide } from '../../../protocol/dtype.js';
 import type { ShaderFile } from '../../../protocol/packs.js';
 import { indexingExtents } from '../../../protocol/primitives/kernels.js';
-import { sizeOf } from '../../../protocol/shape.js';
+import { bytesOf, sizeOf } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../kernel.js';
 import { wgslType, type Dispatch, type Shader } from '../shader.js';
+import { reading, writing } from './access.js';
 import { forEach, widthFor, type Range } from './each.js';
+import { scalarCode } from './scalar-ops.js';
 import { sortRows } from './sort.js';
 import { LONGEST_SERIAL_RUN, WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
@@ -17,14 +20,20 @@ export function gather(
   { inputs: [x, indices], outputs: [output, checked], attrs }: PrimitiveKernel<'Gather'>,
   tuning: Tuning,
 ): Lowered {
-  const sizes = indexingExtents(x, indices, attrs);
-  const size = sizeOf(output.shape);
-  const dispatch = forEach({ size, width: widthFor(sizes.inner) }, tuning, (shader) => {
-    shader.include(gatherSource).ints(sizes);
+  const extents = indexingExtents(x, indices, attrs);
+  // Only bits are moved, so a slice goes in words if it can, and otherwise in bytes.
+  const sliceBytes = extents.inner * bytesPerElement(x.dtype);
+  const [dtype, inner] =
+    sliceBytes % 4 === 0 ? (['int32', sliceBytes / 4] as const) : (['uint8', sliceBytes] as const);
+  const [size, width] = [bytesOf(output) / bytesPerElement(dtype), widthFor(inner)];
+  const dispatch = forEach({ size, width }, tuning, (shader) => {
+    const load = reading(shader, 'source', { ...x, dtype }, width);
+    const store = writing(shader, 'output', { ...output, dtype }, width);
+    shader.define(`fn copy(place: i32, at: i32) { ${store('place', load('at'))} }`);
     shader
-      .read('source', x.storage, 'Ints')
-      .read('indices', indices.storage, 'i32')
-      .write('output', output.storage, 'Ints');
+      .include(gatherSource)
+      .ints({ ...extents, inner })
+      .read('indices', indices.storage, 'i32');
     shader.write('checked', checked.storage, 'i32');
     shader.guarded();
   });
@@ -52,7 +61,7 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
     shader.include(segmentStarts).ints(sizes).read('sorted', sorted, 'vec2i').write('starts', starts, 'i32');
   });
 
-  const [size, width] = [sizeOf(output.shape), widthFor(sizes.inner)];
+  const [size, width] = [sizeOf(output.shape), isWide(output.dtype) ? 1 : widthFor(sizes.inner)];
   // With blocks of the count's square root, a row has no more blocks than a block has updates.
   const block_length = Math.max(Math.ceil(Math.sqrt(sizes.count)), SHORTEST_BLOCK);
   const blocks = Math.floor(sizes.count / block_length);
@@ -60,6 +69,9 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
     forEach(range, tuning, (shader) => {
       shader.include(updatesSource).include(source).constants({ LONGEST_SERIAL_RUN });
       shader.ints({ ...sizes, block_length, blocks }).aliases({ Values: wgslType(output.dtype, width) });
+      shader.define(
+        `fn add(a: Values, b: Values) -> Values { return ${width === 4 ? 'a + b' : scalarCode(shader, 'Add', ['a', 'b'], output.dtype)}; }`,
+      );
       shader.read('sorted', sorted, 'vec2i').read('starts', starts, 'i32');
       define(shader.read('updates', updates.storage, 'Values'));
     });
@@ -67,7 +79,8 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
   const dispatches = [...sorting.dispatches, searching];
   const scratch = [...sorting.scratch, starts];
   const sumCount = (size / sizes.length) * blocks;
-  const blockSums = sizes.count > LONGEST_SERIAL_RUN ? new Storage(sumCount * 4) : undefined;
+  const blockSums =
+    sizes.count > LONGEST_SERIAL_RUN ? new Storage(sumCount * bytesPerElement(output.dtype)) : undefined;
   if (blockSums) {
     scratch.push(blockSums);
     dispatches.push(

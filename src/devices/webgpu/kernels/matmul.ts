@@ -17,11 +17,11 @@ export function matMul(
 ): Lowered {
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
   const factor = (
-    { storage, shape, strides, offset }: Operand,
+    { storage, dtype, shape, strides, offset }: Operand,
     axes: [StridedLayout, StridedLayout],
   ): Factor =>
     stridedFactor(
-      storage,
+      { storage, dtype },
       broadcastLayout({ shape: shape.slice(0, -2), strides, offset }, batchShape),
       ...axes,
     );

@@ -4,44 +4,33 @@ import bestIndex from '../../../../shaders/reduce/best-index.wgsl';
 import columnsSource from '../../../../shaders/reduce/columns.wgsl';
 import partsSource from '../../../../shaders/reduce/parts.wgsl';
 import rowsSource from '../../../../shaders/reduce/rows.wgsl';
-import type { ReductionOp } from '../../../protocol/primitives/reductions.js';
+import type { DType } from '../../../protocol/dtype.js';
+import { PRIMITIVES } from '../../../protocol/primitives/index.js';
+import { FOLDED_WITH, type ReductionOp } from '../../../protocol/primitives/reductions.js';
 import { Storage, type Expression, type ReduceKernel } from '../../kernel.js';
 import { ceilDiv, Shader, wgslType, type Dispatch } from '../shader.js';
 import { widthFor } from './each.js';
 import { defineExpression, workOf } from './expression.js';
+import { scalarCode } from './scalar-ops.js';
 import { dispatchTeams, teamSize } from './team.js';
 import { LONGEST_SERIAL_RUN, TINY_SIZE, type Lowered, type Tuning } from './tuning.js';
 
-/** Defines `Partial`, `nothing`, `lift`, `combine` and `result` for elements of a type, and gives the result's type. */
-type Fold = (shader: Shader, type: string) => string;
-
-const valueFold =
-  (nothing: string, combined: string): Fold =>
-  (shader, type) => {
-    shader.aliases({ Partial: type }).define(
-      `fn nothing() -> Partial { return ${nothing}; }
-fn lift(value: Partial, index: i32) -> Partial { return value; }
-fn combine(a: Partial, b: Partial) -> Partial { return ${combined}; }
-fn result(partial: Partial) -> Partial { return partial; }`.replaceAll('$type', type),
-    );
-    return type;
-  };
-
-const indexFold =
-  (largest: boolean): Fold =>
-  (shader, type) => {
-    shader.include(bestIndex, { type }).constants({ LARGEST: largest });
+/** Defines `Partial`, `nothing`, `lift`, `combine` and `result` for elements of a dtype, and gives the result's type. */
+function defineFold(shader: Shader, op: ReductionOp, dtype: DType): string {
+  const type = wgslType(dtype);
+  if (op === 'ArgMax' || op === 'ArgMin') {
+    shader.include(bestIndex, { type }).constants({ LARGEST: op === 'ArgMax' });
     return 'i32';
-  };
-
-const folds: Readonly<Record<ReductionOp, Fold>> = {
-  Sum: valueFold('Partial()', 'a + b'),
-  Prod: valueFold('Partial(1)', 'a * b'),
-  Max: valueFold('lowest_$type()', 'maximum_$type(a, b)'),
-  Min: valueFold('highest_$type()', 'minimum_$type(a, b)'),
-  ArgMax: indexFold(true),
-  ArgMin: indexFold(false),
-};
+  }
+  const neutral = PRIMITIVES[op].valueIfEmpty?.(dtype);
+  shader.aliases({ Partial: type }).define(
+    `fn nothing() -> Partial { return ${neutral === undefined ? 'Partial()' : shader.param('neutral', dtype, neutral)}; }
+fn lift(value: Partial, index: i32) -> Partial { return value; }
+fn combine(a: Partial, b: Partial) -> Partial { return ${scalarCode(shader, FOLDED_WITH[op], ['a', 'b'], dtype)}; }
+fn result(partial: Partial) -> Partial { return partial; }`,
+  );
+  return type;
+}
 
 const LARGEST_PARTIAL_BYTES = 8;
 
@@ -84,7 +73,7 @@ export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
 
   const startShader = (destination?: Storage): Shader => {
     const shader = new Shader(tuning.threads).ints({ parts });
-    const resultType = folds[op](shader, wgslType(expression.terms[expression.result!].dtype));
+    const resultType = defineFold(shader, op, expression.terms[expression.result!].dtype);
     return shader
       .write('output', destination ?? output, destination ? 'Partial' : resultType)
       .define(
@@ -102,7 +91,7 @@ export function reduce(kernel: ReduceKernel, tuning: Tuning): Lowered {
   } else {
     const ahead = unrolledQuads(expression, part_length);
     first
-      .include(columnsSource, { lane: width, ahead })
+      .include(columnsSource, { lane: width, ahead, indexed: width === 1 ? 'array' : '' })
       .constants({ WIDTH: width, UNROLLED: ahead })
       .ints({ outer, inner });
     dispatches.push(first.dispatchThreads(threadsPerPart * parts));

@@ -17,6 +17,7 @@ import type { ShaderFile } from '../../../protocol/packs.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
 import { ceilDiv, Shader, type Dispatch } from '../shader.js';
+import { defineFloatLoad, writing } from './access.js';
 import { shaderOfWidth, widthFor } from './each.js';
 import { includeLibrary } from './scalar-ops.js';
 import { dispatchTeams, teamSize } from './team.js';
@@ -56,7 +57,7 @@ function rowKernel(
     const shader = shaderOfWidth(tuning.threads, widthFor(length)).include(rowSource);
     fold.definePartial(includeLibrary(shader, exponential)).include(fold.source);
     shader.constants({ IN_PARTS: parts > 1 }).ints({ rows, length, parts, part_length });
-    finish(shader.read('source', input.storage, 'vec4f'));
+    finish(defineFloatLoad(shader, 'source', input, 4));
     return dispatchTeams(shader, rows * parts, team, tuning);
   };
   const [partials, totals] =
@@ -65,7 +66,9 @@ function rowKernel(
     if (totals) shader.read('totals', totals, 'Partial');
     const total = totals ? 'totals[row.index]' : 'across_team(fold_own(row), local)';
     shader.define(`fn fold_row(row: Row, local: i32) -> Partial { return ${total}; }`);
-    define(shader.include(writeSource, { lane: 4 }).write('output', output.storage, 'Floats'));
+    const store = writing(shader, 'output', output, widthFor(length));
+    shader.define(`fn store(at: i32, values: Floats) { ${store('at', 'values')} }`);
+    define(shader.include(writeSource, { lane: 4 }));
   });
   if (!totals) return { dispatches: [rewriting], work };
 

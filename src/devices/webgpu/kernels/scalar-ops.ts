@@ -1,9 +1,24 @@
 // The WGSL of each elementwise primitive. A bool is an i32 of 0 or 1.
+// The table has those for f32 and i32. Every other type has a file, with a function such as `Add_int64` for each.
 
 import arithmetic from '../../../../shaders/arithmetic.wgsl';
+import complex64 from '../../../../shaders/dtypes/complex64.wgsl';
+import integer64 from '../../../../shaders/dtypes/integer64.wgsl';
+import pairs from '../../../../shaders/dtypes/pairs.wgsl';
+import uint32 from '../../../../shaders/dtypes/uint32.wgsl';
 import exponential from '../../../../shaders/exponential.wgsl';
 import trigonometry from '../../../../shaders/trigonometry.wgsl';
-import { isBool, isFloat, type DType } from '../../../protocol/dtype.js';
+import {
+  arithmeticOf,
+  DTYPES,
+  isBool,
+  isComplex,
+  isFloat,
+  isNarrow,
+  isSigned,
+  isWide,
+  type DType,
+} from '../../../protocol/dtype.js';
 import type { ShaderFile } from '../../../protocol/packs.js';
 import type { ElementwiseOp } from '../../../protocol/primitives/elementwise.js';
 import type { OpOn } from '../../../protocol/primitives/index.js';
@@ -19,7 +34,7 @@ export function includeLibrary(shader: Shader, last = trigonometry): Shader {
 
 interface Context {
   readonly shader: Shader;
-  /** The dtypes of the first argument and of the result. */
+  /** The dtype that the last argument is computed in, and that of the result. */
   readonly from: DType;
   readonly to: DType;
 }
@@ -41,12 +56,33 @@ function call(name: string, file?: ShaderFile): ScalarOp {
 
 type Supported = ElementwiseOp & OpOn<'webgpu'>;
 
-const cast: ScalarOp = ([x], context) => {
-  if (isFloat(context.to)) return `f32(${x})`;
-  if (!isFloat(context.from)) return isBool(context.to) ? `i32(${x} != 0)` : x;
-  return isBool(context.to)
-    ? `i32(!${call('is_zero', arithmetic)([x], context)})`
-    : call('float_to_int', arithmetic)([x], context);
+/** Gives false for float32 and int32, which have no file. */
+function includeFunctionsOf(shader: Shader, dtype: DType): boolean {
+  if (isComplex(dtype)) includeLibrary(shader).include(complex64);
+  else if (isWide(dtype)) shader.include(pairs).include(integer64, { dtype, signed: `${isSigned(dtype)}` });
+  else if (!isSigned(dtype)) includeLibrary(shader, arithmetic).include(uint32);
+  else return false;
+  return true;
+}
+
+const cast: ScalarOp = ([x], { shader, from, to }) => {
+  const [type, computed] = [wgslType(from), arithmeticOf(to)];
+  includeLibrary(shader, arithmetic);
+  if (isBool(to))
+    return from === 'float32'
+      ? `i32(!is_zero(${x}))`
+      : `1 - ${scalarCode(shader, 'Equal', [x, `${type}()`], from)}`;
+  if (isComplex(from)) return cast([`${x}.x`], { shader, from: 'float32', to });
+  if (isComplex(to)) return `vec2f(${cast([x], { shader, from, to: 'float32' })}, 0.0)`;
+  if (isFloat(from) && isFloat(to)) return x;
+  if (isFloat(from) || isFloat(to)) {
+    includeFunctionsOf(shader, isFloat(to) ? from : computed);
+    if (isFloat(to)) return `${from}_to_float(${x})`;
+    const whole = `float_to_${computed}(${x})`;
+    return isNarrow(to) ? `clamp(${whole}, ${DTYPES[to].lowest}, ${DTYPES[to].highest})` : whole;
+  }
+  if (!isWide(to)) return `${wgslType(to)}(${x}${isWide(from) ? '.x' : ''})`;
+  return isWide(from) ? x : `vec2u(u32(${x}), select(0u, ~0u, ${x} < 0))`;
 };
 
 const SCALAR_OPS: Readonly<Record<Supported, ScalarOp>> = {
@@ -60,6 +96,7 @@ const SCALAR_OPS: Readonly<Record<Supported, ScalarOp>> = {
   Cos: call('safe_cos', trigonometry),
   Cosh: call('safe_cosh', exponential),
   Erf: call('erf', exponential),
+  Erfc: call('erfc', exponential),
   Exp: call('safe_exp', exponential),
   Expm1: call('expm1', exponential),
   Floor: call('floor'),
@@ -90,6 +127,15 @@ const SCALAR_OPS: Readonly<Record<Supported, ScalarOp>> = {
   Pow: call('pow_', exponential),
   Sub: ([a, b]) => `${a} - ${b}`,
 
+  BitwiseAnd: ([a, b]) => `${a} & ${b}`,
+  BitwiseOr: ([a, b]) => `${a} | ${b}`,
+  BitwiseXor: ([a, b]) => `${a} ^ ${b}`,
+  LeftShift: call('left_shift', arithmetic),
+  RightShift: call('right_shift', arithmetic),
+
+  Complex: ([a, b]) => `vec2f(${a}, ${b})`,
+  Imag: ([z]) => `${z}.y`,
+
   Equal: call('equal_', arithmetic),
   IsInf: ([x]) => `i32(is_inf(${x}))`,
   IsNaN: ([x]) => `i32(is_nan(${x}))`,
@@ -103,7 +149,19 @@ const SCALAR_OPS: Readonly<Record<Supported, ScalarOp>> = {
   Where: ([condition, a, b]) => `select(${b}, ${a}, ${condition} != 0)`,
 };
 
-export const scalarOp = (op: ElementwiseOp): ScalarOp => SCALAR_OPS[op as Supported];
+/** The code of an op on arguments of which the last has the dtype `from`. A narrow result is not yet rounded. */
+export function scalarCode(
+  shader: Shader,
+  op: ElementwiseOp,
+  args: readonly string[],
+  from: DType,
+  to = from,
+): string {
+  const dtype = arithmeticOf(from);
+  if (op === 'Cast' || op === 'Where' || !includeFunctionsOf(shader, dtype))
+    return SCALAR_OPS[op as Supported](args, { shader, from: dtype, to });
+  return `${op}_${dtype}(${args.join(', ')})`;
+}
 
 /** Roughly how many multiply-adds a function of each library file takes. */
 const WORK_BY_FILE = new Map<string | undefined, number>([
@@ -112,4 +170,5 @@ const WORK_BY_FILE = new Map<string | undefined, number>([
   [trigonometry, 64],
 ]);
 
-export const workOfOp = (op: ElementwiseOp): number => WORK_BY_FILE.get(scalarOp(op).file) ?? 0.5;
+export const workOfOp = (op: ElementwiseOp): number =>
+  WORK_BY_FILE.get(SCALAR_OPS[op as Supported].file) ?? 0.5;

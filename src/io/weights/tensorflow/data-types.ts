@@ -13,18 +13,8 @@ const NAMES =
 
 /** How the dtypes that Gradwire converts on loading are stored. */
 const CONVERTED: Readonly<Partial<Record<string, Element>>> = {
-  double: 'F64',
-  half: 'F16',
-  bfloat16: 'BF16',
   float8_e5m2: 'F8_E5M2',
   float8_e4m3fn: 'F8_E4M3',
-  int8: 'I8',
-  int16: 'I16',
-  int64: 'I64',
-  uint8: 'U8',
-  uint16: 'U16',
-  uint32: 'U32',
-  uint64: 'U64',
 };
 
 /** TensorFlow 1 adds this to the dtype of a reference to a variable. */
@@ -48,7 +38,6 @@ export function elementOf(type: number): Element | undefined {
 export function dtypeNamed(name: unknown): DType {
   const dtype = sameInGradwire(typeNumber(String(name)));
   if (dtype) return dtype;
-  if (/^u?int\d+$/.test(String(name))) return 'int32';
-  if (/^(double|half|bfloat16|variant)$/.test(String(name))) return 'float32';
+  if (name === 'variant') return 'float32';
   throw new GradwireError('UNIMPLEMENTED', `Gradwire has no tensors of dtype ${show(name)}`);
 }

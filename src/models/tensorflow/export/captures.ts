@@ -6,7 +6,7 @@ import { keep } from '../../../core/tidy.js';
 import { Variable } from '../../../core/variable.js';
 import { tooLarge } from '../../../io/errors.js';
 import { isFloat } from '../../../protocol/dtype.js';
-import { hostBytesOf } from '../../../protocol/shape.js';
+import { bytesOf } from '../../../protocol/shape.js';
 import type { Capture } from '../../../trace/trace.js';
 import { Names } from './names.js';
 import type { VariableSpec } from './signature.js';
@@ -42,7 +42,7 @@ export class Captures {
 
   /** The values of the tensors that are not variables. */
   async readConstants(): Promise<Constants> {
-    const bytes = [...this.#constants.values()].reduce((sum, x) => sum + hostBytesOf(x), 0);
+    const bytes = [...this.#constants.values()].reduce((sum, x) => sum + bytesOf(x), 0);
     if (bytes > MOST_CONSTANT_BYTES)
       throw tooLarge(
         `the function closes over ${bytes} bytes of tensors, more than a graph can hold. Make them variables`,
