@@ -1,10 +1,10 @@
 // Turns the bytes of one piece into values, from chunks of any length and alignment.
 
-import { holds, isFloat, type DeviceArray, type DType } from '../../protocol/dtype.js';
+import { holds, isComplex, isFloat, type DeviceArray, type DType } from '../../protocol/dtype.js';
 import { GradwireError } from '../../protocol/status.js';
 import { crc32c, masked } from '../checksums.js';
 import { damaged } from '../errors.js';
-import { arrayFor, KINDS } from './elements.js';
+import { arrayFor, kindFor, type Converted, type Kind } from './elements.js';
 import type { Piece, StridedDestination } from './entry.js';
 
 function swapBytes(bytes: Uint8Array, width: number): void {
@@ -15,6 +15,10 @@ function swapBytes(bytes: Uint8Array, width: number): void {
       bytes[high] = byte;
     }
 }
+
+/** A view with one entry for each element, so that the two parts of a complex number move together. */
+const byElement = (dtype: DType, values: DeviceArray): DeviceArray =>
+  isComplex(dtype) ? new BigUint64Array(values.buffer) : values;
 
 /** Places values that start at the piece's element `first`. */
 function scatter(
@@ -36,7 +40,7 @@ function scatter(
 }
 
 function dequantise(
-  values: DeviceArray,
+  values: Converted,
   dtype: DType,
   { scale, min }: NonNullable<Piece['quantisation']>,
 ): void {
@@ -58,18 +62,20 @@ export class Decoder {
   #rangeError: unknown;
   readonly #piece: Piece;
   readonly #dtype: DType;
+  readonly #kind: Kind;
   readonly #into: DeviceArray;
 
   constructor(piece: Piece, dtype: DType, into: DeviceArray) {
     this.#piece = piece;
     this.#dtype = dtype;
-    this.#into = into;
+    this.#kind = kindFor(piece.element, dtype);
+    this.#into = byElement(dtype, into);
   }
 
   push(chunk: Uint8Array): void {
-    const { element, isBigEndian, destination, checksum } = this.#piece;
+    const { isBigEndian, destination, checksum } = this.#piece;
     if (checksum !== undefined) this.#crc = crc32c(chunk, this.#crc);
-    if (KINDS[element].isAsOnDevice && !isBigEndian && !destination) {
+    if (this.#kind.isAsOnDevice && !isBigEndian && !destination) {
       new Uint8Array(this.#into.buffer).set(chunk, this.#bytesDone);
       this.#bytesDone += chunk.length;
       return;
@@ -90,7 +96,7 @@ export class Decoder {
   }
 
   #wholeElements(chunk: Uint8Array): Uint8Array {
-    const { width } = KINDS[this.#piece.element];
+    const { width } = this.#kind;
     let bytes = chunk;
     if (this.#rest.length > 0 || chunk.byteOffset % width !== 0 || this.#piece.isBigEndian) {
       bytes = new Uint8Array(this.#rest.length + chunk.length);
@@ -99,18 +105,20 @@ export class Decoder {
     }
     const whole = bytes.subarray(0, bytes.length - (bytes.length % width));
     this.#rest = new Uint8Array(bytes.subarray(whole.length));
-    if (this.#piece.isBigEndian) swapBytes(whole, width);
+    if (this.#piece.isBigEndian) swapBytes(whole, isComplex(this.#dtype) ? width / 2 : width);
     return whole;
   }
 
   #convert(bytes: Uint8Array): void {
-    const { element, destination, quantisation } = this.#piece;
-    const { dtype, width, convert } = KINDS[element];
+    const { destination, quantisation } = this.#piece;
+    const { dtype, width, convert } = this.#kind;
     const [first, count] = [this.#bytesDone / width, bytes.length / width];
-    const values = destination ? arrayFor(dtype, count) : this.#into.subarray(first, first + count);
+    const values = destination
+      ? byElement(dtype, arrayFor(dtype, count))
+      : this.#into.subarray(first, first + count);
     this.#bytesDone += bytes.length;
-    convert(bytes, values);
-    if (quantisation) dequantise(values, this.#dtype, quantisation);
+    convert(bytes, values as Converted);
+    if (quantisation) dequantise(values as Converted, this.#dtype, quantisation);
     if (destination) scatter(values, first, destination, this.#into);
   }
 }

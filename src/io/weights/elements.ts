@@ -13,7 +13,7 @@ import {
 } from '../../protocol/dtype.js';
 import { GradwireError } from '../../protocol/status.js';
 
-type Converted = TensorData[DefaultDType];
+export type Converted = TensorData[DefaultDType];
 
 /** Writes the values of `bytes`, which are aligned and little-endian, to the start of `into`. */
 type Convert = (bytes: Uint8Array, into: Converted) => void;
@@ -128,6 +128,10 @@ export const STORED_KINDS: Readonly<Record<Element, Kind>> = {
   ...KINDS,
   ...Object.fromEntries(DTYPE_NAMES.map((dtype) => [DTYPES[dtype].safetensors, ownKind(dtype)])),
 };
+
+/** How to read an element into a tensor of this dtype, which is either its own or the default one. */
+export const kindFor = (element: Element, dtype: DType): Kind =>
+  (STORED_KINDS[element].dtype === dtype ? STORED_KINDS : KINDS)[element];
 
 export const isElement = (name: unknown): name is Element =>
   typeof name === 'string' && Object.hasOwn(KINDS, name);

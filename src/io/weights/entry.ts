@@ -4,7 +4,7 @@ import { checkLimits, sizeOf, type Shape, type Spec } from '../../protocol/shape
 import { GradwireError, messageOf, show } from '../../protocol/status.js';
 import { aboutFile, damaged, quoted } from '../errors.js';
 import type { InputFile } from '../input-file.js';
-import { KINDS, type Element } from './elements.js';
+import { KINDS, STORED_KINDS, type Element } from './elements.js';
 
 /** The elements of a tensor that a piece fills: value `[i, j]` of the piece goes to `offset + i * strides[0] + j * strides[1]`. */
 export interface StridedDestination {
@@ -68,6 +68,15 @@ export function entryOf(file: InputFile, name: string, spec: Spec, pieces: reado
     return refusedEntry(file, name, error);
   }
   return { name, ...spec, pieces };
+}
+
+/**
+ * The entry with the dtype of its bytes, in place of float32, int32 or bool. Values with a scale and an offset stand
+ * for others, so they keep the dtype that they decode to. A TensorFlow.js weight quantised to float16 gives float16.
+ */
+export function asStored(entry: Entry): Entry {
+  const piece = entry.pieces.at(0);
+  return { ...entry, dtype: piece && !piece.quantisation ? STORED_KINDS[piece.element].dtype : entry.dtype };
 }
 
 export const isCount = (value: unknown): value is number =>

@@ -4,19 +4,21 @@ import { DISPOSE } from '../../core/disposal.js';
 import { checkingAsync } from '../../core/naming-errors.js';
 import { placement } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
-import { optionsOf } from '../../protocol/arguments.js';
-import type { DType } from '../../protocol/dtype.js';
+import { oneOf, optionsOf } from '../../protocol/arguments.js';
+import { isComplex, type DType } from '../../protocol/dtype.js';
 import type { Shape } from '../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
-import { aboutFile, inFile, quoted } from '../errors.js';
+import { aboutFile, inFile, quoted, unsupported } from '../errors.js';
 import { LOAD_OPTIONS, Loading, type LoadOptions, type Source } from '../loading.js';
-import type { Contents, Entry, Select } from './entry.js';
+import { aboutTensor, asStored, type Contents, type Entry, type Select } from './entry.js';
 import { openContents } from './formats.js';
 import { uploadEntries } from './upload.js';
 
 export interface LoadWeightsOptions extends LoadOptions {
   /** Which tensors to load, by a test, a pattern or a list of names. The others are not read. */
   readonly filter?: ((name: string) => boolean) | RegExp | readonly string[];
+  /** `'stored'` keeps each tensor's dtype. Without it, every tensor becomes float32, int32 or bool. */
+  readonly dtype?: 'stored';
 }
 
 function selectorOf(filter: LoadWeightsOptions['filter']): Select {
@@ -39,13 +41,21 @@ const noSuchTensors = (file: string, names: readonly string[]): GradwireError =>
     ),
   );
 
+/** No default dtype can stand for a complex number. */
+function withDefaultDtype(entry: Entry, file: string): Entry {
+  if (!isComplex(entry.dtype)) return entry;
+  const problem = unsupported("its dtype C64 is complex, which loads only with the option dtype: 'stored'");
+  return { ...entry, refusal: aboutFile(file, aboutTensor(entry.name, problem)) };
+}
+
 /** Lists the source. The caller must close the loading, unless this fails. */
 async function listed(
   source: Source,
   options: LoadWeightsOptions | null | undefined,
   willReadAll: boolean,
 ): Promise<[Loading, Contents & { name: string }]> {
-  const { filter, ...rest } = optionsOf(options, [...LOAD_OPTIONS, 'filter']);
+  const { filter, dtype, ...rest } = optionsOf(options, [...LOAD_OPTIONS, 'filter', 'dtype']);
+  if (dtype !== undefined) oneOf('dtype', dtype, ['stored']);
   const select = selectorOf(filter);
   const loading = new Loading(rest);
   loading.wantsAll = willReadAll && filter === undefined;
@@ -56,7 +66,10 @@ async function listed(
     const found = new Set(contents.entries.map(({ name }) => name));
     const missing = Array.isArray(filter) ? filter.filter((name: string) => !found.has(name)) : [];
     if (missing.length > 0) throw noSuchTensors(contents.name, missing);
-    return [loading, contents];
+    const entries = contents.entries.map((entry) =>
+      dtype === 'stored' ? asStored(entry) : withDefaultDtype(entry, contents.name),
+    );
+    return [loading, { ...contents, entries }];
   } catch (error) {
     await loading.close();
     throw error;

@@ -1,29 +1,19 @@
 // TensorFlow.js weights: groups of shards that are joined end to end, with the tensors in the manifest's order.
 
-import { DTYPE_NAMES, DTYPES, isBool, isFloat } from '../../protocol/dtype.js';
+import { DTYPE_NAMES, DTYPES, isBool, isComplex, isFloat, type DType } from '../../protocol/dtype.js';
 import { sizeOf } from '../../protocol/shape.js';
 import { show } from '../../protocol/status.js';
 import { damaged, quoted, unsupported } from '../errors.js';
 import { InputFile } from '../input-file.js';
 import type { Chunks } from '../storage/chunks.js';
 import { KINDS, type Element } from './elements.js';
-import {
-  aboutTensor,
-  checkDistinct,
-  entryOf,
-  isRecord,
-  refusedEntry,
-  shapeIn,
-  type Entry,
-  type Piece,
-} from './entry.js';
+import { aboutTensor, checkDistinct, entryOf, isRecord, shapeIn, type Entry, type Piece } from './entry.js';
 
 const QUANTISED = new Map<unknown, Element>([
   ['uint8', 'U8'],
   ['uint16', 'U16'],
   ['float16', 'F16'],
 ]);
-const COMPLEX_BYTES = 8;
 const WINDOW_BYTES = 2 ** 14;
 
 async function joined(manifest: InputFile, paths: readonly string[]): Promise<InputFile> {
@@ -60,11 +50,12 @@ async function afterStrings(file: InputFile, start: number, count: number): Prom
   return at;
 }
 
+/** The dtype that a weight loads as by default, and how its bytes are read. */
 function storedForm(
   name: string,
   dtype: unknown,
   quantization: unknown,
-): Pick<Piece, 'element' | 'quantisation'> {
+): [DType, Pick<Piece, 'element' | 'quantisation'>] {
   const {
     dtype: narrow,
     scale,
@@ -73,12 +64,13 @@ function storedForm(
   const own = DTYPE_NAMES.find((each) => each === dtype);
   const element = own && (quantization == null ? DTYPES[own].safetensors : QUANTISED.get(narrow));
   if (!element) throw aboutTensor(name, unsupported(`the dtype ${show(narrow ?? dtype)} is not supported`));
+  const { dtype: loaded } = KINDS[DTYPES[own].safetensors];
   // Floats are only stored in fewer bits. Integers need a scale and an offset.
   const isNarrowed = isFloat(KINDS[element].dtype);
-  if (quantization == null || (isNarrowed && isFloat(own))) return { element };
-  if (isNarrowed || isBool(own) || typeof scale !== 'number' || typeof min !== 'number')
+  if (quantization == null || (isNarrowed && isFloat(own))) return [loaded, { element }];
+  if (isNarrowed || isBool(own) || isComplex(own) || typeof scale !== 'number' || typeof min !== 'number')
     throw aboutTensor(name, damaged('its quantization is corrupted'));
-  return { element, quantisation: { scale, min } };
+  return [loaded, { element, quantisation: { scale, min } }];
 }
 
 async function groupEntries(manifest: InputFile, group: unknown): Promise<Entry[]> {
@@ -101,13 +93,10 @@ async function groupEntries(manifest: InputFile, group: unknown): Promise<Entry[
     const { name, dtype, quantization } = weight;
     const shape = shapeIn(name, weight.shape);
     if (dtype === 'string') at = await afterStrings(await joined(manifest, paths), at, sizeOf(shape));
-    else if (dtype === 'complex64') {
-      entries.push(refusedEntry(manifest, name, unsupported('the dtype complex64 is not supported')));
-      at += sizeOf(shape) * COMPLEX_BYTES;
-    } else {
-      const form = storedForm(name, dtype, quantization);
+    else {
+      const [loaded, form] = storedForm(name, dtype, quantization);
       const piece = { ...form, file, start: at, end: (at += sizeOf(shape) * KINDS[form.element].width) };
-      entries.push(entryOf(manifest, name, { dtype: dtype as Entry['dtype'], shape }, [piece]));
+      entries.push(entryOf(manifest, name, { dtype: loaded, shape }, [piece]));
     }
   }
   return entries;

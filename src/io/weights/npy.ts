@@ -19,7 +19,7 @@ export const isNpy = (head: Uint8Array): boolean => textOf(head.subarray(0, MAGI
 /** `descr` is a byte order, a kind and a number of bytes: `'<u2'` is what safetensors calls `'U16'`. */
 function elementOf(descr = ''): Element | undefined {
   const code = descr.replace(/^[<>|=]/, '');
-  const own = Object.values(DTYPES).find(({ numpy }) => numpy.slice(1) === code);
+  const own = Object.values(DTYPES).find(({ numpy }) => numpy?.slice(1) === code);
   const name = own?.safetensors ?? (/^[fiu]\d$/.test(code) && code[0].toUpperCase() + 8 * Number(code[1]));
   return isElement(name) ? name : undefined;
 }
@@ -29,7 +29,11 @@ function whyNot(descr: string | undefined): string {
   if (/^.?O/.test(descr)) return 'it holds Python objects as a pickle, which is code and is never run';
   if (/^.?V/.test(descr))
     return `its dtype ${show(descr)} is raw bytes, as which NumPy saves bfloat16. Convert it to float32, or use safetensors`;
-  const kind = /^.?[US]/.test(descr) ? 'holds strings' : /^.?c/.test(descr) ? 'is complex' : 'is unknown';
+  const kind = /^.?[US]/.test(descr)
+    ? 'holds strings'
+    : /^.?c/.test(descr)
+      ? 'is complex in more than 64 bits'
+      : 'is unknown';
   return `its dtype ${show(descr)} ${kind}, which is not supported`;
 }
 

@@ -3,7 +3,7 @@
 import type { Device } from '../../core/device.js';
 import { withRecorders } from '../../core/dispatch.js';
 import { stats } from '../../core/engine.js';
-import { asFloat, upload } from '../../core/operands.js';
+import { asTensor, upload } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import { dispose, tidy } from '../../core/tidy.js';
@@ -15,13 +15,15 @@ import { readEntries } from './read-entries.js';
 const SMALLEST_BULK_BYTES = 2 ** 20;
 const BYTES_BETWEEN_WAITS = 2 ** 22;
 
-/** An upload that found no memory fails only what reads it, so this reads a value that depends on them all. */
+/** An upload that found no memory fails only what reads it, so this reads a value that depends on all of a device's. */
 async function checkStored(tensors: readonly Tensor[]): Promise<void> {
   const stored = tensors.filter(({ size }) => size > 1);
-  if (stored.length === 0) return;
-  const corner = (x: Tensor): Tensor => asFloat(x.flatten().slice(0, 1));
-  const probe = withRecorders([], () => tidy(() => stored.map(corner).reduce((sum, x) => add(sum, x))));
-  await probe.data().finally(() => probe.dispose());
+  const corner = (x: Tensor): Tensor => asTensor(x.flatten().slice(0, 1), 'float32');
+  for (const name of new Set(stored.map(({ device }) => device))) {
+    const own = stored.filter(({ device }) => device === name);
+    const probe = withRecorders([], () => tidy(() => own.map(corner).reduce((sum, x) => add(sum, x))));
+    await probe.data().finally(() => probe.dispose());
+  }
 }
 
 /** The tensors, in the order of their entries. A failure frees them all. */
