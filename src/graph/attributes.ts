@@ -26,8 +26,8 @@ export const frozenCopy = (attrs: unknown): Attributes =>
     isTyped(leaf) ? Object.freeze(Array.from(leaf)) : leaf,
   ) as Attributes;
 
-/** Whether it is a number, a string, a boolean or null, or nested arrays of these. */
+/** Whether it is a number, a bigint, a string, a boolean or null, or nested arrays of these. */
 export const isLiteral = (value: unknown): boolean =>
   Array.isArray(value)
     ? value.every(isLiteral)
-    : value === null || ['number', 'string', 'boolean'].includes(typeof value);
+    : value === null || ['number', 'bigint', 'string', 'boolean'].includes(typeof value);

@@ -1,7 +1,7 @@
 // Symbolic gradients: one Gradient node for each node on a path from the sources to the targets.
 
 import { listOf, optionsOf } from '../protocol/arguments.js';
-import { isFloat } from '../protocol/dtype.js';
+import { isInexact } from '../protocol/dtype.js';
 import { indicesUpTo } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import { frozenCopy } from './attributes.js';
@@ -27,18 +27,20 @@ function prefixFor(graph: Graph, given: string | undefined): string {
   return given;
 }
 
-const holdsFloats = ({ dtype }: Output): boolean => isFloat(dtype);
+const hasGradient = ({ dtype }: Output): boolean => isInexact(dtype);
+
+const WITHOUT_GRADIENT = ['stopGradient', 'StopGradient', 'bitcast', 'Bitcast'];
 
 const stopsGradient = ({ op, placing }: Node): boolean =>
-  op === 'stopGradient' || op === 'StopGradient' || placing.isHidden === true;
+  WITHOUT_GRADIENT.includes(op) || placing.isHidden === true;
 
-/** The float values that depend on `xs` by a path that passes gradients. */
+/** The float and complex values that depend on `xs` by a path that passes gradients. */
 function reachedFrom(xs: readonly Output[], nodes: readonly Node[]): Set<Output> {
-  const reached = new Set(xs.filter(holdsFloats));
+  const reached = new Set(xs.filter(hasGradient));
   for (const node of nodes) {
     const variables = variableInputs(node);
     const isReached = !stopsGradient(node) && node.inputs.some((input) => reached.has(input));
-    for (const output of node.outputs.filter(holdsFloats)) {
+    for (const output of node.outputs.filter(hasGradient)) {
       if (variables.length > 0 ? reached.has(variables[output.index]) : isReached) reached.add(output);
     }
   }

@@ -26,6 +26,7 @@ import { writeGraph } from './json/write.js';
 import { nameOf, Namer, OUTPUT_SUFFIX, quoted } from './names.js';
 import { describe, Node, Output, type NodeDraft, type Reference } from './node.js';
 import { Constant } from './ops/constant.js';
+import { isNumber } from './ops/definition.js';
 import { definitionOf } from './ops/index.js';
 import { partialShapeOf } from './partial-shape.js';
 import type { Executable } from './plans.js';
@@ -95,16 +96,14 @@ export class Graph {
    */
   addNode(
     op: string | GraphFunction,
-    inputs?: readonly (Reference | number)[] | null,
+    inputs?: readonly (Reference | number | bigint)[] | null,
     attrs?: Attributes | null,
     options?: NodeOptions | null,
   ): Node {
     const isCall = op instanceof GraphFunction;
     const draft = checking(isCall ? op.name : String(op), () => {
       const { name, controlInputs = [] } = optionsOf(options, ['name', 'controlInputs']);
-      const given = listOf('the inputs', inputs ?? []).map((x) =>
-        typeof x === 'number' ? x : this.output(x),
-      );
+      const given = listOf('the inputs', inputs ?? []).map((x) => (isNumber(x) ? x : this.output(x)));
       const type = isCall ? 'Call' : op;
       const bound = definitionOf(type).bind(
         given,
@@ -123,7 +122,7 @@ export class Graph {
   /** As `addNode`, but gives the node's first output. */
   op(
     op: string | GraphFunction,
-    inputs?: readonly (Reference | number)[] | null,
+    inputs?: readonly (Reference | number | bigint)[] | null,
     attrs?: Attributes | null,
     options?: NodeOptions | null,
   ): Output {

@@ -13,8 +13,15 @@ import { Trace } from '../../trace/trace.js';
 /** An op whose attributes are filled in, so that it takes only its input tensors. */
 export type Apply = (inputs: readonly Tensor[]) => readonly Tensor[];
 
+/** It takes float64, since moving that to the CPU device would start an engine. */
+class NoDevice extends Device {
+  override get hasDoubles(): boolean {
+    return true;
+  }
+}
+
 /** A trace sends nothing to its device, so this one needs no connection. */
-const NO_DEVICE = new Device({} as Connection, 'auto', new Promise(() => {}));
+const NO_DEVICE = new NoDevice({} as Connection, 'auto', new Promise(() => {}));
 const TRACE_OPTIONS = { name: 'shape inference', mayCreateVariables: false, passes: passesOf() };
 
 /** The dtypes and shapes of the op's results for such inputs. It throws what the op would. */

@@ -8,7 +8,8 @@ import { DEEPEST, type Attributes } from '../attributes.js';
 import type { PartialSpec } from '../partial-shape.js';
 
 export const FORMAT = 'gradwire-graph';
-export const VERSION = 1;
+/** Version 1 had only float32, int32 and bool, took four bytes for a bool, and had no `$bigint`. */
+export const VERSION = 2;
 
 export interface StoredNode {
   readonly name: string;

@@ -41,6 +41,9 @@ import {
 } from './format.js';
 import { inOrder } from './order.js';
 
+/** No dtype holds a number of more than 309 digits. */
+const BIGINT = /^-?\d{1,309}$/;
+
 const tensor = record<StoredTensor>({ dtype, shape, data: text });
 
 const nodeFields = record<StoredNode>({
@@ -106,10 +109,13 @@ class Reader {
   readonly variables: Variable[] = [];
   readonly functions: GraphFunction[] = [];
 
-  constructor(readonly factory: Factory) {}
+  constructor(
+    readonly factory: Factory,
+    readonly version: number,
+  ) {}
 
   addVariable({ name, trainable, value }: StoredVariable): void {
-    const values = decodeValues(value);
+    const values = decodeValues(value, this.version);
     this.variables.push(tidy(() => new Variable(upload(values), trainable, name)));
   }
 
@@ -150,7 +156,9 @@ class Reader {
 
   #tagged(tag: string, value: unknown): unknown {
     if (tag === '$number' && SPECIAL_NUMBERS.has(value)) return SPECIAL_NUMBERS.get(value);
-    if (tag === '$tensor') return new Constant(decodeValues(tensor('a tensor', value as never)));
+    if (tag === '$bigint' && typeof value === 'string' && BIGINT.test(value)) return BigInt(value);
+    if (tag === '$tensor')
+      return new Constant(decodeValues(tensor('a tensor', value as never), this.version));
     if (tag === '$variable') return entryOf('variable', this.variables, value);
     if (tag === '$function') return entryOf('function', this.functions, value);
     throw invalid(`${show(tag)} with ${show(value)} stands for no value`);
@@ -158,8 +166,8 @@ class Reader {
 }
 
 export function readGraph(factory: Factory, json: string): Graph {
-  const { nodes, variables, functions, library } = contentsOf(json);
-  const reader = new Reader(factory);
+  const { version, nodes, variables, functions, library } = contentsOf(json);
+  const reader = new Reader(factory, version);
   try {
     variables.forEach((each, i) => checking(`variable ${i}`, () => reader.addVariable(each)));
     for (const each of functions) checking(`function ${quoted(each.name)}`, () => reader.addFunction(each));

@@ -1,7 +1,6 @@
 // Stores a graph as JSON.
 
 import { Variable } from '../../core/variable.js';
-import type { Spec } from '../../protocol/shape.js';
 import { GradwireError } from '../../protocol/status.js';
 import type { GraphNode } from '../../trace/graph.js';
 import type { CustomGradientAttrs } from '../../trace/inline.js';
@@ -10,7 +9,7 @@ import { isGraphFunction } from '../function-body.js';
 import type { Graph, GraphFunction } from '../graph.js';
 import { describe, type Node } from '../node.js';
 import { Constant } from '../ops/constant.js';
-import { encodeValues } from './base64.js';
+import { encodeBytes } from './base64.js';
 import {
   checksumOf,
   FORMAT,
@@ -91,14 +90,14 @@ class Writer {
     if (value instanceof Constant) return { $tensor: this.#tensor(value) };
     if (value instanceof Variable) return { $variable: this.#variable(value) };
     if (isGraphFunction(value)) return { $function: this.function(value) };
+    if (typeof value === 'bigint') return { $bigint: String(value) };
     for (const [text, number] of SPECIAL_NUMBERS) if (Object.is(value, number)) return { $number: text };
     return value;
   }
 
-  #tensor(source: Spec & { data(): Promise<ArrayLike<number>> }): StoredTensor {
+  #tensor(source: Constant | Variable): StoredTensor {
     const stored = { dtype: source.dtype, shape: source.shape, data: '' };
-    const reading = source instanceof Variable ? source.dataToSave() : source.data();
-    this.reads.push(reading.then((values) => (stored.data = encodeValues(source.dtype, values))));
+    this.reads.push(source.bytesToSave().then((bytes) => (stored.data = encodeBytes(new Uint8Array(bytes)))));
     return stored;
   }
 

@@ -4,12 +4,20 @@ import { withRecorders } from '../../core/dispatch.js';
 import { upload, type TensorLike } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import { keep, tidy } from '../../core/tidy.js';
-import { flatten, nest, type Flattened, type NestedNumbers } from '../../core/values.js';
+import { arrayOf, flatten, nest, type Flattened, type Values } from '../../core/values.js';
 import { Variable } from '../../core/variable.js';
 import { cast } from '../../ops/identity.js';
 import { dtypeOf } from '../../protocol/arguments.js';
-import type { DType } from '../../protocol/dtype.js';
+import { isComplex, type DType } from '../../protocol/dtype.js';
 import type { Shape, Spec } from '../../protocol/shape.js';
+
+/** A copy, since the array may be a part of a larger buffer. */
+const bytesIn = ({ data }: Flattened): ArrayBuffer => data.slice().buffer;
+
+function numbersWhereExact(values: Values): Values {
+  if (Array.isArray(values)) return values.map(numbersWhereExact);
+  return typeof values === 'bigint' && Number.isSafeInteger(Number(values)) ? Number(values) : values;
+}
 
 /** Either plain values on the page, or a tensor that it keeps alive. */
 export class Constant implements Spec {
@@ -36,9 +44,13 @@ export class Constant implements Spec {
     }
   }
 
-  /** The values as nested arrays, if they are on the page. */
-  get values(): NestedNumbers | undefined {
-    return this.#source instanceof Tensor ? undefined : nest(this.#source.data, this.shape);
+  /**
+   * The values as nested arrays, if they are real and on the page. A 64-bit whole number is a bigint only if it is too
+   * large for a number, so that an int64 constant can be a shape or an axis.
+   */
+  get values(): Values | undefined {
+    if (this.#source instanceof Tensor || isComplex(this.dtype)) return undefined;
+    return numbersWhereExact(nest(arrayOf(this.dtype, bytesIn(this.#source)), this.shape) as Values);
   }
 
   /** The same values, for another owner. */
@@ -54,8 +66,9 @@ export class Constant implements Spec {
       : upload({ ...source, data: source.data.slice() });
   }
 
-  async data(): Promise<ArrayLike<number>> {
-    return this.#source instanceof Tensor ? this.#source.data() : this.#source.data;
+  /** The bytes as a device stores them. */
+  async bytesToSave(): Promise<ArrayBuffer> {
+    return this.#source instanceof Tensor ? this.#source.bytesToSave() : bytesIn(this.#source);
   }
 
   dispose(): void {

@@ -29,15 +29,21 @@ export interface PreparedOp extends Effects {
 /** Checks a use of an op, and infers its outputs. */
 export type Prepare = (inputs: readonly Output[], attrs: Attributes) => PreparedOp;
 
+/** A public op takes a plain number in place of a value of the graph. */
+export type Input = Output | number | bigint;
+
+export const isNumber = (input: unknown): input is number | bigint =>
+  typeof input === 'number' || typeof input === 'bigint';
+
 export interface Definition {
   /** Turns the inputs that a user gave into attributes, where the op takes them as plain data. */
-  bind(inputs: readonly (Output | number)[], attrs: Attributes): { inputs: Output[]; attrs: Attributes };
+  bind(inputs: readonly Input[], attrs: Attributes): { inputs: Output[]; attrs: Attributes };
   readonly prepare: Prepare;
 }
 
-export function outputsOnly(inputs: readonly (Output | number)[]): Output[] {
+export function outputsOnly(inputs: readonly Input[]): Output[] {
   return inputs.map((input, i) => {
-    if (typeof input !== 'number') return input;
+    if (!isNumber(input)) return input;
     throw invalid(`input ${i} must be a value of the graph, not ${input}. Use graph.constant`);
   });
 }

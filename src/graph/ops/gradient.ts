@@ -4,7 +4,7 @@ import { pullBack } from '../../autodiff/tape.js';
 import { constant } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { addN } from '../../ops/joining.js';
-import { isFloat } from '../../protocol/dtype.js';
+import { isInexact } from '../../protocol/dtype.js';
 import { count, fieldsOf, list, recordOf, text } from '../../protocol/fields.js';
 import { GradwireError, invalid } from '../../protocol/status.js';
 import type { Stream } from '../../protocol/stream.js';
@@ -20,9 +20,9 @@ function noGradient(like: Tensor): Tensor {
   return zeros;
 }
 
-function floatsAt(noun: string, specs: readonly PartialSpec[], places: readonly number[]): PartialSpec[] {
+function inexactAt(noun: string, specs: readonly PartialSpec[], places: readonly number[]): PartialSpec[] {
   return places.map((place) => {
-    if (specs[place] && isFloat(specs[place].dtype)) return specs[place];
+    if (specs[place] && isInexact(specs[place].dtype)) return specs[place];
     throw invalid(`the op has no floating-point ${noun} ${place}`);
   });
 }
@@ -47,7 +47,7 @@ export const gradientOps = (definitionOf: (op: string) => Definition): Record<st
     const forward = definitionOf(op).prepare(inputs.slice(0, opInputs), attrs);
     if (forward.usesVariables)
       throw new GradwireError('UNIMPLEMENTED', `${op} uses variables. Make them inputs of the function`);
-    checkSpecs('gradient', inputs.slice(opInputs), floatsAt('output', forward.outputs, of));
+    checkSpecs('gradient', inputs.slice(opInputs), inexactAt('output', forward.outputs, of));
 
     const run = (tensors: readonly Tensor[], base: Stream): Tensor[] => {
       const operands = tensors.slice(0, opInputs);
@@ -64,7 +64,7 @@ export const gradientOps = (definitionOf: (op: string) => Definition): Record<st
       return wrt.map((place) => gradients[place] ?? noGradient(operands[place]));
     };
     return {
-      outputs: floatsAt('input', inputs.slice(0, opInputs), wrt),
+      outputs: inexactAt('input', inputs.slice(0, opInputs), wrt),
       run,
       draws: forward.draws,
       depth: forward.depth,

@@ -25,7 +25,7 @@ import { frozenCopy, isLiteral, type Attributes } from '../attributes.js';
 import { infer } from '../inference/infer.js';
 import type { Output } from '../node.js';
 import type { Constant } from './constant.js';
-import { outputsOnly, type Definition } from './definition.js';
+import { isNumber, outputsOnly, type Definition, type Input } from './definition.js';
 import { signatureOf, type Parameter, type Signature } from './signatures.js';
 
 type Op = (...args: unknown[]) => unknown;
@@ -101,7 +101,7 @@ function valuesOf({ name, node }: Output, parameter: string): unknown {
 /** Moves some inputs to the attributes: any number, and a constant that follows the op's tensors, such as a shape. */
 function bind(
   { parameters }: Signature,
-  given: readonly (Output | number)[],
+  given: readonly Input[],
   attrs: Attributes,
 ): ReturnType<Definition['bind']> {
   if (parameters.some(takesSeveral)) return { inputs: outputsOnly(given), attrs };
@@ -112,7 +112,7 @@ function bind(
   const [inputs, all]: [Output[], Record<string, unknown>] = [[], { ...attrs }];
   given.forEach((input, i) => {
     const { name, kind } = places[i];
-    if (typeof input === 'number') all[name] = input;
+    if (isNumber(input)) all[name] = input;
     else if (kind === 'attribute') all[name] = valuesOf(input, name);
     else inputs.push(input);
   });
