@@ -8,6 +8,7 @@ import {
   asInexact,
   asNumeric,
   asTensor,
+  checkReal,
   roundedOnce,
   widened,
   type TensorLike,
@@ -63,6 +64,8 @@ const Prod = folding('Prod', {
   ],
 });
 
+const asOrdered = (x: TensorLike): Tensor => checkReal(asTensor(x));
+
 const sharedByTies: Rules<Folding> = {
   saves: 'both',
   gradient(dy, [x], { y, attrs: { axes } }) {
@@ -90,10 +93,10 @@ export const mean = reduction('mean', asInexact, (x, axes) =>
 );
 
 /** The largest value. Ties share the gradient, and a NaN spreads. */
-export const max = reduction('max', asTensor, Max);
+export const max = reduction('max', asOrdered, Max);
 
 /** The smallest value. Ties share the gradient, and a NaN spreads. */
-export const min = reduction('min', asTensor, Min);
+export const min = reduction('min', asOrdered, Min);
 
 /** Whether all values are true. */
 export const all = reduction('all', asCondition, Min);
@@ -118,7 +121,7 @@ function bestIndex(name: 'Max' | 'Min'): (x: TensorLike, axis?: number | null) =
     },
   });
   return op(`arg${name}`, (x: TensorLike, axis: number = 0) => {
-    const value = asTensor(x);
+    const value = asOrdered(x);
     const axes = [axisOf(axis, value.rank)];
     return without(run([value], { axes }), axes);
   });
