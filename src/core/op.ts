@@ -22,6 +22,8 @@ function distinct<Result>(result: Result, mark: number): Result {
 }
 
 /** The op frees its temporaries, takes `null` as a default, and puts its name on its errors and its kernels. */
+// This lets a bundler leave out an op that is not used.
+/* @__NO_SIDE_EFFECTS__ */
 export function op<Args extends unknown[], Result>(
   name: string,
   compute: (...args: Args) => Result,

@@ -11,6 +11,7 @@ import { batchNorm } from './normalization.js';
 import { pad } from './padding.js';
 import { reverse } from './slicing.js';
 
+/* @__NO_SIDE_EFFECTS__ */
 function ofRank<Args extends unknown[]>(
   name: string,
   rank: number,

@@ -1,13 +1,12 @@
 // Traces the functions of a branch or a loop, which share their inputs, and runs them as one primitive.
 
 import type { Device } from '../core/device.js';
-import { dispatch, tensorsOf } from '../core/dispatch.js';
+import { tensorsOf } from '../core/dispatch.js';
 import type { Handle } from '../core/handle.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
 import { assignAll, type Variable } from '../core/variable.js';
-import type { Attrs } from '../protocol/primitives/index.js';
 import type { Routine } from '../protocol/primitives/routines.js';
 import { indicesUpTo, type Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
@@ -87,11 +86,11 @@ export class Bodies {
   }
 
   /** `leading` are the inputs of the primitive before the parameters. */
-  run<O extends 'Cond' | 'While' | 'Scan'>(
-    op: O,
+  run(
+    op: 'Cond' | 'While' | 'Scan',
     leading: readonly Tensor[],
     args: readonly Tensor[],
-    attrsOf: (routines: Routine[], carried: number) => Attrs<O>,
+    call: (operands: Tensor[], routines: Routine[], carried: number) => Tensor[],
   ): Tensor[] {
     this.#trace.close();
     const variables = [...new Set(this.#parts.flatMap(({ assigned }) => [...assigned.keys()]))];
@@ -124,9 +123,7 @@ export class Bodies {
       return routine;
     });
     const operands = [...leading, ...args.toSpliced(this.#carried, 0, ...variables), ...rest.map(tensorOf)];
-    const outputs = onDevice(this.#device, () =>
-      dispatch(op, operands, attrsOf(routines, this.#carried + variables.length)),
-    );
+    const outputs = onDevice(this.#device, () => call(operands, routines, this.#carried + variables.length));
     const values = outputs.splice(this.#carried, variables.length);
     assignAll(variables.map((variable, i) => [variable, values[i]]));
     return outputs;

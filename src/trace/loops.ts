@@ -5,11 +5,12 @@ import { pullBack } from '../autodiff/tape.js';
 import { deviceFor } from '../core/dispatch.js';
 import { reserveDraws } from '../core/draws.js';
 import { constant } from '../core/operands.js';
-import { register, registered } from '../core/rules.js';
+import { primitiveWithOutputs } from '../core/primitive.js';
+import { registered } from '../core/rules.js';
 import type { Tensor } from '../core/tensor.js';
 import { add } from '../ops/arithmetic.js';
 import { isInexact } from '../protocol/dtype.js';
-import { assigns, type Attrs } from '../protocol/primitives/index.js';
+import { assigns, type Attrs, type Op } from '../protocol/primitives/index.js';
 import type { Routine } from '../protocol/primitives/routines.js';
 import { GradwireError } from '../protocol/status.js';
 import type { Stream } from '../protocol/stream.js';
@@ -17,6 +18,7 @@ import { Bodies, bodyOf } from './bodies.js';
 import { inline } from './inline.js';
 
 type Flat = (inputs: Tensor[]) => readonly Tensor[];
+type Run<O extends Op> = (inputs: readonly Tensor[], attrs: Attrs<O>) => Tensor[];
 type Maybe = readonly (Tensor | null)[];
 type Flags = readonly boolean[];
 
@@ -25,10 +27,9 @@ export function branch(predicate: Tensor, ifTrue: Flat, ifFalse: Flat, stream?: 
   return new Bodies('cond', deviceFor([predicate]), [], 0).use((bodies) => {
     bodies.add(ifTrue);
     bodies.add(ifFalse);
-    return bodies.run('Cond', [predicate], [], (routines) => ({
-      routines,
-      stream: stream ?? reserveDraws(bodies.draws),
-    }));
+    return bodies.run('Cond', [predicate], [], (operands, routines) =>
+      Cond(operands, { routines, stream: stream ?? reserveDraws(bodies.draws) }),
+    );
   });
 }
 
@@ -37,11 +38,9 @@ export function repeat(test: Flat, body: Flat, initial: readonly Tensor[], strea
     if (bodies.add(test))
       throw new GradwireError('FAILED_PRECONDITION', 'the condition must not assign a variable');
     bodies.add(body);
-    return bodies.run('While', [], initial, (routines, carried) => ({
-      routines,
-      carried,
-      stream: stream ?? reserveDraws(bodies.draws),
-    }));
+    return bodies.run('While', [], initial, (operands, routines, carried) =>
+      While(operands, { routines, carried, stream: stream ?? reserveDraws(bodies.draws) }),
+    );
   });
 }
 
@@ -60,15 +59,9 @@ export function sweep(
   return new Bodies('scan', deviceFor(args), specs, initial.length).use((bodies) => {
     bodies.add(body);
     const { length, reverse, draws = bodies.draws, stream = reserveDraws(draws * length) } = course;
-    return bodies.run('Scan', [], args, (routines, carried) => ({
-      routines,
-      carried,
-      sliced: xs.length,
-      length,
-      reverse,
-      draws,
-      stream,
-    }));
+    return bodies.run('Scan', [], args, (operands, routines, carried) =>
+      Scan(operands, { routines, carried, sliced: xs.length, length, reverse, draws, stream }),
+    );
   });
 }
 
@@ -143,7 +136,8 @@ function withTangents(
   return [value, pick(tangent, wanted)];
 }
 
-register<Attrs<'Cond'>>('Cond', {
+// Marked as pure, these three leave the tape and the tracer out of a bundle that has no branch or loop.
+const Cond: Run<'Cond'> = /* @__PURE__ */ primitiveWithOutputs('Cond', {
   saves: 'inputs',
   gradient(_, [predicate, ...inputs], { attrs: { routines, stream }, dys, wanted: [, ...wanted] }) {
     const [ifTrue, ifFalse] = routines.map((routine) => () => gradientsOf(routine, inputs, dys, wanted));
@@ -161,7 +155,7 @@ register<Attrs<'Cond'>>('Cond', {
   },
 });
 
-register<Attrs<'While'>>('While', {
+const While: Run<'While'> = /* @__PURE__ */ primitiveWithOutputs('While', {
   saves: 'nothing',
   gradient() {
     throw new GradwireError(
@@ -183,7 +177,7 @@ register<Attrs<'While'>>('While', {
   },
 });
 
-register<Attrs<'Scan'>>('Scan', {
+const Scan: Run<'Scan'> = /* @__PURE__ */ primitiveWithOutputs('Scan', {
   saves: 'inputs',
   // A tape keeps only the inputs. The state of each turn is found again, and then the turns are undone in reverse.
   gradient(_, inputs, { attrs, dys, wanted }) {
