@@ -15,6 +15,8 @@ export interface Body<Node = ForeignNode> {
   /** For each parameter, all the values that stand for it. */
   readonly parameters: readonly (readonly Value<Node>[])[];
   readonly results: readonly Value<Node>[];
+  /** Assertions that should be checked whenever the body runs, even if it has no result. */
+  readonly assertions?: readonly Node[];
   /** The nodes between the parameters and the results, each after those that it needs. `schedule` fills this in. */
   readonly nodes: readonly Node[];
 }

@@ -5,8 +5,9 @@ import type { Tensor } from '../core/tensor.js';
 import { isLiteral, type Attributes } from '../graph/attributes.js';
 import { checkCount, type Prepare } from '../graph/ops/definition.js';
 import { drawingFrom } from '../graph/ops/public.js';
-import type { DType } from '../protocol/dtype.js';
+import { isInexact, isWide, type DType } from '../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import { precomputed } from './shapes/known.js';
 
 /** Gives the dtype of each output from those of the inputs. */
 export type OutputDTypes<Attrs = Attributes> = (inputs: readonly DType[], attrs: Attrs) => readonly DType[];
@@ -32,6 +33,15 @@ export const likeInput =
 export const notSupported = (what: string): GradwireError =>
   new GradwireError('UNIMPLEMENTED', `${what} is not supported`);
 
+/**
+ * Whole numbers of 64 bits need kernels of their own, and float64 needs the CPU. So what such an op makes of sizes is
+ * computed on the page. An op from floats to floats is left as it is, since it may have a gradient.
+ */
+function onPageIfWide(result: Tensor, inputs: readonly DType[]): Tensor {
+  const hasGradient = isInexact(result.dtype) && inputs.some(isInexact);
+  return !hasGradient && [result.dtype, ...inputs].some(isWide) ? precomputed(result) : result;
+}
+
 /** Makes the op one that a Graph can hold. Its shapes stay unknown until a run is traced. */
 export const prepareOf =
   <Attrs>({ takes, run, gives, isRandom }: ForeignOp<Attrs>): Prepare =>
@@ -42,9 +52,11 @@ export const prepareOf =
     if (odd) throw invalid(`the attribute ${odd} must be plain data, not ${show(attrs[odd])}`);
     const inputDTypes = inputs.map(({ dtype }) => dtype);
     const dtypes = gives?.(inputDTypes, attrs as Attrs) ?? [inputDTypes[0]];
-    // Gradwire's op may give another dtype: its mean of integers is a float, where TensorFlow's is truncated.
+    // An op may compute in another dtype than it gives, as one of several steps on halves does in float32.
     const apply = (tensors: readonly Tensor[]): Tensor[] =>
-      [run(tensors, attrs as Attrs)].flat().map((result, i) => asTensor(result, dtypes[i]));
+      [run(tensors, attrs as Attrs)]
+        .flat()
+        .map((result, i) => onPageIfWide(asTensor(result, dtypes[i]), inputDTypes));
     return {
       outputs: dtypes.map((dtype) => ({ dtype, shape: null })),
       draws: isRandom ? 1 : 0,

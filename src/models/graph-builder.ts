@@ -2,7 +2,7 @@
 
 import { upload } from '../core/operands.js';
 import { tidy } from '../core/tidy.js';
-import type { Flattened } from '../core/values.js';
+import { onlyNumberIn, type Flattened } from '../core/values.js';
 import { Variable } from '../core/variable.js';
 import { frozenCopy, type Attributes } from '../graph/attributes.js';
 import { Graph } from '../graph/graph.js';
@@ -11,7 +11,7 @@ import { Constant } from '../graph/ops/constant.js';
 import type { PartialSpec } from '../graph/partial-shape.js';
 import { damaged, quoted } from '../io/errors.js';
 import { isFloat } from '../protocol/dtype.js';
-import { sizeOf } from '../protocol/shape.js';
+import { bytesOf } from '../protocol/shape.js';
 import type { Body, ForeignNode, Value } from './foreign-graph.js';
 
 /** A constant with more floats than this is uploaded once, rather than with each trace. */
@@ -66,8 +66,8 @@ export abstract class GraphBuilder<Node extends ForeignNode> {
 
   protected addWeight(name: string, weight: Variable | Flattened): Output {
     if (weight instanceof Variable) return this.add('Variable', name, [], { variable: weight })[0];
-    const { dtype, shape, data } = weight;
-    if (data.length < sizeOf(shape)) return this.add('fill', name, [], { dtype, shape, value: data[0] })[0];
+    const { dtype, data } = weight;
+    if (data.byteLength < bytesOf(weight)) return this.#addRepeated(name, weight);
     // Nothing would free a tensor in the graph of a branch or a loop, so their constants stay on the page.
     const isOnDevice = isFloat(dtype) && data.length > LARGEST_ON_PAGE && !this.isNested;
     return tidy(() => {
@@ -78,5 +78,13 @@ export abstract class GraphBuilder<Node extends ForeignNode> {
         value.dispose();
       }
     });
+  }
+
+  /** Adds a constant whose `data` holds one value for all of its elements. */
+  #addRepeated(name: string, { dtype, shape, data }: Flattened): Output {
+    const element = { dtype, shape: [], data };
+    const value = onlyNumberIn(element);
+    if (value !== undefined) return this.add('fill', name, [], { dtype, shape, value })[0];
+    return this.add('broadcastTo', name, [this.addWeight(`${name}/element`, element)], { shape })[0];
   }
 }

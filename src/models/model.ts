@@ -12,7 +12,7 @@ import { hasCode, quoted } from '../io/errors.js';
 import { equal } from '../ops/chainable.js';
 import { where } from '../ops/selection.js';
 import { listOf, optionsOf } from '../protocol/arguments.js';
-import { promote } from '../protocol/dtype.js';
+import { isInexact, isInteger, promote, type DType } from '../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { passesOf } from '../trace/optimizers.js';
 
@@ -27,6 +27,15 @@ const namesOf = (named: Named<unknown>): string => [...named.keys()].map(quoted)
 
 const recordOf = <T>(named: Named<T>): Readonly<Record<string, T>> =>
   Object.freeze(Object.fromEntries(named));
+
+/**
+ * Whether a tensor is converted to the input's dtype. Pixels and token ids come as int32, where Keras declares floats.
+ * int32 and float32 are what ops give by default, so they also stand for the narrower dtypes.
+ */
+const standsFor = (given: DType, wanted: DType): boolean =>
+  promote(given, wanted) === wanted ||
+  (given === 'int32' && isInteger(wanted)) ||
+  (given === 'float32' && isInexact(wanted));
 
 /** What `loadModel` gives. Each new shape of its inputs is traced once, as with `jit`. */
 export class Model {
@@ -115,9 +124,8 @@ export class Model {
       for (const [name, value] of given) {
         const input = this.#find('input', this.#inputs, name);
         if (feeds.has(input)) throw invalid(`${quoted(name)} is given twice`);
-        // Pixels and token ids come as int32, and Keras declares both as floats.
-        const widens = value instanceof Tensor && promote(value.dtype, input.dtype) === input.dtype;
-        feeds.set(input, feedFor(input, widens ? asTensor(value, input.dtype) : value));
+        const converts = value instanceof Tensor && standsFor(value.dtype, input.dtype);
+        feeds.set(input, feedFor(input, converts ? asTensor(value, input.dtype) : value));
       }
       const fetches = wanted.map((name) => this.#find('output', this.#outputs, name));
       // The assertions may read any input, so a run that starts from an inner node skips them.

@@ -66,8 +66,13 @@ export function schedule<Node extends ForeignNode>(
   const results = resolved(body.results);
   for (const root of [...sourcesOf(results), ...targets]) add(root);
   const tried = new Set<Node>();
-  // `nodes` grows during this loop, so the assertions of the added nodes are tried too.
-  for (const { assertions } of canRun ? nodes : [])
+  const addAll = (assertions: readonly Node[] = []): void => {
     for (const assertion of assertions) if (tried.size < tried.add(assertion).size) addIfItCanRun(assertion);
+  };
+  if (canRun) {
+    addAll(body.assertions);
+    // `nodes` grows during this loop, so the assertions of the added nodes are tried too.
+    for (const { assertions } of nodes) addAll(assertions);
+  }
   return { ...body, results, nodes };
 }

@@ -1,15 +1,19 @@
-// Computes on the page the primitives that arithmetic on shapes uses. NaN stands for a value that is not known.
+// Computes on the page the primitives that arithmetic on shapes uses.
 
-import { DTYPES, isBool, isFloat } from '../../protocol/dtype.js';
+import { arrayOf } from '../../core/values.js';
+import { arithmeticOf, DTYPES, isComplex, type DType } from '../../protocol/dtype.js';
 import type { Attrs, Op } from '../../protocol/primitives/index.js';
 import type { Region } from '../../protocol/primitives/views.js';
 import { aroundAxis, indicesUpTo, sizeOf, type Shape } from '../../protocol/shape.js';
 import type { GraphNode } from '../../trace/graph.js';
+import { ARITHMETIC_OPS, compute, converted, isUnknown, type Scalar } from './arithmetic.js';
 
-type Values = readonly number[];
+type Values = readonly Scalar[];
+type Place = readonly number[];
 
 interface Operand {
   readonly values: Values;
+  readonly dtype: DType;
   readonly shape: Shape;
 }
 
@@ -24,62 +28,85 @@ function placesIn(shape: Shape): number[][] {
 }
 
 /** The flat index of a coordinate. An axis of size 1 is broadcast. */
-const offsetOf = (shape: Shape, place: Values): number =>
+const offsetOf = (shape: Shape, place: Place): number =>
   shape.reduce((offset, size, axis) => offset * size + (size === 1 ? 0 : place.at(axis - shape.length)!), 0);
 
-const at = ({ values, shape }: Operand, place: Values): number => values[offsetOf(shape, place)];
+const at = ({ values, shape }: Operand, place: Place): Scalar => values[offsetOf(shape, place)];
 
-const inRegion = (place: Values, { begin, steps }: Region): number[] =>
+const inRegion = (place: Place, { begin, steps }: Region): number[] =>
   place.map((index, axis) => begin[axis] + index * steps[axis]);
 
 const same: Fold<unknown> = ([x]) => x.values;
 
-/** An elementwise op that may know its result although an operand is unknown. */
-const partial =
-  (compute: (...values: number[]) => number): Fold<unknown> =>
-  (inputs, _, shape) =>
-    placesIn(shape).map((place) => compute(...inputs.map((x) => at(x, place))));
+/** The operand's values, broadcast to the shape. */
+function spread(x: Operand, shape: Shape): Values {
+  const size = sizeOf(shape);
+  if (x.values.length === size) return x.values;
+  if (x.values.length === 1) return new Array<Scalar>(size).fill(x.values[0]);
+  return placesIn(shape).map((place) => at(x, place));
+}
 
-/** An elementwise op whose result is unknown if any operand is. */
-const each = (compute: (...values: number[]) => number | boolean): Fold<unknown> =>
-  partial((...values) => (values.some(Number.isNaN) ? NaN : Number(compute(...values))));
+const elementwise =
+  (combine: (values: Values, dtype: DType) => Scalar): Fold<unknown> =>
+  (inputs, _, shape) => {
+    const operands = inputs.map((x) => spread(x, shape));
+    return operands[0].map((_, i) =>
+      combine(
+        operands.map((values) => values[i]),
+        inputs[0].dtype,
+      ),
+    );
+  };
+
+/** One operand with the value `decisive` decides the result, even if the other is unknown. */
+const logical = (decisive: bigint): Fold<unknown> =>
+  elementwise((values) => (values.includes(decisive) ? decisive : values.some(isUnknown) ? NaN : values[0]));
+
+/** Adds one value to a total, which has the dtype that the devices accumulate in. */
+const accumulate = (op: Op, dtype: DType, total: Scalar, value: Scalar): Scalar =>
+  converted(compute(op, dtype, total, value), arithmeticOf(dtype));
 
 const reduction =
-  (start: number, combine: (a: number, b: number) => number): Fold<unknown> =>
+  (start: number, op: Op): Fold<unknown> =>
   ([x], _, shape) => {
-    const totals = new Array<number>(sizeOf(shape)).fill(start);
+    const totals = new Array<Scalar>(sizeOf(shape)).fill(
+      converted(Math.max(start, Number(DTYPES[x.dtype].lowest)), x.dtype),
+    );
     placesIn(x.shape).forEach((place, i) => {
       const offset = offsetOf(shape, place);
-      totals[offset] = combine(totals[offset], x.values[i]);
+      totals[offset] = accumulate(op, x.dtype, totals[offset], x.values[i]);
     });
     return totals;
   };
 
 const running =
-  (start: number, combine: (a: number, b: number) => number): Fold<Attrs<'CumSum'>> =>
+  (op: Op): Fold<Attrs<'CumSum'>> =>
   ([x], { axis, reverse }) => {
     const { length, inner } = aroundAxis(x.shape, axis);
     const [totals, step] = [[...x.values], reverse ? -inner : inner];
     const order = indicesUpTo(totals.length);
     for (const i of reverse ? order.reverse() : order) {
       const isFirst = Math.floor(i / inner) % length === (reverse ? length - 1 : 0);
-      totals[i] = combine(isFirst ? start : totals[i - step], x.values[i]);
+      if (!isFirst) totals[i] = accumulate(op, x.dtype, totals[i - step], x.values[i]);
     }
     return totals;
   };
 
-const roundToEven = (x: number): number => (Math.abs(x % 1) === 0.5 ? 2 * Math.round(x / 2) : Math.round(x));
-
 const FOLDS: { readonly [O in Op]?: Fold<Attrs<O>> } = {
-  Fill: (_, { value }, shape) => new Array<number>(sizeOf(shape)).fill(value),
-  Upload: (_, { data }) => Array.from(data),
+  ...Object.fromEntries(
+    ARITHMETIC_OPS.map((op) => [op, elementwise(([a, b], dtype) => compute(op, dtype, a, b))]),
+  ),
+  Fill: (_, { value }, shape) => new Array<Scalar>(sizeOf(shape)).fill(value),
+  Upload: (_, { dtype, data }) => Array.from<Scalar>(arrayOf(dtype, data.slice().buffer)),
   Iota: (_, { length }) => indicesUpTo(length),
+  // A float64 value goes to the CPU and back, as the quotient of two sizes does.
+  Copy: same,
   Identity: same,
   StopGradient: same,
   Reshape: same,
-  Cast: ([x], { dtype }) => (isBool(dtype) ? x.values.map((value) => Math.abs(Math.sign(value))) : x.values),
+  Cast: same,
   Check: ([x], { bound = Infinity }) => x.values.map((value) => (value >= 0 && value < bound ? value : NaN)),
-  BroadcastTo: partial((x) => x),
+  BroadcastTo: ([x], _, shape) => spread(x, shape),
   Transpose: ([x], { order }, shape) =>
     placesIn(shape).map((place) =>
       at(
@@ -89,7 +116,7 @@ const FOLDS: { readonly [O in Op]?: Fold<Attrs<O>> } = {
     ),
   Slice: ([x], region, shape) => placesIn(shape).map((place) => at(x, inRegion(place, region))),
   SliceUpdate([x, update, shift], attrs) {
-    const [values, moved] = [[...x.values], shift ? shift.values[0] * attrs.shiftUnit! : 0];
+    const [values, moved] = [[...x.values], shift ? Number(shift.values[0]) * attrs.shiftUnit! : 0];
     if (Number.isNaN(moved)) return values.fill(NaN);
     placesIn(update.shape).forEach((place, i) => {
       values[offsetOf(x.shape, inRegion(place, attrs)) + moved] = update.values[i];
@@ -106,46 +133,25 @@ const FOLDS: { readonly [O in Op]?: Fold<Attrs<O>> } = {
   Gather: ([x, indices], { axis, batchRank }, shape) =>
     placesIn(shape).map((place) => {
       const end = axis + indices.shape.length - batchRank;
-      const index = at(indices, [...place.slice(0, batchRank), ...place.slice(axis, end)]);
+      const index = Number(at(indices, [...place.slice(0, batchRank), ...place.slice(axis, end)]));
       return index >= 0 && index < x.shape[axis] ? at(x, place.toSpliced(axis, end - axis, index)) : NaN;
     }),
 
-  Sum: reduction(0, (a, b) => a + b),
-  Prod: reduction(1, (a, b) => a * b),
-  Max: reduction(-Infinity, Math.max),
-  Min: reduction(Infinity, Math.min),
-  CumSum: running(0, (a, b) => a + b),
-  CumProd: running(1, (a, b) => a * b),
+  Sum: reduction(0, 'Add'),
+  Prod: reduction(1, 'Mul'),
+  Max: reduction(-Infinity, 'Maximum'),
+  Min: reduction(Infinity, 'Minimum'),
+  CumSum: running('Add'),
+  CumProd: running('Mul'),
 
-  Abs: each(Math.abs),
-  Ceil: each(Math.ceil),
-  Exp: each(Math.exp),
-  Floor: each(Math.floor),
-  Log: each(Math.log),
-  Neg: each((x) => -x),
-  Relu: each((x) => Math.max(x, 0)),
-  Round: each(roundToEven),
-  Sign: each(Math.sign),
-  Sqrt: each(Math.sqrt),
-  Add: each((a, b) => a + b),
-  Sub: each((a, b) => a - b),
-  Mul: each((a, b) => a * b),
-  Div: each((a, b) => a / b),
-  FloorDiv: each((a, b) => Math.floor(a / b)),
-  Mod: each((a, b) => a - b * Math.floor(a / b)),
-  Pow: each(Math.pow),
-  Maximum: each(Math.max),
-  Minimum: each(Math.min),
-  Equal: each((a, b) => a === b),
-  Less: each((a, b) => a < b),
-  LessEqual: each((a, b) => a <= b),
-  LogicalNot: each((x) => !x),
-  LogicalAnd: partial((a, b) => (a === 0 || b === 0 ? 0 : a * b)),
-  LogicalOr: partial((a, b) => (a === 1 || b === 1 ? 1 : a + b)),
-  Where: partial((condition, a, b) => (Number.isNaN(condition) ? NaN : condition ? a : b)),
+  LogicalAnd: logical(0n),
+  LogicalOr: logical(1n),
+  Where: elementwise(([condition, a, b]) => (isUnknown(condition) ? NaN : condition ? a : b)),
 };
 
-export const isFoldable = (op: string): boolean => op === 'Split' || Object.hasOwn(FOLDS, op);
+export const isFoldable = ({ op, inputs, outputs }: GraphNode): boolean =>
+  (op === 'Split' || Object.hasOwn(FOLDS, op)) &&
+  ![...inputs, ...outputs].some(({ dtype }) => isComplex(dtype));
 
 function split(x: Operand, { axis, sizes }: Attrs<'Split'>): Values[] {
   let start = 0;
@@ -158,12 +164,10 @@ function split(x: Operand, { axis, sizes }: Attrs<'Split'>): Values[] {
 
 /** The values of each output. Those after the first, such as a gather's checked indices, stay unknown. */
 export function fold({ op, attrs, inputs, outputs }: GraphNode, operands: readonly Values[]): Values[] {
-  const given = inputs.map(({ shape }, i) => ({ shape, values: operands[i] }));
+  const given = inputs.map(({ dtype, shape }, i) => ({ dtype, shape, values: operands[i] }));
   if (op === 'Split') return split(given[0], attrs as Attrs<'Split'>);
   const [{ dtype, shape }, ...others] = outputs;
   const values = (FOLDS[op as Op] as Fold<unknown>)(given, attrs, shape);
-  const stored = new DTYPES[dtype].DeviceArray(values);
-  const rounded = (value: number, i: number): number =>
-    isFloat(dtype) || Number.isFinite(value) ? stored[i] : NaN;
-  return [values.map(rounded), ...others.map((other) => new Array<number>(sizeOf(other.shape)).fill(NaN))];
+  const unknown = others.map((other) => new Array<Scalar>(sizeOf(other.shape)).fill(NaN));
+  return [values.map((value) => converted(value, dtype)), ...unknown];
 }

@@ -2,11 +2,15 @@
 // the values of such small tensors on the page. The traced nodes that made them are then dropped as dead code.
 
 import { Handle } from '../../core/handle.js';
+import { asIndices, upload } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
+import { flatten } from '../../core/values.js';
+import { INT32_MAX, INT32_MIN, isInteger, type DType } from '../../protocol/dtype.js';
 import { sizeOf } from '../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import type { GraphNode, Output } from '../../trace/graph.js';
 import type { Trace } from '../../trace/trace.js';
+import { isUnknown, type Scalar } from './arithmetic.js';
 import { fold, isFoldable } from './folding.js';
 
 interface TracedValue {
@@ -16,7 +20,7 @@ interface TracedValue {
 
 const LARGEST = 4096;
 
-const folded = new WeakMap<GraphNode, readonly (readonly number[])[]>();
+const folded = new WeakMap<GraphNode, readonly (readonly Scalar[])[]>();
 
 const isSmall = ({ shape }: Output): boolean => sizeOf(shape) <= LARGEST;
 
@@ -30,17 +34,17 @@ function sourcesOf({ trace, output }: TracedValue): TracedValue[] | undefined {
     const outside = capture instanceof Handle && tracedValueOf(capture);
     return outside ? [outside] : undefined;
   }
-  if (!isFoldable(node.op) || !node.inputs.every(isSmall)) return undefined;
+  if (!isFoldable(node) || !node.inputs.every(isSmall)) return undefined;
   return node.inputs.map((input) => ({ trace, output: input }));
 }
 
-const foldedAt = ({ node, index }: Output): readonly number[] => folded.get(node)![index];
+const foldedAt = ({ node, index }: Output): readonly Scalar[] => folded.get(node)![index];
 
 /** `min(a, max(b, x))` is `a` for any `x` if `b >= a`. That is how `tf.math.bincount` is given a fixed length. */
 function withBounds(
   node: GraphNode,
-  operands: readonly (readonly number[])[],
-): readonly (readonly number[])[] {
+  operands: readonly (readonly Scalar[])[],
+): readonly (readonly Scalar[])[] {
   if (node.op !== 'Minimum' || sizeOf(node.outputs[0].shape) !== 1) return operands;
   return node.inputs.map(({ node: source }, i) => {
     const floors = source.op === 'Maximum' ? source.inputs.map(foldedAt) : [];
@@ -49,7 +53,7 @@ function withBounds(
 }
 
 /** The tensor's values in order, with NaN for each that only the device will know. */
-export function partlyKnown(x: Tensor): readonly number[] {
+function scalarsOf(x: Tensor): readonly Scalar[] {
   const root = tracedValueOf(x.handle);
   if (x.size > LARGEST) throw invalid(`a tensor of shape ${show(x.shape)} is too large to be an argument`);
   if (!root) return new Array<number>(x.size).fill(NaN);
@@ -72,9 +76,33 @@ export function partlyKnown(x: Tensor): readonly number[] {
   return foldedAt(root.output);
 }
 
-export function knownValues(x: Tensor): readonly number[] | undefined {
-  const values = x.size > LARGEST ? undefined : partlyKnown(x);
-  return values?.some(Number.isNaN) ? undefined : values;
+/** As numbers. An int64 past 2⁵³ is rounded, which does no harm to a size or a bound. */
+export const partlyKnown = (x: Tensor): readonly number[] => scalarsOf(x).map(Number);
+
+/** With bigints for whole numbers, for values that become data again. */
+export function exactValues(x: Tensor): readonly Scalar[] | undefined {
+  const values = x.size > LARGEST ? undefined : scalarsOf(x);
+  return values?.some(isUnknown) ? undefined : values;
+}
+
+export const knownValues = (x: Tensor): readonly number[] | undefined => exactValues(x)?.map(Number);
+
+export const tensorWith = (values: readonly Scalar[], dtype: DType, shape: readonly number[]): Tensor =>
+  upload({ ...flatten(values, dtype), shape });
+
+/** A constant in the place of a tensor whose values are known, so that no kernel has to compute them. */
+export function precomputed(x: Tensor): Tensor {
+  const { op } = tracedValueOf(x.handle)?.output.node ?? {};
+  const values = op === 'Fill' || op === 'Upload' ? undefined : exactValues(x);
+  return values ? tensorWith(values, x.dtype, x.shape) : x;
+}
+
+/** Indices as the int32 that kernels take. Known ones are converted on the page, and one that is too large stays so. */
+export function indicesOf(x: Tensor): Tensor {
+  const values = isInteger(x.dtype) && x.dtype !== 'int32' && knownValues(x);
+  if (!values) return asIndices(x);
+  const held = values.map((value) => Math.min(Math.max(value, INT32_MIN), INT32_MAX));
+  return tensorWith(held, 'int32', x.shape);
 }
 
 /** Follows an element of a vector back through reshapes and joins, to the tensor of one value that it came from. */
@@ -90,14 +118,14 @@ function elementOf(output: Output, index: number): Output {
 /** `to[index] - from[index]`, if the one was made by adding a known number to the other. */
 export function knownDistance(from: Tensor, to: Tensor, index: number): number | undefined {
   const [start, end] = [from, to].map((x) => {
-    partlyKnown(x);
+    scalarsOf(x);
     const place = tracedValueOf(x.handle);
     return place && elementOf(place.output, index);
   });
   if (end?.node.op !== 'Add' || sizeOf(end.shape) !== 1) return undefined;
   const place = end.node.inputs.findIndex((term) => elementOf(term, 0) === start);
   const [distance] = place < 0 ? [NaN] : foldedAt(end.node.inputs[1 - place]);
-  return Number.isNaN(distance) ? undefined : distance;
+  return isUnknown(distance) ? undefined : Number(distance);
 }
 
 export const dependsOnValues = (name: string): GradwireError =>

@@ -47,6 +47,63 @@ def beside_one_on_strings(x):
     return guarded(x)
 
 
+def only_in_a_condition(x):
+    def goes_on(i):
+        check(x[i % 2])
+        return i < 1
+
+    return x * tf.cast(tf.while_loop(goes_on, lambda i: [i + 1], [0])[0] + 1, tf.float32)
+
+
+def in_a_condition_by_value(x):
+    return tf.while_loop(lambda y: guarded(y)[0, 0] < 5, lambda y: [y * 2], [x])[0]
+
+
+def on_a_value_that_the_loop_does_not_use(x):
+    def step(i):
+        check(x)
+        return [i + 1]
+
+    return tf.fill([2, 2], tf.cast(tf.while_loop(lambda i: i < 2, step, [0])[0], tf.float32))
+
+
+def on_a_value_that_the_branch_does_not_use(x):
+    other = x + 0.5
+
+    def branch():
+        check(other)
+        return x * 2
+
+    return tf.cond(x[0, 0] > 0, branch, lambda: x)
+
+
+def in_a_branch_without_results(x):
+    def checking(y):
+        check(y)
+
+    tf.cond(x[0, 0] > 0, lambda: checking(x), lambda: checking(-x))
+    return x * 2
+
+
+def in_a_function_without_results(x):
+    @tf.function
+    def checking(y):
+        check(y)
+
+    checking(x)
+    return x * 2
+
+
+def of_finite_numbers(x):
+    tf.debugging.check_numerics(tf.sqrt(x), "no debts")
+    return x * 2
+
+
+def against_a_wide_bound(x):
+    tf.debugging.assert_greater(tf.cast(x, tf.int64) * 2**40, np.int64(2**39), message="no debts")
+    return x * 2
+
+
 def add(name, files, run):
     try:
         run(REFUSED)
@@ -55,7 +112,11 @@ def add(name, files, run):
     raise AssertionError(f"TensorFlow does not refuse {name}")
 
 
-for function in (guarded, plain, in_a_branch, in_a_counted_loop, in_a_loop_by_value, beside_one_on_strings):
+for function in (
+    guarded, plain, in_a_branch, in_a_counted_loop, in_a_loop_by_value, beside_one_on_strings, only_in_a_condition, in_a_condition_by_value,
+    on_a_value_that_the_loop_does_not_use, on_a_value_that_the_branch_does_not_use, in_a_branch_without_results, in_a_function_without_results,
+    of_finite_numbers, against_a_wide_bound,
+):
     name, module = function.__name__.replace("_", " "), tf.Module()
     module.f = tf.function(function, input_signature=[SPEC])
     add(name, files_of(lambda path: tf.saved_model.save(module, path, module.f)), module.f)
@@ -63,11 +124,24 @@ for function in (guarded, plain, in_a_branch, in_a_counted_loop, in_a_loop_by_va
     add(f"{name}, frozen", {"frozen.pb": graph.graph.as_graph_def().SerializeToString()}, module.f)
     pack.cases[f"{name}, frozen"]["options"] = {"outputs": outputs}
 
+
+def after(control, make):
+    with tf.control_dependencies([control]):
+        return make()
+
+
 v1.disable_control_flow_v2()
-with tf.Graph().as_default(), v1.Session() as session:
-    x = v1.placeholder(tf.float32, [None, 2], "x")
-    with tf.control_dependencies([check(x)]):
-        y = tf.multiply(x, 2, "y")
-    add("TensorFlow 1", {"frozen.pb": session.graph_def.SerializeToString()}, lambda value: session.run(y, {x: value}))
+for name, control in {
+    "": check,
+    ", behind another assertion": lambda x: after(check(x), lambda: tf.debugging.Assert(x[0, 0] > 0, ["first"])),
+    ", behind an unused result": lambda x: tf.exp(after(check(x), lambda: -x)),
+    ", of finite numbers": lambda x: tf.debugging.check_numerics(tf.sqrt(x), "no debts"),
+    ", in an unused branch": lambda x: tf.cond(x[0, 0] > 0, lambda: after(check(x), lambda: x + 1), lambda: after(check(-x), lambda: x - 1)),
+    ", in an unused loop": lambda x: tf.while_loop(lambda i: i < 2, lambda i: after(check(x[i]), lambda: i + 1), [0]),
+}.items():
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, 2], "x")
+        y = after(tf.nest.flatten(control(x))[0], lambda: tf.multiply(x, 2, "y"))
+        add(f"TensorFlow 1{name}", {"frozen.pb": session.graph_def.SerializeToString()}, lambda value: session.run(y, {x: value}))
 
 pack.write(sys.argv[1])

@@ -5,7 +5,7 @@ import { loadModel } from 'gradwire/io';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { onCpu, useEngine } from '../../support/engine.js';
 import { expectClose, expectRejection, expectThrow, range } from '../../support/values.js';
-import { call, constant, func, graphDef, INT64, node, placeholder, STRING } from './graphs.js';
+import { call, constant, func, graphDef, node, placeholder, STRING } from './graphs.js';
 import { readPack, tensorOf } from './pack.js';
 
 useEngine();
@@ -119,7 +119,6 @@ test.each([
     'DATA_LOSS',
     /"c".*8 bytes/,
   ],
-  ['a wide integer', used(constant('c', [], { int64Val: [2n ** 40n] }, INT64)), 'OUT_OF_RANGE', /"c".*int32/],
   ['an unfrozen graph', used(node('v', 'VariableV2')), 'DATA_LOSS', /"v".*Freeze/],
   [
     'a string input',

@@ -5,6 +5,8 @@ import { gunzipSync } from 'node:zlib';
 import * as gw from 'gradwire';
 import { loadModel } from 'gradwire/io';
 import { expect } from 'vitest';
+import { arrayOf } from '../../../src/core/values.js';
+import { isInexact } from '../../../src/protocol/dtype.js';
 
 const mapValues = (object, change) =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, change(value)]));
@@ -16,22 +18,29 @@ export function readPack(path) {
   const values = ({ dtype, shape, data }) => ({
     dtype,
     shape,
-    data: new (dtype === 'float32' ? Float32Array : Int32Array)(bytesAt(data).buffer),
+    data: arrayOf(dtype, bytesAt(data).buffer),
   });
-  return mapValues(JSON.parse(all.toString('utf8', 0, start)), ({ files, runs, gradients, options }) => ({
-    files: mapValues(files, bytesAt),
-    runs: runs.map(({ inputs, outputs }) => ({
-      inputs: inputs.map(values),
-      outputs: mapValues(outputs, values),
-    })),
-    gradients: gradients && mapValues(gradients, values),
-    options,
-  }));
+  return mapValues(
+    JSON.parse(all.toString('utf8', 0, start)),
+    ({ files, runs, gradients, options, exact }) => ({
+      exact,
+      files: mapValues(files, bytesAt),
+      runs: runs.map(({ inputs, outputs }) => ({
+        inputs: inputs.map(values),
+        outputs: mapValues(outputs, values),
+      })),
+      gradients: gradients && mapValues(gradients, values),
+      options,
+    }),
+  );
 }
 
 export const tensorOf = ({ data, shape, dtype }) => gw.tensor(data, shape, dtype);
 
-/** Names every tensor that differs by more than `tolerance` times its largest expected value. */
+/** The tolerance of each other float, as a multiple of float32's. For a half, 2e-5 becomes two steps of its last bit. */
+const COARSENESS = { float16: 100, bfloat16: 800, float64: 1e-8 };
+
+/** Names every tensor that differs by more than `tolerance` times its largest expected value. Whole numbers must be equal. */
 export async function expectTensors(actual, expected, tolerance = 2e-5) {
   expect(Object.keys(actual).sort()).toEqual(Object.keys(expected).sort());
   const faults = await Promise.all(
@@ -41,8 +50,9 @@ export async function expectTensors(actual, expected, tolerance = 2e-5) {
         return `${name} is ${tensor?.dtype} [${tensor?.shape}], not ${wanted}`;
       const values = await tensor.data();
       const scale = data.reduce((most, x) => (Number.isFinite(x) ? Math.max(most, Math.abs(x)) : most), 0.01);
-      const slack = dtype === 'float32' ? tolerance * scale : 0;
-      const at = data.findIndex((x, i) => !(Object.is(x, values[i]) || Math.abs(x - values[i]) <= slack));
+      const slack = tolerance * (COARSENESS[dtype] ?? 1) * scale;
+      const isClose = (x, y) => isInexact(dtype) && Math.abs(x - y) <= slack;
+      const at = data.findIndex((x, i) => !(Object.is(x, values[i]) || isClose(x, values[i])));
       return at < 0 ? [] : `${name}[${at}] is ${values[at]}, not ${data[at]}`;
     }),
   );
@@ -67,7 +77,10 @@ function gradientsOf(model, inputs) {
   );
 }
 
-export async function checkCase({ files, runs, gradients, options }, tolerance?) {
+export async function checkCase(
+  { files, runs, gradients, options, exact },
+  tolerance = exact ? 0 : undefined,
+) {
   const before = gw.memory().numTensors;
   const model = await loadModel(files, options);
   const check = async (work, expected, within) => {

@@ -25,9 +25,7 @@ class Pack:
 
     def tensor(self, value):
         array = np.asarray(value)
-        dtype = {"b": "bool", "i": "int32", "u": "int32"}.get(array.dtype.kind, "float32")
-        data = array.astype(np.float32 if dtype == "float32" else np.int32).tobytes()
-        return {"dtype": dtype, "shape": list(array.shape), "data": self.blob(data)}
+        return {"dtype": array.dtype.name, "shape": list(array.shape), "data": self.blob(array.tobytes())}
 
     def tensors(self, named):
         return {name: self.tensor(value) for name, value in named.items()}
@@ -71,7 +69,7 @@ def web_files(function):
     for node in (node for node in graph.node if node.op == "Const"):
         tensor = node.attr["value"].tensor
         array = tf.make_ndarray(tensor)
-        dtype = {"b": "bool", "i": "int32", "u": "int32"}.get(array.dtype.kind, "float32")
+        dtype = {"b": "bool", "i": "int32", "u": "int32", "c": "complex64"}.get(array.dtype.kind, "float32")
         entries.append({"name": node.name, "shape": list(array.shape), "dtype": dtype})
         data += array.astype(dtype).tobytes()
         for field, _ in tensor.ListFields():

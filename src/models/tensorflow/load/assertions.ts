@@ -1,15 +1,31 @@
 // Finds the assertions that a control edge leads to. TensorFlow wraps most of them in a branch, so that the data for
 // their messages is copied only on failure. Here each becomes a plain Assert of its condition.
 
+import { DEEPEST } from '../../../graph/attributes.js';
 import type { NodeDef } from '../model_pb.js';
 import { textIn } from './attributes.js';
+import { containing } from './functions.js';
 import type { TfNode, TfValue } from './node.js';
+import type { Scope } from './scope.js';
+import { branchOf, isMergeOfBranch, malformed } from './v1-branches.js';
 
 const DOES_NO_WORK = /^(Const|Identity|NoOp)$/;
+const CHECKS_NUMBERS = /^CheckNumerics(V2)?$/;
+/** Through these, TensorFlow 1 brings values into a branch or a loop. What lies before them is outside it. */
+const ENTRANCE = /^(Switch|Enter|LoopCond|NextIteration)$/;
 
-const sourcesOf = (node: TfNode): TfNode[] => [
-  ...node.inputsInFile().map((input) => input.node),
-  ...node.controlsInFile(),
+export const hasCheck = containing(/^(Assert|CheckNumerics(V2)?)$/);
+
+const scopesWithChecks = new WeakMap<Scope, boolean>();
+
+export function hasChecksIn(scope: Scope): boolean {
+  if (!scopesWithChecks.has(scope)) scopesWithChecks.set(scope, [...scope.nodes.values()].some(hasCheck));
+  return scopesWithChecks.get(scope)!;
+}
+
+const sourcesOf = (node: TfNode): TfValue[] => [
+  ...node.inputsInFile(),
+  ...node.controlsInFile().map((control) => control.output()),
 ];
 
 function beforeIdentities(value: TfValue): TfValue {
@@ -19,22 +35,16 @@ function beforeIdentities(value: TfValue): TfValue {
   return at;
 }
 
-/** Its message is made of the string constants among the inputs of `source`, which say what was asserted. */
-function plainAssert(
-  source: NodeDef,
-  nodeNamed: (name: string) => NodeDef | undefined,
-  condition: TfValue,
-): TfNode {
-  const texts = source.input
-    .flatMap((input) => nodeNamed(input.split(':')[0])?.attr.value?.tensor?.stringVal ?? [])
+/** The string constants among the inputs of an Assert, which say what was asserted. */
+function messageOf({ input }: NodeDef, nodeNamed: (name: string) => NodeDef | undefined): string {
+  const texts = input
+    .flatMap((name) => nodeNamed(name.split(':')[0])?.attr.value?.tensor?.stringVal ?? [])
     .map((bytes) => textIn(bytes.subarray(0, 300)).trim());
-  const assertion = condition.node.scope.newNode('Assert', source.name, [condition]);
-  assertion.message = texts.filter(Boolean).slice(0, 3).join(' ');
-  return assertion;
+  return texts.filter(Boolean).slice(0, 3).join(' ');
 }
 
-const plainCopy = ({ definition, scope }: TfNode, condition: TfValue): TfNode =>
-  plainAssert(definition, (name) => scope.nodes.get(name)?.definition, condition);
+const plainAssert = (scope: Scope, name: string, condition: TfValue, message: string): TfNode =>
+  Object.assign(scope.newNode('Assert', name, [condition]), { message });
 
 /** Recognises an If that does nothing when its condition is true, and otherwise asserts that same condition. */
 function wrappedInIf(wrapper: TfNode): TfNode | undefined {
@@ -49,40 +59,83 @@ function wrappedInIf(wrapper: TfNode): TfNode | undefined {
   const [condition, ...args] = wrapper.inputsInFile();
   const asserted = args[onFalse.signature?.inputArg.findIndex(({ name }) => name === work[0].input[0]) ?? -1];
   if (!asserted || beforeIdentities(asserted) !== beforeIdentities(condition)) return undefined;
-  return plainAssert(work[0], (name) => onFalse.nodeDef.find((node) => node.name === name), condition);
+  const message = messageOf(work[0], (name) => onFalse.nodeDef.find((node) => node.name === name));
+  return plainAssert(wrapper.scope, work[0].name, condition, message);
 }
 
-/** Recognises TensorFlow 1's form of that, in which the Assert reads the false output of `Switch(condition, condition)`. */
-function wrappedInMerge(merge: TfNode): TfNode[] {
-  const seen = new Set(sourcesOf(merge));
-  for (const node of seen)
-    if (DOES_NO_WORK.test(node.definition.op)) for (const source of sourcesOf(node)) seen.add(source);
-  return [...seen].flatMap((node) => {
-    const [asserted] = node.definition.op === 'Assert' ? node.inputsInFile().map(beforeIdentities) : [];
-    if (asserted?.node.definition.op !== 'Switch' || asserted.index !== 0) return [];
-    const [data, predicate] = asserted.node.inputsInFile().map(beforeIdentities);
-    return data && data === predicate ? plainCopy(node, data) : [];
+/** The assertions in the branches that end at a Merge. Each counts only when its branch is the one that is taken. */
+function inBranchesOf(merge: TfNode, depth: number): TfNode[] {
+  if (depth > DEEPEST) throw malformed(merge);
+  const { scope } = merge;
+  return sourcesOf(merge).flatMap((source) => {
+    const branch = branchOf(source, depth);
+    if (!branch) return [];
+    const found: TfNode[] = [];
+    const seen = new Set([source.node]);
+    for (const node of seen) {
+      found.push(...ownAssertions(node, depth + 1).filter(({ op }) => op === 'Assert'));
+      if (!isBoundary(node)) for (const each of sourcesOf(node)) seen.add(each.node);
+    }
+    return found.map(({ name, inputs, message }) => {
+      const { predicate, isTrue } = branch;
+      const isSkipped = isTrue
+        ? scope.newNode('LogicalNot', `${name}/skipped`, [predicate]).output()
+        : predicate;
+      const holds = scope.newNode('LogicalOr', `${name}/holds`, [isSkipped, ...inputs]);
+      return plainAssert(scope, name, holds.output(), message);
+    });
   });
 }
 
-const foundBehind = new WeakMap<TfNode, readonly TfNode[]>();
+const isBoundary = ({ definition: { op } }: TfNode): boolean =>
+  ENTRANCE.test(op) || op === 'Merge' || op === 'Exit';
 
-/** Gives plain Asserts, and any other branch or loop that has an Assert inside. */
-export function assertionsBehind(
-  control: TfNode,
-  hasAssertInside: (node: TfNode) => boolean,
-): readonly TfNode[] {
-  if (foundBehind.has(control)) return foundBehind.get(control)!;
-  const found: TfNode[] = [];
-  const seen = new Set([control]);
-  for (const node of seen) {
-    const { op } = node.definition;
-    if (op === 'Assert')
-      for (const condition of node.inputsInFile().slice(0, 1)) found.push(plainCopy(node, condition));
-    else if (op === 'Merge') found.push(...wrappedInMerge(node));
-    else if (DOES_NO_WORK.test(op)) for (const source of sourcesOf(node)) seen.add(source);
-    else if (/^(If|Case|While)$/.test(op) && hasAssertInside(node)) found.push(wrappedInIf(node) ?? node);
+/** What the node itself asserts, as plain Asserts, or as a call, a branch or a loop that has some inside. */
+function ownAssertions(node: TfNode, depth: number): TfNode[] {
+  const { definition, scope, name } = node;
+  const { op } = definition;
+  const [first] = node.inputsInFile();
+  if (!first) return hasCheck(node) && op !== 'Assert' ? [node] : [];
+  if (op === 'Assert')
+    return [
+      plainAssert(
+        scope,
+        name,
+        first,
+        messageOf(definition, (each) => scope.nodes.get(each)?.definition),
+      ),
+    ];
+  if (CHECKS_NUMBERS.test(op)) {
+    const isFinite = scope.newNode('IsFinite', `${name}/finite`, [first]).output();
+    return [plainAssert(scope, name, isFinite, `${String(node.attrs.message)}: found a NaN or an infinity`)];
   }
-  foundBehind.set(control, found);
-  return found;
+  if (op === 'Merge') return isMergeOfBranch(node) ? inBranchesOf(node, depth) : [];
+  // The loop is rebuilt when something reads its Exit.
+  if (op === 'Exit') return [scope.newNode('Forward', name, [node.output()])];
+  return hasCheck(node) ? [wrappedInIf(node) ?? node] : [];
+}
+
+const standIns = new WeakMap<TfNode, TfNode>();
+
+/**
+ * A node that stands for all assertions that run up to `control`, if there can be any. It looks at the inputs of
+ * `control` only when it is linked, so a chain of any length needs no recursion, and is followed once.
+ */
+export function assertionsBehind(control: TfNode): TfNode[] {
+  if (!hasChecksIn(control.scope)) return [];
+  if (!standIns.has(control)) {
+    const standIn = control.scope.newNode('NoOp', control.name);
+    standIn.link = () => {
+      standIn.link = () => undefined;
+      const earlier = isBoundary(control)
+        ? []
+        : sourcesOf(control).filter(({ node }) => node.scope === control.scope);
+      standIn.assertions = [
+        ...ownAssertions(control, 0),
+        ...earlier.flatMap(({ node }) => assertionsBehind(node)),
+      ];
+    };
+    standIns.set(control, standIn);
+  }
+  return [standIns.get(control)!];
 }

@@ -5,6 +5,7 @@ import type { Flattened } from '../../../core/values.js';
 import { shapesAgree, showShape } from '../../../graph/partial-shape.js';
 import { damaged, quoted } from '../../../io/errors.js';
 import type { Loading } from '../../../io/loading.js';
+import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
 import { isFloat } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { show } from '../../../protocol/status.js';
@@ -41,12 +42,15 @@ function shapeDeciders({ nodes, parameters }: Body<TfNode>): Set<TfNode> {
   return deciders;
 }
 
-function checkShape(node: TfNode, { shape }: Flattened): void {
+function checkSpec(node: TfNode, { dtype, shape }: Flattened): void {
   const stated = node.isVariable
     ? partialShape(node.definition.attr.shape?.shape)
     : specOf(node.tensor).shape;
   if (!shapesAgree(stated, shape))
     throw damaged(`it has the shape ${showShape(stated)}, but its stored value has ${show(shape)}`);
+  const statedDType = node.isVariable && node.attrs.dtype ? dtypeNamed(node.attrs.dtype) : dtype;
+  if (statedDType !== dtype)
+    throw damaged(`it has the dtype ${statedDType}, but its stored value has ${dtype}`);
 }
 
 const looksTrained = ({ dtype, shape, data }: Flattened): boolean =>
@@ -64,7 +68,7 @@ export async function readWeights(
   const deciders = shapeDeciders(body);
   const mayUnfreeze = new Set(isFrozen ? body.nodes.filter((node) => !deciders.has(node)) : []);
   const take = (node: TfNode, { values, name, trainable = false }: StoredWeight): void => {
-    checking(`node ${quoted(node.name)}`, () => checkShape(node, values));
+    checking(`node ${quoted(node.name)}`, () => checkSpec(node, values));
     if (node.isVariable || (mayUnfreeze.has(node) && looksTrained(values)))
       weights.addVariable(
         node,

@@ -1,8 +1,8 @@
 // Rewrites a node as it is linked: a call is inlined, and a branch or a loop gets its bodies.
 
 import { resolve, type Body } from '../../foreign-graph.js';
-import type { FunctionDef, NodeDef } from '../model_pb.js';
 import { assertionsBehind } from './assertions.js';
+import { containing } from './functions.js';
 import type { TfNode, TfValue } from './node.js';
 import type { Scope } from './scope.js';
 import { rewriteExit, rewriteMerge } from './v1-control-flow.js';
@@ -13,32 +13,7 @@ const ASSIGNMENT =
   /^(Assign|Resource(Scatter|Apply|SparseApply|StridedSliceAssign)|Scatter(Nd)?(Update|Add|Sub)$)/;
 const ORDERED = /^(NoOp|ReadVariableOp|ResourceGather|LookupTableImportV2|InitializeTableV2)$/;
 
-const functionsIn = ({ attr }: NodeDef): string[] =>
-  Object.values(attr)
-    .flatMap(({ func, list }) => (func ? [func] : (list?.func ?? [])))
-    .map(({ name }) => name);
-
-/** Gives a test of whether a node, or one in the functions that it calls, has such an op. */
-function containing(op: RegExp): (node: TfNode) => boolean {
-  const known = new WeakMap<FunctionDef, boolean>();
-  const contains = (node: NodeDef, scope: Scope, depth: number): boolean =>
-    op.test(node.op) ||
-    functionsIn(node).some((name) => {
-      const f = scope.file.functions.get(name);
-      if (!f || depth > 100) return false;
-      if (!known.has(f)) {
-        // The function may call itself.
-        known.set(f, false);
-        const isInside = f.nodeDef.some((inner) => contains(inner, scope, depth + 1));
-        known.set(f, isInside);
-      }
-      return known.get(f)!;
-    });
-  return ({ definition, scope }) => contains(definition, scope, 0);
-}
-
 const assigns = containing(ASSIGNMENT);
-const asserts = containing(/^Assert$/);
 
 const isOrdered = (node: TfNode): boolean =>
   ORDERED.test(node.definition.op) || CALL.test(node.definition.op) || assigns(node);
@@ -48,7 +23,7 @@ type ControlEdges = Pick<TfNode, 'controls' | 'assertions'>;
 /** A control edge is kept if it orders reads and assignments, or leads to assertions. Others, as to a print, are dropped. */
 const edgesTo = (sources: readonly TfNode[]): ControlEdges => ({
   controls: sources.filter(isOrdered),
-  assertions: sources.filter((node) => !isOrdered(node)).flatMap((node) => assertionsBehind(node, asserts)),
+  assertions: sources.filter((node) => !isOrdered(node)).flatMap(assertionsBehind),
 });
 
 /** The same value, passed through a node that has these edges. */
@@ -79,12 +54,10 @@ function inline(call: TfNode, name: string): void {
 
 function bodyOf(scope: Scope, name: string, count: number): Body<TfNode> {
   const args = Array.from({ length: count }, (_, i) => scope.newNode('Parameter', `input_${i}`).output());
-  return {
-    name,
-    parameters: args.map((arg) => [arg]),
-    results: callIn(scope, name, args).results,
-    nodes: [],
-  };
+  const { results, effects } = callIn(scope, name, args);
+  // The results carry the effects, if there are any results. Among the controls are calls, which may assert too.
+  const assertions = results.length > 0 ? [] : [...effects.assertions, ...effects.controls];
+  return { name, parameters: args.map((arg) => [arg]), results, assertions, nodes: [] };
 }
 
 function addBodies(node: TfNode, op: string): void {

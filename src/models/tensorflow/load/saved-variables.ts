@@ -3,6 +3,7 @@
 import { damaged, quoted, unsupported } from '../../../io/errors.js';
 import type { InputFile } from '../../../io/input-file.js';
 import type { Loading } from '../../../io/loading.js';
+import { asStored } from '../../../io/weights/entry.js';
 import { readEntries } from '../../../io/weights/read-entries.js';
 import { decode } from '../../../io/weights/tensorflow/messages.js';
 import { unescaped } from '../../../io/weights/tensorflow/object-graph.js';
@@ -69,7 +70,7 @@ export const variableReader =
         const entry = byKey.get(key);
         if (!entry) throw damaged(`its checkpoint has no value for the variable ${quoted(variable.name)}`);
         // Two variables may share an entry, so each gets a copy.
-        return [{ ...entry }, variable] as const;
+        return [asStored(entry), variable] as const;
       }),
     );
     await readEntries([...wanted.keys()], loading, (entry, values) => {

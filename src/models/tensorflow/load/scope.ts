@@ -15,7 +15,7 @@ const OUTPUT_NAMES: readonly (readonly [RegExp, readonly string[]])[] = [
     ['y', 'batch_mean', 'batch_variance', 'reserve_space_1', 'reserve_space_2', 'reserve_space_3'],
   ],
   [/SoftmaxCrossEntropyWithLogits$/, ['loss', 'backprop']],
-  [/^StatelessRandomGetKeyCounter$/, ['key', 'counter']],
+  [/^StatelessRandomGetKeyCounter/, ['key', 'counter', 'alg']],
   [/^TensorListPopBack$/, ['output_handle', 'tensor']],
   [/^TensorListConcatV2$/, ['tensor', 'lengths']],
   [/^TensorArrayV3$/, ['handle', 'flow']],

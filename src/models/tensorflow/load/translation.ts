@@ -2,7 +2,6 @@
 
 import { checking } from '../../../core/naming-errors.js';
 import { Variable } from '../../../core/variable.js';
-import type { Attributes } from '../../../graph/attributes.js';
 import { GraphFunction } from '../../../graph/graph.js';
 import type { Output } from '../../../graph/node.js';
 import { damaged, quoted } from '../../../io/errors.js';
@@ -13,8 +12,8 @@ import { partialShape } from './attributes.js';
 import type { TfNode } from './node.js';
 import { ASSIGNMENTS } from './support.js';
 
-/** The first outputs of these ops hold something else here than in TensorFlow, so the shapes in the file do not apply. */
-const OTHER_SHAPES = /^(StatelessRandomGetKeyCounter|TensorArrayV3)$/;
+/** The first output of this op holds something else here than in TensorFlow, so the shape in the file does not apply. */
+const OTHER_SHAPE = 'TensorArrayV3';
 
 export class Translation extends GraphBuilder<TfNode> {
   /** TensorFlow passes a variable around as a handle. This gives the variable's node for each such value. */
@@ -49,7 +48,7 @@ export class Translation extends GraphBuilder<TfNode> {
 
   /** A zero whose computation fails if any assertion is false. `earlier` is that of a loop's previous turns. */
   sumOfChecks(earlier?: Output): Output {
-    return this.add('tf.AddN', 'assertions', [earlier ?? this.#scalar(0), ...this.#checks])[0];
+    return this.add('tf.AddN', 'assertions', [earlier ?? this.#zero(), ...this.#checks])[0];
   }
 
   protected override outputFor(value: Value): Output {
@@ -77,7 +76,7 @@ export class Translation extends GraphBuilder<TfNode> {
     if (passesHandle || op === 'ReadVariableOp' || this.#isNeedlessIdentity(node)) return inputs.slice(0, 1);
     const outputs = this.add(`tf.${op}`, name, inputs, node.attrs);
     const shape = node.definition.attr._output_shapes?.list?.shape[0];
-    if (this.#hasShapes && !OTHER_SHAPES.test(op)) outputs[0]?.setShape(partialShape(shape));
+    if (this.#hasShapes && op !== OTHER_SHAPE) outputs[0]?.setShape(partialShape(shape));
     return outputs;
   }
 
@@ -96,17 +95,13 @@ export class Translation extends GraphBuilder<TfNode> {
     return output;
   }
 
-  #scalar(value: number): Output {
-    return this.add('fill', 'assertions/constant', [], { dtype: 'float32', shape: [], value })[0];
+  #zero(): Output {
+    return this.add('fill', 'assertions/zero', [], { dtype: 'int32', shape: [], value: 0 })[0];
   }
 
-  /** The engine can check only that numbers are finite, so a false condition becomes NaN. */
   #addCheck({ name, message }: TfNode, condition: Output): void {
-    const add = (op: string, inputs: readonly Output[], attrs?: Attributes): Output =>
-      this.add(`tf.${op}`, `${name}/${op}`, inputs, attrs)[0];
-    const zeroOrNaN = add('SelectV2', [condition, this.#scalar(0), this.#scalar(NaN)]);
-    const text = `the model's assertion ${quoted(name)} is false${message && ` (${message})`}. Its check`;
-    this.#checks.push(add('CheckNumerics', [zeroOrNaN], { message: text }));
+    const text = `the model's assertion ${quoted(name)} is false${message && ` (${message})`}`;
+    this.#checks.push(this.add('tf.Assert', name, [condition], { message: text })[0]);
   }
 
   /** If its bodies have assertions, the sum of their checks is one more output, which a loop carries from turn to turn. */
@@ -114,7 +109,7 @@ export class Translation extends GraphBuilder<TfNode> {
     const { op, name, bodies } = node;
     const isLoop = op === 'While';
     const asserts = withNested([node]).some((inner) => inner.op === 'Assert');
-    const inputs = asserts && isLoop ? [...given, this.#scalar(0)] : given;
+    const inputs = asserts && isLoop ? [...given, this.#zero()] : given;
     const functions = bodies.map((body, index) =>
       checking(`function ${quoted(body.name)}`, () => {
         const inner = new Translation(this.#weights, { isNested: true });
@@ -123,7 +118,8 @@ export class Translation extends GraphBuilder<TfNode> {
         );
         const results = inner.addBody(body);
         const isCondition = isLoop && index === 0;
-        if (asserts && !isCondition) results.push(inner.sumOfChecks(isLoop ? parameters.at(-1) : undefined));
+        if (isCondition ? inner.hasAssertions : asserts)
+          results.push(inner.sumOfChecks(isLoop && !isCondition ? parameters.at(-1) : undefined));
         return new GraphFunction(body.name.replaceAll(':', '_') || op, inner.graph, parameters, results);
       }),
     );

@@ -1,19 +1,18 @@
 // TensorFlow 1 builds branches and loops from Switch and Merge nodes, and so does freezing in TensorFlow 2. This turns
 // them back into If and While. Linking changes nodes in place, so everything here reads them as the file has them.
 
-import { DEEPEST } from '../../../graph/attributes.js';
-import { damaged, quoted } from '../../../io/errors.js';
+import { hasCheck, hasChecksIn } from './assertions.js';
 import type { TfNode, TfValue } from './node.js';
-
-const malformed = ({ name }: TfNode): Error =>
-  damaged(`node ${quoted(name)} is not part of a well-formed branch or loop`);
-
-const opOf = (node: TfNode | undefined): string | undefined => node?.definition.op;
-
-const sourcesOf = (node: TfNode): TfNode[] => node.inputsInFile().map((input) => input.node);
-
-const inputFrom = (node: TfNode | undefined, op: string): TfNode | undefined =>
-  node && sourcesOf(node).find((source) => opOf(source) === op);
+import {
+  branchesOf,
+  inputFrom,
+  isMergeOfBranch,
+  isSwitchOfBranch,
+  malformed,
+  opOf,
+  predicateOf,
+  sourcesOf,
+} from './v1-branches.js';
 
 function firstInput(node: TfNode): TfValue {
   const [input] = node.inputsInFile();
@@ -26,6 +25,24 @@ function search(roots: readonly TfNode[], visit: (node: TfNode) => readonly TfNo
   const seen = new Set(roots);
   for (const node of seen) for (const source of visit(node)) seen.add(source);
 }
+
+/** Only the first input of an Assert counts. The others are for its message. */
+const operandsOf = (node: TfNode): TfNode[] =>
+  sourcesOf(node).slice(0, opOf(node) === 'Assert' ? 1 : undefined);
+
+/** The assertions that run before `roots`, back to the edge of a branch or a loop. They may read values that nothing else there does. */
+function checksBefore(roots: readonly TfNode[], isEdge: (node: TfNode) => boolean): TfNode[] {
+  const checks: TfNode[] = [];
+  search(hasChecksIn(roots[0].scope) ? roots : [], (node) => {
+    if (isEdge(node)) return [];
+    if (hasCheck(node)) checks.push(node);
+    return [...sourcesOf(node), ...node.controlsInFile()];
+  });
+  return checks;
+}
+
+/** An assertion on strings is left out later, so they need not be brought in for it. */
+const isText = (node: TfNode): boolean => node.attrs.T === 'string';
 
 /**
  * Makes a While of the loop that an Exit belongs to, and replaces all its Exits. Each variable of a loop passes Enter,
@@ -50,14 +67,16 @@ export function rewriteExit(first: TfNode): void {
 
   // An Enter that leads to no Merge brings in a value that the loop does not change.
   const [merges, switches, constants]: TfNode[][] = [[], [], []];
-  search([...exits, condition], (node) => {
+  const roots = [...exits, condition];
+  const checks = checksBefore(roots, isOwnEnter);
+  search([...roots, ...checks], (node) => {
     if (isOwnSwitch(node)) switches.push(node);
     if (opOf(node) === 'Merge' && isOwnEnter(inputFrom(node, 'Enter')) && inputFrom(node, 'NextIteration')) {
       merges.push(node);
       return [inputFrom(node, 'NextIteration')!];
     }
-    if (!isOwnEnter(node)) return sourcesOf(node);
-    constants.push(node);
+    if (!isOwnEnter(node)) return operandsOf(node);
+    if (!isText(node)) constants.push(node);
     return [];
   });
 
@@ -83,42 +102,6 @@ export function rewriteExit(first: TfNode): void {
   }
 }
 
-/** The nodes that run only when `predicate` is true, or only when it is false. */
-interface Branch {
-  readonly predicate: TfValue;
-  readonly isTrue: boolean;
-}
-
-// Loops have both of these ops too.
-const isSwitchOfBranch = (node: TfNode): boolean => opOf(node) === 'Switch' && !inputFrom(node, 'LoopCond');
-const isMergeOfBranch = (node: TfNode): boolean =>
-  opOf(node) === 'Merge' && !inputFrom(node, 'NextIteration');
-
-function predicateOf(node: TfNode): TfValue {
-  let [, predicate] = node.inputsInFile();
-  while (predicate && opOf(predicate.node) === 'Identity') [predicate] = predicate.node.inputsInFile();
-  if (!predicate) throw malformed(node);
-  return predicate;
-}
-
-/** The innermost branch that computes a value. The search steps over a finished If by going on from its predicate. */
-function branchOf(value: TfValue, depth: number): Branch | undefined {
-  const seen = new Set([value]);
-  for (const { node, index } of seen) {
-    if (isSwitchOfBranch(node)) return { predicate: predicateOf(node), isTrue: index === 1 };
-    const inner = isMergeOfBranch(node) && branchesOf(node, depth + 1)[0];
-    const controls = node.controlsInFile().map((control) => control.output());
-    for (const source of inner ? [inner.predicate] : [...node.inputsInFile(), ...controls]) seen.add(source);
-  }
-  return undefined;
-}
-
-function branchesOf(merge: TfNode, depth = 0): (Branch | undefined)[] {
-  if (depth > DEEPEST) throw malformed(merge);
-  const inputs = merge.inputsInFile();
-  return inputs.length === 2 ? inputs.map((input) => branchOf(input, depth)) : [];
-}
-
 /** Makes an If of a Merge. Its arguments are the values that the Switches of the same predicate let in. */
 export function rewriteMerge(merge: TfNode): void {
   const inputs = merge.inputsInFile();
@@ -128,14 +111,19 @@ export function rewriteMerge(merge: TfNode): void {
   if (!a || !b || a.predicate !== b.predicate || a.isTrue === b.isTrue) throw malformed(merge);
 
   const [args, parameters]: [TfValue[], TfValue[][]] = [[], []];
-  search(sourcesOf(merge), (node) => {
-    if (isSwitchOfBranch(node) && predicateOf(node) === a.predicate) {
+  const isOwnSwitch = (node: TfNode): boolean => isSwitchOfBranch(node) && predicateOf(node) === a.predicate;
+  const isSource = (node: TfNode): boolean =>
+    node.isVariable || /^(Const|Placeholder|Parameter|Forward)$/.test(node.definition.op);
+  const checks = checksBefore(sourcesOf(merge), (node) => isOwnSwitch(node) || isSource(node));
+  search([...sourcesOf(merge), ...checks], (node) => {
+    if (isOwnSwitch(node)) {
+      if (isText(node)) return [];
       args.push(firstInput(node));
       parameters.push([node.output(0), node.output(1)]);
-    } else if (node.isVariable || /^(Const|Placeholder|Parameter|Forward)$/.test(node.definition.op)) {
+    } else if (isSource(node)) {
       args.push(node.output());
       parameters.push([node.output()]);
-    } else return sourcesOf(node);
+    } else return operandsOf(node);
     return [];
   });
   [merge.op, merge.inputs] = ['If', [a.predicate, ...args]];

@@ -1,15 +1,19 @@
 // Reads a TensorFlow.js graph model: a GraphDef as JSON, whose constants lie in the shards that its manifest names.
 
+import { checking } from '../../../core/naming-errors.js';
+import { arrayOf, flatten, type Flattened } from '../../../core/values.js';
 import { damaged, quoted, unsupported } from '../../../io/errors.js';
 import type { InputFile } from '../../../io/input-file.js';
 import type { Loading } from '../../../io/loading.js';
-import { isRecord, type Entry } from '../../../io/weights/entry.js';
+import { asStored, isRecord, type Entry } from '../../../io/weights/entry.js';
 import { manifestEntries } from '../../../io/weights/manifest.js';
 import { readEntries } from '../../../io/weights/read-entries.js';
 import { sizesIn } from '../../../io/weights/tensorflow/messages.js';
+import { isInteger, isSigned, type DType } from '../../../protocol/dtype.js';
 import { invalid } from '../../../protocol/status.js';
 import type { Input, Signature } from '../../signatures.js';
 import { GraphDefSchema, SignatureDefSchema, type TensorInfo, type TensorProto } from '../model_pb.js';
+import { specOf } from '../tensors.js';
 import { decodeJson } from './json.js';
 import { guessSignature, inputOf, placeholderInput, type ModelFile } from './model-file.js';
 import type { TfNode, TfValue } from './node.js';
@@ -43,10 +47,21 @@ function signatureOf(scope: Scope, json: unknown): Signature<TfNode> {
   };
 }
 
+/** The converter stores every weight as float32, int32 or bool, and leaves the true dtype in the graph. */
+function inDType(stored: Flattened, dtype: DType): Flattened {
+  if (stored.dtype === dtype) return stored;
+  const values = arrayOf(stored.dtype, stored.data.buffer);
+  // A uint32 past 2³¹ was stored as the int32 with the same bits.
+  const isWrapped = stored.dtype === 'int32' && isInteger(dtype) && !isSigned(dtype);
+  return { ...flatten(isWrapped ? new Uint32Array(values.buffer) : values, dtype), shape: stored.shape };
+}
+
 const shardReader =
   (manifest: unknown, file: InputFile, loading: Loading): ModelFile['readWeights'] =>
   async (nodes, take) => {
-    const byName = new Map((await manifestEntries(file, manifest ?? [])).map((entry) => [entry.name, entry]));
+    const byName = new Map(
+      (await manifestEntries(file, manifest ?? [])).map((entry) => [entry.name, asStored(entry)]),
+    );
     const users = new Map<Entry, TfNode[]>();
     for (const node of nodes.filter(({ op }) => op === 'Const')) {
       const [entry, tensor] = [byName.get(node.name), node.definition.attr.value?.tensor];
@@ -60,8 +75,12 @@ const shardReader =
     await readEntries([...users.keys()], loading, (entry, values) => {
       // An upload takes the array away, so nodes cannot share one.
       const all = users.get(entry)!;
-      for (const node of all)
-        take(node, { values: all.length > 1 ? { ...values, data: values.data.slice() } : values });
+      for (const node of all) {
+        const own = all.length > 1 ? { ...values, data: values.data.slice() } : values;
+        take(node, {
+          values: checking(`node ${quoted(node.name)}`, () => inDType(own, specOf(node.tensor).dtype)),
+        });
+      }
     });
   };
 

@@ -2,32 +2,34 @@
 
 import { asTensor, checkRank, constant, iota } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
-import { shapesAgree, showShape, type PartialShape } from '../../../graph/partial-shape.js';
 import * as ops from '../../../ops/chainable.js';
-import { range } from '../../../ops/creation.js';
 import { concat, stack } from '../../../ops/joining.js';
 import { bandPart } from '../../../ops/linalg.js';
 import { where } from '../../../ops/selection.js';
 import { withChannelsLast } from '../../../ops/windows.js';
-import { axisOf, shapeOf } from '../../../protocol/arguments.js';
+import { axisOf, integerOf, shapeOf } from '../../../protocol/arguments.js';
 import { isInteger, type DType } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { invalid, show } from '../../../protocol/status.js';
 import { always, likeInput, notSupported, type OutputDTypes } from '../../foreign-op.js';
+import { converted } from '../../shapes/arithmetic.js';
 import {
   dependsOnValues,
+  exactValues,
+  indicesOf,
   knownDistance,
   knownValues,
   numberOf,
   numbersOf,
   pairsOf,
   partlyKnown,
+  tensorWith,
 } from '../../shapes/known.js';
-import { define, type TfAttributes, type TfOp, type TfOps } from './definition.js';
+import { byAttribute, define, inFloat32, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 
 const MOST_PARTS = 2 ** 16;
 
-const int32 = always('int32');
+const sizeType = byAttribute('out_type', 'int32');
 const integers = (values: number | readonly number[]): Tensor => asTensor(values, 'int32');
 const unchanged = define(1, ([x]) => x);
 
@@ -40,10 +42,10 @@ const parts =
 /** A gather from a shape is done on the page. Gradwire's own checks its indices, so it would never be dropped as dead code. */
 function gather(x: Tensor, indices: Tensor, axis: number, batchDims = 0): Tensor {
   const places = x.rank === 1 && isInteger(x.dtype) && batchDims === 0 ? knownValues(indices) : undefined;
-  const values = places && knownValues(x);
+  const values = places && exactValues(x);
   const picked = values && places.map((place) => values[place]);
-  if (!picked || picked.includes(undefined!)) return ops.gather(x, indices, axis, batchDims);
-  return ops.reshape(integers(picked), indices.shape);
+  if (!picked || picked.includes(undefined!)) return ops.gather(x, indicesOf(indices), axis, batchDims);
+  return tensorWith(picked, x.dtype, indices.shape);
 }
 
 /** An index, or the start of a range of known length, may depend on values, as a loop's counter does. That axis is gathered. */
@@ -66,7 +68,7 @@ function stridedSlice([x, begin, end, strides]: readonly Tensor[], attrs: TfAttr
     const isBlock = moves && !marks(fromStart | toEnd, entry) && steps[entry] > 0;
     const length = marks(dropped, entry) ? 1 : isBlock ? knownDistance(begin, end, entry) : undefined;
     if (moves && length !== undefined) {
-      const index = ops.slice(begin, entry, 1);
+      const index = indicesOf(ops.slice(begin, entry, 1));
       const first = where(ops.less(index, 0), ops.add(index, x.shape[axis]), index);
       source = ops.gather(source, ops.add(first, iota(Math.max(length, 0))), axis);
       [starts[entry], stops[entry]] = [0, length];
@@ -85,9 +87,24 @@ function stridedSlice([x, begin, end, strides]: readonly Tensor[], attrs: TfAttr
 
 function pad([x, paddings, value]: readonly Tensor[]): Tensor {
   const margins = pairsOf('the paddings', paddings);
-  const known = value ? knownValues(value) : [0];
+  const known = value ? exactValues(value) : [0];
   if (known) return ops.pad(x, margins, known[0]);
   return where(ops.pad(constant({ dtype: 'bool', shape: x.shape }, 1), margins), ops.pad(x, margins), value);
+}
+
+function range(inputs: readonly Tensor[]): Tensor {
+  const [start, , delta] = inputs;
+  const [first, limit, step] = inputs.map((x) => numberOf('a bound of a range', x));
+  if (step === 0) throw invalid('the step of a range must not be 0');
+  const lengthOfIntegers = (): number => {
+    const [from, to, by] = inputs.map((x) => BigInt(exactValues(x)![0]));
+    return Number((to - from + by - (by < 0 ? -1n : 1n)) / by);
+  };
+  // Rounded as TensorFlow does it, which decides whether the last step is taken.
+  const round = (value: number): number => Number(converted(value, start.dtype));
+  const length = isInteger(start.dtype) ? lengthOfIntegers() : Math.ceil(round(round(limit - first) / step));
+  const steps = iota(integerOf('the length of a range', Math.max(length, 0)));
+  return ops.add(ops.mul(asTensor(steps, start.dtype), ops.reshape(delta, [])), ops.reshape(start, []));
 }
 
 function spaceToDepth(images: Tensor, block: number): Tensor {
@@ -105,7 +122,7 @@ function spaceToDepth(images: Tensor, block: number): Tensor {
 function reverseSequence([x, lengths]: readonly Tensor[], { seq_dim, batch_dim = 0 }: TfAttributes): Tensor {
   const named = [batch_dim, seq_dim].map((axis) => axisOf(axis as number, x.rank));
   const order = [...new Set([...named, ...x.shape.keys()])];
-  const [steps, ends] = [iota(x.shape[named[1]]), ops.expandDims(lengths, 1)];
+  const [steps, ends] = [iota(x.shape[named[1]]), ops.expandDims(indicesOf(lengths), 1)];
   const sources = where(ops.less(steps, ends), ops.sub(ops.sub(ends, 1), steps), steps);
   const reversed = ops.gather(ops.transpose(x, order), sources, 1, 1);
   return ops.transpose(
@@ -181,20 +198,15 @@ export const arrayOps: TfOps = {
   PlaceholderWithDefault: unchanged,
   StopGradient: define(1, ([x]) => ops.stopGradient(x)),
   PreventGradient: define(1, ([x]) => ops.stopGradient(x)),
-  CheckNumerics: define(1, ([x], { message }) => ops.checkNumerics(x, message as string)),
-  EnsureShape: define(1, ([x], { shape }) => {
-    if (shapesAgree(x.shape, shape as PartialShape)) return x;
-    throw invalid(`the shape must be ${showShape(shape as PartialShape)}, not ${show(x.shape)}`);
-  }),
 
-  Shape: define(1, ([x]) => integers(x.shape), int32),
+  Shape: define(1, ([x]) => integers(x.shape), sizeType),
   ShapeN: define(
     [1, Infinity],
     (inputs) => inputs.map((x) => integers(x.shape)),
-    (dtypes) => dtypes.map(() => 'int32'),
+    (dtypes, attrs) => dtypes.flatMap(() => sizeType(dtypes, attrs)),
   ),
-  Size: define(1, ([x]) => integers(x.size), int32),
-  Rank: define(1, ([x]) => integers(x.rank), int32),
+  Size: define(1, ([x]) => integers(x.size), sizeType),
+  Rank: define(1, ([x]) => integers(x.rank), always('int32')),
   BroadcastArgs: define(2, (shapes) => {
     const [a, b] = shapes.map((x) =>
       constant({ dtype: 'int32', shape: shapeOf(numbersOf('a shape', x)) }, 0),
@@ -205,21 +217,21 @@ export const arrayOps: TfOps = {
   Fill: define(2, ([shape, value]) => ops.broadcastTo(value, numbersOf('the shape', shape)), likeInput(1)),
   ZerosLike: define(1, ([x]) => ops.zerosLike(x)),
   OnesLike: define(1, ([x]) => ops.onesLike(x)),
-  Range: define(3, (inputs) => {
-    const [start, limit, delta] = inputs.map((x) => numberOf('a bound of a range', x));
-    // Rounded as TensorFlow does it, which decides whether the last step is taken.
-    const count = Math.ceil(Math.fround(Math.fround(limit - start) / delta));
-    if (isInteger(inputs[0].dtype) || !Number.isFinite(count)) return range(start, limit, delta, 'int32');
-    return ops.add(ops.mul(ops.toFloat(iota(Math.max(count, 0))), delta), start);
-  }),
-  LinSpace: define(3, ([start, stop, num]) => {
-    const count = whole(1)('num', numberOf('num', num) as never);
-    return ops.add(start, ops.mul(iota(count), ops.div(ops.sub(stop, start), Math.max(count - 1, 1))));
-  }),
+  Range: define(3, range),
+  LinSpace: inFloat32(
+    define(3, ([start, stop, num]) => {
+      const count = whole(1)('num', numberOf('num', num) as never);
+      return ops.add(start, ops.mul(iota(count), ops.div(ops.sub(stop, start), Math.max(count - 1, 1))));
+    }),
+  ),
   OneHot: define(
     4,
     ([indices, depth, on, off], { axis = -1 }) =>
-      ops.moveAxis(where(ops.oneHot(indices, numberOf('the depth', depth), 1, 0, 'bool'), on, off), -1, axis),
+      ops.moveAxis(
+        where(ops.oneHot(indicesOf(indices), numberOf('the depth', depth), 1, 0, 'bool'), on, off),
+        -1,
+        axis,
+      ),
     likeInput(2),
   ),
 
@@ -228,6 +240,7 @@ export const arrayOps: TfOps = {
   ExpandDims: define(2, ([x, axis]) => ops.expandDims(x, numberOf('the axis', axis))),
   Squeeze: define(1, ([x], { squeeze_dims = [] }) => ops.squeeze(x, squeeze_dims as number[])),
   Transpose: define(2, ([x, order]) => ops.transpose(x, numbersOf('the order', order))),
+  ConjugateTranspose: define(2, ([x, order]) => ops.transpose(ops.conj(x), numbersOf('the order', order))),
   InvertPermutation: define(1, ([x]) => {
     const order = knownValues(x);
     return order ? integers(order.map((_, axis) => order.indexOf(axis))) : ops.argSort(x);
@@ -293,24 +306,30 @@ export const arrayOps: TfOps = {
   ),
   ResourceGather: define(2, ([x, indices], { batch_dims = 0 }) => gather(x, indices, batch_dims, batch_dims)),
   Lookup: define(4, lookup, likeInput(1)),
-  GatherNd: define(2, ([x, indices]) => ops.gatherND(x, indices)),
+  GatherNd: define(2, ([x, indices]) => ops.gatherND(x, indicesOf(indices))),
   ScatterNd: define(
     3,
-    ([indices, updates, shape]) => ops.scatterND(indices, updates, numbersOf('the shape', shape)),
+    ([indices, updates, shape]) => ops.scatterND(indicesOf(indices), updates, numbersOf('the shape', shape)),
     likeInput(1),
   ),
   SparseToDense: define(
     4,
     ([indices, shape, values, rest]) => {
-      const places = indices.rank < 2 ? ops.reshape(indices, [-1, 1]) : indices;
+      const places = indicesOf(indices.rank < 2 ? ops.reshape(indices, [-1, 1]) : indices);
       const dense = ops.broadcastTo(rest, numbersOf('the shape', shape));
       return ops.tensorScatterUpdate(dense, places, ops.broadcastTo(values, [places.shape[0]]));
     },
     likeInput(2),
   ),
-  TensorScatterUpdate: define(3, ([x, indices, updates]) => ops.tensorScatterUpdate(x, indices, updates)),
-  TensorScatterAdd: define(3, ([x, indices, updates]) => ops.tensorScatterAdd(x, indices, updates)),
-  TensorScatterSub: define(3, ([x, indices, updates]) => ops.tensorScatterAdd(x, indices, ops.neg(updates))),
+  TensorScatterUpdate: define(3, ([x, indices, updates]) =>
+    ops.tensorScatterUpdate(x, indicesOf(indices), updates),
+  ),
+  TensorScatterAdd: define(3, ([x, indices, updates]) =>
+    ops.tensorScatterAdd(x, indicesOf(indices), updates),
+  ),
+  TensorScatterSub: define(3, ([x, indices, updates]) =>
+    ops.tensorScatterAdd(x, indicesOf(indices), ops.neg(updates)),
+  ),
 
   Diag: define(1, ([x]) => ops.diag(x)),
   MatrixBandPart: define(3, ([x, lower, upper]) => {

@@ -8,7 +8,7 @@ import type { GraphFunction } from '../../../graph/graph.js';
 import { callee, effectsOf } from '../../../graph/ops/calls.js';
 import type { Prepare } from '../../../graph/ops/definition.js';
 import { checkSpecs, isKnown, type PartialSpec } from '../../../graph/partial-shape.js';
-import { equal, logicalNot, reshape, sub, toInt } from '../../../ops/chainable.js';
+import { add, equal, logicalAnd, logicalNot, reshape, sub, toInt } from '../../../ops/chainable.js';
 import { draw, fieldsOf, list } from '../../../protocol/fields.js';
 import { sameShape } from '../../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../../protocol/status.js';
@@ -102,7 +102,10 @@ function loopOnDevice(
     checkSameShapes('the turns of a loop that ends by a value', carried, next);
     return next;
   };
-  const goesOn = (carried: Tensor[]): Tensor[] => [truthOf(condition.run(stateOf(carried), { call: 0 })[0])];
+  const goesOn = (carried: Tensor[]): Tensor[] => {
+    const [result, checks] = condition.run(stateOf(carried), { call: 0 });
+    return [checks ? logicalAnd(truthOf(result), equal(checks, 0)) : truthOf(result)];
+  };
   return stateOf(repeat(goesOn, step, carriedOf(state), base));
 }
 
@@ -144,14 +147,19 @@ export const controlOps: Record<string, Prepare> = {
     const { condition, body } = fieldsOf(attrs, { condition: callee, body: callee });
     for (const f of [condition, body]) checkSpecs('input', inputs, f.inputs);
     checkSpecs('result', body.outputs, inputs.map(anyShape));
-    if (condition.outputs.length !== 1) throw invalid('the condition must give one value');
+    // A condition with assertions also gives the sum of their checks, which the last value of the state collects.
+    const { length } = condition.outputs;
+    if (length !== 1 && (length !== 2 || inputs.length === 0))
+      throw invalid('the condition must give one value');
     const effects = effectsOf(condition, body);
     const run = (initial: readonly Tensor[], base: Stream): readonly Tensor[] => {
       for (let [state, turn] = [initial, 0]; ; turn++) {
         countTurn(condition, body);
         const stream = startingAt(base, { call: turn * effects.draws });
-        const goesOn = knownValues(truthOf(condition.run(state, stream)[0]));
+        const [result, checks] = condition.run(state, stream);
+        const goesOn = knownValues(truthOf(result));
         if (!goesOn) return loopOnDevice(condition, body, state, stream);
+        if (checks) state = state.with(-1, add(state.at(-1)!, checks));
         if (!goesOn[0]) return state;
         state = body.run(state, stream);
       }

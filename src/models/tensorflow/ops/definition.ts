@@ -1,5 +1,7 @@
 // The types in which TensorFlow's ops are defined.
 
+import { widened } from '../../../core/operands.js';
+import type { Tensor } from '../../../core/tensor.js';
 import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
 import type { ForeignOp, OutputDTypes } from '../../foreign-op.js';
 
@@ -34,7 +36,19 @@ export const define = (takes: TfOp['takes'], run: TfOp['run'], gives?: TfOp['giv
   gives,
 });
 
-/** One output, whose dtype this attribute names. */
+export type Direct = (...inputs: Tensor[]) => Tensor;
+
+/** An op without attributes. */
+export const direct = (takes: number, compute: Direct, gives?: OutputDTypes): TfOp =>
+  define(takes, (inputs) => compute(...inputs), gives);
+
+/** One output, whose dtype this attribute names. A file may leave out an attribute that has its default, `usual`. */
 export const byAttribute =
-  (name: string): OutputDTypes =>
-  (_, attrs) => [dtypeNamed(attrs[name])];
+  (name: string, usual?: string): OutputDTypes =>
+  (_, attrs) => [dtypeNamed(attrs[name] ?? usual)];
+
+/** For an op of several steps. It does them on halves in float32, so that only its result is rounded. */
+export const inFloat32 = (op: TfOp): TfOp => ({
+  ...op,
+  run: (inputs, attrs) => op.run(inputs.map(widened), attrs),
+});

@@ -1,6 +1,6 @@
 // TensorFlow's ways to resize an image.
 
-import { asFloat, checkRank } from '../../../core/operands.js';
+import { asTensor, checkRank } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { gather, mul, reshape, sum } from '../../../ops/chainable.js';
 import { cropAndResize, resizeBilinear, resizeNearestNeighbor } from '../../../ops/image.js';
@@ -38,7 +38,7 @@ function resample(images: Tensor, size: Tensor, blender: Blender): Tensor {
       const shape = [count, taps.length, ...(index === 0 ? [1, 1] : [1])];
       return sum(mul(gather(x, pixels, index + 1), reshape(weights, shape)), index + 2);
     },
-    checkRank('the images', asFloat(images), 4),
+    checkRank('the images', asTensor(images, 'float32'), 4),
   );
 }
 
@@ -121,12 +121,12 @@ function scaleAndTranslate(
 }
 
 const resizing =
-  (resize: typeof resizeBilinear): TfOp['run'] =>
+  (resize: typeof resizeBilinear, dtype?: 'float32'): TfOp['run'] =>
   ([images, size], { align_corners, half_pixel_centers }) =>
-    resize(images, sizeOf(size), align_corners, half_pixel_centers);
+    resize(asTensor(images, dtype), sizeOf(size), align_corners, half_pixel_centers);
 
 export const imageOps: TfOps = {
-  ResizeBilinear: define(2, resizing(resizeBilinear), float32),
+  ResizeBilinear: define(2, resizing(resizeBilinear, 'float32'), float32),
   ResizeNearestNeighbor: define(2, resizing(resizeNearestNeighbor)),
   ResizeBicubic: define(2, ([images, size], attrs) => resample(images, size, bicubic(attrs)), float32),
   ResizeArea: define(2, ([images, size], attrs) => resample(images, size, area(attrs)), float32),
@@ -135,7 +135,7 @@ export const imageOps: TfOps = {
     4,
     ([images, boxes, indices, size], { method, extrapolation_value }) =>
       cropAndResize(
-        images,
+        asTensor(images, 'float32'),
         boxes,
         indices,
         sizeOf(size),

@@ -3,18 +3,27 @@
 import type { Prepare } from '../../../graph/ops/definition.js';
 import { prepareOf } from '../../foreign-op.js';
 import { arrayOps } from './arrays.js';
+import { bitOps } from './bits.js';
+import { castOps } from './casts.js';
+import { checkOps } from './checks.js';
 import { controlOps } from './control-flow.js';
+import { divisionOps } from './division.js';
 import { imageOps } from './images.js';
 import { layerOps } from './layers.js';
 import { listOps } from './lists.js';
 import { mathOps } from './math.js';
 import { randomOps } from './random.js';
 import { spectrumOps } from './spectra.js';
+import { statelessOps } from './stateless.js';
 import { warpingOps } from './warping.js';
 
 export function tensorFlowOps(): Record<string, Prepare> {
   const plain = Object.entries({
     ...mathOps,
+    ...divisionOps,
+    ...bitOps,
+    ...castOps,
+    ...checkOps,
     ...arrayOps,
     ...layerOps,
     ...imageOps,
@@ -22,6 +31,7 @@ export function tensorFlowOps(): Record<string, Prepare> {
     ...spectrumOps,
     ...listOps,
     ...randomOps,
+    ...statelessOps,
   });
   const all = [...plain.map(([name, op]) => [name, prepareOf(op)] as const), ...Object.entries(controlOps)];
   return Object.fromEntries(all.map(([name, prepare]) => [`tf.${name}`, prepare]));

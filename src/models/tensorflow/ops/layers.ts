@@ -1,19 +1,21 @@
 // TensorFlow's dense layers, convolutions, pools and normalisations, and the fused forms of its optimizer and of TensorFlow.js.
 
 import { pullBack } from '../../../autodiff/tape.js';
-import { checkRank, constant } from '../../../core/operands.js';
+import { asTensor, checkRank, constant, widened } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import * as ops from '../../../ops/chainable.js';
 import { stack } from '../../../ops/joining.js';
 import { sliceAlong } from '../../../ops/regions.js';
+import { where } from '../../../ops/selection.js';
 import { linesOf, withChannelsLast, type Padding } from '../../../ops/windows.js';
 import { shapeOf } from '../../../protocol/arguments.js';
+import { DTYPES, isInteger, isNarrow, isWide } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
-import { indicesUpTo, sameShape } from '../../../protocol/shape.js';
+import { indicesUpTo, sameShape, type Shape } from '../../../protocol/shape.js';
 import { invalid, show } from '../../../protocol/status.js';
-import { likeInput, notSupported } from '../../foreign-op.js';
+import { likeInput, notSupported, type OutputDTypes } from '../../foreign-op.js';
 import { numbersOf } from '../../shapes/known.js';
-import { define, type TfAttributes, type TfOp, type TfOps } from './definition.js';
+import { define, inFloat32, type TfAttributes, type TfOp, type TfOps } from './definition.js';
 
 type Layer = (x: Tensor, weights: Tensor, attrs: TfAttributes) => Tensor;
 
@@ -48,7 +50,14 @@ const convolution =
     const [strides, dilations] = [spatial(attrs.strides, attrs), spatial(attrs.dilations, attrs)];
     const batch = x.shape.slice(0, Math.max(x.rank - filter.rank, 0) + 1);
     const flat = batch.length > 1 ? ops.reshape(x, [-1, ...x.shape.slice(batch.length)]) : x;
-    const result = convolve(flat, filter, strides, paddingOf(attrs), attrs.data_format as never, dilations);
+    const result = convolve(
+      asExactFloat(flat),
+      asExactFloat(filter),
+      strides,
+      paddingOf(attrs),
+      attrs.data_format as never,
+      dilations,
+    );
     return batch.length > 1 ? ops.reshape(result, [...batch, ...result.shape.slice(1)]) : result;
   };
 
@@ -59,18 +68,30 @@ const matMul: Layer = (a, b, { transpose_a, transpose_b }) =>
 
 const plain = (layer: Layer): TfOp => define(2, ([x, weights], attrs) => layer(x, weights, attrs));
 
+/** The pools and the convolutions take floats, and a float32 would round a whole number past 2²⁴. */
+const asExactFloat = (x: Tensor): Tensor =>
+  isInteger(x.dtype) ? asTensor(x, isNarrow(x.dtype) ? 'float32' : 'float64') : x;
+
+/** A 2-D layer may be given only the height and the width. Then `y` has the batch, and the filter the channels. */
+function inputShape(sizes: Tensor, filter: Tensor, y: Tensor, attrs: TfAttributes): Shape {
+  const given = numbersOf('the shape of the output', sizes);
+  if (given.length !== 2 || filter.rank !== 4) return shapeOf(given);
+  return shapeOf([y.shape[0], ...given.toSpliced(isChannelsFirst(attrs) ? 0 : 2, 0, filter.shape[2])]);
+}
+
 /** A transposed layer is the gradient of the layer's input. That works for every data format, dilation and grouping. */
 const transposed = (layer: Layer): TfOp =>
   define(
     3,
-    ([sizes, filter, y], attrs) => {
-      const shape = shapeOf(numbersOf('the shape of the output', sizes));
+    ([sizes, ...operands], attrs) => {
+      const [filter, y] = operands.map(asExactFloat);
+      const shape = inputShape(sizes, filter, y, attrs);
       const forward = ([x]: readonly Tensor[]): Tensor[] => {
         const result = layer(x, filter, attrs);
         if (sameShape(result.shape, y.shape)) return [result];
         throw invalid(`the filter does not turn shape ${show(y.shape)} into ${show(shape)}`);
       };
-      return pullBack(forward, [constant({ dtype: 'float32', shape }, 0)], [y])[0]!;
+      return pullBack(forward, [constant({ dtype: y.dtype, shape }, 0)], [y])[0]!;
     },
     likeInput(1),
   );
@@ -82,8 +103,16 @@ const pooling = (pool: typeof ops.maxPool, axes: string): TfOp =>
     const given = paddingOf(attrs);
     const pad =
       typeof given === 'object' && isChannelsFirst(attrs) ? [given[0], ...given.slice(2), given[1]] : given;
+    // Not even a float64 holds every int64, so those are compared as they are.
+    if (isInteger(x.dtype) && isWide(x.dtype) && axes === 'HW') {
+      const window = {
+        ...attrs,
+        strides: givenStrides ? numbersOf('the strides', givenStrides) : attrs.strides,
+      };
+      return ops.max(stack(taps(x, size, window, DTYPES[x.dtype].lowest)), 0);
+    }
     return withChannelsLast(
-      x,
+      asExactFloat(x),
       attrs.data_format ?? `N${axes}C`,
       (batch) => pool(batch, size, strides, pad),
       axes,
@@ -100,11 +129,12 @@ function batchNorm(x: Tensor, weights: readonly Tensor[], attrs: TfAttributes): 
   return ops.batchNorm(x, mean, variance, offset, scale, attrs.epsilon ?? 1e-4);
 }
 
-/** After the result come the statistics, and then what TensorFlow keeps for its own gradient. */
+/** After the result come the statistics, and then what TensorFlow keeps for its own gradient. Those are float32 for halves. */
 const fusedBatchNorm = (outputs: number): TfOp =>
   define(
     5,
-    ([x, scale, offset, ...kept], attrs) => {
+    (inputs, attrs) => {
+      const [x, scale, offset, ...kept] = inputs.map(widened);
       const spare = new Array<Tensor>(outputs - 3).fill(scale);
       if (attrs.is_training === false)
         return [batchNorm(x, [scale, offset, ...kept], attrs), ...kept, ...spare];
@@ -116,7 +146,7 @@ const fusedBatchNorm = (outputs: number): TfOp =>
       );
       return [batchNorm(x, [scale, offset, mean, variance], attrs), ...statistics, ...spare];
     },
-    () => new Array<'float32'>(outputs).fill('float32'),
+    ([ofResult, ofStatistics]) => [ofResult, ...indicesUpTo(outputs - 1).map(() => ofStatistics)],
   );
 
 /** What can follow a fused layer, with the number of further inputs that it takes. */
@@ -148,17 +178,17 @@ const fused = (layer: Layer): TfOp =>
         },
         layer(x, weights, attrs),
       ),
-    (_, { fused_ops = [] }) => {
+    ([dtype], { fused_ops = [] }) => {
       const odd = fused_ops.find((name) => !STEPS.has(name));
       if (odd !== undefined) throw notSupported(`a fused ${show(odd)}`);
-      return ['float32'];
+      return [dtype];
     },
   );
 
 const MOST_TAPS = 2 ** 16;
 
 /** For each position within the window, the pixels that it meets as the window slides. */
-function taps(x: Tensor, size: number[] | 1, attrs: TfAttributes, outside: number): Tensor[] {
+function taps(x: Tensor, size: number[] | 1, attrs: TfAttributes, outside: number | bigint): Tensor[] {
   const [strides, dilations] = [spatial(attrs.strides, attrs), spatial(attrs.rates as number[], attrs)];
   const images = checkRank('the images', x, 4);
   const lines = linesOf(images.shape.slice(1, 3), { size, strides, dilations, pad: paddingOf(attrs) });
@@ -199,6 +229,8 @@ function patches([x]: readonly Tensor[], attrs: TfAttributes): Tensor {
   ]);
 }
 
+const lossAndGradient: OutputDTypes = ([dtype]) => [dtype, dtype];
+
 export const layerOps: TfOps = {
   Conv2D: plain(conv2d),
   Conv3D: plain(conv3d),
@@ -223,7 +255,12 @@ export const layerOps: TfOps = {
   ExtractImagePatches: define(1, patches),
   Dilation2D: define(2, ([x, filter], attrs) => {
     const heights = ops.reshape(checkRank('the filter', filter, 3), [-1, filter.shape[2]]);
-    return ops.max(ops.add(stack(taps(x, filter.shape.slice(0, 2), attrs, -Infinity), 3), heights), 3);
+    const size = filter.shape.slice(0, 2);
+    const sums = ops.add(stack(taps(x, size, attrs, 0), 3), heights);
+    // The lowest whole number would wrap if a height were added to it, so the padding is masked after the sum.
+    const pixels = constant({ dtype: 'bool', shape: [1, x.shape[1], x.shape[2], 1] }, 1);
+    const lowest = asTensor(DTYPES[x.dtype].lowest, x.dtype);
+    return ops.max(where(stack(taps(pixels, size, attrs, 0), 3), sums, lowest), 3);
   }),
 
   FusedBatchNorm: fusedBatchNorm(5),
@@ -233,20 +270,24 @@ export const layerOps: TfOps = {
     ops.localResponseNormalization(x, depth_radius as number, bias as number, alpha, beta as number),
   ),
 
-  SoftmaxCrossEntropyWithLogits: define(
-    2,
-    ([logits, labels]) => [
-      ops.softmaxCrossEntropyWithLogits(labels, logits),
-      ops.sub(ops.softmax(logits), labels),
-    ],
-    () => ['float32', 'float32'],
+  SoftmaxCrossEntropyWithLogits: inFloat32(
+    define(
+      2,
+      ([logits, labels]) => [
+        ops.softmaxCrossEntropyWithLogits(labels, logits),
+        ops.sub(ops.softmax(logits), labels),
+      ],
+      lossAndGradient,
+    ),
   ),
-  SparseSoftmaxCrossEntropyWithLogits: define(
-    2,
-    ([logits, labels]) => [
-      ops.sparseSoftmaxCrossEntropyWithLogits(labels, logits),
-      ops.sub(ops.softmax(logits), ops.oneHot(labels, logits.shape.at(-1)!)),
-    ],
-    () => ['float32', 'float32'],
+  SparseSoftmaxCrossEntropyWithLogits: inFloat32(
+    define(
+      2,
+      ([logits, labels]) => [
+        ops.sparseSoftmaxCrossEntropyWithLogits(labels, logits),
+        ops.sub(ops.softmax(logits), ops.oneHot(labels, logits.shape.at(-1)!)),
+      ],
+      lossAndGradient,
+    ),
   ),
 };

@@ -164,7 +164,7 @@ const token = always('float32');
 const element = byAttribute('element_dtype');
 const withLengths =
   (gives: OutputDTypes): OutputDTypes =>
-  (dtypes, attrs) => [...gives(dtypes, attrs), 'int32'];
+  (dtypes, attrs) => [...gives(dtypes, attrs), 'int64'];
 const lengthOf = (x: Tensor): Tensor => asTensor(listOf(x).length, 'int32');
 
 export const listOps: TfOps = {

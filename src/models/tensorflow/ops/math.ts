@@ -6,19 +6,16 @@ import { words } from '../../../graph/ops/signatures.js';
 import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
 import * as ops from '../../../ops/chainable.js';
 import { einsum } from '../../../ops/einsum.js';
-import { uncheckedFloorDiv, uncheckedMod } from '../../../ops/floor-division.js';
 import { addN } from '../../../ops/joining.js';
 import { where } from '../../../ops/selection.js';
 import { axisOf } from '../../../protocol/arguments.js';
-import { isFloat, isInteger } from '../../../protocol/dtype.js';
-import { always, likeInput, notSupported, type OutputDTypes } from '../../foreign-op.js';
-import { knownValues, numberOf, numbersOf } from '../../shapes/known.js';
-import { byAttribute, define, type TfOp, type TfOps } from './definition.js';
-
-type Direct = (...inputs: Tensor[]) => Tensor;
-
-const direct = (takes: number, compute: Direct, gives?: OutputDTypes): TfOp =>
-  define(takes, (inputs) => compute(...inputs), gives);
+import { isInteger, isSigned } from '../../../protocol/dtype.js';
+import { sizeOf } from '../../../protocol/shape.js';
+import { always, likeInput, notSupported } from '../../foreign-op.js';
+import { indicesOf, numberOf, numbersOf } from '../../shapes/known.js';
+import { failingUnless } from './checks.js';
+import { byAttribute, define, direct, inFloat32, type Direct, type TfOp, type TfOps } from './definition.js';
+import { truncateDiv } from './division.js';
 
 /** Defines each op through Gradwire's of the same name in camel case: `DivNoNan` through `divNoNan`. */
 const sameNamed = (names: string, make: (op: never) => TfOp): TfOps =>
@@ -40,31 +37,35 @@ const reduction = (reduce: Reduce): TfOp =>
   });
 
 const arg = (find: typeof ops.argMax): TfOp =>
-  define(2, ([x, axis]) => find(x, numberOf('the axis', axis)), always('int32'));
+  define(2, ([x, axis]) => find(x, numberOf('the axis', axis)), byAttribute('output_type', 'int64'));
 
 const running = (scan: typeof ops.cumsum): TfOp =>
   define(2, ([x, axis], { exclusive, reverse }) =>
     scan(x, numberOf('the axis', axis), Boolean(exclusive), Boolean(reverse)),
   );
 
-const truncated = (x: Tensor): Tensor => where(ops.less(x, 0), ops.ceil(x), ops.floor(x));
+/** As in TensorFlow, whole numbers are summed in 64 bits, and the quotient is truncated. */
+const mean: Reduce = (x, axes, keepDims) => {
+  if (!isInteger(x.dtype)) return ops.mean(x, axes, keepDims);
+  const total = ops.sum(asTensor(x, isSigned(x.dtype) ? 'int64' : 'uint64'), axes, keepDims);
+  const count = sizeOf(axes.map((axis) => x.shape[axis]));
+  return truncateDiv(total, asTensor(Math.max(count, 1), total.dtype));
+};
 
-/** A divisor from shape arithmetic is known on the page, so checking it for zeros needs no kernel. */
-const dividing =
-  (checked: Direct, unchecked: Direct): Direct =>
-  (a, b) =>
-    isInteger(b.dtype) && knownValues(b)?.includes(0) === false ? unchecked(a, b) : checked(a, b);
+/** The root of a sum of whole numbers is truncated, and a float32 would lose digits of it. */
+const euclideanNorm: Reduce = (x, axes, keepDims) =>
+  isInteger(x.dtype)
+    ? ops.sqrt(asTensor(ops.sum(ops.square(x), axes, keepDims), 'float64'))
+    : ops.euclideanNorm(x, axes, keepDims);
 
-const floorDiv = dividing(ops.floorDiv, uncheckedFloorDiv);
-const mod = dividing(ops.mod, uncheckedMod);
-
-/** Rounds towards 0. */
-const truncateDiv: Direct = (a, b) =>
-  isFloat(a.dtype)
-    ? truncated(ops.div(a, b))
-    : ops.mul(floorDiv(ops.abs(a), ops.abs(b)), ops.mul(ops.sign(a), ops.sign(b)));
-
-const truncateMod: Direct = (a, b) => ops.mul(mod(ops.abs(a), ops.abs(b)), ops.sign(a));
+const pow: Direct = (base, exponent) =>
+  isInteger(exponent.dtype) && isSigned(exponent.dtype)
+    ? failingUnless(
+        ops.greaterEqual(exponent, 0),
+        'a whole number has no negative power',
+        ops.pow(base, exponent),
+      )
+    : ops.pow(base, exponent);
 
 /** Gives 0 wherever `x` is 0, even if `y` is NaN. The inner `where` keeps that NaN out of the gradient. */
 const unlessZero =
@@ -74,28 +75,8 @@ const unlessZero =
     return where(isZero, 0, combine(x, where(isZero, 1, y)));
   };
 
-/** A cast to 8 or 16 bits wraps around, as it does in TensorFlow. */
-function cast(x: Tensor, to: unknown): Tensor {
-  const value = asTensor(x, dtypeNamed(to));
-  const [, unsigned, bits] = /^(u?)int(8|16)$/.exec(String(to)) ?? [];
-  if (!bits) return value;
-  const lowest = unsigned ? 0 : -(2 ** (Number(bits) - 1));
-  return ops.add(ops.mod(ops.sub(value, lowest), 2 ** Number(bits)), lowest);
-}
-
-/** Works on each of the 32 bits separately, since the devices have no bitwise ops. `keeps` gets the sum of two bits. */
-const bitwise = (keeps: (sum: Tensor) => Tensor): TfOp =>
-  direct(2, (a, b) => {
-    const powers = asTensor(Int32Array.from({ length: 32 }, (_, bit) => 1 << bit));
-    const bitsOf = (x: Tensor): Tensor => {
-      const column = ops.expandDims(x, -1);
-      return where(ops.less(powers, 0), ops.less(column, 0), ops.mod(uncheckedFloorDiv(column, powers), 2));
-    };
-    return ops.sum(ops.mul(keeps(ops.add(bitsOf(a), bitsOf(b))), powers), -1);
-  });
-
-function bincount(x: Tensor, size: Tensor, weights: Tensor, isBinary: boolean): Tensor {
-  const bins = numberOf('the size', size);
+function bincount(given: Tensor, size: Tensor, weights: Tensor, isBinary: boolean): Tensor {
+  const [x, bins] = [indicesOf(given), numberOf('the size', size)];
   const row = (values: Tensor, amounts: Tensor, count: number): Tensor =>
     ops.bincount(values, isBinary ? undefined : amounts, count);
   const byRows = (): Tensor => {
@@ -108,57 +89,71 @@ function bincount(x: Tensor, size: Tensor, weights: Tensor, isBinary: boolean): 
   return isBinary ? ops.minimum(counts, 1) : counts;
 }
 
-const batchMatMul = define(2, ([a, b], { adj_x, adj_y }) => ops.matMul(a, b, Boolean(adj_x), Boolean(adj_y)));
+/** A product may have a wider dtype than its factors, as that of two int8 matrices does. */
+const batchMatMul = define(
+  2,
+  (inputs, { adj_x, adj_y, Tout }) => {
+    const [a, b] = inputs.map((x, i) => {
+      const factor = Tout === undefined ? x : asTensor(x, dtypeNamed(Tout));
+      return [adj_x, adj_y][i] ? ops.conj(factor) : factor;
+    });
+    return ops.matMul(a, b, Boolean(adj_x), Boolean(adj_y));
+  },
+  ([dtype], { Tout }) => [Tout === undefined ? dtype : dtypeNamed(Tout)],
+);
 
 const top = (x: Tensor, k: number): Tensor[] => {
   const { values, indices } = ops.topk(x, k);
   return [values, indices];
 };
 
+/** The real part, the imaginary part, the magnitude or the angle of complex numbers. */
+const part = (compute: Direct): TfOp => direct(1, compute, byAttribute('Tout', 'float'));
+
 const search = (side: 'left' | 'right'): TfOp =>
-  direct(2, (rows, values) => ops.searchSorted(rows, values, side), always('int32'));
+  direct(2, (rows, values) => ops.searchSorted(rows, values, side), byAttribute('out_type', 'int32'));
 
 export const mathOps: TfOps = {
   ...sameNamed(
-    `Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Expm1 Floor Log Log1p Neg Reciprocal Relu Relu6
+    `Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Conj Elu Erf Erfc Exp Expm1 Floor Log Log1p Neg Reciprocal Relu Relu6
     Round Rsqrt Selu Sigmoid Sign Sin Sinh Softplus Sqrt Square Tan Tanh Softmax LogSoftmax LogicalNot`,
     (op: Direct) => direct(1, op),
   ),
   ...sameNamed(
-    'Add Sub Mul DivNoNan Pow Maximum Minimum Atan2 SquaredDifference Prelu LogicalAnd LogicalOr',
+    'Add Sub Mul DivNoNan Maximum Minimum Atan2 SquaredDifference Prelu LogicalAnd LogicalOr',
     (op: Direct) => direct(2, op),
   ),
   ...sameNamed('Equal NotEqual Less LessEqual Greater GreaterEqual', (op: Direct) => direct(2, op, bool)),
-  ...sameNamed('Sum Prod Mean Max Min All Any EuclideanNorm', reduction),
+  ...sameNamed('Sum Prod Max Min All Any', reduction),
   ...sameNamed('ArgMax ArgMin', arg),
   ...sameNamed('Cumsum Cumprod', running),
 
+  Mean: reduction(mean),
+  EuclideanNorm: reduction(euclideanNorm),
   IsNan: direct(1, ops.isNaN, bool),
   IsInf: direct(1, ops.isInf, bool),
   IsFinite: direct(1, ops.isFinite, bool),
   Inv: direct(1, ops.reciprocal),
   Rint: direct(1, ops.round),
-  Erfc: direct(1, (x) => ops.sub(1, ops.erf(x))),
-  Softsign: direct(1, (x) => ops.div(x, ops.add(ops.abs(x), 1))),
+  Softsign: inFloat32(direct(1, (x) => ops.div(x, ops.add(ops.abs(x), 1)))),
   LeakyRelu: define(1, ([x], { alpha = 0.2 }) => ops.leakyRelu(x, alpha)),
-  L2Loss: direct(1, (x) => ops.div(ops.sum(ops.square(x)), 2)),
+  L2Loss: inFloat32(direct(1, (x) => ops.div(ops.sum(ops.square(x)), 2))),
   _UnaryOpsComposition: define(1, ([x], { op_names }) =>
     (op_names as string[]).reduce((value, name) => {
       if (!Object.hasOwn(mathOps, name) || mathOps[name].takes !== 1) throw notSupported(`a fused ${name}`);
       return mathOps[name].run([value], {}) as Tensor;
     }, x),
   ),
-  Cast: define(1, ([x], { DstT }) => cast(x, DstT), byAttribute('DstT')),
+
+  Complex: direct(2, ops.complex, byAttribute('Tout', 'complex64')),
+  Real: part(ops.real),
+  Imag: part(ops.imag),
+  ComplexAbs: part(ops.abs),
+  Angle: part(ops.angle),
 
   AddV2: direct(2, ops.add),
   AddN: define([1, Infinity], (inputs) => addN(inputs)),
-  RealDiv: direct(2, ops.div),
-  Div: direct(2, (a, b) => (isFloat(a.dtype) ? ops.div(a, b) : truncateDiv(a, b))),
-  TruncateDiv: direct(2, truncateDiv),
-  FloorDiv: direct(2, floorDiv),
-  FloorMod: direct(2, mod),
-  Mod: direct(2, truncateMod),
-  TruncateMod: direct(2, truncateMod),
+  Pow: direct(2, pow),
   MulNoNan: direct(2, (x, y) => unlessZero(ops.mul)(y, x)),
   Xdivy: direct(2, unlessZero(ops.div)),
   Xlogy: direct(
@@ -169,15 +164,6 @@ export const mathOps: TfOps = {
     2,
     unlessZero((x, y) => ops.mul(x, ops.log1p(y))),
   ),
-  BitwiseAnd: bitwise((sum) => ops.equal(sum, 2)),
-  BitwiseOr: bitwise((sum) => ops.greater(sum, 0)),
-  BitwiseXor: bitwise((sum) => ops.equal(sum, 1)),
-  LeftShift: define(2, ([x, places], { T }) => cast(ops.mul(x, ops.pow(2, places)), T ?? 'int32')),
-  RightShift: direct(2, (x, places) => {
-    // 2 ** 31 is no int32, so it goes in two steps.
-    const first = ops.floorDiv(places, 2);
-    return uncheckedFloorDiv(uncheckedFloorDiv(x, ops.pow(2, first)), ops.pow(2, ops.sub(places, first)));
-  }),
   ClipByValue: direct(3, ops.clipByValue),
   SelectV2: direct(3, where, likeInput(1)),
   // A vector of conditions picks whole rows.
@@ -198,7 +184,7 @@ export const mathOps: TfOps = {
   TopKV2: define(
     2,
     ([x, k]) => top(x, numberOf('k', k)),
-    ([dtype]) => [dtype, 'int32'],
+    ([dtype], { index_type = 'int32' }) => [dtype, dtypeNamed(index_type)],
   ),
   LowerBound: search('left'),
   UpperBound: search('right'),
@@ -221,15 +207,6 @@ export const mathOps: TfOps = {
     likeInput(2),
   ),
   UnsortedSegmentSum: direct(3, (x, ids, count) =>
-    ops.unsortedSegmentSum(x, ids, numberOf('the number of segments', count)),
-  ),
-  // All integers are int32 here, so the only cast that keeps the bits is between int32 and uint32.
-  Bitcast: define(
-    1,
-    ([x]) => x,
-    (dtypes, { T, type }) => {
-      if (T === type || [T, type].every((name) => /^u?int32$/.test(String(name)))) return dtypes;
-      throw notSupported(`a Bitcast from ${String(T)} to ${String(type)}`);
-    },
+    ops.unsortedSegmentSum(x, indicesOf(ids), numberOf('the number of segments', count)),
   ),
 };

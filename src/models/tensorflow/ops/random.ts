@@ -1,45 +1,38 @@
-// TensorFlow's random ops. They draw from Gradwire's generator, so the distributions are the same and the values are not.
+// TensorFlow's stateful random ops. They draw from Gradwire's generator, so the distributions are the same and the
+// values are not.
 
-import { constant } from '../../../core/operands.js';
-import type { Tensor } from '../../../core/tensor.js';
-import { randomNormal, randomUniform, randomUniformInt, truncatedNormal } from '../../../ops/random.js';
+import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
+import { randomNormal, randomUniform, truncatedNormal } from '../../../ops/random.js';
 import { multinomial } from '../../../ops/sampling.js';
-import { always } from '../../foreign-op.js';
-import { knownValues, numberOf, numbersOf } from '../../shapes/known.js';
-import { define, type TfOp, type TfOps } from './definition.js';
+import { likeInput } from '../../foreign-op.js';
+import { numberOf, numbersOf } from '../../shapes/known.js';
+import { byAttribute, define, type TfOp, type TfOps } from './definition.js';
 
-/** A constant seed gives the same values at each run. A seed from a variable is ignored, so each run draws new ones. */
-const seedOf = (seed: Tensor | undefined): string | undefined => seed && knownValues(seed)?.join();
+const random = (...parts: Parameters<typeof define>): TfOp => ({ ...define(...parts), isRandom: true });
 
-function sampler(draw: typeof randomUniform | typeof randomNormal, takes: number): TfOp {
-  const run: TfOp['run'] = ([shape, seed]) =>
-    draw(numbersOf('the shape', shape), 0, 1, 'float32', seedOf(seed));
-  return { takes, run, gives: always('float32'), isRandom: true };
-}
-
-function integers(takes: number): TfOp {
-  const run: TfOp['run'] = ([shape, ...rest]) => {
-    const [least, bound] = rest.splice(-2).map((x) => numberOf('a bound', x));
-    return randomUniformInt(numbersOf('the shape', shape), least, bound, seedOf(rest[0]));
-  };
-  return { takes, run, gives: always('int32'), isRandom: true };
-}
+const sampler = (draw: typeof randomUniform | typeof randomNormal): TfOp =>
+  random(
+    1,
+    ([shape], { dtype = 'float' }) =>
+      draw(numbersOf('the shape', shape), 0, 1, dtypeNamed(dtype) as 'float32'),
+    byAttribute('dtype', 'float'),
+  );
 
 export const randomOps: TfOps = {
-  RandomUniform: sampler(randomUniform, 1),
-  RandomStandardNormal: sampler(randomNormal, 1),
-  TruncatedNormal: sampler(truncatedNormal, 1),
-  RandomUniformInt: integers(3),
-  Multinomial: {
-    takes: 2,
-    run: ([logits, count]) => multinomial(logits, numberOf('the number of samples', count)),
-    gives: always('int32'),
-    isRandom: true,
-  },
-  StatelessRandomGetKeyCounter: define(1, ([seed]) => [seed, seed], always('int32', 'int32')),
-  StatelessRandomGetAlg: define(0, () => constant({ dtype: 'int32', shape: [] }, 1), always('int32')),
-  StatelessRandomUniformV2: sampler(randomUniform, 4),
-  StatelessRandomNormalV2: sampler(randomNormal, 4),
-  StatelessTruncatedNormalV2: sampler(truncatedNormal, 4),
-  StatelessRandomUniformIntV2: integers(6),
+  RandomUniform: sampler(randomUniform),
+  RandomStandardNormal: sampler(randomNormal),
+  TruncatedNormal: sampler(truncatedNormal),
+  RandomUniformInt: random(
+    3,
+    ([shape, ...bounds]) => {
+      const [least, bound] = bounds.map((x) => numberOf('a bound', x));
+      return randomUniform(numbersOf('the shape', shape), least, bound, bounds[0].dtype as 'int32');
+    },
+    likeInput(1),
+  ),
+  Multinomial: random(
+    2,
+    ([logits, count]) => multinomial(logits, numberOf('the number of samples', count)),
+    byAttribute('output_dtype', 'int64'),
+  ),
 };

@@ -1,6 +1,6 @@
 // TensorFlow's ops that move an image's pixels or change their colours. Keras exports its augmentation layers with them.
 
-import { asFloat, asTensor, checkRank, constant, iota } from '../../../core/operands.js';
+import { asTensor, checkRank, constant, iota } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import {
   abs,
@@ -31,7 +31,8 @@ import { integersOf } from '../../../protocol/arguments.js';
 import { show } from '../../../protocol/status.js';
 import { notSupported } from '../../foreign-op.js';
 import { numbersOf } from '../../shapes/known.js';
-import { define, type TfAttributes, type TfOps } from './definition.js';
+import { cast } from './casts.js';
+import { define, inFloat32, type TfAttributes, type TfOps } from './definition.js';
 
 /** Maps a coordinate beyond the edge into the image, as the fill mode says. */
 function inside(place: Tensor, size: number, mode: unknown): Tensor {
@@ -60,12 +61,12 @@ function project([images, transforms, size, fill]: readonly Tensor[], attrs: TfA
   const x = inside(div(plane(t[0], t[1], t[2]), depth), width, fill_mode);
   const y = inside(div(plane(t[3], t[4], t[5]), depth), height, fill_mode);
 
-  const pixels = reshape(asFloat(images), [batch * height * width, channels]);
+  const pixels = reshape(images, [batch * height * width, channels]);
+  const outside = fill ? cast(fill, images.dtype) : constant({ dtype: images.dtype, shape: [] }, 0);
   const firstRows = reshape(mul(iota(batch), height), [batch, 1, 1]);
   const pixelAt = (row: Tensor, column: Tensor): Tensor => {
     const [i, j] = [clipByValue(toInt(row), 0, height - 1), clipByValue(toInt(column), 0, width - 1)];
     const isInside = expandDims(logicalAnd(equal(i, row), equal(j, column)), -1);
-    const outside = fill ?? constant({ dtype: 'float32', shape: [] }, 0);
     return where(isInside, gather(pixels, add(mul(add(firstRows, i), width), j)), outside);
   };
   if (interpolation === 'NEAREST') return pixelAt(floor(add(y, 0.5)), floor(add(x, 0.5)));
@@ -73,7 +74,7 @@ function project([images, transforms, size, fill]: readonly Tensor[], attrs: TfA
     const [first, share] = [floor(place), expandDims(sub(place, floor(place)), -1)];
     return add(mul(at(first), sub(1, share)), mul(at(add(first, 1)), share));
   };
-  return blend(y, (row) => blend(x, (column) => pixelAt(row, column)));
+  return blend(y, (row) => blend(x, (column) => asTensor(pixelAt(row, column), 'float32')));
 }
 
 function toHsv(rgb: Tensor): Tensor[] {
@@ -98,18 +99,24 @@ function toRgb([hue, saturation, value]: readonly Tensor[]): Tensor {
 export const warpingOps: TfOps = {
   ImageProjectiveTransformV2: define(3, project),
   ImageProjectiveTransformV3: define(4, project),
-  RGBToHSV: define(1, ([rgb]) => stack(toHsv(rgb), -1)),
-  HSVToRGB: define(1, ([hsv]) => toRgb(unstack(hsv, -1))),
-  AdjustHue: define(2, ([rgb, delta]) => {
-    const [hue, ...rest] = toHsv(rgb);
-    return toRgb([add(hue, delta), ...rest]);
-  }),
-  AdjustSaturation: define(2, ([rgb, factor]) => {
-    const [hue, saturation, value] = toHsv(rgb);
-    return toRgb([hue, clipByValue(mul(saturation, factor), 0, 1), value]);
-  }),
-  AdjustContrastv2: define(2, ([x, factor]) => {
-    const level = mean(x, [-3, -2], true);
-    return add(mul(sub(x, level), factor), level);
-  }),
+  RGBToHSV: inFloat32(define(1, ([rgb]) => stack(toHsv(rgb), -1))),
+  HSVToRGB: inFloat32(define(1, ([hsv]) => toRgb(unstack(hsv, -1)))),
+  AdjustHue: inFloat32(
+    define(2, ([rgb, delta]) => {
+      const [hue, ...rest] = toHsv(rgb);
+      return toRgb([add(hue, delta), ...rest]);
+    }),
+  ),
+  AdjustSaturation: inFloat32(
+    define(2, ([rgb, factor]) => {
+      const [hue, saturation, value] = toHsv(rgb);
+      return toRgb([hue, clipByValue(mul(saturation, factor), 0, 1), value]);
+    }),
+  ),
+  AdjustContrastv2: inFloat32(
+    define(2, ([x, factor]) => {
+      const level = mean(x, [-3, -2], true);
+      return add(mul(sub(x, level), factor), level);
+    }),
+  ),
 };
