@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer } from 'vitest/node';
 import { fromSource } from '../vite.config.js';
+import { lavapipeDriver } from './setup/lavapipe.js';
 
 /** `npm test` runs all other files on the CPU. These take long, so they wait for a later mode. */
 const LATER_ON_CPU = {
@@ -20,6 +21,7 @@ const ON_WEBGPU = {
   test: [
     '{autodiff,docs,ops}/*.test.ts',
     'devices/{cross-checker,division,in-thread}.test.ts',
+    'dtypes/rules.test.ts',
     'engine/{cancellation,failures,interleaving,known-faults,lifecycle}.test.ts',
     'nn/{fit,guard}.test.ts',
     'trace/{failures,state}.test.ts',
@@ -27,6 +29,7 @@ const ON_WEBGPU = {
   slow: [
     '{debug,kernels}/*.test.ts',
     'devices/*.test.ts',
+    'dtypes/{moving,oracle}.test.ts',
     'nn/{layers,optimizers}.test.ts',
     'trace/{devices,gradients,jit}.test.ts',
   ],
@@ -57,6 +60,17 @@ const forced = (family, include, limits) =>
     env: { GRADWIRE_KERNELS: family, GRADWIRE_LIMITS: limits },
   });
 
+const onLavapipe = (include, env) =>
+  project('lavapipe', 'webgpu', include, {
+    env: {
+      VK_DRIVER_FILES: lavapipeDriver,
+      GRADWIRE_KERNELS: 'subgroup',
+      GRADWIRE_ADAPTER: 'llvmpipe',
+      ...env,
+    },
+    globalSetup: 'setup/lavapipe.js',
+  });
+
 const PROJECTS_OF_MODES = {
   test: [
     project('webgpu', 'webgpu', [...ON_WEBGPU.test, ...CASES], { env: { GRADWIRE_CHECKS: 'value,refusal' } }),
@@ -71,6 +85,7 @@ const PROJECTS_OF_MODES = {
     // The tests in kernels/ have sizes for each variant. The subgroup family differs only in how it reduces a row.
     forced('workgroup', KERNELS, 'compatibility'),
     forced('subgroup', ['kernels/{folds,long-sums}.test.ts'], 'adapter'),
+    onLavapipe(['dtypes/oracle.test.ts'], { GRADWIRE_DTYPE: 'float16' }),
   ],
   // Any file runs on WebGPU in this mode.
   all: [
@@ -82,6 +97,7 @@ const PROJECTS_OF_MODES = {
     project('one thread', 'cpu', [...CASES, ...KERNELS], { env: { GRADWIRE_THREADS: '1' } }),
     forced('workgroup', [...CASES, ...KERNELS], 'default'),
     forced('subgroup', [...CASES, ...KERNELS], 'adapter'),
+    onLavapipe(['dtypes/*.test.ts', ...KERNELS]),
     project('other seed', 'webgpu', ['conformance/cases.test.ts'], {
       env: { GRADWIRE_CASES: OTHER_SEED },
       globalSetup: 'setup/other-seed.js',

@@ -1,6 +1,7 @@
 import { ceilings } from './ceilings.js';
 import { debuggingCost } from './debugging.js';
 import { guardCost } from './guard.js';
+import { halves } from './halves.js';
 import { jitMemory, jitPageCost, jitTime, tracingTime } from './jit.js';
 import { decodingShaders, fitOverhead } from './layers.js';
 import type { InOneHost, Measurement } from './measurement.js';
@@ -35,6 +36,7 @@ export const MEASUREMENTS: Readonly<Record<InOneHost, Measurement>> = {
   'odd-cross-entropy': oddCrossEntropy,
   'odd-layer-norm': oddLayerNorm,
   'odd-sum': oddSum,
+  halves,
   debugging: debuggingCost,
   soak,
 };

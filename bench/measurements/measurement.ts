@@ -27,6 +27,7 @@ export const MEASUREMENT_NAMES = [
   'odd-cross-entropy',
   'odd-layer-norm',
   'odd-sum',
+  'halves',
   'debugging',
   'weights-file',
   'remote',

@@ -1,4 +1,3 @@
-import type { Trial } from '../engines/engine.js';
 import { median } from '../workloads/statistics.js';
 import { takeTurn, TURN_MS } from '../workloads/turn.js';
 import type { Finding } from './measurement.js';
@@ -6,7 +5,10 @@ import type { Finding } from './measurement.js';
 const WARM_UP_ROUNDS = 2;
 
 /** The median milliseconds of each trial. They take turns, so that a busy moment slows them alike. */
-export async function medianTimes(trials: Trial[], samples: number): Promise<number[]> {
+export async function medianTimes(
+  trials: { step(): Promise<unknown> }[],
+  samples: number,
+): Promise<number[]> {
   const turns = trials.map((): number[][] => []);
   for (let round = 0; round < WARM_UP_ROUNDS + samples; round++) {
     for (const [i, trial] of trials.entries()) turns[i].push(await takeTurn(trial.step));

@@ -11,7 +11,10 @@ useEngine();
 
 const groups = JSON.parse(gunzipSync(readFileSync(new URL('cases.json.gz', import.meta.url))));
 
-describe.each(groups)('$name', ({ inputs, checks }) => {
+/** Lets a slow adapter take the cases of one dtype. */
+const chosen = groups.filter(({ name }) => name.startsWith(process.env.GRADWIRE_DTYPE ?? ''));
+
+describe.each(chosen)('$name', ({ inputs, checks }) => {
   test.each(checks)('$op $args', async ({ op, count, args, exact, expected, gradients }) => {
     const operands = inputs.slice(0, count).map(tensorOf);
     const f = (...xs) => gw[op](...xs, ...args);

@@ -1,5 +1,5 @@
 import * as gw from 'gradwire';
-import { beforeEach } from 'vitest';
+import { beforeEach, expect } from 'vitest';
 
 /** Each project of vitest.config.ts is one device. CI repeats the tests with the other options. */
 export const options = {
@@ -13,7 +13,9 @@ export const onCpu = options.device === 'cpu';
 
 export function useEngine() {
   beforeEach(async () => {
-    await gw.init(options);
+    const { adapter } = await gw.init(options);
+    // A project that names its driver must not pass on another.
+    if (process.env.GRADWIRE_ADAPTER) expect(adapter).toContain(process.env.GRADWIRE_ADAPTER);
     // Tests share the engine, and one that fails on purpose may leave a failure for the next `sync`.
     await gw.sync().catch(() => {});
   }, 60_000);
