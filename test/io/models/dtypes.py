@@ -16,6 +16,7 @@ raw, pack, rng = tf.raw_ops, Pack(), np.random.default_rng(0)
 INTEGERS = "int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
 FLOATS = "float16 bfloat16 float32 float64".split()
 DTYPES = ["bool", *INTEGERS, *FLOATS, "complex64"]
+swept = set()
 NO_KERNEL = (tf.errors.NotFoundError, tf.errors.UnimplementedError, tf.errors.InvalidArgumentError, TypeError, ValueError)
 
 # Grappler would compute some results by other ops than the graph names.
@@ -52,6 +53,7 @@ def sweep(name, functions, inputs, **options):
             return False
 
     kept = {key: function for key, function in functions.items() if has_kernel(function)}
+    swept.update(kept)
     if kept:
         add(name, kept, inputs, **options)
 
@@ -69,7 +71,8 @@ def edges(dtype):
 
 
 def call(name, *inputs, **attrs):
-    return getattr(raw, name)(**{arg.name: x for arg, x in zip(op_def_registry.get(name).input_arg, inputs)}, **attrs)
+    names = [arg.name.replace("reduction_indices", "axis") for arg in op_def_registry.get(name).input_arg]
+    return getattr(raw, name)(**dict(zip(names, inputs)), **attrs)
 
 
 def each(names, arguments, **attrs):
@@ -206,6 +209,8 @@ def every_op():
             sweep(f"functions of {dtype}", FUNCTIONS, inputs)
         small = [array(rng.integers(0 if dtype[0] == "u" else -5, 6, (3, 4)), dtype) for _ in "ab"]
         sweep(f"layers of {dtype}", LAYERS, small if dtype in INTEGERS else inputs)
+    never_run = {*ARITHMETIC, *FUNCTIONS, *ARRAYS, *LAYERS} - swept
+    assert not never_run, never_run
 
 
 def exact_answers():
