@@ -3,12 +3,13 @@
 import { withDevice } from '../core/devices.js';
 import { placeNameOf } from '../core/engine-options.js';
 import { checking } from '../core/naming-errors.js';
-import { asTensor, checkRank, type TensorLike } from '../core/operands.js';
+import { asTensor, checkRank, widened, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { tidy } from '../core/tidy.js';
 import { addN } from '../index.js';
 import { checkFunction, checkSynchronous, listOf } from '../protocol/arguments.js';
 import type { AddedDeviceName, DeviceName } from '../protocol/devices.js';
+import { isHalf } from '../protocol/dtype.js';
 import { invalid, show } from '../protocol/status.js';
 
 export type Place = DeviceName | AddedDeviceName;
@@ -18,6 +19,10 @@ export function placesOf(devices: readonly Place[]): Place[] {
   if (names.length === 0) throw invalid('it needs at least one device');
   return names;
 }
+
+/** float64 goes to the CPU in place of WebGPU, as the ops on it would. */
+export const moved = (x: Tensor, place: Place): Tensor =>
+  x.to(place === 'webgpu' && x.dtype === 'float64' ? 'cpu' : place);
 
 function rowsOf(batch: readonly Tensor[]): number {
   const rows = batch[0]?.shape[0];
@@ -40,18 +45,20 @@ export function dataParallel<Batch extends Tensor[]>(
     const batch = given.map((x) => asTensor(x));
     const rows = checking('dataParallel', () => rowsOf(batch));
     const used = places.slice(0, rows);
+    const losses: Tensor[] = [];
     const shares = used.map((place, i) => {
       const [start, end] = [i, i + 1].map((at) => Math.floor((at * rows) / used.length));
-      const own = batch.map((x) => x.slice(start, end - start).to(place)) as Batch;
+      const own = batch.map((x) => moved(x.slice(start, end - start), place)) as Batch;
       const share = withDevice(place, () => {
         const mean = checkSynchronous('dataParallel', loss(...own));
-        return checking('dataParallel', () => checkRank('the loss', asTensor(mean), 0)).mul(
-          (end - start) / rows,
-        );
+        losses[i] = checking('dataParallel', () => checkRank('the loss', asTensor(mean), 0));
+        return widened(losses[i]).mul((end - start) / rows);
       });
-      return share.to(used[0]);
+      return moved(share, used[0]);
     });
-    return addN(shares);
+    // Halves are weighed and added in float32, so that only their mean is rounded.
+    const { dtype } = losses[0];
+    return asTensor(addN(shares), isHalf(dtype) ? dtype : undefined);
   };
   return (...batch) => tidy(() => meanOf(batch));
 }

@@ -6,18 +6,19 @@ import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import { checking } from '../core/naming-errors.js';
 import { op } from '../core/op.js';
-import { asTensor, type TensorLike } from '../core/operands.js';
+import { asTensor, widened, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { registerDevice } from '../debug/custom/registry.js';
 import { concat, where, zeros } from '../index.js';
 import { listOf, optionsOf } from '../protocol/arguments.js';
 import type { AddedDeviceName, CustomDeviceName, DeviceName } from '../protocol/devices.js';
+import { isHalf } from '../protocol/dtype.js';
 import { checksInputs } from '../protocol/primitives/index.js';
 import { runsRoutines } from '../protocol/primitives/routines.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid } from '../protocol/status.js';
-import { placesOf, type Place } from './data-parallel.js';
+import { moved, placesOf, type Place } from './data-parallel.js';
 
 export interface ParallelOptions {
   /** The default is `custom:parallel`. */
@@ -52,7 +53,7 @@ const nested = new Map<string, Nested>();
 function place(x: Tensor, device: Place): Tensor {
   if (x.device === device) return new Tensor(x.handle);
   const [from, to] = [nested.get(x.device), nested.get(device)];
-  if (!to) return x.to(device);
+  if (!to) return moved(x, device);
   return from ? to.pack(from.componentsOf(x)) : to.replicate(x);
 }
 
@@ -118,7 +119,7 @@ function create(devices: readonly Place[], name: CustomDeviceName): ParallelDevi
     const held = device.unwrap(x).map((component) => [component]);
     const components = (joins ? unrecorded(() => joined(held, devices)) : held).flat();
     const alone = (dy: Tensor, at: number): Tensor[] =>
-      devices.map((own, i) => (i === at ? dy : withDevice(own, () => zeros(dy.shape))));
+      devices.map((own, i) => (i === at ? dy : withDevice(own, () => zeros(dy.shape, dy.dtype))));
     return components.map(
       (component, at) =>
         withRules('unpack', [x], [component], { gradient: (dy) => [pack(alone(dy, at))] })[0],
@@ -129,7 +130,9 @@ function create(devices: readonly Place[], name: CustomDeviceName): ParallelDevi
 
   function allReduce(x: Tensor): Tensor {
     const [first, ...others] = componentsOf(x, false);
-    return replicate(others.reduce((sum, component) => sum.add(place(component, devices[0])), first));
+    // Halves are added in float32, so that only their sum is rounded.
+    const total = others.reduce((sum, component) => sum.add(place(component, devices[0])), widened(first));
+    return replicate(isHalf(x.dtype) ? total.cast(x.dtype) : total);
   }
 
   const entry = { pack, replicate, componentsOf: (x: Tensor) => componentsOf(x, false) };

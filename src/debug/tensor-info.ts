@@ -9,7 +9,7 @@ import { queuedBatches } from './queue.js';
 
 export interface DebugInfo extends Spec {
   readonly device: DeviceChoice | AddedDeviceName;
-  /** What its elements take on a device, where a bool has four bytes too. */
+  /** What its elements take on a device: one byte for a bool, and two for a float16. */
   readonly bytes: number;
   /** Whether its values had yet to be computed at the call: its op was queued, or waits to be fused into another. */
   readonly isPending: boolean;

@@ -1,7 +1,7 @@
 // GPUBuffers in and out with no copy, for an engine on the caller's own GPUDevice.
 
 import type { Connection } from '../core/connection.js';
-import { dispatch, enqueue } from '../core/dispatch.js';
+import { dispatch, enqueue, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { op } from '../core/op.js';
@@ -9,7 +9,8 @@ import { asTensor, constant, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
 import { tracing } from '../core/tracing.js';
-import { checkFunction, oneOf, optionsOf } from '../protocol/arguments.js';
+import { checkFunction, dtypeOf, optionsOf } from '../protocol/arguments.js';
+import { bytesPerElement, isBool, type DType } from '../protocol/dtype.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { sharing, type Sharing } from './in-thread.js';
 import { describe, locate, type Described, type Layout } from './layout.js';
@@ -17,11 +18,11 @@ import { describe, locate, type Described, type Layout } from './layout.js';
 export interface BufferDescription extends Layout {
   /** It needs the usages `STORAGE` and `COPY_SRC`. */
   readonly buffer: GPUBuffer;
-  /** The default is float32. */
-  readonly dtype?: 'float32' | 'int32';
+  /** Any but float64. The default is float32. A bool takes four bytes, and is true unless they are all 0. */
+  readonly dtype?: DType;
 }
 
-/** A tensor's own buffer, on loan. Each element takes four bytes, a bool too, and the buffer may be longer than they are. */
+/** A tensor's own buffer, on loan. Each element has its dtype's width, but a bool has four bytes. The buffer may be longer. */
 export interface ExportedBuffer extends Described, Disposable {
   /** It has the usages `STORAGE` and `COPY_SRC`. Only read it, and never destroy it. */
   readonly buffer: GPUBuffer;
@@ -29,10 +30,20 @@ export interface ExportedBuffer extends Described, Disposable {
   dispose(): void;
 }
 
-const ELEMENT_BYTES = 4;
+/** WebGPU binds and copies only whole words. */
+const WORD_BYTES = 4;
 
-/** Kernels read four elements at a time, and WebGPU hides a last four that are not all there. */
-const QUAD_BYTES = 16;
+/** Kernels read this many at a time, and WebGPU hides a last `vec4` that is not all there. */
+const READ_BYTES = 16;
+
+/** A renderer's WGSL cannot index bytes, so a bool in a shared buffer is an `i32`, although the engine keeps it in one byte. */
+function sharedAs(dtype: DType): DType {
+  if (dtype === 'float64')
+    throw invalid('WebGPU has no float64. Use float32, or importArray and exportArray');
+  return isBool(dtype) ? 'int32' : dtype;
+}
+
+const roundedUp = (bytes: number, unit: number): number => Math.ceil(bytes / unit) * unit;
 
 function sharingOutsideTraces(): Sharing {
   if (!tracing.current) return sharing();
@@ -67,17 +78,22 @@ export const importBuffer = op(
     const { connection, engine, gpuDevice } = sharingOutsideTraces();
     checkUsable(description?.buffer, gpuDevice);
     const { buffer } = description;
-    const dtype = oneOf('the dtype', description.dtype ?? 'float32', ['float32', 'int32']);
-    const { shape, start, end } = locate(description, ELEMENT_BYTES, buffer.size);
+    const dtype = dtypeOf(description.dtype ?? 'float32');
+    const stored = sharedAs(dtype);
+    const width = bytesPerElement(stored);
+    const { shape, start, end } = locate(description, width, buffer.size);
+    if (start < end && roundedUp(end * width, WORD_BYTES) > buffer.size)
+      throw invalid(
+        `WebGPU cannot read the last ${buffer.size % WORD_BYTES} of ${buffer.size} bytes. Make the buffer's size a multiple of ${WORD_BYTES}`,
+      );
     return onDevice(connection.deviceNamed('webgpu'), () => {
       if (start === end) {
         queueMicrotask(onRelease);
         return constant({ dtype, shape }, 0);
       }
-      const bytes = Math.ceil((end * ELEMENT_BYTES) / QUAD_BYTES) * QUAD_BYTES;
-      const loan = engine.loanOf(buffer, bytes, onRelease);
-      const [all] = dispatch('Upload', [], { dtype, shape: [end], data: new Int32Array(), loan });
-      return all.slice(start).reshape(shape);
+      const loan = engine.loanOf(buffer, roundedUp(end * width, READ_BYTES), onRelease);
+      const [all] = dispatch('Upload', [], { dtype: stored, shape: [end], data: new Int32Array(), loan });
+      return asTensor(all.slice(start).reshape(shape), dtype);
     });
   },
 );
@@ -91,9 +107,12 @@ const onLoan = new WeakMap<Connection, Set<Handle>>();
  */
 export const exportBuffer = op('exportBuffer', (x: TensorLike): Promise<ExportedBuffer> => {
   const { connection, engine } = sharingOutsideTraces();
-  const { handle, size, device } = asTensor(x);
+  const tensor = asTensor(x);
+  const { dtype, shape, size, device } = tensor;
+  const stored = sharedAs(dtype);
   if (device !== 'webgpu') throw invalid(`the tensor is on ${device}. Move it with .to('webgpu')`);
-  if (size === 0) throw invalid(`a tensor of shape ${show(handle.shape)} is empty, and has no buffer`);
+  if (size === 0) throw invalid(`a tensor of shape ${show(shape)} is empty, and has no buffer`);
+  const { handle } = onDevice(tensor.handle.device, () => withRecorders([], () => asTensor(tensor, stored)));
   // As for a new variable, the value gets a whole buffer. No op can reach this handle, so the value stays there.
   const [held] = enqueue('Variable', [handle], undefined);
   const loans = onLoan.get(connection) ?? new Set();
@@ -102,7 +121,7 @@ export const exportBuffer = op('exportBuffer', (x: TensorLike): Promise<Exported
   return connection
     .fetch(held, (program) => engine.lend(program, held.id))
     .then(
-      (buffer) => ({ ...describe(held), buffer, dispose, [DISPOSE]: dispose }),
+      (buffer) => ({ ...describe(tensor), buffer, dispose, [DISPOSE]: dispose }),
       (error) => {
         dispose();
         throw error;

@@ -164,7 +164,9 @@ describe('a message that is not valid', () => {
     forgotten: [],
   });
   const run = (...nodes) => call('run', programOf(...nodes));
-  const fill = (...shape) => ({ op: 'Fill', attrs: { dtype: 'float32', shape, value: 1 } });
+  const of = (dtype, ...shape) => ({ op: 'Fill', attrs: { dtype, shape, value: 1 } });
+  const upload = (dtype, data) => run({ op: 'Upload', attrs: { dtype, shape: [2], data } });
+  const fill = (...shape) => of('float32', ...shape);
 
   test.each([
     ['text', ['hello'], 'INVALID_ARGUMENT', /JSON/],
@@ -190,6 +192,33 @@ describe('a message that is not valid', () => {
       'INVALID_ARGUMENT',
       /does not fill/,
     ],
+    ['an upload of another class', upload('int64', Int32Array.of(1, 2)), 'INVALID_ARGUMENT', /BigInt64Array/],
+    [
+      'half of each complex number',
+      upload('complex64', Float32Array.of(1, 2)),
+      'INVALID_ARGUMENT',
+      /does not fill/,
+    ],
+    ['a bool of 2', upload('bool', Uint8Array.of(1, 2)), 'INVALID_ARGUMENT', /0 or 1/],
+    ['part of an element', ['{"$":"Uint16Array","bytes":3}'], 'INVALID_ARGUMENT', /3 bytes/],
+    [
+      'a bitcast to bool',
+      run(of('uint8', 2), { op: 'Bitcast', inputs: [0], attrs: { dtype: 'bool' } }),
+      'INVALID_ARGUMENT',
+      /Bitcast/,
+    ],
+    [
+      'a bitcast of too few bytes',
+      run(of('uint8', 2), { op: 'Bitcast', inputs: [0], attrs: { dtype: 'int64' } }),
+      'INVALID_ARGUMENT',
+      /last axis of 8/,
+    ],
+    [
+      'a dtype that no kernel takes',
+      run(of('float16', 2), { op: 'Sum', inputs: [0], attrs: { axes: [0] } }),
+      'INVALID_ARGUMENT',
+      /Sum/,
+    ],
     ['WGSL', run({ op: 'Custom', attrs: {} }), 'PERMISSION_DENIED', /no WGSL/],
     [
       'an array past the limit',
@@ -204,6 +233,17 @@ describe('a message that is not valid', () => {
     for (const frame of frames) bad.socket.send(frame);
     expect((await bad.next()).ending).toEqual({ code, message: expect.stringMatching(message) });
     expect(await kept.sum().item()).toBe(3);
+  });
+
+  test('is one with float64, for a server on WebGPU', async () => {
+    const onGpu = await serverWith('--device', 'webgpu');
+    const cast = { op: 'Cast', inputs: [0], attrs: { dtype: 'float64' } };
+    for (const frames of [run(of('float64', 2)), run(fill(2), cast)]) {
+      const { socket, next } = rawClient(onGpu);
+      await next();
+      for (const frame of frames) socket.send(frame);
+      expect((await next()).ending.message).toMatch(/no float64/);
+    }
   });
 });
 

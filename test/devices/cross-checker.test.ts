@@ -4,6 +4,10 @@ import * as gw from 'gradwire';
 import { crossChecker } from 'gradwire/debug';
 import * as nn from 'gradwire/nn';
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { enqueue } from '../../src/core/dispatch.js';
+import { links } from '../../src/core/links.js';
+import { flatten } from '../../src/core/values.js';
+import { SAMPLES } from '../support/dtype-samples.js';
 import { expectClose, expectThrow } from '../support/values.js';
 
 beforeAll(async () => {
@@ -57,6 +61,63 @@ test('it names the op, the element and the line where the devices differ', async
       site: expect.stringContaining('cross-checker.test'),
     },
   ]);
+});
+
+test.each(SAMPLES)('$dtype is carried, and agrees', async ({ tensor, reversed }) => {
+  using checker = crossChecker({ tolerance: 0 });
+  expect(await tensor().to(checker.name).reverse().data()).toEqual(reversed);
+  expect(await checker.mismatches()).toEqual([]);
+});
+
+test('float64 has no second device, and what is cast from it is checked again', async () => {
+  using checker = crossChecker();
+  const x = gw.tensor([1, 2]).to(checker.name);
+  expect(
+    await x
+      .cast('float64')
+      .add(2 ** -40)
+      .sub(x)
+      .toFloat()
+      .mul(x)
+      .array(),
+  ).toEqual([2 ** -40, 2 ** -39]);
+  expect(await checker.mismatches()).toEqual([]);
+});
+
+/** The mismatches of a negation, if the GPU gave `wrong`. */
+async function mismatchesOf(dtype, right, wrong) {
+  using checker = crossChecker();
+  const x = gw.withDevice('cpu', () => gw.tensor(right, [2], dtype).neg()).to(checker.name);
+  const { data } = flatten(wrong, dtype === 'complex64' ? 'float32' : dtype);
+  const outer = links.run;
+  links.run = (op, _, __, device) =>
+    op === 'Neg' && device.name === 'webgpu'
+      ? enqueue('Upload', [], { dtype, shape: [2], data }, device)
+      : undefined;
+  try {
+    x.neg();
+  } finally {
+    links.run = outer;
+  }
+  return (await checker.mismatches()).map(({ message }) => message);
+}
+
+test.each([
+  ['bfloat16', [1, 2], [1 + 2 ** -7, 2], undefined],
+  ['bfloat16', [1, 2], [1 + 2 ** -6, 2], /element 0 .* 1.015625 on WebGPU and 1 on/],
+  ['float16', [0, 2 ** -24], [2 ** -24, 2 ** -23], undefined],
+  ['float16', [1, 2], [1, 2 + 2 ** -7], /element 1 of float16/],
+  ['uint8', [1, 200], [1, 201], /element 1 .* 201 on WebGPU and 200 on/],
+  [
+    'int64',
+    [1n, 2n ** 60n],
+    [1n, 2n ** 60n + 1n],
+    /1152921504606846977 on WebGPU and 1152921504606846976 on/,
+  ],
+  ['complex64', [1, 2, 3, 4], [1, 2, 3, 4.001], undefined],
+  ['complex64', [1, 2, 3, 4], [1, 2, 3, 5], /the imaginary part of element 1 .* 5 on WebGPU and 4 on/],
+])('%s %s beside %s is reported as %s', async (dtype, right, wrong, message) => {
+  expect(await mismatchesOf(dtype, right, wrong)).toEqual(message ? [expect.stringMatching(message)] : []);
 });
 
 test('a tolerance must be a number that is not negative', () => {

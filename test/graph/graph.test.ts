@@ -69,7 +69,7 @@ test('a bad node is refused with its cause, and leaves the graph as it was', () 
     [() => graph.op('neg', [x], null, { name: 'y:1' }), 'INVALID_ARGUMENT', /"y:1"/],
     [() => graph.op('NoOp'), 'OUT_OF_RANGE', /no output 0/],
     [() => graph.op('assign', [x, x]), 'INVALID_ARGUMENT', /takes a variable/],
-    [() => graph.placeholder('float64'), 'INVALID_ARGUMENT', /"float64"/],
+    [() => graph.placeholder('string'), 'INVALID_ARGUMENT', /"string"/],
     [() => graph.placeholder('bool', [-2]), 'INVALID_ARGUMENT', /\[-2\]/],
     [() => graph.variable(gw.scalar(1)), 'INVALID_ARGUMENT', /must be a Variable/],
     [() => JSON.stringify(graph), 'UNIMPLEMENTED', /serialize/],

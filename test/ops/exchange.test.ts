@@ -1,6 +1,7 @@
 import * as gw from 'gradwire';
 import { exportArray, exportBuffer, importArray, initInThread } from 'gradwire/exchange';
 import { describe, expect, test } from 'vitest';
+import { SAMPLES } from '../support/dtype-samples.js';
 import { useEngine } from '../support/engine.js';
 
 useEngine();
@@ -96,6 +97,45 @@ test.each([
   const data = make();
   expect(() => importArray({ data, shape: [4] }, { transfer: true })).toThrow(refusal(message));
   expect(data.length).toBeGreaterThan(0);
+});
+
+test.each(SAMPLES)(
+  '$dtype goes out and back in, copied or transferred',
+  async ({ dtype, values, tensor }) => {
+    for (const transfer of [false, true]) {
+      const exported = await exportArray(tensor());
+      expect(exported).toEqual({ data: values, dtype, shape: [3], strides: [1], byteOffset: 0 });
+      const x = importArray(exported, { transfer });
+      expect([x.dtype, await x.data(), exported.data.length]).toEqual([
+        dtype,
+        values,
+        transfer ? 0 : values.length,
+      ]);
+    }
+  },
+);
+
+test.each([Int8Array, Uint8Array, Int16Array, Uint16Array, Uint32Array, BigInt64Array, BigUint64Array])(
+  'without a dtype, any array of whole numbers gives int32 (%#)',
+  (Kind) => expect(importArray({ data: new Kind(2), shape: [2] }).dtype).toBe('int32'),
+);
+
+test.each([
+  [{ data: Float64Array.of(1, 2, 3, 4), shape: [1], byteOffset: 16, dtype: 'complex64' }, [3, 4]],
+  [{ data: Uint8Array.of(0, 2, 255), shape: [3], dtype: 'bool' }, [0, 1, 1]],
+  [{ data: Uint16Array.of(1, 2049), shape: [2], dtype: 'float16' }, [1, 2048]],
+  [{ data: Int32Array.of(-1, 5), shape: [2], dtype: 'int64' }, [-1n, 5n]],
+])('values are converted to the dtype, in a transfer too (%#)', async (description, expected) => {
+  expect(await importArray(description, { transfer: true }).array()).toEqual(expected);
+});
+
+test('a complex number takes two entries, and a value that does not fit is refused', () => {
+  expect(() => importArray({ data: counting(3), shape: [2], dtype: 'complex64' })).toThrow(
+    refusal(/needs 16 bytes/),
+  );
+  const data = Int16Array.of(1, 128);
+  expect(() => importArray({ data, shape: [2], dtype: 'int8' }, { transfer: true })).toThrow(refusal(/128/));
+  expect(data).toHaveLength(2);
 });
 
 test('a bool tensor makes the round trip', async () => {

@@ -63,6 +63,14 @@ export function bridge(
   device: Device,
 ): Handle[] | undefined {
   const { connection } = device;
+  // The server would refuse it, and each op on it would bring it back.
+  if (
+    op === 'Copy' &&
+    source.dtype === 'float64' &&
+    connection instanceof RemoteConnection &&
+    !device.hasDoubles
+  )
+    return enqueue('Identity', [source], undefined, source.device);
   if (op === 'Copy' && source.device.connection !== connection) {
     if (!(attrs as Attrs<'Copy'>).isImplicit) return [carry(source, device)];
     // A mirror outlives the signal of the op that made it.

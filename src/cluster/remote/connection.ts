@@ -11,9 +11,13 @@ import type { RemoteDeviceName } from '../../protocol/devices.js';
 import type { Drawing, Picture } from '../../protocol/picture.js';
 import { errorOf, type Status } from '../../protocol/status.js';
 import type { Link } from './link.js';
-import type { Terms } from './wire.js';
+import { hasDoubles, type Terms } from './wire.js';
 
 class RemoteDevice extends Device {
+  override get hasDoubles(): boolean {
+    return hasDoubles((this.connection as RemoteConnection).terms);
+  }
+
   override checkOpen(): void {
     if (this.ending) throw errorOf(this.ending);
   }

@@ -3,12 +3,12 @@
 
 import crc32 from 'crc-32';
 import type { EngineInfo } from '../../protocol/devices.js';
-import { DTYPE_NAMES } from '../../protocol/dtype.js';
+import { DTYPE_NAMES, DTYPES } from '../../protocol/dtype.js';
 import { PRIMITIVES } from '../../protocol/primitives/index.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
 
 /** Raise it when the messages change, or the attributes of a primitive. */
-const WIRE_VERSION = 2;
+const WIRE_VERSION = 3;
 
 const vocabulary = [...Object.keys(PRIMITIVES), ...DTYPE_NAMES].sort().join();
 
@@ -30,10 +30,14 @@ export interface Terms {
   readonly maxMessageBytes: number;
 }
 
+/** Whether the server's device can hold float64. If not, a client computes that on its own CPU device. */
+export const hasDoubles = ({ info }: Terms): boolean => info.device === 'cpu';
+
 /** The server's first message and its last. All between them are comlink's. */
 export type Notice = { readonly terms: Terms } | { readonly ending: Status };
 
-const ARRAYS = { Float32Array, Int32Array };
+/** The classes of the arrays that devices store, by name. */
+const ARRAYS = new Map(Object.values(DTYPES).map(({ DeviceArray }) => [DeviceArray.name, DeviceArray]));
 const [encoder, decoder] = [new TextEncoder(), new TextDecoder()];
 
 export function framesOf(message: unknown): Uint8Array<ArrayBuffer>[] {
@@ -85,7 +89,8 @@ export class Assembler {
     const revive = (_: string, value: { $?: string; text: string; bytes: number } | null): unknown => {
       if (value?.$ === undefined) return value;
       if (value.$ === 'number') return Number(value.text);
-      if (!(value.bytes >= 0 && value.bytes % 4 === 0))
+      const Kind = ARRAYS.get(value.$);
+      if (!(value.bytes >= 0 && value.bytes % (Kind?.BYTES_PER_ELEMENT ?? 1) === 0))
         throw invalid(`an array cannot have ${show(value.bytes)} bytes`);
       if ((total += Number(value.bytes)) > this.#mostBytes)
         throw new GradwireError(
@@ -94,7 +99,7 @@ export class Assembler {
         );
       const buffer = new ArrayBuffer(value.bytes);
       buffers.push(buffer);
-      return Object.hasOwn(ARRAYS, value.$) ? new ARRAYS[value.$ as keyof typeof ARRAYS](buffer) : buffer;
+      return Kind ? new Kind(buffer) : buffer;
     };
     const json = decoder.decode(frame);
     // A reviver makes parsing several times as slow.

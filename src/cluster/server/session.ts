@@ -47,7 +47,7 @@ export class Session {
 
   constructor(socket: WebSocket, stream: Duplex, engine: Engine, terms: Terms, keepAliveSeconds?: number) {
     [this.#socket, this.#stream, this.#engine, this.#terms] = [socket, stream, engine, terms];
-    this.#validator = new Validator(terms.allowsWgsl);
+    this.#validator = new Validator(terms);
     this.#assembler = new Assembler(terms.maxMessageBytes);
     const collect = (): void => {
       const message = `the server freed this client's tensors after ${keepAliveSeconds} s without a call`;

@@ -2,7 +2,7 @@
 
 import { numberOf } from '../../protocol/arguments.js';
 import { CONTRACTS, type Contract, type ContractOp } from '../../protocol/contracts.js';
-import { isBool } from '../../protocol/dtype.js';
+import { DTYPES, isBool } from '../../protocol/dtype.js';
 import {
   count,
   draw,
@@ -19,12 +19,13 @@ import {
   whole,
   type Field,
 } from '../../protocol/fields.js';
-import { hasKernel, inferSpecs, type Attrs, type Op } from '../../protocol/primitives/index.js';
+import { hasKernel, inferSpecs, takesAll, type Attrs, type Op } from '../../protocol/primitives/index.js';
 import type { Custom } from '../../protocol/primitives/kernels.js';
 import { runsRoutines, type Routine, type RoutineOp } from '../../protocol/primitives/routines.js';
 import type { Node, Program } from '../../protocol/program.js';
-import { sameShape, sizeOf, type Spec } from '../../protocol/shape.js';
+import { bytesOf, sameShape, sizeOf, type Spec } from '../../protocol/shape.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
+import { hasDoubles, type Terms } from '../remote/wire.js';
 
 export const LIMITS = { values: 1_000_000, routines: 4096, nesting: 50 };
 
@@ -97,11 +98,15 @@ const FITS: Record<RoutineOp, (inputs: readonly Spec[], attrs: Flow) => boolean>
 function uploadOf(given: unknown): Attrs<'Upload'> {
   const fields = { dtype, shape, data: anything, isBulk: flag, failure: optional(status) };
   const attrs = fieldsOf<Omit<Attrs<'Upload'>, 'pixels' | 'loan'>>(recordOf('an upload', given), fields);
-  const { data, failure } = attrs;
+  const { DeviceArray } = DTYPES[attrs.dtype];
+  if (attrs.failure) return { ...attrs, data: new DeviceArray(0) };
+  const { data } = attrs;
   demand(
-    ArrayBuffer.isView(data) && (!!failure || data.length === sizeOf(attrs.shape)),
-    'the data of an upload does not fill its shape',
+    data instanceof DeviceArray,
+    `the data of an upload of ${attrs.dtype} must be a ${DeviceArray.name}`,
   );
+  demand(data.byteLength === bytesOf(attrs), 'the data of an upload does not fill its shape');
+  demand(!isBool(attrs.dtype) || (data as Uint8Array).every((byte) => byte <= 1), 'a bool must be 0 or 1');
   return attrs;
 }
 
@@ -130,10 +135,10 @@ class Values {
 export class Validator {
   readonly #values = new Values();
   readonly #routines = new Map<number, Routine>();
-  readonly #allowsWgsl: boolean;
+  readonly #terms: Terms;
 
-  constructor(allowsWgsl: boolean) {
-    this.#allowsWgsl = allowsWgsl;
+  constructor(terms: Terms) {
+    this.#terms = terms;
   }
 
   specOf(at: unknown): Spec {
@@ -185,7 +190,7 @@ export class Validator {
     };
     const routine = record<Routine>(fields)('a routine', given as never);
     const values = new Values();
-    values.add(0, routine.inputs);
+    values.add(0, this.#storable(routine.inputs));
     const nodeOf: Field<Node> = (_, node: Node) => {
       demand(node?.output === values.next, "a routine's ids must follow each other");
       return this.#node(node, values, depth + 1);
@@ -223,8 +228,16 @@ export class Validator {
       return { ...node, attrs } as Node;
     }
     const attrs = this.#attrsOf(op, inputs, op === node.op ? node.attrs : undefined);
-    values.add(node.output, inferSpecs(op, inputs, attrs as never));
+    values.add(node.output, this.#storable(inferSpecs(op, inputs, attrs as never)));
     return { ...node, op, attrs } as Node;
+  }
+
+  #storable(specs: readonly Spec[]): readonly Spec[] {
+    demand(
+      hasDoubles(this.#terms) || specs.every(({ dtype }) => dtype !== 'float64'),
+      "this server's device has no float64",
+    );
+    return specs;
   }
 
   #flowOf(given: unknown, depth: number): Flow {
@@ -249,17 +262,18 @@ export class Validator {
       return op === 'Upload' ? uploadOf(given) : undefined;
     }
     if (op === 'Custom') {
-      if (!this.#allowsWgsl)
+      if (!this.#terms.allowsWgsl)
         throw new GradwireError('PERMISSION_DENIED', 'this server runs no WGSL of yours');
       const attrs = custom('a kernel', given as never);
-      demand(attrs.names.length === inputs.length, misfit);
+      demand(attrs.names.length === inputs.length && takesAll(op, [...inputs, attrs.output]), misfit);
       return attrs;
     }
     demand(Object.hasOwn(CONTRACTS, op) && hasKernel(op, 'auto'), `there is no primitive ${show(op)}`);
     const contract = CONTRACTS[op as ContractOp] as Contract<unknown>;
     const attrs = contract.attrs && fieldsOf(recordOf('the attributes', given), contract.attrs);
     const shapes = inputs.map(({ shape }) => shape);
-    demand(contract.takes(inputs.map(({ dtype }) => dtype)), misfit);
+    // A contract also admits the dtypes that a client widens, or runs a composite for. No kernel takes those.
+    demand(contract.takes(inputs.map(({ dtype }) => dtype)) && takesAll(op, inputs), misfit);
     demand(contract.holds?.(shapes, attrs, inputs) ?? true, misfit);
     return attrs;
   }

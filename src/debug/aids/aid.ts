@@ -1,6 +1,6 @@
 // What the debugging devices share. They use only what a user's own device could.
 
-import type { CustomDeviceName, DType, Shape, Tensor } from '../../index.js';
+import type { CustomDeviceName, DType, Shape, Tensor, TensorData } from '../../index.js';
 
 export interface AidOptions {
   /** Each kind has a default, so only a second one of a kind needs a name. */
@@ -22,9 +22,9 @@ export class Inquiries {
   readonly #open = new Set<Promise<unknown>>();
 
   /** A value that has failed has nothing to find, and whoever uses it is told. */
-  ask(x: Tensor, onAnswer: (values: ArrayLike<number>) => void): void {
+  ask<D extends DType = 'int32'>(x: Tensor, onAnswer: (values: TensorData[D]) => void): void {
     const inquiry: Promise<unknown> = x
-      .data()
+      .data<D>()
       .then(onAnswer, () => {})
       .finally(() => this.#open.delete(inquiry));
     this.#open.add(inquiry);

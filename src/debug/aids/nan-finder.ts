@@ -7,7 +7,7 @@ import { checking } from '../../core/naming-errors.js';
 import { describeOrigin } from '../../core/origin.js';
 import { stack, type Tensor } from '../../index.js';
 import { optionsOf } from '../../protocol/arguments.js';
-import { isFloat } from '../../protocol/dtype.js';
+import { isInexact } from '../../protocol/dtype.js';
 import { trackCallSitesOn } from '../call-sites.js';
 import { registerDevice } from '../custom/registry.js';
 import { described, Inquiries, type Aid, type AidOptions } from './aid.js';
@@ -72,7 +72,7 @@ export function nanFinder(options?: NanFinderOptions | null): NanFinder {
   };
   const watch = (tensor: Tensor, op: string, made: Place): Watched => {
     const value: Watched = { tensor, order: count++, op, made };
-    if (!isFloat(tensor.dtype) || tensor.size === 0 || earliest) return value;
+    if (!isInexact(tensor.dtype) || tensor.size === 0 || earliest) return value;
     const flat = tensor.flatten();
     const isBad = (infinity ? flat.isFinite().logicalNot() : flat.isNaN()).toInt();
     const index = isBad.argMax();

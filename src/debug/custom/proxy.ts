@@ -84,7 +84,10 @@ export class ProxyDevice<Value> extends Device implements Interceptor {
     return aside(() => {
       const x = this.#copyOut(handle);
       // The request is for this engine, and the value may lie on a remote one.
-      const near = x.handle.device.connection === this.connection ? x : copyTo(x, 'auto');
+      const near =
+        x.handle.device.connection === this.connection
+          ? x
+          : copyTo(x, x.dtype === 'float64' ? 'cpu' : 'auto');
       return this.connection.fetch(near.handle, request);
     });
   }
