@@ -9,7 +9,7 @@ const LATER_ON_CPU = {
     'graph/{inference,json}.test.ts',
     'io/mutations.test.ts',
     'demo/full.test.ts',
-    'cluster/server.test.ts',
+    'cluster/{kernels,server}.test.ts',
   ],
   all: ['graph/{conformance,scale}.test.ts', 'cluster/conformance.test.ts'],
 };

@@ -73,6 +73,14 @@ test('a sum ends with its tensor, whatever follows in the buffer', async () => {
   expect([await wide.add(1).array(), await wide.sum().item()]).toEqual([[2n, -253n], -253n]);
 });
 
+test('a buffer of 64-bit numbers need not hold a multiple of four', async () => {
+  const gpuDevice = await engineOnOwnDevice();
+  const values = BigInt64Array.of(1n, 2n, 3n, 4n, 5n, 6n);
+  const buffer = bufferOf(gpuDevice, new Uint8Array(values.buffer), values.byteLength);
+  const x = importBuffer({ buffer, shape: [6], dtype: 'int64' });
+  expect([await x.mul(2).array(), await x.sum().item()]).toEqual([[2n, 4n, 6n, 8n, 10n, 12n], 21n]);
+});
+
 test('float64, and bytes past the last whole word, are refused', async () => {
   const gpuDevice = await engineOnOwnDevice();
   const buffer = gpuDevice.createBuffer({
