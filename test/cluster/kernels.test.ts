@@ -4,7 +4,7 @@ import * as gw from 'gradwire';
 import { Graph } from 'gradwire/graph';
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Validator } from '../../src/cluster/server/validator.js';
 import { enqueue, handlesOf, tensorsOf } from '../../src/core/dispatch.js';
 import { CONTRACTS } from '../../src/protocol/contracts.js';
@@ -68,7 +68,8 @@ function isAdmitted(op, inputs, attrs) {
 }
 
 test.each(Object.keys(CONTRACTS))('%s runs with all the dtypes that a server admits', async (op) => {
-  using _ = vi.spyOn(console, 'log').mockImplementation(() => {});
+  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+  onTestFinished(() => log.mockRestore());
   let admitted = 0;
   for (const { inputs: fitting, attrs } of uses.get(op)) {
     for (const inputs of variantsOf(fitting).filter((each) => isAdmitted(op, each, attrs))) {

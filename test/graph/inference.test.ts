@@ -161,7 +161,13 @@ const usesWithoutCase = [
   ['losses.computeWeightedLoss', [[2, 3], [3]], { reduction: 0 }],
   ['losses.softmaxCrossEntropy', [[2, 4, 3], [2, 4, 3], [2, 1]], { reduction: 0 }],
   ['losses.cosineDistance', [[2, 4, 3], [2, 4, 3], [3]], { axis: 1, reduction: 0 }],
-].map(([op, shapes, attrs]) => ({ op, attrs, inputs: shapes.map((shape) => ({ dtype: 'float32', shape })) }));
+  ['erfc', [[2, 3]]],
+  ['complex', [[2, 1], [3]]],
+  ...['real', 'imag', 'angle'].map((op) => [op, [[2, 3]], null, 'complex64']),
+  ...['bitwiseNot', 'invert'].map((op) => [op, [[2, 3]], null, 'uint8']),
+  ...['bitwiseAnd', 'bitwiseOr', 'bitwiseXor', 'leftShift', 'rightShift'].map((op) => [op, [[2, 1], [3]], null, 'int64']),
+  ...['uint8', 'int32', 'int64'].map((dtype) => ['bitcast', [[3, 2]], { dtype }]),
+].map(([op, shapes, attrs, dtype = 'float32']) => ({ op, attrs, inputs: shapes.map((shape) => ({ dtype, shape })) }));
 
 const allUses = [...accepted.flatMap((testCase) => graphOf(testCase).nodes), ...usesWithoutCase];
 
