@@ -15,10 +15,11 @@ import { mathOps } from './math.js';
 import { randomOps } from './random.js';
 import { spectrumOps } from './spectra.js';
 import { statelessOps } from './stateless.js';
+import { alsoForVersion1 } from './version-1.js';
 import { warpingOps } from './warping.js';
 
 export function tensorFlowOps(): Record<string, Prepare> {
-  const plain = Object.entries({
+  const plain = alsoForVersion1({
     ...mathOps,
     ...divisionOps,
     ...bitOps,
