@@ -7,6 +7,7 @@ import { bitOps } from './bits.js';
 import { castOps } from './casts.js';
 import { checkOps } from './checks.js';
 import { controlOps } from './control-flow.js';
+import { diagonalOps } from './diagonals.js';
 import { divisionOps } from './division.js';
 import { imageOps } from './images.js';
 import { layerOps } from './layers.js';
@@ -26,6 +27,7 @@ export function tensorFlowOps(): Record<string, Prepare> {
     ...castOps,
     ...checkOps,
     ...arrayOps,
+    ...diagonalOps,
     ...layerOps,
     ...imageOps,
     ...warpingOps,
