@@ -1,13 +1,16 @@
 import { leavesOf, mapLeaves, type Nested } from '../core/nested.js';
 import { op } from '../core/op.js';
-import { asFloat, type TensorLike } from '../core/operands.js';
+import { asFloat, asTensor, roundedOnce, widened, type TensorLike } from '../core/operands.js';
 import { Tensor } from '../core/tensor.js';
 import { div, mul } from '../ops/arithmetic.js';
-import { addN } from '../ops/joining.js';
+import { addN, stack } from '../ops/joining.js';
 import { lessEqual } from '../ops/logic.js';
 import { where } from '../ops/selection.js';
 import { finiteOf } from '../protocol/arguments.js';
+import { isComplex } from '../protocol/dtype.js';
 import { invalid, show } from '../protocol/status.js';
+import { movedTo } from './moving.js';
+import { precisionOf } from './precision.js';
 
 export function normLimitOf(name: string, limit: number): number {
   if (finiteOf(name, limit) <= 0) throw invalid(`${name} must be above 0, not ${limit}`);
@@ -20,24 +23,46 @@ const SCALES = [2 ** 80, 1, 2 ** -80];
 /** A norm whose square underflows is far below any larger limit, so then the first scale is not needed. */
 const TINY_LIMIT = 2 ** -30;
 
-/** Scales all gradients by one factor, so that their joint Euclidean norm is at most `limit`. A `null` stays. */
-export const clipByGlobalNorm = op('clipByGlobalNorm', (gradients: unknown, limit: number): unknown => {
-  const scales = SCALES.slice(normLimitOf('the limit', limit) < TINY_LIMIT ? 0 : 1);
+/** Two factors that are applied in turn, since their product can underflow. */
+function factorsOfFloats(sizes: readonly Tensor[], limit: number): Tensor[] {
+  const scales = SCALES.slice(limit < TINY_LIMIT ? 0 : 1);
   const column = asFloat(scales.map((scale) => [scale]));
   // One pass over a gradient sums its squares at every scale.
-  const squares = leavesOf(gradients).flatMap((leaf) => {
-    if (leaf !== null && !(leaf instanceof Tensor))
-      throw invalid(`the gradients must be tensors, not ${show(leaf)}`);
-    return leaf?.reshape([1, leaf.size]).mul(column).square().sum(1) ?? [];
-  });
-  if (squares.length === 0) return mapLeaves(gradients, () => null);
+  const squares = sizes.map((x) => x.reshape([1, x.size]).mul(column).square().sum(1));
   const norms = addN(squares).sqrt().unstack();
   // The largest scale at which the norm is finite is the most exact.
   const chosen = (values: readonly TensorLike[]): TensorLike =>
     values.reduceRight((smaller, value, i) => where(norms[i].isFinite(), value, smaller));
   const [norm, scale] = [chosen(norms), chosen(scales)];
   const isWithin = lessEqual(norm, mul(scale, limit));
-  // The two factors are applied in turn, since their product can underflow.
-  const [first, second] = [scale, div(limit, norm)].map((factor) => where(isWithin, 1, factor));
-  return mapLeaves(gradients, (leaf) => (leaf as Tensor | null)?.mul(first).mul(second) ?? null);
+  return [scale, div(limit, norm)].map((factor) => where(isWithin, 1, factor));
+}
+
+/** The same in float64. Each gradient's own norm is taken where it lies, so that only scalars go to the CPU. */
+function factorsOfDoubles(sizes: readonly Tensor[], limit: number): Tensor[] {
+  const norm = stack(sizes.map((x) => (x.size > 0 ? widened(x).norm() : 0)))
+    .cast('float64')
+    .norm();
+  const root = where(lessEqual(norm, limit), 1, div(Math.sqrt(limit), norm.sqrt()));
+  return [root, root];
+}
+
+/**
+ * Scales all gradients by one factor, so that their joint Euclidean norm is at most `limit`. Each keeps its dtype, and a
+ * `null` stays.
+ */
+export const clipByGlobalNorm = op('clipByGlobalNorm', (gradients: unknown, limit: number): unknown => {
+  normLimitOf('the limit', limit);
+  const sizes = leavesOf(gradients).flatMap((leaf) => {
+    if (leaf === null) return [];
+    if (!(leaf instanceof Tensor)) throw invalid(`the gradients must be tensors, not ${show(leaf)}`);
+    return isComplex(leaf.dtype) ? leaf.abs() : leaf;
+  });
+  if (sizes.length === 0) return mapLeaves(gradients, () => null);
+  const hasDoubles = sizes.some(({ dtype }) => dtype === 'float64');
+  const factors = (hasDoubles ? factorsOfDoubles : factorsOfFloats)(sizes, limit);
+  const beside = (x: Tensor, factor: Tensor): Tensor =>
+    hasDoubles ? movedTo(x.handle.device, asTensor(factor, precisionOf(x.dtype))) : factor;
+  const scaled = (x: Tensor): Tensor => factors.reduce((y, factor) => y.mul(beside(x, factor)), x);
+  return mapLeaves(gradients, (leaf) => leaf && roundedOnce([leaf as Tensor], scaled));
 }) as <Gradients extends Nested<Tensor | null>>(gradients: Gradients, limit: number) => Gradients;

@@ -2,10 +2,11 @@
 
 import { tensorLeaves } from '../autodiff/tape.js';
 import { mapLeaves } from '../core/nested.js';
-import { asFloat, type TensorLike } from '../core/operands.js';
+import { asTensor, checkReal, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
-import type { Tensor } from '../core/tensor.js';
+import { Tensor } from '../core/tensor.js';
 import { Variable } from '../core/variable.js';
+import { arithmeticOf, isInexact, isReal } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 
@@ -40,7 +41,10 @@ export function pairsOf(gradients: unknown, variables: unknown): Pair[] {
     // A tape gives the whole gradient for each mention of a variable, so their sum could be twice too large.
     if (pairs.has(variable))
       throw invalid(`${name} is listed twice. List it once, and if its gradients are parts of one, add them`);
-    const gradient = onDevice(variable.handle.device, () => asFloat(given as TensorLike));
+    const { dtype, device } = variable.handle;
+    if (!isInexact(dtype)) throw invalid(`${name} is ${dtype}, which cannot be trained`);
+    if (given instanceof Tensor && isReal(dtype)) checkReal(given);
+    const gradient = onDevice(device, () => asTensor(given as TensorLike, arithmeticOf(dtype)));
     if (!sameShape(gradient.shape, variable.shape))
       throw invalid(
         `${name} has shape ${show(variable.shape)}, but its gradient has ${show(gradient.shape)}`,

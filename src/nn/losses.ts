@@ -1,7 +1,7 @@
 // The `losses` namespace. Each gives the mean over a batch, and never broadcasts its targets.
 
 import { op } from '../core/op.js';
-import { asFloat, asTensor, checkRank, type TensorLike } from '../core/operands.js';
+import { asFloat, asTensor, checkRank, widened, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import {
   absoluteDifference,
@@ -66,15 +66,16 @@ export const crossEntropy = op(
     if (scores.shape.at(-1) === 1)
       throw invalid('with one logit in a row, the loss is always 0. Use binaryCrossEntropy');
     if (sameShape(wanted.shape, scores.shape) && ignoreLabel === undefined)
-      return softmaxCrossEntropy(wanted, scores, undefined, labelSmoothing);
+      return softmaxCrossEntropy(targets, scores, undefined, labelSmoothing);
     const { labels, isCounted } = labelsFor(wanted, scores, 'logits', ignoreLabel);
-    const each = sparseSoftmaxCrossEntropyWithLogits(labels, scores, { ignoreLabel });
-    if (shareOf('labelSmoothing', labelSmoothing) === 0) return countedMean(each, isCounted);
+    // The sum over a batch could overflow a float16.
+    const each = widened(sparseSoftmaxCrossEntropyWithLogits(labels, scores, { ignoreLabel }));
+    const meanOf = (rows: Tensor): Tensor => asTensor(countedMean(rows, isCounted), scores.dtype);
+    if (shareOf('labelSmoothing', labelSmoothing) === 0) return meanOf(each);
     // An infinity in an ignored row would make its gradient NaN, even if its loss were dropped afterwards.
     const finite = isCounted ? where(isCounted.expandDims(-1), scores, 0) : scores;
-    return countedMean(
-      each.mul(1 - labelSmoothing).sub(finite.logSoftmax().mean(-1).mul(labelSmoothing)),
-      isCounted,
+    return meanOf(
+      each.mul(1 - labelSmoothing).sub(widened(finite).logSoftmax().mean(-1).mul(labelSmoothing)),
     );
   },
 );

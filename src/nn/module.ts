@@ -8,9 +8,11 @@ import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
 import { assignAll, Variable } from '../core/variable.js';
-import { optionsOf } from '../protocol/arguments.js';
+import { oneOf, optionsOf } from '../protocol/arguments.js';
+import { DTYPE_NAMES, isFloat } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
+import { castVariable } from './casting.js';
 import { ModuleCall } from './module-call.js';
 import { summaryOf } from './summary.js';
 
@@ -45,6 +47,20 @@ function walk(module: object, visit: (value: object, path: readonly unknown[]) =
     for (const [key, inner] of entriesOf(value)) enter(inner, [...path, key]);
   };
   enter(module, []);
+}
+
+/** The fields and entries that hold each variable, which are several for a shared one. All can be written to. */
+function placesOfVariables(module: object): Map<Variable, [holder: object, key: unknown][]> {
+  const places = new Map<Variable, [object, unknown][]>();
+  walk(module, (holder, path) => {
+    for (const [key, inner] of entriesOf(holder)) {
+      if (!(inner instanceof Variable)) continue;
+      if (!(holder instanceof Map || Object.getOwnPropertyDescriptor(holder, key as PropertyKey)?.writable))
+        throw invalid(`${show([...path, key].join('.'))} is read-only, so its variable cannot be replaced`);
+      places.set(inner, [...(places.get(inner) ?? []), [holder, key]]);
+    }
+  });
+  return places;
 }
 
 /**
@@ -109,6 +125,28 @@ export abstract class Module<Input = Tensor, Output = Tensor, Options extends Ca
       assignAll(updates);
     };
     checking('assign', () => withRecorders([], () => scoped(assignChecked)));
+  }
+
+  /**
+   * Replaces each float variable with one of this dtype, and frees the old one. Call it before an optimizer or `jit` has
+   * seen the variables. Moving statistics stay float32 beside halves.
+   */
+  cast(dtype: 'float16' | 'bfloat16' | 'float32' | 'float64'): this {
+    const replaceAll = (): void => {
+      oneOf('the dtype', dtype, DTYPE_NAMES.filter(isFloat));
+      const places = placesOfVariables(this);
+      for (const variable of Object.values(this.parameters())) {
+        const next = tidy(() => castVariable(variable, dtype));
+        if (!next) continue;
+        if (frozen.has(variable)) frozen.add(next);
+        for (const [holder, key] of places.get(variable)!)
+          if (holder instanceof Map) holder.set(key, next);
+          else Reflect.set(holder, key as PropertyKey, next);
+        variable.dispose();
+      }
+    };
+    checking('cast', () => withRecorders([], replaceAll));
+    return this;
   }
 
   /** Keeps optimizers from changing it, from their next step on. */

@@ -3,12 +3,12 @@
 import { withRules } from '../autodiff/custom-grad.js';
 import { GradientTape, tensorResult } from '../autodiff/tape.js';
 import type { Device } from '../core/device.js';
-import { context, copyTo, withRecorders } from '../core/dispatch.js';
+import { context, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import { checking } from '../core/naming-errors.js';
 import type { Nested } from '../core/nested.js';
 import { labelled } from '../core/op.js';
-import { asFloat, checkRank, constant, type TensorLike } from '../core/operands.js';
+import { asTensor, constant, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
@@ -18,17 +18,19 @@ import { assignAll, assignOnOneDevice, Variable, type Update } from '../core/var
 import { add } from '../ops/arithmetic.js';
 import { where } from '../ops/selection.js';
 import { checkFunction, checkSynchronous, finiteOf } from '../protocol/arguments.js';
-import { FLOAT32_MAX } from '../protocol/dtype.js';
+import { arithmeticOf, FLOAT32_MAX } from '../protocol/dtype.js';
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 import { clipByGlobalNorm, normLimitOf } from './clipping.js';
 import { namedVariables, pairsOf, type Pair } from './gradients.js';
 import { HiddenVariables } from './hidden-variables.js';
-import type { Schedule } from './schedules.js';
+import { rateAt, type Schedule } from './learning-rate.js';
+import { movedTo } from './moving.js';
+import { checkable, failingWith, precisionOf, stateSpecs, unrounded, type Precision } from './precision.js';
 import { withStatistics } from './statistics.js';
 
-/** The next value of a variable, and of each of its slots. */
-type Rule = (value: Variable, gradient: Tensor, slots: readonly Tensor[]) => Tensor[];
+/** The next value of a variable, and of each of its slots. No operand is a half. */
+type Rule = (value: Tensor, gradient: Tensor, slots: readonly Tensor[], variable: Variable) => Tensor[];
 
 export interface Method {
   readonly name: string;
@@ -36,7 +38,7 @@ export interface Method {
   readonly slots: number;
   /** Whether it squares the gradients, which must then be smaller than the root of the largest float. */
   readonly squares: boolean;
-  /** Does the part of a step that all variables share. `count` gives the number of this step, from 1. */
+  /** Does the part of a step that all variables of the rate's precision share. `count` gives the number of this step, from 1. */
   begin(learningRate: Tensor, count: () => Tensor): Rule;
 }
 
@@ -45,7 +47,14 @@ interface Shared {
   /** On the device, so that a step which is left out does not count. */
   steps?: Variable;
   /** A traced step reads the rate from here, where it is not frozen. */
-  rate?: Variable;
+  readonly rates: Map<Precision, Variable>;
+}
+
+interface Prepared extends Pair {
+  /** In the dtype that the step computes in. */
+  readonly clipped: Tensor;
+  /** What the device checks in the place of the gradient. */
+  readonly checked: Tensor;
 }
 
 export interface OptimizerOptions {
@@ -60,6 +69,7 @@ const rateOf = (rate: unknown): number | Schedule =>
 
 export interface OptimizerState {
   readonly method: Method;
+  /** As `stateSpecs` describes them. */
   readonly slots: ReadonlyMap<Variable, readonly Variable[]>;
   /** The count of steps on each device. */
   readonly counters: readonly Variable[];
@@ -95,7 +105,8 @@ export class Optimizer {
         throw new GradwireError('FAILED_PRECONDITION', 'a schedule sets its learning rate');
       finiteOf('learningRate', rate);
     });
-    for (const [device, shared] of this.#shared) if (!device.hasEnded) shared.rate?.assign(rate);
+    for (const [device, shared] of this.#shared)
+      if (!device.hasEnded) shared.rates.forEach((each) => each.assign(rate));
     this.#learningRate = rate;
   }
 
@@ -164,7 +175,7 @@ export class Optimizer {
     const slots =
       this.#slots.get(variable) ??
       onDevice(variable.handle.device, () =>
-        Array.from({ length: this.#method.slots }, () => stateVariable(variable)),
+        stateSpecs(variable, this.#method.slots).map((spec) => stateVariable(spec)),
       );
     if (slots.length > 0) this.#slots.set(variable, slots);
     return slots;
@@ -181,13 +192,17 @@ export class Optimizer {
     const entries = [...this.#shared];
     this.#shared.clear();
     for (const [device, shared] of entries) {
-      const isAlive = [shared.steps, shared.rate].some((variable) => variable?.placement?.hasEnded === false);
+      const isAlive = [shared.steps, ...shared.rates.values()].some(
+        (variable) => variable?.placement?.hasEnded === false,
+      );
       if (isAlive) this.#shared.set(successorOf(device), shared);
     }
   }
 
   #sharedOn(device: Device): Shared {
-    const shared = [...this.#shared].find(([other]) => other.is(device) && !other.hasEnded)?.[1] ?? {};
+    const shared = [...this.#shared].find(([other]) => other.is(device) && !other.hasEnded)?.[1] ?? {
+      rates: new Map(),
+    };
     this.#shared.set(device, shared);
     return shared;
   }
@@ -195,12 +210,21 @@ export class Optimizer {
   /** Gives the loss again, as a value that fails if the step is left out. */
   #step(pairs: readonly Pair[], loss?: Tensor, statistics: readonly Update[] = []): Tensor | undefined {
     const step = (): Tensor | undefined => {
-      const gradients = pairs.map(({ gradient }) => gradient);
+      const gradients = pairs.map(({ variable, gradient }) =>
+        onDevice(variable.handle.device, () => asTensor(gradient, arithmeticOf(variable.dtype))),
+      );
       const clipped = this.#clipNorm ? clipByGlobalNorm(gradients, this.#clipNorm) : gradients;
-      const all = pairs.map((pair, i) => ({ ...pair, clipped: clipped[i] }));
+      const all = pairs.map((pair, i) => ({
+        ...pair,
+        clipped: clipped[i],
+        checked: onDevice(pair.variable.handle.device, () =>
+          checkable(gradients[i], this.#limitBelow(Number.MAX_VALUE)),
+        ),
+      }));
+      const ofLoss = loss && onDevice(loss.handle.device, () => checkable(loss));
       const names = new Set(pairs.map(({ variable }) => variable.device));
       const isSpread = names.size > 1 || pairs[0]?.variable.handle.device.interceptor;
-      let checked = isSpread ? checkedEverywhere(pairs, loss) : loss;
+      let checked = isSpread ? checkedEverywhere(all, ofLoss) : ofLoss;
       for (const name of names) {
         const own = all.filter(({ variable }) => variable.device === name);
         const { device } = own[0].variable.handle;
@@ -210,31 +234,43 @@ export class Optimizer {
         );
       }
       assignAll(statistics.filter(([variable]) => !names.has(variable.device)));
-      return loss && checked && movedTo(loss.handle.device, checked);
+      if (!loss) return undefined;
+      const { device } = loss.handle;
+      return onDevice(device, () => failingWith(loss, movedTo(device, checked!)));
     };
     return labelled(this.#method.name, () => withRecorders([], step));
   }
 
-  /** The largest gradient whose update is sure to be finite. */
-  get #limit(): number {
+  /** The largest gradient whose update is sure to be finite, in floats that go up to `largest`. */
+  #limitBelow(largest: number): number {
     const limit = this.#method.squares
-      ? Math.sqrt(FLOAT32_MAX) * 0.99
-      : FLOAT32_MAX / Math.max(Math.abs(this.learningRate) || 1, 1);
-    return (this.#clipNorm ?? Infinity) <= limit ? FLOAT32_MAX : limit;
+      ? Math.sqrt(largest) * 0.99
+      : largest / Math.max(Math.abs(this.learningRate) || 1, 1);
+    return (this.#clipNorm ?? Infinity) <= limit ? largest : limit;
   }
 
-  #rateOn(shared: Shared, count: () => Tensor): Tensor {
+  #rateOn(shared: Shared, count: () => Tensor, dtype: Precision): Tensor {
     const given = this.#learningRate;
-    if (typeof given === 'function')
-      return checkRank("the schedule's rate", asFloat(given(count().sub(1))), 0);
-    return tracing.current
-      ? (shared.rate ??= stateVariable({ dtype: 'float32', shape: [] }, given))
-      : asFloat(given);
+    if (typeof given === 'function') return rateAt(given, count().sub(1), dtype);
+    if (!tracing.current) return asTensor(given, dtype);
+    if (!shared.rates.has(dtype)) shared.rates.set(dtype, stateVariable({ dtype, shape: [] }, given));
+    return shared.rates.get(dtype)!;
+  }
+
+  #updatesOf({ variable, clipped }: Prepared, rule: Rule): Update[] {
+    const state = this.slotsOf(variable);
+    const [slots, master] = [state.slice(0, this.#method.slots), state.at(this.#method.slots)];
+    const next = rule(master ? unrounded(variable, master) : variable, clipped, slots, variable);
+    const updates = [master ?? variable, ...slots].map((each, i): Update => [
+      each,
+      asTensor(next[i], each.dtype),
+    ]);
+    return master ? [...updates, [variable, asTensor(next[0], variable.dtype)]] : updates;
   }
 
   #stepOn(
     device: Device,
-    pairs: readonly (Pair & { clipped: Tensor })[],
+    pairs: readonly Prepared[],
     loss: Tensor | undefined,
     statistics: readonly Update[],
   ): Tensor | undefined {
@@ -245,31 +281,33 @@ export class Optimizer {
       counting[0] ??= [steps, add(steps, 1)];
       return counting[0][1];
     };
-    const rate = this.#rateOn(shared, count);
-    const update = this.#method.begin(rate, count);
-    const updates = pairs.flatMap(({ variable, clipped }) => {
-      const slots = this.slotsOf(variable);
-      const next = update(variable, clipped, slots);
-      return [variable, ...slots].map((each, i) => [each, next[i]] as const);
-    });
-    const checked = pairs.map(({ name, gradient }): [string, Tensor] => [
-      `the gradient of ${name}`,
-      gradient,
-    ]);
-    if (typeof this.#learningRate === 'function') checked.unshift(['the learning rate', rate]);
+    const checked = pairs.map(({ name, checked }): [string, Tensor] => [`the gradient of ${name}`, checked]);
+    const rules = new Map<Precision, Rule>();
+    for (const precision of new Set(pairs.map(({ variable }) => precisionOf(variable.dtype)))) {
+      const rate = this.#rateOn(shared, count, precision);
+      rules.set(precision, this.#method.begin(rate, count));
+      if (typeof this.#learningRate === 'function') checked.unshift(['the learning rate', checkable(rate)]);
+    }
+    const updates = pairs.flatMap((pair) =>
+      this.#updatesOf(pair, rules.get(precisionOf(pair.variable.dtype))!),
+    );
     if (loss) checked.unshift(['the loss', loss]);
     return assignOnOneDevice(
       [...updates, ...counting, ...statistics],
       checked.map(([, tensor]) => tensor),
-      { checked: checked.map(([name]) => name), hasLoss: loss !== undefined, limit: this.#limit },
+      {
+        checked: checked.map(([name]) => name),
+        hasLoss: loss !== undefined,
+        limit: this.#limitBelow(FLOAT32_MAX),
+      },
     ).at(0);
   }
 }
 
 /** A device checks only its own gradients. This is the loss, or 0, as a value that fails if a gradient on any device is not finite. */
-function checkedEverywhere(pairs: readonly Pair[], loss: Tensor | undefined): Tensor {
-  const found = pairs.map(({ variable, gradient, name }) =>
-    onDevice(variable.handle.device, () => gradient.checkNumerics(`the gradient of ${name}`).isNaN().any()),
+function checkedEverywhere(pairs: readonly Prepared[], loss: Tensor | undefined): Tensor {
+  const found = pairs.map(({ variable, checked, name }) =>
+    onDevice(variable.handle.device, () => checked.checkNumerics(`the gradient of ${name}`).isNaN().any()),
   );
   const { device } = (loss ?? pairs[0].variable).handle;
   const flags = found.map((flag) => movedTo(device, flag));
@@ -281,7 +319,3 @@ function checkedEverywhere(pairs: readonly Pair[], loss: Tensor | undefined): Te
     ),
   );
 }
-
-/** These copies are the optimizer's own, so the policy for mixed devices does not apply to them. */
-const movedTo = (device: Device, x: Tensor): Tensor =>
-  x.handle.device.is(device) ? x : copyTo(x, device.name);

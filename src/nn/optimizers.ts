@@ -1,13 +1,15 @@
 // The update rules, as Keras has them. They are plain ops, which the planner fuses into one kernel a variable.
 
 import { checking } from '../core/naming-errors.js';
+import { asTensor } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Variable } from '../core/variable.js';
-import { add, div, divNoNan, mul, neg, square, sub } from '../ops/arithmetic.js';
+import { add, div, divNoNan, mul, neg, sub } from '../ops/arithmetic.js';
 import { expm1, sqrt } from '../ops/math.js';
 import { checkFunction, finiteOf, optionsOf } from '../protocol/arguments.js';
 import { invalid } from '../protocol/status.js';
 import { Optimizer, type Method, type OptimizerOptions } from './optimizer.js';
+import { realPart, squaredSize } from './precision.js';
 
 const COMMON = ['learningRate', 'globalClipNorm'] as const;
 
@@ -74,12 +76,13 @@ function adamWith(
   const epsilon = given.epsilon ?? 1e-7;
   const divide = divisionWith(epsilon);
   const begin: Method['begin'] = (rate, count) => {
-    const stepSize = mul(div(sqrt(weightSoFar(beta2, count())), weightSoFar(beta1, count())), rate);
-    return (value, gradient, slots) => {
-      const weightDecay = weightDecayOf(value);
+    const steps = asTensor(count(), rate.dtype);
+    const stepSize = mul(div(sqrt(weightSoFar(beta2, steps)), weightSoFar(beta1, steps)), rate);
+    return (value, gradient, slots, variable) => {
+      const weightDecay = weightDecayOf(variable);
       const shrunk = weightDecay === 0 ? value : sub(value, mul(mul(value, weightDecay), rate));
       const mean = movingAverage(slots[0], gradient, beta1);
-      const meanSquare = movingAverage(slots[1], square(gradient), beta2);
+      const meanSquare = movingAverage(realPart(slots[1]), squaredSize(gradient), beta2);
       return [sub(shrunk, divide(mul(mean, stepSize), add(sqrt(meanSquare), epsilon))), mean, meanSquare];
     };
   };
@@ -136,11 +139,10 @@ export function rmsprop(options?: RmspropOptions | null): Optimizer {
     const divide = divisionWith(epsilon);
     const hasMomentum = decayOf('momentum', momentum) > 0;
     const begin: Method['begin'] = (rate) => (value, gradient, slots) => {
-      const averages = [square(gradient), ...(centered ? [gradient] : [])].map((sample, i) =>
-        movingAverage(slots[i], sample, rho),
-      );
+      const averages = [movingAverage(realPart(slots[0]), squaredSize(gradient), rho)];
+      if (centered) averages.push(movingAverage(slots[1], gradient, rho));
       // Rounding can take a variance below 0.
-      const spread = centered ? sub(averages[0], square(averages[1])).maximum(0) : averages[0];
+      const spread = centered ? sub(averages[0], squaredSize(averages[1])).maximum(0) : averages[0];
       const step = divide(mul(gradient, rate), sqrt(add(spread, epsilon)));
       if (!hasMomentum) return [sub(value, step), ...averages];
       const velocity = add(mul(slots[averages.length], momentum), step);

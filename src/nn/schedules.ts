@@ -1,13 +1,14 @@
 // The `schedules` namespace. A schedule is ops on the optimizer's count of steps, so it is traced only once.
 
 import { checking } from '../core/naming-errors.js';
+import { asFloat } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { where } from '../ops/selection.js';
 import { finiteOf, integerOf, integersOf, listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
+import { takesFloats, type Schedule } from './learning-rate.js';
 
-/** The learning rate of a step, which is an int32 scalar that starts at 0. */
-export type Schedule = (step: Tensor) => Tensor;
+export type { Schedule };
 
 export interface DecayOptions {
   /** The rate first rises from 0 for so many steps, which come before the decay's own. */
@@ -24,10 +25,10 @@ function decay(name: string, remaining: (progress: Tensor) => Tensor): Decay {
       const { warmupSteps = 0, final = 0 } = optionsOf(options, ['warmupSteps', 'final']);
       const fall = finiteOf('the peak', peak) - finiteOf('final', final);
       const [rising, falling] = [integerOf('warmupSteps', warmupSteps, 0), integerOf('the steps', steps, 1)];
-      return (step) => {
+      return takesFloats((step) => {
         const rate = remaining(step.sub(rising).div(falling).minimum(1)).mul(fall).add(final);
         return rising === 0 ? rate : where(step.less(rising), step.div(rising).mul(peak), rate);
-      };
+      });
     });
 }
 
@@ -49,8 +50,12 @@ export function exponential(
     finiteOf('the initial rate', initial);
     integerOf('the steps', steps, 1);
     if (finiteOf('the factor', factor) <= 0) throw invalid(`the factor must be above 0, not ${factor}`);
-    return (step) =>
-      (staircase ? step.floorDiv(steps) : step.div(steps)).toFloat().mul(Math.log(factor)).exp().mul(initial);
+    return takesFloats((step) =>
+      asFloat(staircase ? step.floorDiv(steps) : step.div(steps))
+        .mul(Math.log(factor))
+        .exp()
+        .mul(initial),
+    );
   });
 }
 
@@ -61,10 +66,11 @@ export function piecewise(boundaries: readonly number[], rates: readonly number[
     const values = listOf('the rates', rates, ends.length + 1).map((rate) => finiteOf('a rate', rate));
     if (ends.some((end, i) => end <= ends[i - 1]))
       throw invalid(`the boundaries must rise, but are ${show(ends)}`);
-    return (step) =>
+    return takesFloats((step) =>
       ends.reduce(
         (rate, end, i) => where(step.greater(end), values[i + 1], rate),
-        step.toFloat().mul(0).add(values[0]),
-      );
+        asFloat(step).mul(0).add(values[0]),
+      ),
+    );
   });
 }

@@ -7,6 +7,16 @@ import type { Update, Variable } from '../core/variable.js';
 
 let step: { readonly tracer: Tracer | undefined; readonly next: Map<Variable, Handle> } | undefined;
 
+const statistics = new WeakSet<Variable>();
+
+/** Says that the variable is a moving average, which needs the digits of a float32 at least. */
+export function markStatistic(variable: Variable): Variable {
+  statistics.add(variable);
+  return variable;
+}
+
+export const isStatistic = (variable: Variable): boolean => statistics.has(variable);
+
 /** Outside `minimize`, and in a branch or a loop inside it, the variable is assigned at once. */
 export function updateStatistic(variable: Variable, change: (current: Tensor) => Tensor): void {
   if (!step || step.tracer !== tracing.current) return variable.assign(change(variable));

@@ -1,28 +1,35 @@
 import type { Variable } from '../core/variable.js';
+import { bytesOf } from '../protocol/shape.js';
 import { show } from '../protocol/status.js';
 
-const counted = (variables: readonly Variable[]): string =>
-  variables.reduce((total, { size }) => total + size, 0).toLocaleString('en-US');
+const total = (variables: readonly Variable[], countOf = ({ size }: Variable): number => size): string =>
+  variables.reduce((sum, each) => sum + countOf(each), 0).toLocaleString('en-US');
 
+/** The dtypes and the bytes are shown only if a variable has a dtype that has to be asked for by name. */
 export function summaryOf(parameters: Readonly<Record<string, Variable>>): string {
   const all = Object.values(parameters);
+  const showsDtypes = all.some(({ dtype }) => !['float32', 'int32', 'bool'].includes(dtype));
   const rows = [
-    ['Parameter', 'Shape', 'Values', 'Trainable'],
+    ['Parameter', 'Shape', 'Values', 'Trainable', 'Dtype'],
     ...Object.entries(parameters).map(([name, each]) => [
       name,
       show(each.shape),
-      counted([each]),
+      total([each]),
       each.trainable ? 'yes' : 'no',
+      each.dtype,
     ]),
   ];
   const widths = rows[0].map((_, column) =>
     rows.reduce((widest, row) => Math.max(widest, row[column].length), 0),
   );
-  const lines = rows.map(([name, shape, size, trainable]) =>
-    [name.padEnd(widths[0]), shape.padEnd(widths[1]), size.padStart(widths[2]), trainable].join('  '),
+  const lines = rows.map(([name, shape, size, trainable, dtype]) =>
+    [
+      name.padEnd(widths[0]),
+      shape.padEnd(widths[1]),
+      size.padStart(widths[2]),
+      ...(showsDtypes ? [trainable.padEnd(widths[3]), dtype] : [trainable]),
+    ].join('  '),
   );
-  return [
-    ...lines,
-    `${counted(all)} values, ${counted(all.filter(({ trainable }) => trainable))} of them trainable`,
-  ].join('\n');
+  const counts = `${total(all)} values, ${total(all.filter(({ trainable }) => trainable))} of them trainable`;
+  return [...lines, showsDtypes ? `${counts}, in ${total(all, bytesOf)} bytes` : counts].join('\n');
 }

@@ -72,6 +72,35 @@ describe.each([
   });
 });
 
+describe('every dtype, with its extremes,', () => {
+  const ALL =
+    `bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 complex64`.split(
+      ' ',
+    );
+  const OF_NUMPY = ALL.filter((dtype) => dtype !== 'bfloat16');
+
+  const described = async (x) =>
+    `${x.dtype} [${x.shape}] ${Buffer.from(await x.bytesToSave()).toString('hex')}`;
+
+  test.each([
+    ['safetensors', 'all.safetensors', 'read_safetensors_raw', ALL],
+    ['npz', 'all.npz', 'read_npz', OF_NUMPY],
+    ['big-endian Fortran npz', 'odd.npz', 'read_npz', OF_NUMPY],
+    ['checkpoint', 'all.ckpt', 'read_checkpoint', ALL],
+    ['sliced checkpoint', 'sliced.ckpt', 'read_checkpoint', ALL],
+  ])("comes from Python's %s, and goes back, bit for bit", async (layout, name, reader, dtypes) => {
+    const [theirs, ours] = [join(folder, name), join(folder, `again-${name}`)];
+    const expected = await python('write_dtypes', layout, theirs, dtypes);
+    const loaded = await loadWeights(theirs, { dtype: 'stored' });
+    const found = await Promise.all(
+      Object.entries(loaded).map(async ([key, x]) => [key, await described(x)]),
+    );
+    expect(Object.fromEntries(found)).toEqual(expected);
+    await saveWeights(ours, loaded);
+    expect(await python('describe_file', reader, ours)).toEqual(expected);
+  });
+});
+
 test('NumPy reads each tensor as a .npy', async () => {
   for (const [, tensor] of SETS['every dtype and rank']()) {
     await saveWeights(join(folder, 'x.npy'), { x: tensor });

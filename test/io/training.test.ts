@@ -156,6 +156,6 @@ test('plain weights, a newer version and unsaved state are refused', async () =>
   );
   await saveWeights('mem://x', { w });
   await expectRejection(restoreCheckpoint('mem://x', state), 'INVALID_ARGUMENT', /loadWeights/);
-  await saveWeights('mem://x', { w }, { metadata: { 'gradwire-checkpoint': '{"version":2}' } });
-  await expectRejection(restoreCheckpoint('mem://x', state), 'UNIMPLEMENTED', /version 2/);
+  await saveWeights('mem://x', { w }, { metadata: { 'gradwire-checkpoint': '{"version":3}' } });
+  await expectRejection(restoreCheckpoint('mem://x', state), 'UNIMPLEMENTED', /version 3/);
 });

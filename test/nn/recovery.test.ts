@@ -5,7 +5,7 @@ import * as nn from 'gradwire/nn';
 import { describe, expect, test } from 'vitest';
 import { running } from '../../src/core/engine.js';
 import { useEngine } from '../support/engine.js';
-import { expectRejection, range } from '../support/values.js';
+import { arraysOf, expectRejection, range } from '../support/values.js';
 
 const loseEngine = () => running().close({ code: 'UNAVAILABLE', message: 'a loss' });
 
@@ -34,6 +34,30 @@ describe('after a loss', () => {
   ])('fit goes on with %s, and learns the same bits', async (_, data, checkpointEvery) => {
     const expected = await train(data, []);
     expect(await train(data, [5], { checkpointEvery })).toEqual(expected);
+  });
+
+  test('fit brings back halves with their master values, and float64 on the CPU', async () => {
+    const run = async (lostAt) => {
+      gw.setSeed(1);
+      const model = nn.sequential([nn.dense(1, 3).cast('bfloat16'), nn.dense(3, 1).cast('float64')]);
+      const column = (dtype) => gw.tensor([1, 2, 3, 4], [4, 1], dtype);
+      let count = 0;
+      const reports = await nn.fit(
+        model,
+        { x: column('bfloat16'), y: column('int64') },
+        {
+          loss: nn.losses.meanSquaredError,
+          optimizer: nn.adam(),
+          batchSize: 1,
+          epochs: 4,
+          checkpointEvery: 0,
+          onStep: () => count++ === lostAt && loseEngine(),
+        },
+      );
+      return [reports, await arraysOf(Object.values(model.parameters()))];
+    };
+    const expected = await run();
+    expect(await run(5)).toEqual(expected);
   });
 
   test('onResume says where the run goes on, and may make the tensors of the data again', async () => {

@@ -8,19 +8,20 @@ import type { Tensor } from '../../core/tensor.js';
 import { dispose } from '../../core/tidy.js';
 import { assignAll, type Variable } from '../../core/variable.js';
 import type { Optimizer } from '../../nn/optimizer.js';
+import { stateSpecs } from '../../nn/precision.js';
 import { optionsOf } from '../../protocol/arguments.js';
 import { sameShape, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { damaged, quoted } from '../errors.js';
 import type { InputFile } from '../input-file.js';
 import { load, type FileSearch, type Loading, type LoadOptions, type Source } from '../loading.js';
-import type { Entry } from '../weights/entry.js';
+import { asStored, type Entry } from '../weights/entry.js';
 import { isSafetensors, readSafetensors } from '../weights/safetensors.js';
 import {
   counterName,
   isTraining,
   readTraining,
-  slotName,
+  stateName,
   type TrainingContents,
 } from '../weights/training-file.js';
 import { uploadEntries } from '../weights/upload.js';
@@ -35,7 +36,8 @@ const CHECKPOINT: FileSearch = { what: 'checkpoint', usualNames: [], patterns: [
 
 async function contentsOf(file: InputFile): Promise<TrainingContents> {
   const contents = isSafetensors(file.head) ? await readSafetensors(file) : undefined;
-  if (contents && isTraining(contents)) return readTraining(file, contents);
+  if (contents && isTraining(contents))
+    return readTraining(file, { ...contents, entries: contents.entries.map(asStored) });
   if (contents) throw invalid('it holds weights, but no training state. Open it with loadWeights');
   throw (
     otherFormatError(file.head) ??
@@ -94,8 +96,8 @@ function* optimizerAssignments(
   };
   const { method, slots, counters } = optimizer.state;
   for (const [name, variable] of variables)
-    for (let slot = 0; slot < method.slots; slot++) {
-      const entry = stored(slotName(index, slot, name), variable);
+    for (const [slot, spec] of stateSpecs(variable, method.slots).entries()) {
+      const entry = stored(stateName(index, method.slots, slot, name), spec);
       if (entry || slots.has(variable))
         yield { beside: variable, target: () => optimizer.slotsOf(variable)[slot], entry };
     }

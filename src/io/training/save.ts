@@ -8,7 +8,7 @@ import { savingTask, writeFiles, type SaveOptions } from '../saving.js';
 import { placeOf } from '../schemes.js';
 import { metadataOf } from '../weights/safetensors.js';
 import { snapshotOf } from '../weights/snapshot.js';
-import { counterName, slotName, trainingFile, type Progress } from '../weights/training-file.js';
+import { counterName, stateName, trainingFile, type Progress } from '../weights/training-file.js';
 import { optimizersOf, variablesOf, type TrainingState } from './state.js';
 
 /** What `restoreCheckpoint` gives back. */
@@ -41,7 +41,7 @@ export function saveCheckpoint(
           `the optimizer has state for ${stranger.name ?? `a ${stranger.toString()}`}, which is not among the variables`,
         );
       for (const [path, variable] of variables)
-        slots.get(variable)?.forEach((slot, i) => tensors.set(slotName(index, i, path), slot));
+        slots.get(variable)?.forEach((slot, i) => tensors.set(stateName(index, method.slots, i, path), slot));
       if (counters.length > 0) tensors.set(counterName(index), counters[0]);
       return {
         name,

@@ -2,12 +2,12 @@
 
 import { DTYPES } from '../../protocol/dtype.js';
 import { sizeOf, type Spec } from '../../protocol/shape.js';
-import { show } from '../../protocol/status.js';
+import { invalid, show } from '../../protocol/status.js';
 import { damaged, quoted, unsupported } from '../errors.js';
 import type { InputFile } from '../input-file.js';
 import { textOf } from '../wrong-files.js';
 import { isElement, KINDS, type Element } from './elements.js';
-import { entryOf, refusedEntry, shapeIn, stridesOf, type Entry } from './entry.js';
+import { aboutTensor, entryOf, refusedEntry, shapeIn, stridesOf, type Entry } from './entry.js';
 
 const MAGIC = '\x93NUMPY';
 
@@ -75,6 +75,12 @@ export async function readNpy(file: InputFile, name: string): Promise<Entry> {
     destination,
   };
   return entryOf(file, name, { dtype: KINDS[element].dtype, shape }, [piece]);
+}
+
+export function checkNumpyHolds(tensors: ReadonlyMap<string, Spec>): void {
+  for (const [name, { dtype }] of tensors)
+    if (!DTYPES[dtype].numpy)
+      throw aboutTensor(name, invalid(`NumPy has no ${dtype}. Cast it to float32, or use safetensors`));
 }
 
 export function npyHeader({ dtype, shape }: Spec): Uint8Array {

@@ -10,7 +10,7 @@ import { placeOf } from '../schemes.js';
 import { bytesFrom } from '../storage/chunks.js';
 import { Place } from '../storage/place.js';
 import { TASK_OPTIONS, type Task } from '../task.js';
-import { npyHeader } from './npy.js';
+import { checkNumpyHolds, npyHeader } from './npy.js';
 import { metadataOf, safetensorsFile } from './safetensors.js';
 import { namesOf, sizeOfAll, snapshotOf, valuesOf, type NamedTensors, type Snapshot } from './snapshot.js';
 
@@ -54,6 +54,7 @@ async function filesOf(
   if (format === 'safetensors') return [safetensorsFile(tensors, metadata)];
   if (metadata) throw invalid('only safetensors holds metadata');
   if (format === 'tensorflow') return (await import('./tensorflow/write.js')).checkpointFiles(tensors);
+  checkNumpyHolds(tensors);
   return [format === 'npy' ? npyFile(tensors) : (await import('./npz-writer.js')).npzFile(tensors)];
 }
 
@@ -80,7 +81,7 @@ async function encoding<T>(
 }
 
 /**
- * Saves the values that the tensors have now. The extension gives the format: `.safetensors` or none, `.npz`, `.npy`,
+ * Saves the values that the tensors have now, each in its own dtype. The extension gives the format: `.safetensors` or none, `.npz`, `.npy`,
  * or `.ckpt` or `.index` for a TensorFlow checkpoint. A failure leaves what was there before.
  */
 export function saveWeights(

@@ -12,15 +12,21 @@ import { sizeOfAll, valuesOf, type Snapshot } from './snapshot.js';
 
 /** The key in the file's metadata whose value is the `Progress` as JSON. */
 const KEY = 'gradwire-checkpoint';
-const VERSION = 1;
+/** Version 2 added the dtypes other than float32, int32 and bool, and the master values of halves. */
+const VERSION = 2;
 
 /** Starts the name of each tensor that is not one of the variables. */
 export const RESERVED = '__gradwire__/';
 const CHECKSUMS = `${RESERVED}checksums`;
 
 /** An optimizer is named by its index in `Progress`, since its own name could contain a slash. */
-export const slotName = (optimizer: number, slot: number, variable: string): string =>
+const slotName = (optimizer: number, slot: number, variable: string): string =>
   `${RESERVED}optimizer/${optimizer}/slot/${slot}/${variable}`;
+const masterName = (optimizer: number, variable: string): string =>
+  `${RESERVED}optimizer/${optimizer}/master/${variable}`;
+/** The name of what `stateSpecs` has at `index`, for a method with so many slots. */
+export const stateName = (optimizer: number, slots: number, index: number, variable: string): string =>
+  index < slots ? slotName(optimizer, index, variable) : masterName(optimizer, variable);
 export const counterName = (optimizer: number): string => `${RESERVED}optimizer/${optimizer}/steps`;
 
 export interface SavedOptimizer {

@@ -2,15 +2,16 @@
 
 import { DISPOSE } from '../../core/disposal.js';
 import { checking } from '../../core/naming-errors.js';
-import type { TensorLike } from '../../core/operands.js';
+import { asTensor, type TensorLike } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import { dispose, tidy } from '../../core/tidy.js';
-import { assignAll, type Variable } from '../../core/variable.js';
+import { assignAll, type Update, type Variable } from '../../core/variable.js';
 import { checkedIndices } from '../../ops/checks.js';
 import { variable, zeros } from '../../ops/creation.js';
 import { asMask } from '../../ops/masks.js';
 import { optionsOf } from '../../protocol/arguments.js';
+import type { DType } from '../../protocol/dtype.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Initializer } from '../initializers.js';
@@ -28,9 +29,9 @@ export class KeyValueCache {
   readonly length: Variable;
 
   /** @internal */
-  constructor(shape: Shape) {
+  constructor(shape: Shape, dtype: DType) {
     [this.keys, this.values, this.length] = tidy(() =>
-      [zeros(shape), zeros(shape), zeros([], 'int32')].map((value) => variable(value, false)),
+      [zeros(shape, dtype), zeros(shape, dtype), zeros([], 'int32')].map((value) => variable(value, false)),
     );
   }
 
@@ -46,11 +47,11 @@ export class KeyValueCache {
       `a cache of ${capacity} tokens`,
     );
     const begin = [0, 0, length.sub(count)];
-    assignAll([
-      [this.keys, this.keys.sliceUpdate(keys.stopGradient(), begin)],
-      [this.values, this.values.sliceUpdate(values.stopGradient(), begin)],
-      [this.length, length],
-    ]);
+    const extended = (held: Variable, latest: Tensor): Update => [
+      held,
+      held.sliceUpdate(asTensor(latest.stopGradient(), held.dtype), begin),
+    ];
+    assignAll([extended(this.keys, keys), extended(this.values, values), [this.length, length]]);
     return length;
   }
 
@@ -146,7 +147,7 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
     this.output = new Dense(heads * headSize, width, linear);
   }
 
-  /** An empty cache for `batch` sequences of up to `capacity` tokens. It belongs to the caller. */
+  /** An empty cache for `batch` sequences of up to `capacity` tokens, in the layer's dtype. It belongs to the caller. */
   newCache(batch: number, capacity: number): KeyValueCache {
     const { kernel } = this.key;
     return checking('newCache', () => {
@@ -156,7 +157,7 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
         sizeNamed('capacity', capacity),
         this.#headSize,
       ];
-      return onDevice(kernel.handle.device, () => new KeyValueCache(shape));
+      return onDevice(kernel.handle.device, () => new KeyValueCache(shape, kernel.dtype));
     });
   }
 
@@ -170,8 +171,8 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
       throw invalid(`the cache must come from newCache, not be ${show(cache)}`);
     if (cache && context != null)
       throw invalid('a cache holds the input itself, so it cannot go with a context');
-    const input = inputOf(x, this.query.kernel.shape[0], 3);
-    const source = inputOf(context ?? input, this.key.kernel.shape[0], 3);
+    const input = inputOf(x, this.query.kernel.dtype, this.query.kernel.shape[0], 3);
+    const source = inputOf(context ?? input, this.key.kernel.dtype, this.key.kernel.shape[0], 3);
     const [queries, keys] = [this.#heads(this.query, input), this.#heads(this.key, source)].map((each) =>
       this.#rotary ? rotate(each, cache?.length, this.#rotary) : each,
     );

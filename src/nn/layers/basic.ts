@@ -41,7 +41,7 @@ export class Dense extends Layer {
 
   protected forward(x: TensorLike): Tensor {
     const [inputs, outputs] = this.kernel.shape;
-    const input = inputOf(x, inputs);
+    const input = inputOf(x, this.kernel.dtype, inputs);
     // As one matrix, the bias folds into the product and the kernel's gradient needs no sum over batches.
     const rows = biased(
       (input.rank === 2 ? input : input.reshape([-1, inputs])).matMul(this.kernel),

@@ -80,7 +80,9 @@ export class Convolution extends Layer {
 
   protected forward(x: TensorLike): Tensor {
     const { inputs, convolve } = this.#plan;
-    return this.#activation(biased(convolve(inputOf(x, inputs, this.kernel.rank), this.kernel), this.bias));
+    return this.#activation(
+      biased(convolve(inputOf(x, this.kernel.dtype, inputs, this.kernel.rank), this.kernel), this.bias),
+    );
   }
 }
 

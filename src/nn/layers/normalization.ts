@@ -2,16 +2,17 @@
 
 import { withRecorders } from '../../core/dispatch.js';
 import { checking } from '../../core/naming-errors.js';
-import { checkRank, type TensorLike } from '../../core/operands.js';
+import { asTensor, checkRank, widened, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import type { Variable } from '../../core/variable.js';
 import type { NormalizationOptions } from '../../ops/normalization.js';
 import { where } from '../../ops/selection.js';
 import { finiteOf, optionsOf, shareOf } from '../../protocol/arguments.js';
+import { promote } from '../../protocol/dtype.js';
 import { indicesUpTo } from '../../protocol/shape.js';
 import { ones, zeros } from '../initializers.js';
 import { isFrozen, Layer, type CallOptions } from '../module.js';
-import { updateStatistic } from '../statistics.js';
+import { markStatistic, updateStatistic } from '../statistics.js';
 import { inputOf, parameter, sizeNamed } from './parts.js';
 
 export interface BatchNormOptions {
@@ -37,15 +38,18 @@ export class BatchNorm extends Layer {
     const shape = [sizeNamed('features', features)];
     this.gamma = parameter('gamma', shape, ones);
     this.beta = parameter('beta', shape, zeros);
-    this.movingMean = parameter('movingMean', shape, zeros, false);
-    this.movingVariance = parameter('movingVariance', shape, ones, false);
+    this.movingMean = markStatistic(parameter('movingMean', shape, zeros, false));
+    this.movingVariance = markStatistic(parameter('movingVariance', shape, ones, false));
   }
 
   protected forward(x: TensorLike, { training }: CallOptions): Tensor {
-    const input = checkRank('the input', inputOf(x, this.gamma.size), 2, Infinity);
-    if (!training || isFrozen(this.gamma))
-      return input.batchNorm(this.movingMean, this.movingVariance, this.beta, this.gamma, this.#epsilon);
-    const { mean, variance } = input.moments(indicesUpTo(input.rank - 1));
+    const input = checkRank('the input', inputOf(x, this.gamma.dtype, this.gamma.size), 2, Infinity);
+    // The statistics of halves are float32, which must not widen the result.
+    const [values, dtype] = [widened(input), promote(input.dtype, this.gamma.dtype)];
+    const normalized = (mean: Tensor, variance: Tensor): Tensor =>
+      asTensor(values.batchNorm(mean, variance, this.beta, this.gamma, this.#epsilon), dtype);
+    if (!training || isFrozen(this.gamma)) return normalized(this.movingMean, this.movingVariance);
+    const { mean, variance } = values.moments(indicesUpTo(input.rank - 1));
     withRecorders([], () => {
       // One bad batch must not spoil them for good.
       const isUsable = variance.isFinite();
@@ -54,10 +58,13 @@ export class BatchNorm extends Layer {
         [this.movingVariance, variance],
       ] as const)
         updateStatistic(moving, (current) =>
-          current.add(where(isUsable, latest.sub(current).mul(1 - this.#momentum), 0)),
+          asTensor(
+            current.add(where(isUsable, latest.sub(current).mul(1 - this.#momentum), 0)),
+            moving.dtype,
+          ),
         );
     });
-    return input.batchNorm(mean, variance, this.beta, this.gamma, this.#epsilon);
+    return normalized(mean, variance);
   }
 }
 
@@ -81,7 +88,7 @@ export class RowNorm extends Layer {
   }
 
   protected forward(x: TensorLike): Tensor {
-    const input = inputOf(x, this.gamma.size);
+    const input = inputOf(x, this.gamma.dtype, this.gamma.size);
     return this.beta
       ? input.layerNorm(this.gamma, this.beta, this.#options)
       : input.rmsNorm(this.gamma, this.#options);

@@ -1,12 +1,13 @@
 // What the layers are made of.
 
 import { checking } from '../../core/naming-errors.js';
-import { asFloat, checkRank, type TensorLike } from '../../core/operands.js';
-import type { Tensor } from '../../core/tensor.js';
+import { asFloat, asTensor, checkRank, type TensorLike } from '../../core/operands.js';
+import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
 import type { Variable } from '../../core/variable.js';
 import { variable } from '../../ops/creation.js';
 import { checkFunction, integerOf, oneOf } from '../../protocol/arguments.js';
+import { isInexact, type DType } from '../../protocol/dtype.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { glorotUniform, zeros, type Initializer } from '../initializers.js';
@@ -73,9 +74,10 @@ export function kernelAndBias(
 
 export const biased = (x: Tensor, bias: Tensor | undefined): Tensor => (bias ? x.add(bias) : x);
 
-/** The input as floats, with so many features on its last axis. */
-export function inputOf(x: TensorLike, features: number, rank?: number): Tensor {
-  const input = checkRank('the input', asFloat(x), rank ?? 1, rank ?? Infinity);
+/** The input as floats, with so many features on its last axis. Plain values and whole numbers take the layer's `dtype`. */
+export function inputOf(x: TensorLike, dtype: DType, features: number, rank?: number): Tensor {
+  const floats = x instanceof Tensor && isInexact(x.dtype) ? asFloat(x) : asTensor(x, dtype);
+  const input = checkRank('the input', floats, rank ?? 1, rank ?? Infinity);
   if (input.shape.at(-1) === features) return input;
   throw invalid(
     `it takes ${features} features, but the input of shape ${show(input.shape)} has ${input.shape.at(-1)}`,

@@ -1,7 +1,7 @@
 // LSTM and GRU, with Keras's weights and order of gates. Each is one `scan`, so no length is unrolled.
 
 import { checking } from '../../core/naming-errors.js';
-import { asCondition, asFloat, type TensorLike } from '../../core/operands.js';
+import { asCondition, asTensor, widened, type TensorLike } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
@@ -9,6 +9,7 @@ import type { Variable } from '../../core/variable.js';
 import { zeros } from '../../ops/creation.js';
 import { where } from '../../ops/selection.js';
 import { listOf, optionsOf } from '../../protocol/arguments.js';
+import { promote } from '../../protocol/dtype.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { scan } from '../../trace/control-flow.js';
@@ -138,24 +139,28 @@ export class Recurrent extends Layer<RecurrentCallOptions> {
     keepsOutputs: boolean,
   ): [Tensor[], Tensor | undefined] {
     const [cell, [inputs, width], [units]] = [this.#cell, this.kernel.shape, this.recurrentKernel.shape];
-    const input = inputOf(x, inputs, 3);
+    const input = inputOf(x, this.kernel.dtype, inputs, 3);
     const [batch, time] = input.shape;
     const [inputBias, stateBias] = cell.biases(this.bias);
     // The input's share of every step is one large product.
     const rows = input.transpose([1, 0, 2]).reshape([time * batch, inputs]);
     const fromInputs = rows.matMul(this.kernel).add(inputBias).reshape([time, batch, width]);
+    const dtype = promote(fromInputs.dtype, this.recurrentKernel.dtype);
     const first = state
       ? listOf('the state', state, cell.states).map((each) =>
-          shaped('the state', asFloat(each), [batch, units]),
+          shaped('the state', asTensor(each, dtype), [batch, units]),
         )
       : Array.from({ length: cell.states }, () =>
-          onDevice(fromInputs.handle.device, () => zeros([batch, units])),
+          onDevice(fromInputs.handle.device, () => zeros([batch, units], dtype)),
         );
     const counts =
       mask == null ? [] : [shaped('the mask', asCondition(mask), [batch, time]).transpose().expandDims(2)];
     const step = (before: Tensor[], [fromInput, isReal]: Tensor[]): [Tensor[], Tensor | null] => {
-      const product = before[0].matMul(this.recurrentKernel);
-      const next = cell.step(fromInput, stateBias ? product.add(stateBias) : product, before);
+      // With halves the gates are float32, and only the state is rounded.
+      const product = widened(before[0].matMul(this.recurrentKernel));
+      const next = cell
+        .step(fromInput, stateBias ? product.add(stateBias) : product, before)
+        .map((each) => asTensor(each, dtype));
       const after = isReal ? next.map((each, i) => where(isReal, each, before[i])) : next;
       return [after, keepsOutputs ? after[0] : null];
     };

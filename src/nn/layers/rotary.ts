@@ -1,8 +1,9 @@
 import { op } from '../../core/op.js';
-import { asFloat, checkRank, iota, type TensorLike } from '../../core/operands.js';
+import { asFloat, asTensor, checkRank, iota, widened, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { concat } from '../../ops/joining.js';
 import { finiteOf, optionsOf } from '../../protocol/arguments.js';
+import { arithmeticOf } from '../../protocol/dtype.js';
 import { invalid } from '../../protocol/status.js';
 
 export interface RotaryOptions {
@@ -21,15 +22,14 @@ export const rotate = op(
     const [length, depth] = value.shape.slice(-2);
     if (depth % 2 !== 0) throw invalid(`the depth must be even, not ${depth}`);
     if (finiteOf('base', base) <= 0) throw invalid(`base must be above 0, not ${base}`);
-    const speeds = Float32Array.from({ length: depth / 2 }, (_, pair) => base ** ((-2 * pair) / depth));
-    const angles = asFloat(iota(length).add(offset)).reshape([length, 1]).mul(speeds);
+    const speeds = Float64Array.from({ length: depth / 2 }, (_, pair) => base ** ((-2 * pair) / depth));
+    const dtype = arithmeticOf(value.dtype);
+    const angles = asTensor(iota(length).add(offset), dtype).reshape([length, 1]).mul(speeds);
     const [axis, pairs] = interleaved ? [-1, [depth / 2, 2]] : [-2, [2, depth / 2]];
-    const paired = value.reshape([...value.shape.slice(0, -1), ...pairs]);
+    const paired = widened(value).reshape([...value.shape.slice(0, -1), ...pairs]);
     const [cos, sin] = [angles.cos(), angles.sin()].map((each) => each.expandDims(axis));
     // A reversal is a view, so this is one kernel.
-    return paired
-      .mul(cos)
-      .add(paired.reverse(axis).mul(concat([sin.neg(), sin], axis)))
-      .reshape(value.shape);
+    const turned = paired.mul(cos).add(paired.reverse(axis).mul(concat([sin.neg(), sin], axis)));
+    return asTensor(turned, value.dtype).reshape(value.shape);
   },
 );

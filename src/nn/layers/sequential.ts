@@ -2,7 +2,7 @@ import { checking } from '../../core/naming-errors.js';
 import { asTensor, type TensorLike } from '../../core/operands.js';
 import type { Tensor } from '../../core/tensor.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
-import { Module, type CallOptions } from '../module.js';
+import { Layer, Module, type CallOptions } from '../module.js';
 
 /** A module, or a function that is given the tensor alone. */
 export type Step =
@@ -39,8 +39,11 @@ export class Sequential<Layers extends Steps = Steps> extends Module<TensorLike>
           : error;
       }
     };
-    const input = asTensor(x);
-    const output = this.parts().reduce(run, input);
+    const steps = this.parts();
+    const first = steps.at(0)?.[1];
+    // A layer converts plain values to its own dtype, which a detour through float32 would round or override.
+    const input = first instanceof Layer || first instanceof Sequential ? (x as Tensor) : asTensor(x);
+    const output = steps.reduce(run, input);
     return output === x ? output.clone() : output;
   }
 }

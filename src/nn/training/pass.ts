@@ -4,7 +4,7 @@ import { callSite } from '../../core/call-site.js';
 import { withContext } from '../../core/dispatch.js';
 import { checking } from '../../core/naming-errors.js';
 import { mapLeaves } from '../../core/nested.js';
-import { asFloat } from '../../core/operands.js';
+import { asFloat, widened } from '../../core/operands.js';
 import { Tensor } from '../../core/tensor.js';
 import { tidy } from '../../core/tidy.js';
 import { tracing } from '../../core/tracing.js';
@@ -60,8 +60,10 @@ export function scoreOf(
 ): Score {
   const [score, count] = withCount(() => objective(y, outputs));
   if (!(score instanceof Tensor)) throw invalid(`${name} must give a tensor, not ${show(score)}`);
-  if (score.rank > 0) return { mean: score.mean(), count: score.size };
-  return { mean: asFloat(score), count };
+  // The counts are read in one vector with the means, and a half would round them.
+  const values = widened(asFloat(score));
+  if (score.rank > 0) return { mean: values.mean(), count: score.size };
+  return { mean: values, count };
 }
 
 interface Scored {
