@@ -1,21 +1,17 @@
 // Makes the variables that take the place of a module's own in another dtype.
 
 import { connect } from '../core/engine.js';
-import { asTensor } from '../core/operands.js';
 import { placement } from '../core/placement.js';
 import { Variable } from '../core/variable.js';
 import { arithmeticOf, isFloat, type DType } from '../protocol/dtype.js';
-import { movedTo } from './moving.js';
+import { convertedFor } from './moving.js';
 import { isStatistic, markStatistic } from './statistics.js';
 
 /** Gives nothing for a variable that stays as it is. A moving statistic is never a half, in which its small changes would be lost. */
 export function castVariable(variable: Variable, wanted: DType): Variable | undefined {
   const dtype = isStatistic(variable) ? arithmeticOf(wanted) : wanted;
   if (!isFloat(variable.dtype) || variable.dtype === dtype) return undefined;
-  const value = asTensor(variable, dtype);
-  // Only its dtype has kept a float64 variable on the CPU.
-  const placed =
-    variable.dtype === 'float64' ? movedTo(placement.device ?? connect().deviceNamed('auto'), value) : value;
-  const next = new Variable(placed, variable.trainable, variable.name);
+  const value = convertedFor(placement.device ?? connect().deviceNamed('auto'), variable, dtype);
+  const next = new Variable(value, variable.trainable, variable.name);
   return isStatistic(variable) ? markStatistic(next) : next;
 }

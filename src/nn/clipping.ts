@@ -1,6 +1,7 @@
 import { leavesOf, mapLeaves, type Nested } from '../core/nested.js';
 import { op } from '../core/op.js';
 import { asFloat, asTensor, roundedOnce, widened, type TensorLike } from '../core/operands.js';
+import { onDevice } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { div, mul } from '../ops/arithmetic.js';
 import { addN, stack } from '../ops/joining.js';
@@ -40,9 +41,8 @@ function factorsOfFloats(sizes: readonly Tensor[], limit: number): Tensor[] {
 
 /** The same in float64. Each gradient's own norm is taken where it lies, so that only scalars go to the CPU. */
 function factorsOfDoubles(sizes: readonly Tensor[], limit: number): Tensor[] {
-  const norm = stack(sizes.map((x) => (x.size > 0 ? widened(x).norm() : 0)))
-    .cast('float64')
-    .norm();
+  const normOf = (x: Tensor): Tensor => onDevice(x.handle.device, () => widened(x).norm()).cast('float64');
+  const norm = normOf(stack(sizes.map(normOf)));
   const root = where(lessEqual(norm, limit), 1, div(Math.sqrt(limit), norm.sqrt()));
   return [root, root];
 }

@@ -2,13 +2,14 @@
 
 import { tensorLeaves } from '../autodiff/tape.js';
 import { mapLeaves } from '../core/nested.js';
-import { asTensor, checkReal, type TensorLike } from '../core/operands.js';
+import { checkReal, type TensorLike } from '../core/operands.js';
 import { onDevice } from '../core/placement.js';
 import { Tensor } from '../core/tensor.js';
 import { Variable } from '../core/variable.js';
 import { arithmeticOf, isInexact, isReal } from '../protocol/dtype.js';
 import { sameShape } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
+import { convertedFor } from './moving.js';
 
 export interface Pair {
   readonly variable: Variable;
@@ -44,7 +45,7 @@ export function pairsOf(gradients: unknown, variables: unknown): Pair[] {
     const { dtype, device } = variable.handle;
     if (!isInexact(dtype)) throw invalid(`${name} is ${dtype}, which cannot be trained`);
     if (given instanceof Tensor && isReal(dtype)) checkReal(given);
-    const gradient = onDevice(device, () => asTensor(given as TensorLike, arithmeticOf(dtype)));
+    const gradient = onDevice(device, () => convertedFor(device, given as TensorLike, arithmeticOf(dtype)));
     if (!sameShape(gradient.shape, variable.shape))
       throw invalid(
         `${name} has shape ${show(variable.shape)}, but its gradient has ${show(gradient.shape)}`,

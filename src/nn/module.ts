@@ -3,7 +3,7 @@
 import { withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import { checking } from '../core/naming-errors.js';
-import { asTensor, type TensorLike } from '../core/operands.js';
+import type { TensorLike } from '../core/operands.js';
 import { scoped } from '../core/scope.js';
 import type { Tensor } from '../core/tensor.js';
 import { dispose, tidy } from '../core/tidy.js';
@@ -14,6 +14,7 @@ import { sameShape } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { castVariable } from './casting.js';
 import { ModuleCall } from './module-call.js';
+import { convertedFor } from './moving.js';
 import { summaryOf } from './summary.js';
 
 export interface CallOptions {
@@ -112,7 +113,9 @@ export abstract class Module<Input = Tensor, Output = Tensor, Options extends Ca
       const problems: string[] = [];
       const updates: [Variable, Tensor][] = [];
       for (const [name, variable] of variables as Map<string, Variable>) {
-        const value = given.has(name) ? asTensor(given.get(name)!, variable.dtype) : undefined;
+        const value = given.has(name)
+          ? convertedFor(variable.handle.device, given.get(name)!, variable.dtype)
+          : undefined;
         if (value && sameShape(value.shape, variable.shape)) updates.push([variable, value]);
         else if (value)
           problems.push(`"${name}" has shape ${show(variable.shape)}, not ${show(value.shape)}`);

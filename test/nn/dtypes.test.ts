@@ -3,7 +3,7 @@
 import * as gw from 'gradwire';
 import * as nn from 'gradwire/nn';
 import { describe, expect, test } from 'vitest';
-import { costOf, useEngine } from '../support/engine.js';
+import { costOf, useEngine, withFreshEngine } from '../support/engine.js';
 import { arraysOf, expectClose, expectRejection, expectThrow, noise, range } from '../support/values.js';
 
 useEngine();
@@ -143,7 +143,6 @@ describe('optimizers', () => {
     // Two moments and the master in float32, and the count of steps.
     expect(gw.memory().numBytes - before).toBe(3 * 4 * w.size + 4);
     const cost = await costOf(() => optimizer.applyGradients([gradient], [w]));
-    console.log(cost);
     expect(cost.deviceBytes).toBeLessThan(w.size);
   });
 
@@ -341,3 +340,14 @@ test.each([
   const { accuracy, both } = await nn.evaluate(model, data, scoring);
   expect([accuracy > 0.9, both, model.layers[1].kernel.dtype]).toEqual([true, 1, dtype]);
 });
+
+test('the copies that float64 needs are made even where mixing devices is refused', () =>
+  withFreshEngine({ mixedDevices: 'refuse' }, async () => {
+    const [layer, double] = [nn.dense(1, 1), variableOf([[0], [0]], 'float64')];
+    const [none, three] = [variableOf([], 'float64'), gw.tensor([[3]], [1, 1], 'float64')];
+    layer.assign({ kernel: three }, { partial: true });
+    const optimizer = nn.sgd({ learningRate: 1, globalClipNorm: 2.5 });
+    optimizer.applyGradients([three, [[4], [0]], []], [layer.kernel, double, none]);
+    await expectClose(layer.kernel, [1.5]);
+    await expectClose(double, [-2, 0], 1e-14);
+  }));
