@@ -13,8 +13,10 @@ import { loadSubset } from '../../demo/fashion-mnist/files/subset.js';
 import { RECIPE } from '../../demo/fashion-mnist/model.js';
 import { Trainer } from '../../demo/fashion-mnist/training.js';
 import { Master } from '../../src/cluster/tensorflow/master.js';
+import { DTYPE_NAMES } from '../../src/protocol/dtype.js';
+import { edgesOf } from '../io/export-dtypes.js';
 import { useEngine } from '../support/engine.js';
-import { useFolder } from './python.js';
+import { plain, useFolder } from './python.js';
 
 const [FIRST, SECOND] = ['/job:worker/task:0', '/job:worker/task:1'];
 const M = [
@@ -118,6 +120,25 @@ describe('a function on the cluster', () => {
     await step();
     await cluster.dispose();
     expect([await total().item(), await count.item()]).toEqual([260, 8]);
+  });
+
+  test('carries every dtype in arguments, constants, variables and results, and between tasks', async () => {
+    const edges = DTYPE_NAMES.map(edgesOf);
+    const variables = edges.map((x) => gw.variable(x, false));
+    cluster.place(variables, SECOND);
+    const joinedWith = (x, i, held) => gw.concat([x, edges[i].slice(1), held]);
+    const f = cluster.jit((xs) =>
+      xs.map((x, i) => {
+        const joined = gw.withDevice(SECOND, () => joinedWith(x, i, variables[i]));
+        variables[i].assign(x);
+        return [joined, joined.gather(1), joined.slice(0, 0)];
+      }),
+    );
+    const reversed = edges.map((x) => x.reverse());
+    const expected = reversed.map((x, i) => [joinedWith(x, i, edges[i]), x.gather(1), x.slice(0, 0)]);
+    const valuesOf = (tensors) => Promise.all(tensors.flat().map(plain));
+    expect(await valuesOf(await f(reversed))).toEqual(await valuesOf(expected));
+    expect(await valuesOf(variables)).toEqual(await valuesOf(reversed));
   });
 
   test('shares no variable with another client', async () => {

@@ -2,6 +2,7 @@
 
 import functools
 
+import numpy as np
 import tensorflow as tf
 
 load = functools.lru_cache(maxsize=1)(tf.saved_model.load)
@@ -49,4 +50,6 @@ def serve_in_session(folder, inputs):
     with tf.compat.v1.Session(graph=tf.Graph()) as session:
         signature = tf.compat.v1.saved_model.load(session, ["serve"], folder).signature_def["serving_default"]
         fetches = {name: info.name for name, info in signature.outputs.items()}
-        return session.run(fetches, {signature.inputs[name].name: x for name, x in inputs.items()})
+        results = session.run(fetches, {signature.inputs[name].name: x for name, x in inputs.items()})
+        # A float64 scalar is also a Python float, which JSON would write as a plain number.
+        return {name: np.asarray(value) for name, value in results.items()}

@@ -7,6 +7,7 @@ import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { promisify } from 'node:util';
 import { afterAll } from 'vitest';
+import { DTYPES } from '../../src/protocol/dtype.js';
 
 const env = { TF_CPP_MIN_LOG_LEVEL: '2', PYTHONDONTWRITEBYTECODE: '1', ...process.env };
 const fromHere = (script) => resolve(import.meta.dirname, script);
@@ -23,8 +24,6 @@ export function useFolder() {
   afterAll(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
 }
-
-const ARRAYS = { float32: Float32Array, int32: Int32Array, bool: Uint8Array, uint8: Uint8Array };
 
 /** Tensors go as their bytes, which keeps NaN and -0. */
 async function encoded(value) {
@@ -43,7 +42,7 @@ async function encoded(value) {
 function decoded(_, value) {
   if (value?.$bytes === undefined) return value;
   const { buffer } = new Uint8Array(Buffer.from(value.$bytes, 'base64'));
-  return { dtype: value.dtype, shape: value.shape, values: new ARRAYS[value.dtype](buffer) };
+  return { dtype: value.dtype, shape: value.shape, values: new DTYPES[value.dtype].HostArray(buffer) };
 }
 
 /** A tensor in the form in which arrays come back from Python. */

@@ -10,15 +10,22 @@ import traceback
 import numpy as np
 
 
+def sent_as(dtype):
+    """Halves travel as float32, which is how `data()` gives them."""
+    return "float32" if dtype in ("float16", "bfloat16") else dtype
+
+
 def decode(value):
     if "$bytes" not in value:
         return value
-    return np.frombuffer(base64.b64decode(value["$bytes"]), value["dtype"]).reshape(value["shape"])
+    array = np.frombuffer(base64.b64decode(value["$bytes"]), sent_as(value["dtype"]))
+    return array.astype(value["dtype"]).reshape(value["shape"])
 
 
 def encode(value):
     array = np.asarray(value)
-    return {"$bytes": base64.b64encode(array.tobytes()).decode(), "dtype": array.dtype.name, "shape": array.shape}
+    data = array.astype(sent_as(array.dtype.name)).tobytes()
+    return {"$bytes": base64.b64encode(data).decode(), "dtype": array.dtype.name, "shape": array.shape}
 
 
 # Whatever a library prints must not end up among the replies.

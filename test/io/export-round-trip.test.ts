@@ -3,10 +3,12 @@
 import * as gw from 'gradwire';
 import { files, loadModel, saveModel } from 'gradwire/io';
 import { afterEach, expect, test } from 'vitest';
+import { DTYPE_NAMES } from '../../src/protocol/dtype.js';
 import { runCheck } from '../conformance/check.mjs';
 import { allCases } from '../graph/cases.js';
 import { onCpu, useEngine } from '../support/engine.js';
 import { expectClose } from '../support/values.js';
+import { differencesOf, sweepOf } from './export-dtypes.js';
 import { attentionBlock, cnn, mlp, trained } from './export-models.js';
 
 useEngine();
@@ -35,6 +37,15 @@ test.each(cases)('$name has its values', async (testCase) => {
   const results = model.run(Object.fromEntries(args.map((x, i) => [`input_${i}`, x])));
   const inOrder = Object.keys(results).map((_, i) => results[`output_${i}`]);
   await expect(runCheck(gw, testCase, 'value', () => () => inOrder)).resolves.toBeUndefined();
+});
+
+test.each(onCpu ? DTYPE_NAMES : ['int8'])('every primitive of %s has its values', async (dtype) => {
+  const { f, inputs } = sweepOf(dtype);
+  using model = await reopened(f, [inputs]);
+  const actual = {};
+  for (const [name, y] of Object.entries(model.run(inputs)))
+    actual[name] = { dtype: y.dtype, shape: y.shape, values: await y.data() };
+  expect(await differencesOf(actual, f(inputs))).toEqual([]);
 });
 
 test.each([mlp, cnn, attentionBlock].map((make) => [make.name, make]))(

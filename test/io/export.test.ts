@@ -43,6 +43,17 @@ test('stores the values of the call, though they are then assigned or disposed',
   expect(await storedIn(folder)).toEqual([[1, 2], 3]);
 });
 
+test('stores variables in their own dtypes', async () => {
+  const folder = freshFolder();
+  const variables = [gw.tensor([0.1], [1], 'bfloat16'), gw.tensor([2n ** 64n - 1n], [1], 'uint64')].map((x) =>
+    gw.variable(x, false),
+  );
+  await saveModel(folder, () => variables, []);
+  const stored = Object.values(await loadWeights(`${folder}/variables/variables`, { dtype: 'stored' }));
+  expect(stored.map(({ dtype }) => dtype)).toEqual(['bfloat16', 'uint64']);
+  expect(await arraysOf(stored)).toEqual([[0.10009765625], [2n ** 64n - 1n]]);
+});
+
 test('of two saves to one folder, the later stays', async () => {
   const [folder, first, second, offset] = [freshFolder(), gw.variable(1), gw.variable(2), gw.tensor([1, 2])];
   await Promise.all([
@@ -96,6 +107,7 @@ describe('an open batch size is refused', () => {
     ['with a step for each row', (x) => gw.addN(x.unstack()), /other work/],
     ['with values that were computed from it', (x) => x.mul(range(x.shape[0]).map((i) => [i])), /other work/],
     ['with a fraction of it', (x) => x.slice(0, x.shape[0] >> 1), /slice takes a number/],
+    ['with a half of another value', (x) => x.cast('float16').mul(x.shape[0] + 0.5), /mul takes a number/],
     ['with its reciprocal', (x) => x.mul(1 / x.shape[0]), /mul takes a number/],
     [
       'with a limit that only a large one reaches',
@@ -129,7 +141,7 @@ describe('bad input', () => {
       () => [same, [{ dtype: 'float32', shape: [2, -1] }]],
       /only the first size/,
     ],
-    ['an unknown dtype', () => [same, [{ dtype: 'float64', shape: [] }]], /"float64"/],
+    ['an unknown dtype', () => [same, [{ dtype: 'complex128', shape: [] }]], /"complex128"/],
     ['no result', () => [() => {}, []], /must return tensors, not undefined/],
     ['a number among the results', () => [(x) => [x, 3], [rows]], /must return tensors, not 3/],
     ['an async function', () => [async (x) => x, [rows]], /returned a promise/],

@@ -13,8 +13,9 @@ import { withTracer } from '../../core/tracing.js';
 import type { Flattened } from '../../core/values.js';
 import { assignAll, Variable } from '../../core/variable.js';
 import type { Literal } from '../../models/tensorflow/export/block.js';
+import { storedValuesOf } from '../../models/tensorflow/export/captures.js';
 import type { TaskName } from '../../protocol/devices.js';
-import type { DType, TensorData } from '../../protocol/dtype.js';
+import type { DeviceArray } from '../../protocol/dtype.js';
 import { GradwireError, show } from '../../protocol/status.js';
 import type { TracedFunction } from '../../trace/traced-function.js';
 import { uploadLater } from '../upload-later.js';
@@ -39,7 +40,7 @@ interface StaleVariable {
 
 /** Starts to read now. The failure of a read that nobody awaits, after an earlier one has failed, is dropped. */
 function literalOf(x: Tensor): Promise<Literal> {
-  const literal = x.data().then((data) => ({ type: x.dtype, shape: x.shape, data }));
+  const literal = storedValuesOf(x).then((data) => ({ type: x.dtype, shape: x.shape, data }));
   literal.catch(() => {});
   return literal;
 }
@@ -238,7 +239,7 @@ export class Session {
     const [constants] = tidy(() => [handles.map((handle) => literalOf(new Tensor(handle)))]);
     const entry = this.#inTurn(async () => {
       const values = new Map(
-        (await Promise.all(constants)).map(({ data }, i) => [handles[i], data as TensorData[DType]]),
+        (await Promise.all(constants)).map(({ data }, i) => [handles[i], data as DeviceArray]),
       );
       const variableNodes = new Map(variables.map((variable) => [variable, this.#stateOf(variable).nodes!]));
       const [entry, graph] = this.#graphs.ofFunction(name, traced, variableNodes, values);

@@ -2,6 +2,8 @@
 // from the batch size. The function is therefore traced at several sizes. The traces may differ only in constants, and
 // each constant that differs must be `a + b * n + c * n ** 2` of the size `n`.
 
+import { fromHalf, toHalf } from '../../../core/halves.js';
+import { isComplex, isHalf, isWide, type DeviceArray, type DType } from '../../../protocol/dtype.js';
 import { GradwireError } from '../../../protocol/status.js';
 import type { Block, Literal, Operation, Value } from './block.js';
 
@@ -20,16 +22,30 @@ export const dependsOnBatch = (problem: string): GradwireError =>
 const nameOf = (op: Operation | undefined): string => op?.label || 'the function';
 
 /** The whole coefficients, from the constant up, of the quadratic that has these values at these sizes. */
-function quadraticThrough(sizes: readonly number[], values: readonly number[]): number[] | undefined {
+function quadraticThrough(
+  sizes: readonly number[],
+  values: readonly number[],
+  dtype: DType,
+): number[] | undefined {
   const slope = (i: number): number => (values[i + 1] - values[i]) / (sizes[i + 1] - sizes[i]);
   const square = (slope(1) - slope(0)) / (sizes[2] - sizes[0]);
   const linear = slope(0) - square * (sizes[0] + sizes[1]);
   const terms = [values[0] - (linear + square * sizes[0]) * sizes[0], linear, square];
   const holds = (size: number, i: number): boolean => {
     const value = terms[0] + (linear + square * size) * size;
-    return values[i] === value || values[i] === Math.fround(value);
+    return (
+      values[i] === value ||
+      values[i] === (isHalf(dtype) ? fromHalf(dtype, toHalf(dtype, value)) : Math.fround(value))
+    );
   };
   return terms.every((term) => (term | 0) === term) && sizes.every(holds) ? terms : undefined;
+}
+
+/** The elements of a constant. One with an imaginary part is NaN, which no quadratic fits. */
+function numbersIn({ type, data }: Literal): number[] {
+  const [dtype, stored] = [type as DType, Array.from<number | bigint, number>(data as DeviceArray, Number)];
+  if (isComplex(dtype)) return stored.flatMap((part, i) => (i % 2 ? [] : stored[i + 1] === 0 ? part : NaN));
+  return isHalf(dtype) ? stored.map((bits) => fromHalf(dtype, bits)) : stored;
 }
 
 const sameData = (a: Literal['data'], b: Literal['data']): boolean =>
@@ -61,11 +77,12 @@ export function fitConstants(roots: readonly Block[], sizes: readonly number[]):
       for (const role in first.blocks) compare(ops.map((op) => op!.blocks![role]));
       if (!first.literal || others.every(({ literal }) => sameData(literal!.data, first.literal!.data)))
         continue;
-      const columns = ops.map((op) => op!.literal!.data as ArrayLike<number>);
-      const terms = Array.from(columns[0], (_, i) =>
+      const columns = ops.map((op) => numbersIn(op!.literal!));
+      const terms = columns[0].map((_, i) =>
         quadraticThrough(
           sizes,
           columns.map((column) => column[i]),
+          first.literal!.type as DType,
         ),
       );
       if (terms.includes(undefined))
@@ -95,13 +112,15 @@ export function openBatch(root: Block, batched: Value, fitted: ReadonlyMap<Opera
       if (terms) {
         const { type, shape } = op.literal!;
         block.label = op.label;
+        const whole = isWide(type as DType) ? 'int64' : 'int32';
         const coefficient = (power: number): Value =>
           block.ints(
             terms.map((own) => own[power]),
             shape,
+            whole,
           );
         const step = (sum: Value, power: number): Value =>
-          block.op('AddV2', [block.op('Mul', [sum, size]), coefficient(power)]);
+          block.op('AddV2', [block.op('Mul', [sum, block.cast(size, whole)]), coefficient(power)]);
         const value = step(terms.some((own) => own[2] !== 0) ? step(coefficient(2), 1) : coefficient(1), 0);
         // The Const is changed in place, since other ops hold its output.
         Object.assign(op, {

@@ -1,6 +1,7 @@
 // TensorFlow ops under construction. A block is a function's body, and may use the values of the blocks around it.
 
-import { DTYPES, isBool, isFloat, type DType, type TensorData } from '../../../protocol/dtype.js';
+import { flatten } from '../../../core/values.js';
+import { DTYPES, isBool, isFloat, type DeviceArray, type DType } from '../../../protocol/dtype.js';
 import type { Shape } from '../../../protocol/shape.js';
 import { SIGNATURES, TYPES, type OpName, type Type } from './operations.js';
 
@@ -15,7 +16,8 @@ export interface Value {
 export interface Literal {
   readonly type: Type;
   readonly shape: Shape;
-  readonly data: TensorData[DType] | readonly string[];
+  /** Numbers are as a device stores them, which is also how TensorFlow does. */
+  readonly data: DeviceArray | readonly string[];
 }
 
 export type Attribute =
@@ -50,6 +52,9 @@ export interface Operation {
 
 /** A number takes the type that the op needs in its place, and a list of numbers is an int32 vector. */
 export type Input = Value | number | readonly number[] | readonly (Value | number)[];
+
+/** For a value that is known to be a tensor of numbers. */
+export const dtypeIn = ({ type }: Value): DType => type as DType;
 
 export const holdsFloats = ({ type }: Value): boolean => type in DTYPES && isFloat(type as DType);
 
@@ -119,9 +124,8 @@ export class Block {
     return Object.assign(this.add('Const', [], { dtype: { type: literal.type } }), { literal }).outputs[0];
   }
 
-  scalar(value: number, type: Type): Value {
-    if (!(type in DTYPES)) return this.ints([value], [], type);
-    return this.constant({ type, shape: [], data: new DTYPES[type as DType].HostArray([value]) });
+  scalar(value: number | bigint, type: Type): Value {
+    return this.constant({ type, shape: [], data: flatten(value, type as DType).data });
   }
 
   ints(values: readonly number[], shape: Shape, type: Type = 'int32'): Value {
@@ -130,6 +134,10 @@ export class Block {
 
   cast(x: Value, type: Type): Value {
     return x.type === type ? x : this.op('Cast', [x], { DstT: { type } });
+  }
+
+  bitcast(x: Value, type: Type): Value {
+    return x.type === type ? x : this.op('Bitcast', [x], { type: { type } });
   }
 
   /** The same value, once the ops have run. */

@@ -5,7 +5,7 @@ import { Tensor } from '../../../core/tensor.js';
 import { keep } from '../../../core/tidy.js';
 import { Variable } from '../../../core/variable.js';
 import { tooLarge } from '../../../io/errors.js';
-import { isFloat } from '../../../protocol/dtype.js';
+import { DTYPES, isInexact, type DeviceArray } from '../../../protocol/dtype.js';
 import { bytesOf } from '../../../protocol/shape.js';
 import type { Capture } from '../../../trace/trace.js';
 import { Names } from './names.js';
@@ -14,6 +14,11 @@ import type { Constants } from './translate.js';
 
 /** Protobuf's limit on a message, less some room for the ops. */
 const MOST_CONSTANT_BYTES = 2 ** 31 - 2 ** 26;
+
+/** Unlike `data()`, this leaves a half as its 16 bits. */
+export async function storedValuesOf({ dtype, handle }: Tensor): Promise<DeviceArray> {
+  return new DTYPES[dtype].DeviceArray(await handle.device.connection.read(handle));
+}
 
 export class Captures {
   readonly variables: readonly Variable[];
@@ -32,7 +37,7 @@ export class Captures {
       name: names.take(String(name || 'variable')),
       dtype,
       shape,
-      trainable: trainable && isFloat(dtype),
+      trainable: trainable && isInexact(dtype),
     }));
     this.values = this.variables.map(({ handle }) => share(handle));
     this.#constants = new Map(
@@ -48,7 +53,9 @@ export class Captures {
         `the function closes over ${bytes} bytes of tensors, more than a graph can hold. Make them variables`,
       );
     return new Map(
-      await Promise.all([...this.#constants].map(async ([handle, x]) => [handle, await x.data()] as const)),
+      await Promise.all(
+        [...this.#constants].map(async ([handle, x]) => [handle, await storedValuesOf(x)] as const),
+      ),
     );
   }
 

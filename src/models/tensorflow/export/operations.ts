@@ -4,7 +4,7 @@
 import { typeNumber } from '../../../io/weights/tensorflow/data-types.js';
 import { DTYPES, type DType } from '../../../protocol/dtype.js';
 
-const OTHER_TYPES = ['string', 'resource', 'variant', 'uint32', 'uint64'] as const;
+const OTHER_TYPES = ['string', 'resource', 'variant'] as const;
 
 /** One of Gradwire's dtypes, or one that only TensorFlow has. */
 export type Type = DType | (typeof OTHER_TYPES)[number];
@@ -21,9 +21,10 @@ export const TYPES = Object.fromEntries([
  * in which each has its own.
  */
 const OPS = {
-  'T -> y:T': `Abs Acos Acosh Asin Asinh Atanh Ceil Cos Cosh Erf Exp Expm1 Floor Log Log1p Neg Round
+  'T -> y:T': `Abs Acos Acosh Asin Asinh Atanh Ceil Cos Cosh Erf Erfc Exp Expm1 Floor Log Log1p Neg Round
     Rsqrt Sigmoid Sign Sin Sinh Sqrt Square Tanh`,
-  'T T -> z:T': 'AddV2 Atan2 DivNoNan FloorDiv FloorMod Maximum Minimum Mul Pow RealDiv RightShift Sub',
+  'T T -> z:T': `AddV2 Atan2 BitwiseAnd BitwiseOr BitwiseXor DivNoNan FloorDiv FloorMod LeftShift
+    Maximum Minimum Mul Pow RealDiv RightShift Sub`,
   'T int32 -> output:T': 'BroadcastTo Max Mean Min Prod Reshape Sum Tile',
   'T -> output:T': 'AvgPool CheckNumerics Identity MaxPool StopGradient',
   'T T -> z:bool': 'Equal Less LessEqual NotEqual',
@@ -35,6 +36,7 @@ const OPS = {
   '-> output:dtype': 'Const Placeholder',
   'int32 T T -> output:T': 'Conv2DBackpropInput DepthwiseConv2dNativeBackpropInput',
   'T int32 -> out:T': 'Cumprod Cumsum',
+  'complex64 -> output:float32': 'Imag Real',
   'T -> y:bool': 'IsInf IsNan',
   'bool bool -> z:bool': 'LogicalAnd LogicalOr',
   'T -> activations:T': 'Relu Softplus',
@@ -42,6 +44,8 @@ const OPS = {
   'resource dtype ->': 'AssignVariableOp',
   'T -> output:type': 'Bitcast',
   'SrcT -> y:DstT': 'Cast',
+  'float32 float32 -> out:complex64': 'Complex',
+  'complex64 -> y:float32': 'ComplexAbs',
   'N*T int32 -> output:T': 'ConcatV2',
   'Tparams Tindices Taxis -> output:Tparams': 'GatherV2',
   'Tcond *Tin -> output:*Tout': 'If',

@@ -7,7 +7,7 @@ import { constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { tidy } from '../../../core/tidy.js';
 import type { Variable } from '../../../core/variable.js';
-import type { DType, TensorData } from '../../../protocol/dtype.js';
+import type { DeviceArray } from '../../../protocol/dtype.js';
 import { opNameIn } from '../../../protocol/label.js';
 import { inferSpecs, type CompositeOp, type Op } from '../../../protocol/primitives/index.js';
 import type { Routine } from '../../../protocol/primitives/routines.js';
@@ -20,12 +20,14 @@ import { passesOf } from '../../../trace/optimizers.js';
 import { optimize } from '../../../trace/passes.js';
 import { TracedFunction } from '../../../trace/traced-function.js';
 import { Block, type Value } from './block.js';
+import { castRules } from './rules/casts.js';
 import { controlFlowRules } from './rules/control-flow.js';
 import { convolutionRules } from './rules/convolution.js';
 import { elementwiseRules } from './rules/elementwise.js';
 import { foldRules } from './rules/folds.js';
 import { indexingRules } from './rules/indexing.js';
 import { layoutRules, stored } from './rules/layout.js';
+import { computesWider, inArithmetic, widening } from './rules/narrow.js';
 import { poolingRules } from './rules/pooling.js';
 import { productRules } from './rules/products.js';
 import { freshDraws, randomRules } from './rules/random.js';
@@ -35,6 +37,7 @@ import { filled, type Context, type Draws, type Rule, type Rules } from './rules
 const RULES: Rules<Exclude<Op, 'Custom' | CompositeOp>> & Partial<Rules<CompositeOp>> = {
   ...layoutRules,
   ...elementwiseRules,
+  ...castRules,
   ...foldRules,
   ...indexingRules,
   ...rowRules,
@@ -62,6 +65,7 @@ function unoptimized(routine: Routine): Routine {
 
 /** A primitive with no rule of its own is exported as the ops of its composite. */
 function ruleFor(op: Exclude<Op, 'Custom'>, operands: readonly Spec[]): Rule<Op> {
+  if (computesWider(op, operands)) return widening(ruleFor(op, operands.map(inArithmetic)));
   return (
     (RULES[op] as Rule<Op> | undefined) ??
     ((inputs, { block, draws, translate }, attrs) => {
@@ -112,7 +116,7 @@ function translator(unsupported: Set<string>): Context['translate'] {
 }
 
 /** The values of the tensors that a function closes over. */
-export type Constants = ReadonlyMap<Handle, TensorData[DType]>;
+export type Constants = ReadonlyMap<Handle, DeviceArray>;
 
 /** The block takes the function's tensors, then a resource for each of `variables`. */
 export function blockOf(

@@ -1,15 +1,27 @@
-import { DTYPES, isInteger, type DType } from '../../../../protocol/dtype.js';
+import { isComplex, isInteger, isSigned } from '../../../../protocol/dtype.js';
 import type { ElementwiseOp } from '../../../../protocol/primitives/elementwise.js';
 import type { CompositeOp } from '../../../../protocol/primitives/index.js';
-import { holdsBools, holdsFloats, type Block, type Value } from '../block.js';
+import { dtypeIn, holdsBools, type Block, type Value } from '../block.js';
 import type { OpName } from '../operations.js';
+import {
+  complexExpm1,
+  complexLog,
+  complexLog1p,
+  complexPower,
+  complexQuotient,
+  complexQuotientOrZero,
+  complexRsqrt,
+  partsOf,
+} from './complex.js';
+import { shifting, wholePower } from './integers.js';
 import { broadcast, MOST_BROADCAST_AXES } from './layout.js';
-import { fillOf, type Context, type Rules } from './rule.js';
+import type { Context, Rules } from './rule.js';
 
+type Compute = (block: Block, ...inputs: Value[]) => Value;
 type Plain = (inputs: readonly Value[], context: Context) => Value;
 
 const broadcasting =
-  (compute: (block: Block, ...inputs: Value[]) => Value): Plain =>
+  (compute: Compute): Plain =>
   (inputs, { block, shapes, outputs: [{ shape }] }) => {
     const isNative = (i: number): boolean => shape.length <= MOST_BROADCAST_AXES || shapes[i].length === 0;
     return compute(block, ...inputs.map((x, i) => (isNative(i) ? x : broadcast(block, x, shapes[i], shape))));
@@ -23,42 +35,54 @@ export const asNumbers = (block: Block, x: Value): Value => (holdsBools(x) ? blo
 const ordering = (name: OpName): Plain =>
   broadcasting((block, a, b) => block.op(name, [asNumbers(block, a), asNumbers(block, b)]));
 
-/** TensorFlow refuses a negative int32 exponent. Gradwire then gives 0, unless the base is 1 or -1. */
-function power(block: Block, base: Value, exponent: Value): Value {
-  if (holdsFloats(base) || (fillOf(exponent) ?? -1) >= 0) return block.op('Pow', [base, exponent]);
-  const isNegative = block.op('Less', [exponent, 0]);
-  const safe = block.op('SelectV2', [isNegative, block.op('FloorMod', [exponent, 2]), exponent]);
-  const vanishes = block.op('LogicalAnd', [isNegative, block.op('NotEqual', [block.op('Abs', [base]), 1])]);
-  return block.op('SelectV2', [vanishes, 0, block.op('Pow', [base, safe])]);
-}
+/** TensorFlow's op of this name, but for the dtypes that it has no kernel for, or gives other values for. */
+const except = (
+  name: OpName,
+  { unsigned, integer, complex }: Partial<Record<'unsigned' | 'integer' | 'complex', Compute>>,
+): Plain =>
+  broadcasting((block, ...inputs) => {
+    const dtype = dtypeIn(inputs[0]);
+    const ofIntegers = isSigned(dtype) ? integer : (unsigned ?? integer);
+    const compute = isInteger(dtype) ? ofIntegers : isComplex(dtype) && complex;
+    return compute ? compute(block, ...inputs) : block.op(name, inputs);
+  });
 
-/** Casts NaN to 0, and a float out of range to the nearest integer. TensorFlow leaves both to the processor. */
-function saturated(block: Block, x: Value, dtype: DType): Value {
-  const { lowest, highest } = DTYPES[dtype];
-  const isTooLarge = block.op('LessEqual', [highest + 1, x]);
-  const isUnfit = block.op('LogicalOr', [isTooLarge, block.op('IsNan', [x])]);
-  const fitting = block.op('SelectV2', [isUnfit, 0, block.op('Maximum', [x, lowest])]);
-  return block.op('SelectV2', [isTooLarge, highest, block.cast(fitting, dtype)]);
-}
+const inEitherPart =
+  (name: 'IsInf' | 'IsNan'): Compute =>
+  (block, z) =>
+    block.op(
+      'LogicalOr',
+      partsOf(block, z).map((part) => block.op(name, [part])),
+    );
 
 const sameNamed = <Name extends OpName>(...names: Name[]): Record<Name, Plain> =>
   Object.fromEntries(names.map((name) => [name, as(name)])) as Record<Name, Plain>;
 
-export const elementwiseRules: Rules<Exclude<ElementwiseOp, CompositeOp>> = {
+export const elementwiseRules: Rules<Exclude<ElementwiseOp, CompositeOp | 'Cast'>> = {
   ...sameNamed('Sin', 'Cos', 'Asin', 'Acos', 'Atan2', 'Sinh', 'Cosh', 'Tanh', 'Asinh', 'Acosh', 'Atanh'),
-  ...sameNamed('Exp', 'Expm1', 'Log', 'Log1p', 'Sqrt', 'Rsqrt', 'Erf', 'Sigmoid', 'Softplus', 'Relu'),
-  ...sameNamed('Abs', 'Neg', 'Sign', 'Ceil', 'Floor', 'Round', 'Maximum', 'Minimum'),
-  ...sameNamed('Sub', 'Mul', 'DivNoNan', 'FloorDiv'),
-  ...sameNamed('Equal', 'IsInf', 'LogicalAnd', 'LogicalNot', 'LogicalOr'),
+  ...sameNamed('Exp', 'Sqrt', 'Erf', 'Erfc', 'Sigmoid', 'Softplus', 'Relu'),
+  ...sameNamed('Ceil', 'Floor', 'Round', 'Maximum', 'Minimum'),
+  ...sameNamed('Sub', 'Mul', 'FloorDiv'),
+  ...sameNamed('Equal', 'LogicalAnd', 'LogicalNot', 'LogicalOr'),
+  ...sameNamed('BitwiseAnd', 'BitwiseOr', 'BitwiseXor', 'Complex', 'Imag'),
 
+  Abs: except('Abs', { unsigned: (_, x) => x, complex: (block, z) => block.op('ComplexAbs', [z]) }),
+  Neg: except('Neg', { unsigned: (block, x) => block.op('Sub', [0, x]) }),
+  Sign: except('Sign', { unsigned: (block, x) => block.op('Minimum', [x, 1]) }),
+  Expm1: except('Expm1', { complex: complexExpm1 }),
+  Log: except('Log', { complex: complexLog }),
+  Log1p: except('Log1p', { complex: complexLog1p }),
+  Rsqrt: except('Rsqrt', { complex: complexRsqrt }),
   Add: as('AddV2'),
-  Div: as('RealDiv'),
+  Div: except('RealDiv', { complex: complexQuotient }),
+  DivNoNan: except('DivNoNan', { complex: complexQuotientOrZero }),
   Mod: as('FloorMod'),
-  Pow: broadcasting(power),
-  IsNaN: as('IsNan'),
+  Pow: except('Pow', { integer: wholePower, complex: complexPower }),
+  LeftShift: broadcasting(shifting('LeftShift')),
+  RightShift: broadcasting(shifting('RightShift')),
+  IsInf: except('IsInf', { complex: inEitherPart('IsInf') }),
+  IsNaN: except('IsNan', { complex: inEitherPart('IsNan') }),
   Less: ordering('Less'),
   LessEqual: ordering('LessEqual'),
-  Cast: ([x], { block }, { dtype }) =>
-    holdsFloats(x) && isInteger(dtype) ? saturated(block, x, dtype) : block.cast(x, dtype),
   Where: as('SelectV2'),
 };

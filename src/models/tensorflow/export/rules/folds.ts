@@ -38,11 +38,11 @@ export const foldRules: Rules<ReductionOp | 'CumSum' | 'CumProd' | 'Recurrence' 
   CumSum: ([x], { block }, { axis, reverse }) => block.op('Cumsum', [x, axis], { reverse }),
   CumProd: ([x], { block }, { axis, reverse }) => block.op('Cumprod', [x, axis], { reverse }),
 
-  Recurrence(inputs, { block, shapes: [shape] }, { axis, reverse }) {
+  Recurrence(inputs, { block, outputs: [{ dtype, shape }] }, { axis, reverse }) {
     const { outer, length, inner } = aroundAxis(shape, axis);
     const swapped = (x: Value): Value => block.op('Transpose', [x, [1, 0, 2]]);
     const xs = inputs.map((x) => swapped(block.op('Reshape', [x, [outer, length, inner]])));
-    const slice = { dtype: 'float32', shape: [outer, inner] } as const;
+    const slice = { dtype, shape: [outer, inner] };
     const options = { initial: [filled(block, slice, 0)], xs, length, reverse, stacked: [slice] };
     const [, ys] = addScan(block, options, (body, [before, a, b]) => {
       // Zero times an infinite factor must stay zero.

@@ -41,10 +41,11 @@ export const indexingRules: Rules<'Gather' | 'ScatterAdd' | 'Check'> = {
     return block.op('Reshape', [block.op('Transpose', [lines, SWAP]), output.shape]);
   },
 
-  // `before` is the start of a sentence that goes on with the bad value.
-  Check([x], { block }, { bound, before }) {
+  // With `after`, `before` is the start of a sentence that goes on with the bad value.
+  Check([x], { block }, { bound, before, after }) {
     if (bound === undefined)
       return block.op('CheckNumerics', [x], { message: before.replace(/: found $/, '') });
+    if (after === undefined) return checkedIndices(block, x, bound, before);
     const problem = before.endsWith(', in ')
       ? before.replace(/, in $/, ':')
       : `${before.trim()} is out of range:`;

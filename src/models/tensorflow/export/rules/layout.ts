@@ -1,10 +1,10 @@
 // The primitives that make values or rearrange them.
 
-import { DTYPES, type DType, type TensorData } from '../../../../protocol/dtype.js';
+import { isComplex, type DeviceArray } from '../../../../protocol/dtype.js';
 import type { StorageOp } from '../../../../protocol/primitives/storage.js';
 import type { Region, ViewOp } from '../../../../protocol/primitives/views.js';
 import { sizeOf, type Shape, type Spec } from '../../../../protocol/shape.js';
-import type { Block, Value } from '../block.js';
+import { dtypeIn, type Block, type Value } from '../block.js';
 import { filled, fillOf, iota, type Rules } from './rule.js';
 
 /** The most axes that TensorFlow's CPU kernels take. */
@@ -15,18 +15,13 @@ export function broadcast(block: Block, x: Value, from: Shape, to: Shape): Value
   if (to.length <= MOST_BROADCAST_AXES) return block.op('BroadcastTo', [x, to]);
   const aligned = [...to.slice(from.length).fill(1), ...from];
   const repeats = aligned.map((size, axis) => (size === 1 ? to[axis] : 1));
-  return block.op('Tile', [block.op('Reshape', [x, aligned]), repeats]);
+  // Tile takes every dtype but this one.
+  const tiled = x.type === 'uint16' ? block.bitcast(x, 'int16') : x;
+  return block.bitcast(block.op('Tile', [block.op('Reshape', [tiled, aligned]), repeats]), x.type);
 }
 
-/** `data` may be as a device stores it, or as `data()` gives it. */
-export function stored(block: Block, { dtype, shape }: Spec, data: TensorData[DType]): Value {
-  const { HostArray } = DTYPES[dtype];
-  return block.constant({
-    type: dtype,
-    shape,
-    data: data.constructor === HostArray ? data : new HostArray(data),
-  });
-}
+export const stored = (block: Block, { dtype, shape }: Spec, data: DeviceArray): Value =>
+  block.constant({ type: dtype, shape, data });
 
 function slice(block: Block, x: Value, whole: Shape, { begin, steps }: Region, shape: Shape): Value {
   if (shape.length === 0) return x;
@@ -72,13 +67,21 @@ export const layoutRules: Rules<StorageOp | ViewOp> = {
     return block.op('Reshape', [block.op('TensorScatterUpdate', [flat, places, values]), whole]);
   },
 
+  Bitcast: ([x], { block }, { dtype }) => block.bitcast(x, dtype),
+
   Variable: same,
   // The variables themselves are set once, at the end of the run.
   Assign: (inputs) => inputs.slice(inputs.length / 2),
 
   OptimizerStep(inputs, { block }, { checked, hasLoss }) {
     const end = inputs.length - checked.length;
-    const checks = checked.map((message, i) => block.op('CheckNumerics', [inputs[end + i]], { message }));
+    const checks = checked.map((message, i) => {
+      const x = inputs[end + i];
+      // TensorFlow checks only real numbers.
+      return block.op('CheckNumerics', [isComplex(dtypeIn(x)) ? block.bitcast(x, 'float32') : x], {
+        message,
+      });
+    });
     const passed = checks.map(({ op }) => op!);
     return [
       ...inputs.slice(end / 2, end).map((x) => block.after(passed, x)),

@@ -5,7 +5,6 @@ import { INT32_MAX, INT32_MIN } from '../../../../protocol/dtype.js';
 import { sizeOf } from '../../../../protocol/shape.js';
 import type { Stream } from '../../../../protocol/stream.js';
 import type { Block, Value } from '../block.js';
-import type { Type } from '../operations.js';
 import { addWhile } from './loops.js';
 import { filled, type Draws, type Rules } from './rule.js';
 
@@ -23,11 +22,9 @@ export const drawsAt = (block: Block, base: Draws, { key, call }: Stream): Draws
     ? { key: block.ints(key, [2]), call: block.scalar(call, 'int32') }
     : { key: base.key, call: block.op('AddV2', [base.call, call]) };
 
-const bitcast = (block: Block, x: Value, type: Type): Value => block.op('Bitcast', [x], { type: { type } });
-
 function randomBits(block: Block, { key, call }: Draws, count: number, attempt: Value | number): Value {
   const counter = block.op('Pack', [[0, attempt, call, 0]]);
-  const words = [key, counter].map((x) => bitcast(block, block.op('Reshape', [x, [-1, 2]]), 'uint64'));
+  const words = [key, counter].map((x) => block.bitcast(block.op('Reshape', [x, [-1, 2]]), 'uint64'));
   return block.op('StatelessRandomUniformFullIntV2', [[count], ...words, PHILOX], {
     dtype: { type: 'uint32' },
   });
@@ -35,7 +32,7 @@ function randomBits(block: Block, { key, call }: Draws, count: number, attempt: 
 
 /** A loop of unknown length cannot reserve its calls, so each turn gets its own key. No op uses a negative `attempt`. */
 export const drawsOfTurn = (block: Block, base: Draws, turn: Value): Draws => ({
-  key: bitcast(block, randomBits(block, base, 2, block.op('Sub', [-1, turn])), 'int32'),
+  key: block.bitcast(randomBits(block, base, 2, block.op('Sub', [-1, turn])), 'int32'),
   call: base.call,
 });
 
@@ -70,7 +67,7 @@ function truncatedNormal(block: Block, draws: Draws, count: number): Value {
 
 /** Scales 64 random bits to the range, which is unsigned. */
 function integers(block: Block, draws: Draws, count: number, range: number): Value {
-  const factor = block.cast(block.scalar(range, 'uint32'), 'uint64');
+  const factor = block.cast(block.scalar(range >>> 0, 'uint32'), 'uint64');
   const [upper, lower] = [0, 1].map((attempt) =>
     block.op('Mul', [block.cast(randomBits(block, draws, count, attempt), 'uint64'), factor]),
   );

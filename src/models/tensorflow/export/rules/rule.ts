@@ -1,5 +1,7 @@
 // A rule turns one primitive into TensorFlow ops. These are its types, and the helpers that many rules use.
 
+import { onlyNumberIn } from '../../../../core/values.js';
+import type { DeviceArray, DType } from '../../../../protocol/dtype.js';
 import type { Attrs, Op } from '../../../../protocol/primitives/index.js';
 import type { Routine } from '../../../../protocol/primitives/routines.js';
 import type { Shape, Spec } from '../../../../protocol/shape.js';
@@ -58,8 +60,9 @@ export function iota(block: Block, length: number, trailing = 0): Value {
 export const isInRange = (block: Block, indices: Value, bound: number): Value =>
   block.op('LogicalAnd', [block.op('LessEqual', [0, indices]), block.op('Less', [indices, bound])]);
 
-/** The one value of a tensor that a `Fill` made. */
+/** The one value of a tensor that a `Fill` made, or of a constant scalar, if a plain number holds it exactly. */
 export function fillOf({ op }: Value): number | undefined {
   if (op?.name === 'Fill') return fillOf(op.inputs[1]);
-  return op?.literal?.shape.length === 0 ? Number(op.literal.data[0]) : undefined;
+  if (op?.literal?.shape.length !== 0) return undefined;
+  return onlyNumberIn({ dtype: op.literal.type as DType, shape: [], data: op.literal.data as DeviceArray });
 }
