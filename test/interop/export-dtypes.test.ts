@@ -2,6 +2,7 @@
 
 import * as gw from 'gradwire';
 import { saveModel } from 'gradwire/io';
+import { adam } from 'gradwire/nn';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DTYPE_NAMES, isInexact } from '../../src/protocol/dtype.js';
@@ -70,5 +71,52 @@ test("TensorFlow's tape gives Gradwire's gradients through halves, float64 and c
     variables,
   );
   await saveModel(path, f, [x]);
-  expect(await python('gradients', path, [x])).toEqual(await Promise.all(expected.map(plain)));
+  const results = expected.map((gradient) => [`exact_${gradient.dtype}`, gradient]);
+  const gradients = (await python('gradients', path, [x])).map((gradient, i) => [results[i][0], gradient]);
+  expect(await differencesOf(Object.fromEntries(gradients), Object.fromEntries(results))).toEqual([]);
+});
+
+test('seeded random ops give the same numbers in other dtypes', async () => {
+  const path = join(folder, 'random');
+  const f = () =>
+    Object.fromEntries(
+      ['float16', 'bfloat16', 'float64', 'int8', 'uint32', 'int64'].map((dtype) => [
+        `exact_${dtype}`,
+        gw.randomUniform([9], 1, 100, dtype, 7),
+      ]),
+    );
+  await saveModel(path, f, []);
+  expect(await differencesOf(await python('call', path, []), f())).toEqual([]);
+});
+
+test('a training step updates variables of halves, float64 and complex64', async () => {
+  const [path, optimizer] = [join(folder, 'step'), adam({ learningRate: 0.125 })];
+  const variables = DTYPE_NAMES.filter(isInexact).map((dtype) =>
+    gw.variable(gw.tensor([0.5, 2], [2], dtype)),
+  );
+  const step = (x) => {
+    optimizer.minimize(
+      () => gw.addN(variables.map((w) => w.mul(x).abs().square().sum().toFloat())),
+      variables,
+    );
+    return Object.fromEntries(variables.map((w) => [`rounded_${w.dtype}`, w.toFloat()]));
+  };
+  const x = gw.tensor([1, -3]);
+  await saveModel(path, step, [x]);
+  for (let turn = 0; turn < 3; turn++)
+    expect(await differencesOf(await python('call', path, [x]), step(x))).toEqual([]);
+});
+
+test.each([
+  ['uint8', (x) => x.mod(x), /uint8 division by zero/],
+  ['int64', (x) => x.floorDiv(x), /int64 division by zero/],
+  ...DTYPE_NAMES.filter(isInexact).map((dtype) => [
+    dtype,
+    (x) => x.log().checkNumerics('the log'),
+    /the log/,
+  ]),
+])('a check of %s fails the call', async (dtype, f, message) => {
+  const [path, x] = [join(folder, `check-${dtype}`), gw.tensor([1, 0], [2], dtype)];
+  await saveModel(path, f, [x]);
+  await expect(python('call', path, [x])).rejects.toThrow(message);
 });

@@ -23,7 +23,8 @@ def decode(value):
 
 
 def encode(value):
-    array = np.asarray(value)
+    # NumPy cannot convert a bfloat16 scalar of TensorFlow's by itself.
+    array = np.asarray(value.numpy() if hasattr(value, "numpy") else value)
     data = array.astype(sent_as(array.dtype.name)).tobytes()
     return {"$bytes": base64.b64encode(data).decode(), "dtype": array.dtype.name, "shape": array.shape}
 
