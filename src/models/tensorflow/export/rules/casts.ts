@@ -10,7 +10,8 @@ function saturated(block: Block, x: Value, dtype: DType): Value {
   const isTooLarge = block.op('LessEqual', [Number(BigInt(highest) + 1n), x]);
   const isUnfit = block.op('LogicalOr', [isTooLarge, block.op('IsNan', [x])]);
   const fitting = block.op('SelectV2', [isUnfit, 0, block.op('Maximum', [x, Number(lowest)])]);
-  return block.op('SelectV2', [isTooLarge, block.scalar(highest, dtype), block.cast(fitting, dtype)]);
+  const whole = block.cast(fitting, dtype);
+  return block.op('SelectV2', [isTooLarge, block.scalar(highest, dtype), whole]);
 }
 
 /** These bits are zero in a float32 that lies midway between two halves. */
