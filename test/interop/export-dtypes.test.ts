@@ -14,7 +14,7 @@ useEngine();
 const [folder, python] = [useFolder(), usePython('exported')];
 
 test.each(DTYPE_NAMES)("%s has Gradwire's values", async (dtype) => {
-  const [{ f, inputs }, path] = [sweepOf(dtype), join(folder, dtype)];
+  const [{ f, inputs }, path] = [sweepOf(dtype, { withFilterGradients: true }), join(folder, dtype)];
   await saveModel(path, f, [inputs]);
   expect(await differencesOf(await python('serve_in_session', path, inputs), f(inputs))).toEqual([]);
 });

@@ -136,20 +136,24 @@ function exactResults(x, block) {
   };
 }
 
+const filterOf = (block) => block.slice(0, [2, 2, 2, 2]);
+const CONVOLUTIONS = [
+  (a, b) => a.conv2d(b, 1, 'same'),
+  (a, b) => a.depthwiseConv2d(b, 2, 'valid'),
+  (a, b) => a.conv2d(b, 1, 1, 'NHWC', 2),
+];
+
+const filterGradients = (block) => CONVOLUTIONS.map((f) => gradientsOf((b) => f(block, b), filterOf(block)));
+
 /** These may differ by rounding. */
 function roundedResults(x, block) {
-  const filter = block.slice(0, [2, 2, 2, 2]);
-  const convolutions = [
-    (a, b) => a.conv2d(b, 1, 'same'),
-    (a, b) => a.depthwiseConv2d(b, 2, 'valid'),
-    (a, b) => a.conv2d(b, 1, 1, 'NHWC', 2),
-  ];
+  const filter = filterOf(block);
   return {
     ...each('exp expm1 log log1p sqrt rsqrt sigmoid sin cos sinh cosh tanh', (op) => op(x)),
     ...each('asin acos atan asinh acosh atanh', (op) => op(x)),
     ...pairs('div divNoNan', x),
     checked: block.checkNumerics(),
-    convolutions: convolutions.map((f) => [f(block, filter), gradientsOf(f, block, filter)]),
+    convolutions: CONVOLUTIONS.map((f) => [f(block, filter), gradientsOf((a) => f(a, filter), block)]),
     recurrence: gradientsOf((a) => a.cumprod(1), block),
     ...(isComplex(x.dtype)
       ? {
@@ -176,7 +180,7 @@ const flattened = (value, path = []) =>
     : Object.entries(value).flatMap(([key, inner]) => flattened(inner, [...path, key]));
 
 /** The function also gives its edge values back as a constant and as a variable. */
-export function sweepOf(dtype) {
+export function sweepOf(dtype, { withFilterGradients }) {
   const edges = edgesOf(dtype);
   const variable = gw.variable(edges, false);
   const f = ({ x, block, index }) =>
@@ -185,6 +189,7 @@ export function sweepOf(dtype) {
         kept: { ...keptResults(x, block, index), constant: edges, variable },
         exact: exactResults(x, block),
         ...(isInexact(dtype) && { rounded: roundedResults(x, block) }),
+        ...(isInexact(dtype) && withFilterGradients && { roundedFilters: filterGradients(block) }),
       }),
     );
   return { f, inputs: { x: edges, block: blockOf(dtype, edges), index: gw.scalar(1, 'int32') } };

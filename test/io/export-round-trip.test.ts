@@ -40,7 +40,8 @@ test.each(cases)('$name has its values', async (testCase) => {
 });
 
 test.each(onCpu ? DTYPE_NAMES : ['int8'])('every primitive of %s has its values', async (dtype) => {
-  const { f, inputs } = sweepOf(dtype);
+  // loadModel has no Conv2DBackpropFilter, in any dtype.
+  const { f, inputs } = sweepOf(dtype, { withFilterGradients: false });
   using model = await reopened(f, [inputs]);
   const actual = {};
   for (const [name, y] of Object.entries(model.run(inputs)))
