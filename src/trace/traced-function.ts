@@ -14,12 +14,12 @@ import { Variable } from '../core/variable.js';
 import { checkSynchronous } from '../protocol/arguments.js';
 import type { DeviceChoice } from '../protocol/devices.js';
 import type { Routine } from '../protocol/primitives/routines.js';
-import type { Body } from './graph.js';
+import { ancestorsOf, type Body } from './graph.js';
 import { inline } from './inline.js';
 import { lower, splitConstants } from './lower.js';
 import { Nesting } from './nesting.js';
 import { passesOf, plugins, type Plugin } from './optimizers.js';
-import { optimize } from './passes.js';
+import { hasEffect, optimize } from './passes.js';
 import { assignedBy, tensorOf, Trace, type Capture, type TraceOptions } from './trace.js';
 
 /** A tensor is an input of a trace. A variable goes by reference, as any other object does. */
@@ -63,7 +63,7 @@ export class TracedFunction {
       this.results = results;
       this.body = {
         inputs: [...trace.parameters, ...trace.captures.values()],
-        nodes,
+        nodes: trace.devices.size > 1 ? ancestorsOf(nodes, outputs, hasEffect) : nodes,
         outputs,
         draws: trace.draws,
       };
@@ -77,6 +77,11 @@ export class TracedFunction {
     this.assigned = [...trace.assigned.keys()];
     // What the function changed by itself, such as a count of its calls, must not have it traced again each time.
     this.#assumptions = [...trace.assumptions.values()].filter((holds) => holds());
+    // A float64 that no result needs, such as a quotient of two sizes, must not keep the rest from running as one routine.
+    const used = new Set(
+      [...this.body.nodes, ...this.body.inputs.map(({ node }) => node)].map(({ placing }) => placing.device),
+    );
+    for (const device of trace.devices) if (!used.has(device)) trace.devices.delete(device);
     [this.#device = deviceFor([])] = trace.devices;
   }
 

@@ -134,7 +134,7 @@ class Reader {
       const parts = checking(describe(stored), () => ({
         inputs: inputs.map((input) => graph.output(input)),
         controlInputs: controlInputs.map((input) => graph.node(input)),
-        attrs: frozenCopy(this.#value(attrs)),
+        attrs: frozenCopy(this.#value(this.#upgraded(op, attrs))),
       }));
       const node = graph.add({ name, op, stream, isHidden: hidden, ...parts });
       if (!outputs) continue;
@@ -142,6 +142,12 @@ class Reader {
       outputs.forEach((output, i) => node.outputs[i].setShape(output.shape));
     }
     return graph;
+  }
+
+  /** In version 1, the nodes of a loaded model computed in float32 and int32, whatever dtypes their attributes name. */
+  #upgraded(op: string, attrs: object): object {
+    const isOfModel = /^tf\.(?!(If|Case|While)$)/.test(op);
+    return this.version === 1 && isOfModel ? { ...attrs, default_dtypes: true } : attrs;
   }
 
   #value(stored: unknown): unknown {
