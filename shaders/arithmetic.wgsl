@@ -60,12 +60,7 @@ fn float_to_int32(x: f32) -> i32 {
   return select(select(i32(x), 2147483647, x >= 2147483648.0), 0, is_nan(x));
 }
 
-// Rounding may leave a quotient on the wrong side of a whole number.
-fn floor_div_f32(a: f32, b: f32) -> f32 {
-  let quotient = divide(a, b);
-  let nearest = round(quotient);
-  return select(floor(quotient), nearest, nearest * b == a);
-}
+fn floor_div_f32(a: f32, b: f32) -> f32 { return floor(divide(a, b)); }
 
 fn floor_div_i32(a: i32, b: i32) -> i32 {
   let truncated = a / b;

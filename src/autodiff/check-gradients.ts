@@ -13,7 +13,7 @@ import { identity } from '../ops/identity.js';
 import { stack } from '../ops/joining.js';
 import { checkFunction, finiteOf, listOf, optionsOf } from '../protocol/arguments.js';
 import { isComplex, isInexact } from '../protocol/dtype.js';
-import { grads, valueAndGrads } from './grad.js';
+import { valueAndGrads } from './grad.js';
 import { tensorResult } from './tape.js';
 
 export interface GradientCheckOptions {

@@ -220,12 +220,16 @@ export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs:
   const placed = op === 'Copy' ? connect().deviceNamed((attrs as Attrs<'Copy'>).to) : placedFor(tensors);
   const device = op === 'Copy' ? placed : deviceFor(tensors, attrs, placed);
   device.checkOpen();
-  if (!hasKernel(op, device.name) || !takesAll(op, tensors))
-    return onDevice(device, () => runWithoutKernel(op, tensors, attrs));
   // No policy forbids the copies that float64 needs, since the user has no choice.
-  const bring = (x: Tensor): Tensor =>
-    device === placed || x.handle.device.is(device) ? brought(x, device) : copyTo(x, device.name, true);
-  const inputs = handlesOf(placement.hasSeveral && op !== 'Copy' ? tensors.map(bring) : tensors);
+  const moved =
+    device === placed
+      ? tensors
+      : tensors.map((x) => (x.handle.device.is(device) ? x : copyTo(x, device.name, true)));
+  if (!hasKernel(op, device.name) || !takesAll(op, tensors))
+    return onDevice(device, () => runWithoutKernel(op, moved, attrs));
+  const inputs = handlesOf(
+    placement.hasSeveral && op !== 'Copy' ? moved.map((x) => brought(x, device)) : moved,
+  );
   const outputs = enqueue(op, inputs, attrs, device);
   const results = tensorsOf(outputs);
   if (context.recorders.length > 0 && outputs.length > 0)

@@ -3,9 +3,7 @@
 import { asFloat, asTensor, checkRank } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Precision } from './precision.js';
-
-/** The learning rate of a step, which is an int32 scalar that starts at 0. */
-export type Schedule = (step: Tensor) => Tensor;
+import type { Schedule } from './schedules.js';
 
 /** A schedule of the user's is promised an int32, so only these are given a float64 step. */
 const takingFloats = new WeakSet<Schedule>();

@@ -24,9 +24,10 @@ import { GradwireError } from '../protocol/status.js';
 import { clipByGlobalNorm, normLimitOf } from './clipping.js';
 import { namedVariables, pairsOf, type Pair } from './gradients.js';
 import { HiddenVariables } from './hidden-variables.js';
-import { rateAt, type Schedule } from './learning-rate.js';
+import { rateAt } from './learning-rate.js';
 import { movedTo } from './moving.js';
 import { checkable, failingWith, precisionOf, stateSpecs, unrounded, type Precision } from './precision.js';
+import type { Schedule } from './schedules.js';
 import { withStatistics } from './statistics.js';
 
 /** The next value of a variable, and of each of its slots. No operand is a half. */

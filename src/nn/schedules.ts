@@ -6,9 +6,10 @@ import type { Tensor } from '../core/tensor.js';
 import { where } from '../ops/selection.js';
 import { finiteOf, integerOf, integersOf, listOf, optionsOf } from '../protocol/arguments.js';
 import { invalid, show } from '../protocol/status.js';
-import { takesFloats, type Schedule } from './learning-rate.js';
+import { takesFloats } from './learning-rate.js';
 
-export type { Schedule };
+/** The learning rate of a step, which is an int32 scalar that starts at 0. */
+export type Schedule = (step: Tensor) => Tensor;
 
 export interface DecayOptions {
   /** The rate first rises from 0 for so many steps, which come before the decay's own. */

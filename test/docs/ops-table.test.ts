@@ -11,6 +11,7 @@ const fromRoot = (path) => resolve(import.meta.dirname, '../..', path);
 const SECTIONS = {
   'Making tensors': ['creation', 'random', 'inspection'],
   Arithmetic: ['arithmetic', 'floor-division', 'math', 'saturation', 'logic', 'selection'],
+  'Bits and complex numbers': ['bits', 'complex'],
   'Reductions and scans': ['reductions', 'scans', 'sorting'],
   'Shapes, dtypes and devices': [
     'identity',

@@ -10,13 +10,6 @@ function asBool(mask: v128): v128 {
   return i32x4.shr_u(mask, 31);
 }
 
-/** A quotient may be off in its last bit, on the wrong side of a whole number. */
-function floorDiv(a: v128, b: v128): v128 {
-  const quotient = div(a, b);
-  const nearest = f32x4.nearest(quotient);
-  return where(f32x4.eq(mul(nearest, b), a), nearest, f32x4.floor(quotient));
-}
-
 /** Small whole powers are multiplied out, which is quick, and exact where it can be. */
 function pow(base: v128, exponent: v128): v128 {
   const isSmall = v128.and(f32x4.eq(f32x4.abs(f32x4.floor(exponent)), exponent), f32x4.le(exponent, all(6)));
@@ -79,7 +72,7 @@ function compute(op: Opcode, a: v128, b: v128): v128 {
     case Opcode.Cos: return sineOrCosine(op, a);
 
     case Opcode.DivNoNan: return v128.andnot(div(a, b), f32x4.eq(b, all(0)));
-    case Opcode.FloorDiv: return floorDiv(a, b);
+    case Opcode.FloorDiv: return f32x4.floor(div(a, b));
     case Opcode.Pow: return pow(a, b);
 
     case Opcode.Equal: return asBool(f32x4.eq(a, b));

@@ -2,7 +2,7 @@
 
 import { Opcode } from './codes';
 
-const ROOT_OF_PI: f64 = 1.7724538509055160273;
+const ROOT_OF_PI: f64 = 1.772453850905516;
 
 /** exp(-x^2). The square of the leading bits is exact, and the error of a rounded square would be multiplied by 700. */
 function bell(x: f64): f64 {
@@ -32,12 +32,6 @@ function erf(x: f64): f64 {
 function sigmoid(x: f64): f64 {
   const small = Math.exp(-abs(x));
   return (x >= 0 ? 1 : small) / (1 + small);
-}
-
-/** A quotient may be off in its last bit, on the wrong side of a whole number. */
-function floorDiv(a: f64, b: f64): f64 {
-  const closest = nearest(a / b);
-  return closest * b == a ? closest : floor(a / b);
 }
 
 function mod(a: f64, b: f64): f64 {
@@ -80,7 +74,7 @@ export function doubleResult(op: Opcode, a: f64, b: f64): f64 {
     case Opcode.Atan2: return Math.atan2(a, b);
     case Opcode.Div: return a / b;
     case Opcode.DivNoNan: return b == 0 ? 0 : a / b;
-    case Opcode.FloorDiv: return floorDiv(a, b);
+    case Opcode.FloorDiv: return floor(a / b);
     case Opcode.Maximum: return max(a, b);
     case Opcode.Minimum: return min(a, b);
     case Opcode.Mod: return mod(a, b);
