@@ -95,3 +95,14 @@ test('a variable can be assigned from a bitcast of itself', async () => {
   state.assign(state.bitcast('int32').rightShift(23).toFloat());
   expect(await state.array()).toEqual([127, 128]);
 });
+
+test('a float32 between two neighbours goes to the nearer float16, and at a tie to the even one', async () => {
+  const values = await gw.range(0, 0x7c00, 1, 'uint16').bitcast('float16').data();
+  const lower = range(0x7c00);
+  const middles = gw.tensor(lower.map((i) => -(values[i] + (values[i + 1] ?? 65536)) / 2)).bitcast('int32');
+  const bitsAt = (step) => middles.add(step).bitcast('float32').cast('float16').bitcast('uint16').data();
+  const negative = (choose) => Uint16Array.from(lower, (i) => 0x8000 + choose(i));
+  expect(await bitsAt(-1)).toEqual(negative((i) => i));
+  expect(await bitsAt(0)).toEqual(negative((i) => i + (i % 2)));
+  expect(await bitsAt(1)).toEqual(negative((i) => i + 1));
+});

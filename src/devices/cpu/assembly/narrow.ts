@@ -5,7 +5,8 @@ import { elementAt, isHalfFormat, shiftOf } from './formats';
 import { add, at, entry, mul, sub, where } from './vector';
 
 // prettier-ignore
-enum Constant { Magnitude, Exponent, LowHalf, LowByte, One, Tie, LeastNormal, Overflow, Gap, Rescale, Half, LastPlace, QuietBit }
+enum Constant { Magnitude, Exponent, LowHalf, LowByte, One, Tie, LeastNormal, Overflow, Gap, Rescale, Half, LastPlace, QuietBit,
+  Magnitudes, ExponentSteps, UpperBits, UpperGaps, ToFloat16 }
 
 // prettier-ignore
 const CONSTANTS = memory.data<u32>([
@@ -18,6 +19,10 @@ const CONSTANTS = memory.data<u32>([
   // What takes an exponent up by 13, the count of digits that a float16 lacks.
   0x06800000,
   0x200,
+  // For pairs of float16: the magnitude, one step of the exponent, what goes to a float32's upper half, and the gap there.
+  0x7fff7fff, 0x04000400, 0x8fff8fff, 0x38003800,
+  // Takes the gap from a float32's exponent, and adds just under half of a float16's last place.
+  0xc8000fff,
 ]);
 
 function constant(name: Constant): v128 {
@@ -86,6 +91,30 @@ function loadNeighbours(format: Format, to: usize, from: usize, count: i32): voi
     v128.store(to, decode(format, loadFour(from, shift)));
 }
 
+/** Eight at a time, on lanes of 16 bits, unless one of them is subnormal or not finite. */
+function loadFloat16s(to: usize, from: usize, count: i32): void {
+  const magnitudes = constant(Constant.Magnitudes);
+  const exponentStep = constant(Constant.ExponentSteps);
+  const upperBits = constant(Constant.UpperBits);
+  const gap = constant(Constant.UpperGaps);
+  for (const end = at(to, count & ~7); to < end; to += 32, from += 16) {
+    const bits = v128.load(from);
+    const magnitude = v128.and(bits, magnitudes);
+    const isZero = i16x8.eq(magnitude, i16x8.splat(0));
+    // One more step takes the highest exponent below zero, so one comparison finds both ends.
+    const isAtEnd = i16x8.lt_s(i16x8.add(magnitude, exponentStep), i16x8.add(exponentStep, exponentStep));
+    if (v128.any_true(v128.xor(isAtEnd, isZero))) {
+      inline.always(loadNeighbours(Format.float16, to, from, 8));
+      continue;
+    }
+    const upper = i16x8.add(v128.and(i16x8.shr_s(bits, 3), upperBits), v128.andnot(gap, isZero));
+    const lower = i16x8.shl(bits, 13);
+    v128.store(to, i16x8.shuffle(lower, upper, 0, 8, 1, 9, 2, 10, 3, 11));
+    v128.store(to, i16x8.shuffle(lower, upper, 4, 12, 5, 13, 6, 14, 7, 15), 16);
+  }
+  inline.always(loadNeighbours(Format.float16, to, from, count & 7));
+}
+
 /** Loads values that are `step` apart. It writes whole vectors. */
 export function loadNarrow(format: Format, to: usize, from: usize, step: i32, count: i32): void {
   if (step != 1) {
@@ -94,7 +123,7 @@ export function loadNarrow(format: Format, to: usize, from: usize, step: i32, co
       store<u32>(at(to, i), shiftOf(format) == 1 ? load<u16>(element) : load<u8>(element));
     }
     for (const end = at(to, count); to < end; to += 16) v128.store(to, decode(format, v128.load(to)));
-  } else if (format == Format.float16) inline.always(loadNeighbours(Format.float16, to, from, count));
+  } else if (format == Format.float16) loadFloat16s(to, from, count);
   else if (format == Format.bfloat16) inline.always(loadNeighbours(Format.bfloat16, to, from, count));
   else if (format >= Format.uint8) inline.always(loadNeighbours(Format.uint8, to, from, count));
   else loadNeighbours(format, to, from, count);
@@ -118,10 +147,38 @@ function storeNeighbours(format: Format, to: usize, from: usize, count: i32): vo
   }
 }
 
+/** The bits of float16 magnitudes, if they are normal ones. A tie goes to the even one. */
+function asNormalFloat16(magnitude: v128, toFloat16: v128, one: v128): v128 {
+  const lastKept = v128.and(i32x4.shr_u(magnitude, 13), one);
+  return i32x4.shr_s(i32x4.add(i32x4.add(magnitude, toFloat16), lastKept), 13);
+}
+
+/** The same short cut as in `loadFloat16s`, for a multiple of eight. */
+function storeFloat16s(to: usize, from: usize, count: i32): void {
+  const magnitudes = constant(Constant.Magnitudes);
+  const exponentStep = constant(Constant.ExponentSteps);
+  const shift = constant(Constant.ToFloat16);
+  const one = constant(Constant.One);
+  for (const end = at(from, count); from < end; from += 32, to += 16) {
+    const first = f32x4.abs(v128.load(from));
+    const second = f32x4.abs(v128.load(from, 16));
+    const isZero = i16x8.eq(i16x8.narrow_i32x4_s(first, second), i16x8.splat(0));
+    const normal = i16x8.narrow_i32x4_s(
+      asNormalFloat16(first, shift, one),
+      asNormalFloat16(second, shift, one),
+    );
+    const isAtEnd = i16x8.lt_s(i16x8.add(normal, exponentStep), i16x8.add(exponentStep, exponentStep));
+    // Narrowing saturates, so it keeps each sign.
+    const signs = v128.andnot(i16x8.narrow_i32x4_s(v128.load(from), v128.load(from, 16)), magnitudes);
+    if (v128.any_true(v128.xor(isAtEnd, isZero))) inline.always(storeNeighbours(Format.float16, to, from, 8));
+    else v128.store(to, v128.or(v128.andnot(normal, isZero), signs));
+  }
+}
+
 /** Stores values `step` apart. It writes nothing past the last. */
 export function storeNarrow(format: Format, to: usize, step: i32, from: usize, count: i32): void {
   const whole = step == 1 ? count & ~7 : 0;
-  if (format == Format.float16) inline.always(storeNeighbours(Format.float16, to, from, whole));
+  if (format == Format.float16) storeFloat16s(to, from, whole);
   else if (format == Format.bfloat16) inline.always(storeNeighbours(Format.bfloat16, to, from, whole));
   else if (format <= Format.uint16) inline.always(storeNeighbours(Format.uint16, to, from, whole));
   else inline.always(storeNeighbours(Format.uint8, to, from, whole));
