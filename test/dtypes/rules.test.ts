@@ -420,7 +420,10 @@ describe('float64', () => {
       expect(await gw.tensor([1, 2]).cast('float64').add(1e-10).sum().item()).toBe(1 + 1e-10 + (2 + 1e-10));
       expect(await gw.tensor([1, 2]).add(of('float64', 1)).array()).toEqual([2, 3]);
       // This op has no float64 kernel, so each op of its composite meets the labels.
-      const loss = gw.sparseSoftmaxCrossEntropy(of('int32', 1), of('float64', 0, 0).reshape([1, 2]));
+      const loss = gw.sparseSoftmaxCrossEntropyWithLogits(
+        of('int32', 1),
+        of('float64', 0, 0).reshape([1, 2]),
+      );
       expect(await loss.item()).toBeCloseTo(Math.LN2, 14);
     }),
   );

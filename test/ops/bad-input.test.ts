@@ -40,7 +40,7 @@ test.each([
   ],
   [() => gw.tensor([1, NaN], null, 'int32'), /\[1\] is NaN, which int32 cannot hold/],
   [() => gw.tensor(Uint32Array.of(2 ** 31)), /int32 cannot hold/],
-  [() => gw.tensor([1], null, 'float64'), /"float64"/],
+  [() => gw.tensor([1], null, 'float128'), /"float128"/],
   [() => gw.tensor2d([1, 2]), /^tensor2d: .*rank 2/],
   [() => gw.zeros([2, -1]), /^zeros: .*\[2, -1\]/],
   [() => gw.zeros(3), /^zeros: the shape must be an array, not 3/],
