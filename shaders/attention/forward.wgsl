@@ -1,4 +1,5 @@
-// One pass over the keys, with a running softmax (Milakov and Gimelshein, 2018). With few queries, the keys are
+// For software adapters. A thread keeps ROWS queries in registers, so that it loads each key once for all of them.
+// It makes one pass over the keys, with a running softmax (Milakov and Gimelshein, 2018). With few queries, the keys are
 // cut into parts, which merge.wgsl joins. A query that sees no key gives zeros.
 
 fn run(index: i32) {
@@ -8,7 +9,7 @@ fn run(index: i32) {
   let valid = valid_keys(head / params.batch_heads);
   let query_$r = min(index % blocks * ROWS + $r, params.queries - 1);
   let end_$r = key_end(query_$r, valid);
-  let q_$r_$d = q[(head * params.queries + query_$r) * DEPTH + $d];
+  let q_$r_$d = q((head * params.queries + query_$r) * DEPTH + $d);
   var largest_$r = LOWEST_FINITE;
   var sum_$r = 0.0;
   var result_$r_$e = vec4f();
@@ -17,11 +18,11 @@ fn run(index: i32) {
   end = max(end, min(end_$r, (part + 1) * params.part_length));
   for (var key = part * params.part_length; key < end; key++) {
     let row = first_key_row(head) + key;
-    let k_$d = k[row * DEPTH + $d];
-    let v_$e = v[row * VALUE_DEPTH + $e];
+    let k_$d = k(row * DEPTH + $d);
+    let v_$e = v(row * VALUE_DEPTH + $e);
     var products_$r = vec4f();
     products_$r += q_$r_$d * k_$d;
-    let contest_$r = vec2f(largest_$r, score_of(products_$r, head, query_$r, key, end_$r));
+    let contest_$r = vec2f(largest_$r, score_of(dot(products_$r, vec4f(1.0)), head, query_$r, key, end_$r));
     largest_$r = max(contest_$r.x, contest_$r.y);
     let weights_$r = decay(contest_$r.xyxy - largest_$r);
     sum_$r = sum_$r * weights_$r.x + weights_$r.y;

@@ -5,8 +5,8 @@ fn run(index: i32) {
   let key_head = index / blocks;
   let key_$r = min(index % blocks * ROWS + $r, params.keys - 1);
   let at_$r = key_head * params.keys + key_$r;
-  let k_$r_$d = k[at_$r * DEPTH + $d];
-  let v_$r_$e = v[at_$r * VALUE_DEPTH + $e];
+  let k_$r_$d = k(at_$r * DEPTH + $d);
+  let v_$r_$e = v(at_$r * VALUE_DEPTH + $e);
   var key_gradient_$r_$d = vec4f();
   var value_gradient_$r_$e = vec4f();
 
@@ -16,13 +16,13 @@ fn run(index: i32) {
       let row = head * params.queries + query;
       let about = described[row];
       if (about.end <= key_0) { break; }
-      let q_$d = q[row * DEPTH + $d];
-      let dy_$e = dy[row * VALUE_DEPTH + $e];
+      let q_$d = q(row * DEPTH + $d);
+      let dy_$e = dy(row * VALUE_DEPTH + $e);
       var products_$r = vec4f();
       products_$r += q_$d * k_$r_$d;
       var slopes_$r = vec4f();
       slopes_$r += dy_$e * v_$r_$e;
-      let weight_$r = weight_of(score_of(products_$r, head, query, key_$r, about.end), about);
+      let weight_$r = weight_of(score_of(dot(products_$r, vec4f(1.0)), head, query, key_$r, about.end), about);
       let d_score_$r = select(0.0, weight_$r * (dot(slopes_$r, vec4f(1.0)) - about.mean_slope), key_$r < about.end);
       key_gradient_$r_$d += d_score_$r * q_$d;
       value_gradient_$r_$e += weight_$r * dy_$e;

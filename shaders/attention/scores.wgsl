@@ -1,6 +1,5 @@
 // What the attention kernels share. They compute each score where it is used, and never store one.
-// A head counts across the batch. A row of q, k, v or the result is DEPTH or VALUE_DEPTH `vec4`s, and a thread
-// keeps ROWS of them in registers, so that it loads each of the other side's rows once for all of them.
+// A head counts across the batch. A row of q, k, v or the result is DEPTH or VALUE_DEPTH `vec4`s.
 
 // The first key of the head that a query head shares with the rest of its group.
 fn first_key_row(head: i32) -> i32 { return head / params.group * params.keys; }
@@ -10,10 +9,10 @@ fn key_end(query: i32, valid: i32) -> i32 {
   return select(valid, valid - (params.queries - 1 - query), params.causal == 1);
 }
 
-fn score_of(products: vec4f, head: i32, query: i32, key: i32, end: i32) -> f32 {
+fn score_of(product: f32, head: i32, query: i32, key: i32, end: i32) -> f32 {
   let at = head / params.batch_heads * params.mask_batch + head % params.batch_heads * params.mask_head +
     query * params.mask_query + key * params.mask_key;
-  return select(-infinity(), masked(dot(products, vec4f(params.scale)), at), key < end);
+  return select(-infinity(), masked(product * params.scale, at), key < end);
 }
 
 // What the backward pass needs of one query. Its weights are exp(score - largest) * inverse_sum; as one

@@ -1,8 +1,6 @@
 // Loads a 4 x 4 block of the operand `$x`, where four consecutive depths are one aligned vec4.
 // In every block, column j holds four outer indices at depth k + j.
 
-const $x_ALONG_DEPTH = true;
-
 // An outer index past the end repeats the last one. Its sums are never written.
 fn $x_cursors(batch: i32, first: i32, count: i32) -> Cursors {
   var cursors: Cursors;
@@ -12,8 +10,8 @@ fn $x_cursors(batch: i32, first: i32, count: i32) -> Cursors {
 
 fn $x_quad(cursor: vec3i) -> vec4f {
   let position = $x_address(cursor);
-  if (!$x_PADDED) { return $x(position); }
-  return select(vec4f(), $x(max(position, 0)), position >= 0);
+  if (!$x_PADDED) { return $x(position >> 2u); }
+  return select(vec4f(), $x(max(position, 0) >> 2u), position >= 0);
 }
 
 fn $x_block(outer: Cursors, k: i32, end_k: i32) -> mat4x4f {

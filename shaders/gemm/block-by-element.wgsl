@@ -1,7 +1,5 @@
 // Loads a 4 x 4 block of the operand `$x`, whatever its strides are.
 
-const $x_ALONG_DEPTH = true;
-
 fn $x_cursors(batch: i32, first: i32, count: i32) -> Cursors {
   var cursors: Cursors;
   cursors[$lane] = $x_outer(batch, min(first + $lane, count - 1));

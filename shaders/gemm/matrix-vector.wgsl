@@ -1,5 +1,5 @@
-// The product of one row and a matrix. Each value of the matrix is used once, so workgroup memory would gain nothing:
-// a thread sums COLUMN_BLOCKS `vec4`s of columns over its part of the depth.
+// The product of one row and a matrix, for software adapters.
+// A thread sums COLUMN_BLOCKS `vec4`s of columns over its part of the depth.
 
 @compute @workgroup_size(THREADS)
 fn main(id: Invocation) {

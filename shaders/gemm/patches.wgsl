@@ -7,8 +7,8 @@ fn window_place(index: i32) -> vec3i {
   let image = row / params.places_down;
   return vec3i(
     image * params.image_stride,
-    (row - image * params.places_down) * params.place_step_y + params.origin_y,
-    (index - row * params.places_across) * params.place_step_x + params.origin_x);
+    (row - image * params.places_down) * params.place_step_y - params.before_y,
+    (index - row * params.places_across) * params.place_step_x - params.before_x);
 }
 
 fn window_tap(index: i32) -> vec3i {
@@ -32,16 +32,9 @@ fn a_inner(k: i32) -> vec3i {
 }
 
 fn a_address(cursor: vec3i) -> i32 {
-  var pixel = cursor.yz;
-  var exists = true;
-  // The gradient of a strided convolution reads its image as if zeros stood between the pixels.
-  if (SPACED) {
-    let spacing = vec2i(params.spacing_y, params.spacing_x);
-    pixel /= spacing;
-    exists = all(pixel * spacing == cursor.yz);
-  }
+  let pixel = cursor.yz;
   let position = cursor.x + (pixel.x * params.image_width + pixel.y) * params.channels;
   if (!a_PADDED) { return position; }
   let is_inside = all(bitcast<vec2u>(pixel) < bitcast<vec2u>(vec2i(params.image_height, params.image_width)));
-  return select(-1, position, exists & is_inside);
+  return select(-1, position, is_inside);
 }

@@ -1,5 +1,5 @@
-// Takes the first `params.count` indices of each sorted row.
+// Drops the keys of the sorted pairs.
 
 fn run(index: i32) {
-  output[index] = sorted[index / params.count * params.length + index % params.count].y;
+  output[index] = sorted[index].y;
 }

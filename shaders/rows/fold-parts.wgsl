@@ -3,7 +3,7 @@
 @compute @workgroup_size(THREADS)
 fn main(id: Invocation) {
   let row = row_of(id);
-  let partial = across_team(fold_own(row), i32(id.local));
+  let partial = across_team(fold_from(nothing(), row, row.first_quad), i32(id.local));
   let thread = thread_index(id);
   if (row.end > 0 && thread % TEAM == 0) { parts[thread / TEAM] = partial; }
 }

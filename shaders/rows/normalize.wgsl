@@ -12,10 +12,10 @@ fn weights_at(quad: i32) -> mat2x4f {
   return mat2x4f(gain[at], offset_at(at));
 }
 
-@compute @workgroup_size(THREADS)
-fn main(id: Invocation) {
-  let row = row_of(id);
-  let moments = fold_row(row, i32(id.local));
+// The upper weights of the last `vec4`, which for a thread that has a row to itself are the lower ones of the next.
+var<private> high: mat2x4f;
+
+fn summarize(row: Row, moments: Partial) -> vec4f {
   let is_huge = moments.w > 0x1p-40f;
   let variance = divide(select(moments.z, moments.w, is_huge), f32(params.length));
   let inverse = safe_rsqrt(variance + select(params.epsilon, 0.0, is_huge)) * select(1.0, SHRINK, is_huge);
@@ -23,16 +23,17 @@ fn main(id: Invocation) {
     means[row.index] = moments.y;
     inverses[row.index] = inverse;
   }
+  high = weights_at((row.first_quad - row.origin) >> 2u);
+  return vec4f(moments.y, inverse, 0.0, 0.0);
+}
 
-  var high = weights_at((row.first_quad - row.origin) >> 2u);
-  for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
-    let column = index - row.origin;
-    var weights = high;
-    if (WIDTH == 4 || TEAM > 1) { weights = weights_at(column >> 2u); }
-    if (WIDTH == 1) {
-      high = weights_at((column >> 2u) + 1);
-      weights = mat2x4f(between(weights[0], high[0], column & 3), between(weights[1], high[1], column & 3));
-    }
-    write_in_row(row, index, (source(index) - moments.y) * inverse * weights[0] + weights[1]);
+fn rewritten(row: Row, summary: vec4f, index: i32, values: vec4f) -> vec4f {
+  let column = index - row.origin;
+  var weights = high;
+  if (WIDTH == 4 || TEAM > 1) { weights = weights_at(column >> 2u); }
+  if (WIDTH == 1) {
+    high = weights_at((column >> 2u) + 1);
+    weights = mat2x4f(between(weights[0], high[0], column & 3), between(weights[1], high[1], column & 3));
   }
+  return (values - summary.x) * summary.y * weights[0] + weights[1];
 }

@@ -26,3 +26,12 @@ fn in_row(row: Row, index: i32) -> vec4<bool> {
 }
 
 fn total(quad: vec4f) -> f32 { return (quad.x + quad.y) + (quad.z + quad.w); }
+
+// Adds a thread's own `vec4`s, from the one at `first` on.
+fn fold_from(before: Partial, row: Row, first: i32) -> Partial {
+  var partial = before;
+  for (var index = first; index < row.end; index += 4 * TEAM) {
+    partial = fold_quad(partial, source(index >> 2u), in_row(row, index));
+  }
+  return partial;
+}

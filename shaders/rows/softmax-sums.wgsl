@@ -1,13 +1,11 @@
-// Finds both halves of softmax-partial.wgsl together, in one pass over a thread's own `vec4`s.
+// Finds both halves of softmax-partial.wgsl together, in one pass.
 
-fn fold_own(row: Row) -> Partial {
-  var partial = nothing();
-  for (var index = row.first_quad; index < row.end; index += 4 * TEAM) {
-    let values = select(vec4f(-infinity()), source(index), in_row(row, index));
-    let largest = max(max(values.x, values.y), max(values.z, values.w));
-    if (largest > partial.x) { partial = vec2f(largest, partial.y * decay(vec4f(partial.x - largest)).x); }
-    partial.y += total(decay(values - partial.x));
-  }
+fn fold_quad(before: Partial, quad: vec4f, wanted: vec4<bool>) -> Partial {
+  var partial = before;
+  let values = select(vec4f(-infinity()), quad, wanted);
+  let largest = max(max(values.x, values.y), max(values.z, values.w));
+  if (largest > partial.x) { partial = vec2f(largest, partial.y * decay(vec4f(partial.x - largest)).x); }
+  partial.y += total(decay(values - partial.x));
   return partial;
 }
 

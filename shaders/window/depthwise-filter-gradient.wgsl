@@ -15,7 +15,7 @@ fn run(index: i32) {
     let row_end = min(at + (params.output_x - element.pixel.y) * params.channels, end);
     for (; at < row_end; at += params.channels) {
       if (all(seen >= vec2i()) && all(seen < input_size())) {
-        sum += input_at(index_at(element, seen, input_size())) * second(at);
+        sum += input_at(index_at(element, seen, input_size())) * second(slot_of(at));
       }
       seen.y += params.strides_x;
     }

@@ -13,7 +13,7 @@ fn run(index: i32) {
       }
       let at = index_at(element, vec2i(y, x), output_size());
       let weight = (tap.x * params.size_x + tap.y) * params.channels + element.channel;
-      sum += first(at + $copy) * second(weight + $copy);
+      sum += first(slot_of(at + $copy)) * second(slot_of(weight + $copy));
     }
   }
   emit(index, sum);

@@ -15,7 +15,7 @@ fn run(index: i32) {
       let columns = seen.y + LANES_OF_QUAD * params.strides_x;
       let inside = (columns >= vec4i()) & (columns < vec4i(params.input_x));
       let at = index_at(group, seen, input_size());
-      let weight = second((y * params.size_x + x) * params.channels + group.channel);
+      let weight = second(slot_of((y * params.size_x + x) * params.channels + group.channel));
       sum_$lane += select(Floats(), input_at(select(0, at + $lane * gap, inside[$lane])) * weight, inside[$lane]);
     }
   }

@@ -63,6 +63,8 @@ export interface Device<M extends Memory = Memory> {
    * Memory that is freed within a submit is returned only after it, so one submit should allocate no more than this.
    */
   readonly bytesPerSubmit: number;
+  /** Whether launches wait in a queue, so that each read costs a round trip. */
+  readonly hasQueue?: boolean;
   readonly lost: Promise<Status>;
 
   /** Starts to compile what the kernel needs. */

@@ -45,6 +45,8 @@ export type Term = { readonly dtype: DType } & (
   | { readonly kind: 'apply'; readonly op: ElementwiseOp; readonly args: readonly number[] }
 );
 
+export type Constant = Term & { readonly kind: 'constant' };
+
 /** Elementwise work, evaluated once for each element of `shape`. */
 export interface Expression {
   readonly shape: Shape;

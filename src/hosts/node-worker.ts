@@ -24,7 +24,7 @@ async function loadDawn(): Promise<GPU> {
   }
   try {
     const dawn = (await import(/* @vite-ignore */ dawnUrl)) as typeof import('webgpu');
-    const gpu = dawn.create([]);
+    const gpu = dawn.create(process.env.GRADWIRE_DAWN_FLAGS?.match(/\S+/g) ?? []);
     // Dawn crashes if this object is collected while a device lives.
     Object.assign(globalThis, dawn.globals, { dawn: gpu });
     return gpu;

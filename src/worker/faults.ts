@@ -29,9 +29,12 @@ const REPORTED = { isDue: false };
 export class Faults {
   readonly #unreported = new Set<Fault>();
   #nextSync = { isDue: true };
+  /** While this is set, each new fault is added to it. */
+  listed?: Fault[];
 
   raise(label: string, status: Status): Fault {
     const fault = {};
+    this.listed?.push(fault);
     this.#fail(fault, label, status);
     return fault;
   }
@@ -42,7 +45,16 @@ export class Faults {
       if (status) this.#fail(fault, label, status);
     });
     const fault: Fault = { open: { check, settled } };
+    this.listed?.push(fault);
     return fault;
+  }
+
+  /** For the faults of work that was done ahead and was not needed. */
+  dismiss(faults: readonly Fault[]): void {
+    for (const fault of faults) {
+      fault.report = REPORTED;
+      this.#unreported.delete(fault);
+    }
   }
 
   /** Waits for the checks among `faults`, and gives the first failure. All of them count as reported from the call on. */

@@ -257,9 +257,9 @@ export class Planner {
 
   #planKernel(node: NodeOf<KernelOp>, inputs: Value[], outputs: Value[]): void {
     const { op, attrs, label } = node;
-    const { takesStrides, takesEpilogue, widensOperands } = PRIMITIVES[op];
-    const operands = inputs.map((x) => {
-      const narrow = widensOperands && this.#scheduler.storeNarrow(x);
+    const { takesStrides, takesEpilogue, narrowOperands = 0 } = PRIMITIVES[op];
+    const operands = inputs.map((x, i) => {
+      const narrow = i < narrowOperands && this.#scheduler.storeNarrow(x);
       if (narrow && (takesStrides || isDense(narrow))) return narrow;
       if (narrow && x.isWidening) return this.#scheduler.storeDense(x.inputs[0]);
       return takesStrides ? this.#scheduler.store(x) : this.#scheduler.storeDense(x);

@@ -1,10 +1,10 @@
 // Runs routines, which are the bodies of jitted functions, branches and loops. Each is planned once and replayed at
 // every call.
 
-import { MAX_STEPS_PER_SUBMIT, type Task } from '../devices/device.js';
+import { MAX_STEPS_PER_SUBMIT, type Queued, type Task } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';
 import type { Attrs } from '../protocol/primitives/index.js';
-import type { Routine, Running } from '../protocol/primitives/routines.js';
+import { runsRoutines, type Routine, type Running } from '../protocol/primitives/routines.js';
 import type { Node } from '../protocol/program.js';
 import { bytesOf } from '../protocol/shape.js';
 import { ABORTED, statusOf } from '../protocol/status.js';
@@ -38,6 +38,8 @@ const lent = (cell: Cell): Argument => ({ ...cell, isOwned: false });
 function streamOfTurn({ key, call }: Stream, turn: number): Stream {
   return { key: [key![1], Math.imul(key![0] ^ (turn + 1), 0x9e3779b1)], call };
 }
+
+const MOST_TURNS_PER_WAIT = 32;
 
 export class Routines {
   readonly #compiled = new WeakMap<Routine, Compiled>();
@@ -133,7 +135,9 @@ export class Routines {
     stream: Stream,
     origin: Origin,
   ): Promise<Cell[]> {
-    const holds = await this.#decide(predicate, origin.label);
+    const { data } = await this.#ask(predicate, origin.label);
+    this.#runner.submit();
+    const holds = await data;
     if (typeof holds === 'boolean') return this.#invoke(routines[holds ? 0 : 1], args, stream, origin);
     this.#releaseOwned(args);
     return routines[0].results.map(() => failed(holds));
@@ -147,15 +151,33 @@ export class Routines {
   ): Promise<Cell[]> {
     let state = args.slice(0, carried).map((arg) => this.#takeOver(arg));
     const constants = args.slice(carried).map(lent);
-    for (let turn = 0; !this.#isAborted(origin); turn++) {
-      const own = streamOfTurn(stream, turn);
-      const [predicate] = await this.#invoke(test, [...state.map(lent), ...constants], own, origin);
-      const holds = await this.#decide(owned(predicate), origin.label);
-      if (holds !== true) {
-        for (const cell of state) mark(cell, holds || []);
+    const { faults } = this.#runner;
+    const most = this.#turnsPerWait(test, body);
+    let turn = 0;
+    const run = (routine: Routine, inputs: Argument[]): Promise<Cell[]> =>
+      this.#invoke(routine, [...inputs, ...constants], streamOfTurn(stream, turn), origin);
+    // Some turns run before their conditions are known. Each keeps its state, in case it turns out to be the last.
+    for (let count = 1; !this.#isAborted(origin); count = Math.min(2 * count, most), turn++) {
+      const made: Fault[] = (faults.listed = []);
+      const turns = [];
+      for (; ; turn++) {
+        const [predicate] = await run(test, state.map(lent));
+        turns.push({ state, ...(await this.#ask(owned(predicate), origin.label)), faultCount: made.length });
+        if (turns.length === count) break;
+        state = await run(body, state.map(lent));
+      }
+      faults.listed = undefined;
+      this.#runner.submit();
+      const answers = await Promise.all(turns.map(({ data }) => data));
+      const last = answers.findIndex((holds) => holds !== true);
+      ({ state } = turns.at(last)!);
+      for (const each of turns) if (each.state !== state) this.#releaseOwned(each.state.map(owned));
+      if (last >= 0) {
+        faults.dismiss(made.slice(turns[last].faultCount));
+        for (const cell of state) mark(cell, (answers[last] as false | Fault[]) || []);
         break;
       }
-      state = await this.#invoke(body, [...state.map(owned), ...constants], own, origin);
+      state = await run(body, state.map(owned));
       await this.#runner.aborts.pause();
     }
     this.#releaseOwned(args.slice(carried));
@@ -211,18 +233,28 @@ export class Routines {
     return arg.isOwned ? arg : this.#runner.allocator.share(arg);
   }
 
-  /** Reads a predicate, or gives the failures that it depends on. Those stay unreported. */
-  async #decide(predicate: Argument, label: string): Promise<boolean | readonly Fault[]> {
+  /** As many turns of a loop as fill one submit. One that may print, or may never end, cannot be run on a guess. */
+  #turnsPerWait(test: Routine, body: Routine): number {
+    const { hasQueue, bytesPerSubmit } = this.#runner.device;
+    const isHarmless = ({ op }: Node): boolean => !runsRoutines(op) && op !== 'Print' && op !== 'Custom';
+    if (!hasQueue || !test.nodes.every(isHarmless) || !body.nodes.every(isHarmless)) return 1;
+    // A state that is kept cannot be updated in place, so each turn may copy it. Copies get a quarter of the submit.
+    let fullness = (body.results.reduce((total, spec) => total + bytesOf(spec), 0) * 4) / bytesPerSubmit;
+    for (const routine of [test, body])
+      for (const segment of this.#compile(routine).segments) fullness += segment.fullness;
+    return Math.min(Math.max(Math.floor(1 / fullness), 1), MOST_TURNS_PER_WAIT);
+  }
+
+  /** Queues the read of a predicate. That gives its value, or the failures that it depends on, which stay unreported. */
+  async #ask(predicate: Argument, label: string): Promise<Queued<boolean | readonly Fault[]>> {
     const { memory, faults } = predicate;
     const read = hasFailed(faults) ? undefined : await this.#runner.device.read(memory!, 1);
     this.#releaseOwned([predicate]);
-    this.#runner.submit();
-    try {
-      const [bytes] = await Promise.all([read?.data, settle(faults)]);
-      return hasFailed(faults) ? faults : new Uint8Array(bytes!)[0] !== 0;
-    } catch (error) {
-      return [this.#runner.faults.raise(label, statusOf(error))];
-    }
+    const data = Promise.all([read?.data, settle(faults)]).then(
+      ([bytes]) => (hasFailed(faults) ? faults : new Uint8Array(bytes!)[0] !== 0),
+      (error) => [this.#runner.faults.raise(label, statusOf(error))],
+    );
+    return { data };
   }
 
   async #allocate(bytes: number, label: string): Promise<Cell> {

@@ -20,10 +20,15 @@ const causalBias = (queries, keys) => gw.linalg.bandPart(gw.ones([queries, keys]
 test.each([
   ['a long causal sequence', [1, 2, 131, 16], [1, 1, 131, 16]],
   ['one query over many keys', [1, 2, 1, 8], [1, 2, 700, 8]],
+  ['a few queries of grouped heads over a cache', [2, 6, 2, 128], [2, 2, 333, 128]],
+  ['more queries than keys in a tile', [1, 3, 150, 64], [1, 1, 170, 64]],
+  ['a depth that fills no tile', [2, 2, 70, 80], [2, 2, 70, 80]],
+  ['the deepest rows', [1, 2, 37, 256], [1, 1, 140, 256]],
   ['rows too deep for the kernel', [1, 1, 3, 260], [1, 1, 5, 260]],
 ])('attention and its gradients on %s', async (_, queries, keys) => {
-  const inputs = [queries, keys, keys].map((shape, i) => noise(shape, i + 1).tensor.mul(2));
-  const dy = noise(queries, 4).tensor;
+  // Seeds that are small multiples of each other give correlated values, and deep rows would then each see one key.
+  const inputs = [queries, keys, keys].map((shape, i) => noise(shape, [11, 97, 233][i]).tensor.mul(2));
+  const dy = noise(queries, 419).tensor;
   const fused = gw.valueAndGrads((q, k, v) => gw.attention(q, k, v, { causal: true }))(inputs, dy);
   const plain = gw.valueAndGrads((q, k, v) => plainAttention(q, k, v, causalBias(queries[2], keys[2])))(
     inputs,
@@ -32,6 +37,39 @@ test.each([
   await expectClose(fused.value, await plain.value.data());
   for (const [i, gradient] of fused.grads.entries()) await expectClose(gradient, await plain.grads[i].data());
 });
+
+test.each([
+  ['float32', 3],
+  ['float32', 75],
+  ['float16', 3],
+  ['float16', 75],
+])(
+  '%s with a mask, a length for each of the batch and deeper values, for %i queries',
+  async (dtype, queries) => {
+    const shapes = [[2, 4, queries, 24], [2, 2, 200, 24], [2, 2, 200, 40]]; // prettier-ignore
+    const inputs = shapes.map((shape, i) => noise(shape, i + 1).tensor.cast(dtype));
+    const dy = noise([2, 4, queries, 40], 4).tensor.cast(dtype);
+    const [mask, keyLength] = [
+      noise([4, queries, 200], 5).tensor.greater(-0.7),
+      gw.tensor([200, 101], [2], 'int32'),
+    ];
+    const seen = gw
+      .range(0, 200)
+      .less(keyLength.reshape([2, 1, 1, 1]).sub(gw.range(queries - 1, -1).expandDims(1)));
+    const bias = seen.logicalAnd(mask).toFloat().log();
+    const fused = gw.valueAndGrads((q, k, v) => gw.attention(q, k, v, { causal: true, mask, keyLength }))(
+      inputs,
+      dy,
+    );
+    const plain = gw.valueAndGrads((q, k, v) => plainAttention(q, k, v, bias))(
+      inputs.map((x) => x.toFloat()),
+      dy,
+    );
+    const [results, wanted] = [fused, plain].map(({ value, grads }) => [value, ...grads]);
+    for (const [i, result] of results.entries())
+      await expectClose(result, await wanted[i].data(), dtype === 'float16' ? 2 ** -10 : 1e-5);
+  },
+);
 
 test('an added mask can be learned', async () => {
   const [q, k, v] = [1, 2, 3].map((seed) => noise([1, 2, 5, 4], seed).tensor);

@@ -84,8 +84,11 @@ test.each([
   [5, 3],
   [7, 64],
   [6, 101],
+  [5, 768],
   [3, 2048],
+  [2, 9001],
   [5, 50257],
+  [1, 150_000],
 ])('the row kernels on %i rows of %i', async (count, length) => {
   const [{ data, tensor }, gain, offset] = [noise([count, length]), noise([length], 2), noise([length], 3)];
   const rows = linesOf(data, [count, length, 1]);
@@ -128,4 +131,13 @@ test('an ignored label has no loss and no derivative of either order', async () 
       (await gw.sparseSoftmaxCrossEntropyWithLogits([2, ignoreLabel], tensor, { ignoreLabel }).data())[1],
     ).toBe(0);
   }
+});
+
+test('a NaN in any row reaches the maximum of its column, and of no other', async () => {
+  const { data } = noise([70, 1100]);
+  for (let row = 0; row < 70; row++) data[row * 1100 + 3 * row] = NaN;
+  const expected = range(1100).map((column) =>
+    Math.max(...range(70).map((row) => data[row * 1100 + column])),
+  );
+  expect([...(await gw.tensor(data, [70, 1100]).max(0).data())]).toEqual(expected);
 });

@@ -16,11 +16,13 @@ test.each([
     );
   const x = gw.tensor(data, [count, length]);
   await expectClose(x.argSort(), order(1), 0);
-  await expectClose(
-    x.topk(9).indices,
-    order(-1).map((row) => row.slice(0, 9)),
-    0,
-  );
+  const descending = order(-1);
+  for (const k of [1, 9, 50, 600])
+    await expectClose(
+      x.topk(k).indices,
+      descending.map((row) => row.slice(0, k)),
+      0,
+    );
 });
 
 test('NaN sorts last, and infinities at the ends', async () => {

@@ -3,7 +3,7 @@
 import * as gw from 'gradwire';
 import { expect, test } from 'vitest';
 import { costOf, useEngine } from '../support/engine.js';
-import { expectClose, noise, sizeOf } from '../support/values.js';
+import { expectClose, noise, range, sizeOf } from '../support/values.js';
 
 useEngine();
 
@@ -24,6 +24,11 @@ test.each([
   [1, 300, 257, false, false],
   [1, 1027, 36, false, false],
   [1, 512, 37, true, true],
+  [3, 1028, 260, false, true],
+  [4, 2052, 136, true, false],
+  [7, 515, 131, false, true],
+  [2, 48, 520, false, true],
+  [300, 260, 1, false, false],
   [96, 64, 80, false, false],
   [96, 64, 80, true, true],
   [67, 131, 45, false, true],
@@ -42,6 +47,44 @@ test.each([
   const b = noise(transposeB ? [columns, depth] : [depth, columns], 2);
   const product = gw.matMul(a.tensor, b.tensor, transposeA, transposeB);
   await expectClose(product, multiply(a.data, b.data, rows, depth, columns, transposeA, transposeB), 2e-5);
+});
+
+test.each([
+  [2, 516, 72, true],
+  [20, 36, 24, false],
+  [130, 100, 68, false],
+  [70, 1031, 65, true],
+])(
+  'float16 matMul of %i x %i x %i sums in float32, transposed %s',
+  async (rows, depth, columns, transposeB) => {
+    const [a, b] = [[rows, depth], transposeB ? [columns, depth] : [depth, columns]].map((shape, i) =>
+      noise(shape, i + 1)
+        .tensor.mul(300)
+        .cast('float16'),
+    );
+    const expected = multiply(await a.data(), await b.data(), rows, depth, columns, false, transposeB);
+    await expectClose(gw.matMul(a.toFloat(), b, false, transposeB), expected, 2e-5);
+  },
+);
+
+test.each([
+  ['float32', [70, 45], [1, 0]],
+  ['float16', [2, 33, 3, 36], [0, 3, 2, 1]],
+  ['int64', [3, 40, 20], [0, 2, 1]],
+])('a transpose of %s %j puts each value in its place', async (dtype, shape, order) => {
+  const strides = shape.map((_, axis) => sizeOf(shape.slice(axis + 1)));
+  const places = order.reduce(
+    (starts, axis) => starts.flatMap((start) => range(shape[axis]).map((i) => start + i * strides[axis])),
+    [0],
+  );
+  const x = gw.tensor(
+    range(sizeOf(shape)).map((i) => i % 2039),
+    shape,
+    dtype,
+  );
+  expect(Array.from(await x.transpose(order).add(1).data(), Number)).toEqual(
+    places.map((i) => (i % 2039) + 1),
+  );
 });
 
 test('a NaN reaches only its own row of a product', async () => {
@@ -98,6 +141,8 @@ test.each([
   ['whole quads', [4, 14, 14, 16], [3, 3, 16, 32], 1, 1],
   ['large', [4, 31, 31, 32], [3, 3, 32, 64], 1, 1],
   ['strided', [3, 17, 15, 8], [5, 5, 8, 12], 2, 1],
+  ['strided past its taps', [2, 14, 13, 8], [1, 1, 8, 16], 2, 1],
+  ['strided, dilated and deep', [1, 9, 10, 3], [3, 3, 3, 600], 3, 2],
   ['dilated and odd', [2, 19, 21, 5], [3, 3, 5, 7], 1, 2],
   ['grouped', [2, 12, 12, 16], [3, 3, 4, 24], 2, 1],
   ['depthwise', [3, 33, 31, 12], [3, 3, 1, 12], 2, 1],

@@ -489,3 +489,17 @@ test('bad states, slices, predicates and functions are refused by name', () => {
   ])
     expectThrow(call, 'FAILED_PRECONDITION', message);
 });
+
+test('a loop that runs turns ahead gives the last true state, and no failure of a turn that was not needed', async () => {
+  const values = gw.range(1, 41);
+  const sumUpTo = (end) =>
+    gw.whileLoop(
+      ([i]) => i.less(end),
+      ([i, total]) => [i.add(1), total.add(values.gather(i))],
+      [gw.scalar(0, 'int32'), 0],
+    )[1];
+  for (const end of [0, 1, 2, 3, 7, 33, 40]) expect(await sumUpTo(end).item()).toBe((end * (end + 1)) / 2);
+  await gw.sync();
+  await expect(sumUpTo(41).item()).rejects.toThrow(/the index 40 is out of range/);
+  await gw.sync();
+});

@@ -7,17 +7,20 @@ import type { PictureSize } from '../../protocol/picture.js';
 import type { DeviceStats } from '../../protocol/program.js';
 import { errorOf, messageOf, type Status } from '../../protocol/status.js';
 import { describerOf } from '../checks.js';
+import { wordsOf } from '../constants.js';
 import type { Check, Device, Queued } from '../device.js';
 import type { Kernel, Storage } from '../kernel.js';
+import { KernelCache } from '../kernel-cache.js';
 import { BufferPool, type PooledBuffer } from './buffer-pool.js';
-import { CommandQueue, MAX_SUBMITS_IN_FLIGHT } from './command-queue.js';
+import { CommandQueue, MAX_SUBMITS_IN_FLIGHT, type Prepared } from './command-queue.js';
 import { lower } from './kernels/index.js';
-import { tuningFor, type Tuning } from './kernels/tuning.js';
+import { tuningFor, type Lowered, type Tuning } from './kernels/tuning.js';
 import { painterOf, type Painter } from './painter.js';
 import { PipelineCache } from './pipeline-cache.js';
-import { ceilDiv, MAX_GUARDS, STATUS_WORDS } from './shader.js';
+import { ceilDiv, MAX_GUARDS, STATUS_WORDS, type Dispatch } from './shader.js';
 import type { ShaderLibrary } from './shader-library.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
+import type { SubgroupMatrices } from './subgroup-matrices.js';
 import { GpuTask } from './task.js';
 
 const MIB = 2 ** 20;
@@ -32,6 +35,7 @@ const inWholeWords = (bytes: number): number => 4 * ceilDiv(bytes, 4);
 export class WebGpuDevice implements Device<PooledBuffer> {
   readonly maxStorages: number;
   readonly maxGuards = MAX_GUARDS;
+  readonly hasQueue = true;
   readonly bytesPerSubmit: number;
   readonly lost: Promise<Status>;
 
@@ -44,6 +48,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   protected readonly pool: BufferPool;
   readonly #library: ShaderLibrary;
   readonly #pipelines: PipelineCache;
+  readonly #lowered = new KernelCache<Omit<Lowered, 'dispatches'> & { dispatches: Prepared[] }>();
   readonly #queue: CommandQueue;
   readonly #status: StatusBuffer;
 
@@ -52,11 +57,12 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     readonly info: WebGpuInfo,
     budget: number,
     library: ShaderLibrary,
+    matrices?: SubgroupMatrices,
   ) {
     this.#library = library;
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
     this.bytesPerSubmit = Math.min(256 * MIB, budget / 8);
-    this.#tuning = tuningFor(info.kernels, device.limits, Math.min(info.maxTensorBytes, budget / 8));
+    this.#tuning = tuningFor(info.kernels, device, Math.min(info.maxTensorBytes, budget / 8), matrices);
     this.lost = new Promise((resolve) => (this.#announceLoss = resolve));
     void device.lost.then(({ message }) =>
       this.#end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),
@@ -72,15 +78,27 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
-    const { dispatches, scratch = [], work } = lower(kernel, this.#tuning, guarded);
-    const prepared = dispatches.map(({ code, words, bindings, access, workgroups }) => ({
-      words,
-      bindings,
+    const [{ dispatches, scratch = [], work }, own] = this.#lowered.get(kernel, guarded, () => {
+      const lowered = lower(kernel, this.#tuning, guarded);
+      const withPipeline = ({ code, ...rest }: Dispatch): Prepared => ({
+        ...rest,
+        pipeline: this.#pipelines.get(code, rest.access),
+      });
+      return { ...lowered, dispatches: lowered.dispatches.map(withPipeline) };
+    });
+    const prepared = dispatches.map(({ words, constants, bindings, access, workgroups, pipeline }) => ({
+      words: words.slice(),
+      constants,
+      bindings: bindings.map((storage) => storage && own(storage)),
       access,
       workgroups,
-      pipeline: this.#pipelines.get(code, access),
+      pipeline,
     }));
-    return new GpuTask(prepared, scratch, work, this.info.software, describerOf(kernel));
+    for (const { words, constants } of prepared) {
+      for (const [term, at] of constants ?? [])
+        wordsOf(term.dtype, own(term).value).forEach((word, i) => (words[at + i] = word));
+    }
+    return new GpuTask(prepared, scratch.map(own), work, this.info.software, describerOf(kernel));
   }
 
   allocate(bytes: number, previous?: PooledBuffer): PooledBuffer {

@@ -5,12 +5,14 @@ import type { PackLoader } from '../../protocol/packs.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
 import { WebGpuDevice } from './device.js';
 import { ShaderLibrary } from './shader-library.js';
+import { findSubgroupMatrices, SUBGROUP_MATRIX } from './subgroup-matrices.js';
 
 /** A device gets only the default limits unless it asks. These are the ones that kernels are planned from. */
 const RAISED_LIMITS = [
   'maxBufferSize',
   'maxComputeInvocationsPerWorkgroup',
   'maxComputeWorkgroupSizeX',
+  'maxComputeWorkgroupStorageSize',
   'maxStorageBufferBindingSize',
   'maxStorageBuffersPerShaderStage',
 ] as const;
@@ -95,7 +97,8 @@ export async function openWebGpu(
   const kernels = kernelsFor(found, adapter.features, options);
   const raised = (options.limits ?? 'adapter') === 'adapter' ? RAISED_LIMITS : [];
   const wanted: GPUFeatureName[] = ['timestamp-query'];
-  if (kernels === 'subgroup') wanted.push('subgroups');
+  if (kernels !== 'register') wanted.push('shader-f16');
+  if (kernels === 'subgroup') wanted.push('subgroups', SUBGROUP_MATRIX);
   if (options.limits !== 'compatibility') wanted.push('core-features-and-limits');
   const device = await adapter
     .requestDevice({
@@ -108,5 +111,11 @@ export async function openWebGpu(
         `the adapter (${description}) gave no device: ${messageOf(error)}`,
       );
     });
-  return new WebGpuDevice(device, ...settingsOf(device, found, kernels, options), library);
+  return new WebGpuDevice(
+    device,
+    ...settingsOf(device, found, kernels, options),
+    library,
+    // In Node, the device's own copy of this information lists no matrices.
+    await findSubgroupMatrices(device, adapter.info),
+  );
 }

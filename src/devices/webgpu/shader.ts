@@ -6,7 +6,7 @@ import { arithmeticOf, isWide, type DType } from '../../protocol/dtype.js';
 import type { ShaderFile, ShaderPack } from '../../protocol/packs.js';
 import type { Pair } from '../../protocol/primitives/kernels.js';
 import { wordsOf } from '../constants.js';
-import type { Storage } from '../kernel.js';
+import type { Constant, Storage } from '../kernel.js';
 
 export const MAX_PARAMS_BYTES = 2048;
 export const MAX_GUARDS = 8;
@@ -28,6 +28,8 @@ export interface Dispatch {
   readonly code: Code;
   /** The params struct, as 32-bit words. The first is the workgroup at which a slice starts. */
   readonly words: readonly number[];
+  /** Where the constants of a fused expression lie among the words. */
+  readonly constants?: readonly (readonly [term: Constant, at: number])[];
   /** `null` stands for the status buffer. */
   readonly bindings: readonly (Storage | null)[];
   /** An `r` or a `w` for each binding. */
@@ -81,6 +83,7 @@ export class Shader {
   #fileKeys = '';
   #access = '';
   readonly #words = [0, 0];
+  #constants: [Constant, number][] = [];
   readonly #files = new Map<string, [ShaderFile, Substitutions]>();
   readonly #bindings: (Storage | null)[] = [];
 
@@ -96,7 +99,7 @@ export class Shader {
   }
 
   directive(text: string): this {
-    this.#directives += `${text};\n`;
+    if (!this.#directives.includes(text)) this.#directives += `${text};\n`;
     return this;
   }
 
@@ -147,6 +150,12 @@ export class Shader {
       : `params.${name}`;
   }
 
+  /** The same for a constant of a fused expression, which a later launch may replace. */
+  constant(name: string, term: Constant): string {
+    this.#constants.push([term, this.#words.length]);
+    return this.param(name, term.dtype, term.value);
+  }
+
   read(name: string, storage: Storage, element: string): this {
     return this.#bind(name, storage, element, 'r');
   }
@@ -160,6 +169,7 @@ export class Shader {
     if (this.#bindings.includes(null)) return this;
     this.#fields = STATUS_FIELDS + this.#fields;
     this.#words.splice(STATUS_WORDS.guardCount, 0, ...new Array<number>(2 + MAX_GUARDS).fill(0));
+    this.#constants = this.#constants.map(([term, at]) => [term, at + 2 + MAX_GUARDS]);
     return this.include(statusSource).#bind('status', null, 'vec2i', 'w');
   }
 
@@ -178,6 +188,7 @@ export class Shader {
     return {
       code: { key: this.#fileKeys + generated, files: included.map(([file]) => file), source },
       words,
+      constants: this.#constants,
       bindings: this.#bindings,
       access,
       workgroups,

@@ -86,7 +86,7 @@ const like = ({ dtype }: Spec, shape: Shape): Spec => ({ dtype, shape });
 
 const images = (x: Spec, size: Pair, channels = x.shape[3]): Spec => like(x, [x.shape[0], ...size, channels]);
 
-const PRODUCT = { takes: only('float32', 'float64'), takesEpilogue: true, widensOperands: true } as const;
+const PRODUCT = { takes: only('float32', 'float64'), takesEpilogue: true, narrowOperands: 2 } as const;
 const FLOATS_AND_INTS = only('float32', 'int32');
 const ROWS = only('float32', 'float16', 'bfloat16');
 const ATTENDING = only('float32', 'int32', 'bool');
@@ -235,10 +235,15 @@ export const kernelPrimitives = family({
       { dtype: arithmeticOf(q.dtype), shape: q.shape.with(3, 2) },
     ],
     takes: ATTENDING,
+    narrowOperands: 3,
   },
 
   /** Takes q, k, v, the result's gradient and both outputs of Attention. Gives the gradients of q, k and v. */
-  AttentionGrad: { shape: ([q, k, v]: Inputs, _: Attention): Spec[] => [q, k, v], takes: ATTENDING },
+  AttentionGrad: {
+    shape: ([q, k, v]: Inputs, _: Attention): Spec[] => [q, k, v],
+    takes: ATTENDING,
+    narrowOperands: 4,
+  },
 
   Softmax: { shape: ([x]: Inputs): Spec => x, takes: ROWS },
 

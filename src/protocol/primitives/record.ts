@@ -35,8 +35,8 @@ export interface Primitive {
   readonly takesEpilogue?: true;
   /** Its kernel reads operands of any strides. The others get dense copies. */
   readonly takesStrides?: true;
-  /** Its kernel converts a narrow operand to float32 as it reads it, so that cast is never stored. */
-  readonly widensOperands?: true;
+  /** How many of its first operands may be narrow. Its kernel converts those as it reads them, so no cast is stored. */
+  readonly narrowOperands?: number;
   /** The value of its outputs where an input is empty, as 1 is for a product. The default is 0. */
   readonly valueIfEmpty?: (dtype: DType) => number | bigint;
 }

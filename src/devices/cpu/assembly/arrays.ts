@@ -40,8 +40,8 @@ export function addScaled(to: usize, from: usize, factor: v128, count: i32): voi
   if (count & 3) storeSome(to, count & 3, mulAdd(v128.load(from), factor, v128.load(to)));
 }
 
-/** The same for four runs and four factors, each `...Bytes` apart, with a quarter of the stores. */
-export function addFourScaled(
+/** The same for eight runs and eight factors, each `...Bytes` apart, with an eighth of the stores. */
+export function addEightScaled(
   to: usize,
   from: usize,
   runBytes: usize,
@@ -53,11 +53,24 @@ export function addFourScaled(
   const second = v128.load32_splat(factors + factorBytes);
   const third = v128.load32_splat(factors + 2 * factorBytes);
   const fourth = v128.load32_splat(factors + 3 * factorBytes);
+  const fifth = v128.load32_splat(factors + 4 * factorBytes);
+  const sixth = v128.load32_splat(factors + 5 * factorBytes);
+  const seventh = v128.load32_splat(factors + 6 * factorBytes);
+  const eighth = v128.load32_splat(factors + 7 * factorBytes);
+  const half = 4 * runBytes;
   for (; count > 0; count -= 4, to += 16, from += 16) {
-    let sum = mulAdd(v128.load(from), first, v128.load(to));
-    sum = mulAdd(v128.load(from + runBytes), second, sum);
-    sum = mulAdd(v128.load(from + 2 * runBytes), third, sum);
-    inline.always(storeSome(to, count, mulAdd(v128.load(from + 3 * runBytes), fourth, sum)));
+    const next = from + runBytes;
+    const afterNext = next + runBytes;
+    const last = afterNext + runBytes;
+    let low = mulAdd(v128.load(from), first, v128.load(to));
+    let high = mul(v128.load(from + half), fifth);
+    low = mulAdd(v128.load(next), second, low);
+    high = mulAdd(v128.load(next + half), sixth, high);
+    low = mulAdd(v128.load(afterNext), third, low);
+    high = mulAdd(v128.load(afterNext + half), seventh, high);
+    low = mulAdd(v128.load(last), fourth, low);
+    high = mulAdd(v128.load(last + half), eighth, high);
+    inline.always(storeSome(to, count, add(low, high)));
   }
 }
 

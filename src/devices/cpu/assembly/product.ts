@@ -1,6 +1,6 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
-import { addFourScaled, addScaled, dot, fill } from './arrays';
+import { addEightScaled, addScaled, dot, fill } from './arrays';
 import { CACHED_ELEMENTS, Format, LONGEST_SERIAL_RUN, Opcode, TILE, TILES_PER_CARRY } from './codes';
 import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { Finish, finishRun } from './finish';
@@ -166,13 +166,13 @@ export function multiplyThin(
       const rowBytes = elementAt(0, right.rows.step, format);
       const factorBytes = at(0, left.columns.step);
       let i = 0;
-      for (; i + 4 <= depth; i += 4) {
+      for (; i + 8 <= depth; i += 8) {
         if (isDeep && i % TILE == 0) carryOver(totalsTile(), to, count);
         const isNarrow = format != Format.float32;
-        for (let k = 0; isNarrow && k < 4; k++)
+        for (let k = 0; isNarrow && k < 8; k++)
           asFloats(format, resultTile() + k * RUN_BYTES, weights + (i + k) * rowBytes, count);
         const runs = isNarrow ? resultTile() : weights + i * rowBytes;
-        addFourScaled(
+        addEightScaled(
           to,
           runs,
           isNarrow ? RUN_BYTES : rowBytes,

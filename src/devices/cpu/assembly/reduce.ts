@@ -76,6 +76,19 @@ export function foldLongRows(
   }
 }
 
+/** The instruction that spreads a NaN takes eight on x86, so this finds any NaN by itself. */
+function foldFourMaxima(to: usize, end: usize, from: usize, gap: usize): void {
+  for (; to < end; to += 16, from += 16) {
+    const a = v128.load(from), b = v128.load(from + gap); // prettier-ignore
+    const c = v128.load(from + 2 * gap), d = v128.load(from + 3 * gap); // prettier-ignore
+    // `pmax` keeps a NaN in its first operand, so one is only lost from the second of a pair.
+    const first = v128.or(f32x4.pmax(a, b), f32x4.ne(b, b));
+    const second = v128.or(f32x4.pmax(c, d), f32x4.ne(d, d));
+    const both = v128.or(f32x4.pmax(first, second), f32x4.ne(second, second));
+    v128.store(to, v128.or(f32x4.pmax(both, v128.load(to)), f32x4.ne(v128.load(to), v128.load(to))));
+  }
+}
+
 function foldFourRuns(op: Opcode, to: usize, end: usize, from: usize, gap: usize): void {
   for (; to < end; to += 16, from += 16) {
     const half = combine(op, combine(op, v128.load(to), v128.load(from)), v128.load(from + gap));
@@ -116,7 +129,7 @@ export function foldColumns(
       const end = at(folded, together * width);
       const gap = at(0, together * inner);
       if (op == Opcode.Add) inline.always(foldFourRuns(Opcode.Add, folded, end, values, gap));
-      else if (op == Opcode.Maximum) inline.always(foldFourRuns(Opcode.Maximum, folded, end, values, gap));
+      else if (op == Opcode.Maximum) foldFourMaxima(folded, end, values, gap);
       else foldFourRuns(op, folded, end, values, gap);
     }
     for (; row < to; row += together) {

@@ -1,17 +1,24 @@
 import { isBool } from '../../../protocol/dtype.js';
+import { PRIMITIVES } from '../../../protocol/primitives/index.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { floatWord } from '../../constants.js';
 import type { Operand, PrimitiveKernel } from '../../kernel.js';
 import { broadcastLayout } from '../../layout.js';
 import { ATTENDING_QUERIES, Mask, TILES_PER_CARRY } from '../assembly/codes.js';
-import { doubles, type Lowered } from '../job.js';
+import { doubles, inOrder, type Lowered } from '../job.js';
+import { widened } from './elementwise.js';
 
-export function attention({
-  op,
-  inputs,
-  outputs,
-  attrs,
-}: PrimitiveKernel<'Attention' | 'AttentionGrad'>): Lowered {
+type AttentionKernel = PrimitiveKernel<'Attention' | 'AttentionGrad'>;
+
+/** The kernels read float32, so narrow q, k, v and gradients are converted first. */
+export function attention(kernel: AttentionKernel): Lowered {
+  const count = PRIMITIVES[kernel.op].narrowOperands!;
+  const copies = kernel.inputs.slice(0, count).map(widened);
+  const inputs = [...copies.map(([operand]) => operand), ...kernel.inputs.slice(count)];
+  return inOrder(...copies.map(([, copying]) => copying), ofFloats({ ...kernel, inputs }));
+}
+
+function ofFloats({ op, inputs, outputs, attrs }: AttentionKernel): Lowered {
   const isForward = op === 'Attention';
   const [q, k, v, dy] = inputs;
   const [result, sums] = isForward ? outputs : inputs.slice(4);

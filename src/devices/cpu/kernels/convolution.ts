@@ -1,10 +1,11 @@
 // Convolution and its gradients as matrix products. The patches of a padded image are strides, so they are never stored.
 
 import { isWide } from '../../../protocol/dtype.js';
-import type { Pair, Window } from '../../../protocol/primitives/kernels.js';
+import type { Pair } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { denseOperand, type Operand, type PrimitiveKernel, type Storage } from '../../kernel.js';
-import { denseLayout, regionLayout } from '../../layout.js';
+import { regionLayout } from '../../layout.js';
+import { pairOf, sharesOf, type Reach } from '../../phases.js';
 import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { inOrder, type Lowered } from '../job.js';
 import { place, widened, withEpilogue, zeros } from './elementwise.js';
@@ -13,8 +14,6 @@ import { loaded } from './reduce.js';
 import { depthwise, depthwiseGradient } from './windows.js';
 
 export type ConvolutionKernel = PrimitiveKernel<'Conv2D' | 'Conv2DInputGrad' | 'Conv2DFilterGrad'>;
-
-const pairOf = (each: (axis: 0 | 1) => number): Pair => [each(0), each(1)];
 
 /** Images with the zeros around them that windows reach, from `first` to `last`. Pixel (0, 0) is at their offset. */
 function padded(images: Operand, first: Pair, last: Pair): [Operand, Lowered] {
@@ -28,8 +27,6 @@ function padded(images: Operand, first: Pair, last: Pair): [Operand, Lowered] {
   const copying = place({ expression: loaded(images.storage, dtype, sizeOf(images.shape)), destination });
   return [destination, inOrder({ jobs: [], scratch: [storage] }, zeros(storage), copying)];
 }
-
-type Reach = Pick<Window, 'output' | 'size' | 'strides' | 'dilations' | 'before'>;
 
 const lastPixel = ({ output, size, strides, dilations, before }: Reach): Pair =>
   pairOf((axis) => (output[axis] - 1) * strides[axis] + (size[axis] - 1) * dilations[axis] - before[axis]);
@@ -101,46 +98,6 @@ function overPatches(
   );
 }
 
-/** Along one axis, the input pixels `start`, `start + stride` and so on, which all lie under the same taps. */
-interface Phase {
-  readonly start: number;
-  readonly pixels: number;
-  /** Those taps, from the last one down. */
-  readonly lastTap: number;
-  readonly tapStep: number;
-  readonly taps: number;
-  /** The output pixels that they belong to, as a window over the gradient. */
-  readonly before: number;
-  readonly dilation: number;
-}
-
-function phasesOf(window: Window, axis: 0 | 1): Phase[] {
-  const [input, size, stride, dilation, before] = (
-    ['input', 'size', 'strides', 'dilations', 'before'] as const
-  ).map((name) => window[name][axis]);
-  const tapsByStart = new Map<number, number[]>();
-  for (let tap = size - 1; tap >= 0; tap--) {
-    const start = (((tap * dilation - before) % stride) + stride) % stride;
-    if (start < input)
-      tapsByStart
-        .set(start, tapsByStart.get(start) ?? [])
-        .get(start)!
-        .push(tap);
-  }
-  return [...tapsByStart].map(([start, taps]) => {
-    const [lastTap, next = lastTap] = taps;
-    return {
-      start,
-      pixels: Math.ceil((input - start) / stride),
-      lastTap,
-      tapStep: next - lastTap,
-      taps: taps.length,
-      before: (lastTap * dilation - before - start) / stride,
-      dilation: ((lastTap - next) * dilation) / stride,
-    };
-  });
-}
-
 /** One product for each pair of phases, so that a stride multiplies no zeros. */
 function inputGradient(
   { inputs: [dy, filter], attrs }: ConvolutionKernel,
@@ -149,50 +106,34 @@ function inputGradient(
 ): Lowered {
   const { window, groups } = attrs;
   const [, , channels, filters] = filter.shape;
-  const [rowPhases, columnPhases] = [phasesOf(window, 0), phasesOf(window, 1)];
-  const pairs = rowPhases.flatMap((y) => columnPhases.map((x) => [y, x]));
-  const reaches = pairs.map((phases): Reach => {
-    const of = (name: keyof Phase): Pair => pairOf((axis) => phases[axis][name]);
-    return {
-      output: of('pixels'),
-      size: of('taps'),
-      strides: [1, 1],
-      dilations: of('dilation'),
-      before: of('before'),
-    };
-  });
+  const { shares, isWhole } = sharesOf(window, dy.shape[0], filter, groups);
+  const reaches = shares.map(({ reach }) => reach);
   const [gradient, padding] = padded(
     dy,
     pairOf((axis) => reaches.reduce((first, { before }) => Math.min(first, -before[axis]), 0)),
     pairOf((axis) => reaches.reduce((last, reach) => Math.max(last, lastPixel(reach)[axis]), 0)),
   );
 
-  const [tapRow, tap] = filter.strides;
-  const [image, row, pixel] = denseLayout([dy.shape[0], ...window.input, channels * groups]).strides;
-  const products = pairs.map(([y, x], i) => {
-    const weights: Matrices = {
+  const products = shares.map(({ reach, weights, region }) => {
+    const right: Matrices = {
       storage: filter.storage,
       dtype: filter.dtype,
-      offset: y.lastTap * tapRow + x.lastTap * tap,
       batches: line(groups, filters / groups),
-      rows: axes([y.taps, x.taps, filters / groups], [y.tapStep * tapRow, x.tapStep * tap, 1]),
+      offset: weights.offset,
+      rows: axes(weights.shape, weights.strides),
       columns: line(channels, filters),
     };
     const result: Matrices = {
       storage: output,
       dtype: resultDtype(dy),
-      offset: y.start * row + x.start * pixel,
       batches: line(groups, channels),
-      rows: axes(
-        [dy.shape[0], y.pixels, x.pixels],
-        [image, window.strides[0] * row, window.strides[1] * pixel],
-      ),
+      offset: region.offset,
+      rows: axes(region.shape.slice(0, 3), region.strides.slice(0, 3)),
       columns: line(channels, 1),
     };
-    return multiply(patchesOf(gradient, reaches[i], groups), weights, result, threads, false);
+    return multiply(patchesOf(gradient, reach, groups), right, result, threads, false);
   });
-  const reached = pairs.reduce((count, [y, x]) => count + y.pixels * x.pixels, 0);
-  return inOrder(...(reached < sizeOf(window.input) ? [zeros(output)] : []), padding, ...products);
+  return inOrder(...(isWhole ? [] : [zeros(output)]), padding, ...products);
 }
 
 export function convolution(kernel: ConvolutionKernel, threads: number): Lowered {

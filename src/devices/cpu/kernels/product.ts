@@ -226,5 +226,6 @@ export function matMul({ inputs, attrs, epilogue }: PrimitiveKernel<'MatMul'>, t
   let [left, right] = [matricesOf(a, attrs.transposeA), matricesOf(b, attrs.transposeB)];
   // One column lies in memory as one row does.
   if (right.columns.shape[0] === 1) [left, right] = [transposed(right), transposed(left)];
-  return inOrder(wideningA, wideningB, product(left, right, epilogue!, threads));
+  const lowered = product(left, right, epilogue!, threads);
+  return a === inputs[0] && b === inputs[1] ? lowered : inOrder(wideningA, wideningB, lowered);
 }

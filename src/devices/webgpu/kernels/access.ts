@@ -1,4 +1,5 @@
 // Generates the loads and stores of a buffer. Narrow values are packed in words, and converted on the way.
+// A place in a buffer counts its values of `width` elements each.
 
 import halves from '../../../../shaders/dtypes/halves.wgsl';
 import lanes from '../../../../shaders/narrow/lanes.wgsl';
@@ -8,6 +9,7 @@ import storeOne from '../../../../shaders/narrow/store-one.wgsl';
 import { bytesPerElement, DTYPES, isHalf, isNarrow, type DType } from '../../../protocol/dtype.js';
 import type { Storage } from '../../kernel.js';
 import { wgslType, type Shader, type Width } from '../shader.js';
+import type { Tuning } from './tuning.js';
 
 interface Stored {
   readonly storage: Storage;
@@ -25,15 +27,12 @@ export function includeNarrow(shader: Shader, dtype: DType): Shader {
 const storedType = (dtype: DType, width: Width): string =>
   !isNarrow(dtype) ? wgslType(dtype, width) : width * bytesPerElement(dtype) > 4 ? 'vec2u' : 'u32';
 
-const slotOf = (name: string, at: string, width: Width): string =>
-  `${name}[${at}${width === 4 ? ' >> 2u' : ''}]`;
-
-/** The code for the `width` elements at a position of a buffer that is bound. */
+/** The code for the `width` elements at a place of a buffer that is bound. */
 export function loadCode(shader: Shader, name: string, dtype: DType, width: Width, at: string): string {
-  if (!isNarrow(dtype)) return slotOf(name, at, width);
+  if (!isNarrow(dtype)) return `${name}[${at}]`;
   const bytes = `${bytesPerElement(dtype)}`;
   includeNarrow(shader, dtype).include(lanes);
-  if (width === 4) return `decode_${dtype}(split_${bytes}(${slotOf(name, at, width)}))`;
+  if (width === 4) return `decode_${dtype}(split_${bytes}(${name}[${at}]))`;
   shader.include(loadOne, { name, dtype, bytes });
   return `${name}_element(${at})`;
 }
@@ -49,11 +48,27 @@ export function reading(
   return (at) => loadCode(shader, name, dtype, width, at);
 }
 
-/** Provides `name(position)`, which gives floats. */
-export function defineFloatLoad(shader: Shader, name: string, source: Stored, width: Width): Shader {
-  const [type, load] = [wgslType('float32', width), reading(shader, `${name}_values`, source, width)];
-  return shader.define(`fn ${name}(at: i32) -> ${type} { return ${type}(${load('at')}); }`);
+/**
+ * Provides `name(place)`, which gives floats. It is for the hot kernels, so the adapter converts float16 if it can, although
+ * it may flush subnormals.
+ */
+export function defineFloatLoad(
+  shader: Shader,
+  name: string,
+  source: Stored,
+  width: Width,
+  { hasF16 }: Tuning,
+): Shader {
+  const [type, values] = [wgslType('float32', width), `${name}_values`];
+  const isNative = hasF16 && source.dtype === 'float16';
+  if (isNative) shader.directive('enable f16').read(values, source.storage, width === 4 ? 'vec4h' : 'f16');
+  const load = isNative ? `${values}[at]` : reading(shader, values, source, width)('at');
+  return shader.define(`fn ${name}(at: i32) -> ${type} { return ${type}(${load}); }`);
 }
+
+/** Whether tiles of these operands can be kept in workgroup memory as float16, at half the traffic. Sums stay float32. */
+export const stagesHalves = (operands: readonly Stored[], { hasF16 }: Tuning): boolean =>
+  hasF16 && operands.every(({ dtype }) => dtype === 'float16');
 
 /** Binds a buffer, and gives the function that writes the code of a store. */
 export function writing(
@@ -64,11 +79,10 @@ export function writing(
 ): (at: string, value: string) => string {
   const sharesWords = isNarrow(dtype) && width === 1;
   shader.write(name, storage, sharesWords ? 'atomic<u32>' : storedType(dtype, width));
-  if (!isNarrow(dtype)) return (at, value) => `${slotOf(name, at, width)} = ${value};`;
+  if (!isNarrow(dtype)) return (at, value) => `${name}[${at}] = ${value};`;
   const bytes = `${bytesPerElement(dtype)}`;
   includeNarrow(shader, dtype).include(lanes);
-  if (!sharesWords)
-    return (at, value) => `${slotOf(name, at, width)} = join_${bytes}(encode_${dtype}(${value}));`;
+  if (!sharesWords) return (at, value) => `${name}[${at}] = join_${bytes}(encode_${dtype}(${value}));`;
   shader.include(storeOne, { name, bytes });
   return (at, value) => `${name}_put(${at}, encode_${dtype}(vec4(${value})).x);`;
 }

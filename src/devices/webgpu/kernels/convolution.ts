@@ -1,69 +1,42 @@
 // Convolution and both of its gradients, as products of image patches with a matrix. Each group is a batch.
 
 import patchesSource from '../../../../shaders/gemm/patches.wgsl';
-import type { Convolution, Pair } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { Operand, PrimitiveKernel } from '../../kernel.js';
+import { sharesOf, type Reach } from '../../phases.js';
+import type { Shader } from '../shader.js';
+import { forEach } from './each.js';
+import { defineExpression } from './expression.js';
 import { line, stridedFactor, type Factor } from './factors.js';
 import { multiply } from './gemm.js';
 import type { Lowered, Tuning } from './tuning.js';
 
-/** A window's tap lies at `origin + place * placeStep + tap * tapStep`, in an image spread out by `spacing`. */
-interface Sweep {
-  readonly places: Pair;
-  readonly taps: Pair;
-  readonly origin: Pair;
-  readonly placeStep: Pair;
-  readonly tapStep: Pair;
-  readonly spacing: Pair;
-}
-
-const negate = ([y, x]: Pair): Pair => [-y, -x];
-
-const forwardSweep = ({ window }: Convolution): Sweep => ({
-  places: window.output,
-  taps: window.size,
-  origin: negate(window.before),
-  placeStep: window.strides,
-  tapStep: window.dilations,
-  spacing: [1, 1],
-});
-
-const backwardSweep = ({ window }: Convolution): Sweep => ({
-  places: window.input,
-  taps: window.size,
-  origin: window.before,
-  placeStep: [1, 1],
-  tapStep: negate(window.dilations),
-  spacing: window.strides,
-});
-
 function patches(
   { storage, dtype, shape }: Operand,
   groups: number,
-  sweep: Sweep,
+  reach: Reach,
   placesAreRows: boolean,
 ): Factor {
-  const { places, taps, origin, placeStep, tapStep, spacing } = sweep;
+  const { output: places, size: taps, before, strides, dilations } = reach;
   const [batch, height, width, channels] = shape;
-  const isSpaced = spacing.some((step) => step > 1);
-  const leavesImage = [height, width].some((size, axis) => {
-    const reach = (taps[axis] - 1) * tapStep[axis];
-    const last = origin[axis] + (places[axis] - 1) * placeStep[axis] + Math.max(reach, 0);
-    return origin[axis] + Math.min(reach, 0) < 0 || last >= size;
-  });
+  const leavesImage = [height, width].some(
+    (size, axis) =>
+      before[axis] > 0 ||
+      (places[axis] - 1) * strides[axis] + (taps[axis] - 1) * dilations[axis] - before[axis] >= size,
+  );
   return {
     storage,
     dtype,
     vectorAxis: (channels / groups) % 4 !== 0 ? 'none' : placesAreRows ? 'depth' : 'outer',
-    isPadded: isSpaced || leavesImage,
+    isAlongDepth: placesAreRows,
+    isPadded: leavesImage,
     hasWholeBlocks: (placesAreRows ? (sizeOf(taps) * channels) / groups : batch * sizeOf(places)) % 4 === 0,
     define(shader) {
-      shader.include(patchesSource).constants({ PLACES_ARE_ROWS: placesAreRows, SPACED: isSpaced });
+      shader.include(patchesSource).constants({ PLACES_ARE_ROWS: placesAreRows });
       shader.ints({ image_height: height, image_width: width, image_stride: height * width * channels });
       shader.ints({ channels, group_channels: channels / groups });
       shader.ints({ places_down: places[0], places_across: places[1], taps_across: taps[1] });
-      shader.pairs({ origin, place_step: placeStep, tap_step: tapStep, spacing });
+      shader.pairs({ before, place_step: strides, tap_step: dilations });
     },
   };
 }
@@ -93,7 +66,7 @@ export function conv2d(kernel: ConvolutionKernel, tuning: Tuning): Lowered {
     inputs: [x, filter],
     attrs,
   } = kernel;
-  const a = patches(x, attrs.groups, forwardSweep(attrs), true);
+  const a = patches(x, attrs.groups, attrs.window, true);
   return patchesTimesMatrix(a, filter, x.shape[0] * sizeOf(attrs.window.output), kernel, tuning);
 }
 
@@ -102,7 +75,7 @@ export function conv2dFilterGrad(kernel: ConvolutionKernel, tuning: Tuning): Low
     inputs: [x, dy],
     attrs,
   } = kernel;
-  const a = patches(x, attrs.groups, forwardSweep(attrs), false);
+  const a = patches(x, attrs.groups, attrs.window, false);
   return patchesTimesMatrix(a, dy, (sizeOf(attrs.window.size) * x.shape[3]) / attrs.groups, kernel, tuning);
 }
 
@@ -112,13 +85,37 @@ export function conv2dInputGrad(
 ): Lowered {
   const { window, groups: batches } = attrs;
   const [, , columns, channels] = filter.shape;
-  const inner = {
-    shape: [sizeOf(window.size), channels / batches],
-    strides: [columns * channels, 1],
-    offset: 0,
+  const { shares, isWhole } = sharesOf(window, dy.shape[0], filter, batches);
+  const products = shares.map(({ reach, weights, region }) => {
+    const a = patches(dy, batches, reach, true);
+    const b = stridedFactor(filter, line(batches, channels / batches), line(columns, channels), weights);
+    const sizes = {
+      batches,
+      rows: dy.shape[0] * sizeOf(reach.output),
+      columns,
+      depth: sizeOf(weights.shape),
+    };
+    return multiply(
+      {
+        a,
+        b,
+        ...sizes,
+        interleaved: true,
+        epilogue: epilogue!,
+        region: isWhole && shares.length === 1 ? undefined : region,
+      },
+      tuning,
+    );
+  });
+  const dispatches = products.flatMap((each) => each.dispatches);
+  // The pixels that lie under no tap have a gradient of zero, and an epilogue all the same.
+  const zeroing = (shader: Shader): void =>
+    defineExpression(shader.define('fn run(index: i32) { emit(index, Floats()); }'), epilogue!, 4);
+  return {
+    dispatches: isWhole
+      ? dispatches
+      : [forEach({ size: sizeOf(epilogue!.shape), width: 4 }, tuning, zeroing), ...dispatches],
+    scratch: products.flatMap(({ scratch = [] }) => scratch),
+    work: products.reduce((total, { work }) => total + work, 0),
   };
-  const a = patches(dy, batches, backwardSweep(attrs), true);
-  const b = stridedFactor(filter, line(batches, channels / batches), line(columns, channels), inner);
-  const [rows, depth] = [dy.shape[0] * sizeOf(window.input), sizeOf(inner.shape)];
-  return multiply({ a, b, batches, rows, columns, depth, interleaved: true, epilogue: epilogue! }, tuning);
 }

@@ -44,10 +44,10 @@ export function depthwise(
         .ints({ channels })
         .constants({ MULTIPLIER: multiplier })
         .define(
-          `fn input_at(at: i32) -> Floats { return first(at${multiplier > 1 ? ' / MULTIPLIER' : ''}); }`,
+          `fn input_at(at: i32) -> Floats { return first(slot_of(at${multiplier > 1 ? ' / MULTIPLIER' : ''})); }`,
         );
-      defineFloatLoad(shader, 'first', inputs[0], width);
-      define(defineFloatLoad(shader, 'second', inputs[1], width));
+      defineFloatLoad(shader, 'first', inputs[0], width, tuning);
+      define(defineFloatLoad(shader, 'second', inputs[1], width, tuning));
     });
 
   if (op !== 'Conv2DFilterGrad') {

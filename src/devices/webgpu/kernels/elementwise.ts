@@ -7,6 +7,7 @@ import { writing } from './access.js';
 import { forEach } from './each.js';
 import { defineExpression, workOf } from './expression.js';
 import { positionCode, quadAccess } from './positions.js';
+import { throughTile } from './transpose.js';
 import { TINY_SIZE, type Lowered, type Tuning } from './tuning.js';
 
 export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean): Lowered {
@@ -14,10 +15,13 @@ export function map({ expression }: MapKernel, tuning: Tuning, guarded: boolean)
   const { terms, stores } = expression;
   // Four narrow values fill whole words.
   const width = size > TINY_SIZE || stores.some(({ term }) => isNarrow(terms[term].dtype)) ? 4 : 1;
-  const dispatch = forEach({ size, width, guarded }, tuning, (shader) => {
-    defineExpression(shader, expression, width);
-    shader.define('fn run(index: i32) { fused(index); }');
-  });
+  const tiled = guarded ? undefined : throughTile(expression, tuning);
+  const dispatch =
+    tiled ??
+    forEach({ size, width, guarded }, tuning, (shader) => {
+      defineExpression(shader, expression, width);
+      shader.define('fn run(index: i32) { fused(index); }');
+    });
   return { dispatches: [dispatch], work: workOf(expression) };
 }
 
@@ -38,7 +42,7 @@ export function place(
     }
     const { dtype } = expression.terms[expression.result!];
     const store = writing(shader, 'destination', { storage: destination.storage, dtype }, width);
-    shader.define(`fn run(index: i32) { ${store(position, 'fused(index)')} }`);
+    shader.define(`fn run(index: i32) { ${store(`slot_of(${position})`, 'fused(index)')} }`);
   });
   return { dispatches: [dispatch], work: workOf(expression) };
 }

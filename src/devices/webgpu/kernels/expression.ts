@@ -4,7 +4,7 @@
 import { isBool, isWide } from '../../../protocol/dtype.js';
 import { indicesUpTo, sizeOf } from '../../../protocol/shape.js';
 import { roundsAtOnce, type Expression, type Term } from '../../kernel.js';
-import { isDense } from '../../layout.js';
+import { isDense, type StridedLayout } from '../../layout.js';
 import { wgslType, type Shader, type Width } from '../shader.js';
 import { includeNarrow, loadCode, reading, writing } from './access.js';
 import { positionCode, quadAccess } from './positions.js';
@@ -21,12 +21,18 @@ export function workOf({ shape, terms }: Expression): number {
 
 /**
  * Defines `fused(index)`, which does the expression's stores and returns its result, if it has one.
- * One that is folded onto a kernel's output is `emit(index, head)`.
+ * One that is folded onto a kernel's output is `emit(index, head)`. With a `region`, the index counts the elements of that.
  * A `vec4` may run past the last element: every buffer is padded to a whole one.
  */
-export function defineExpression(shader: Shader, expression: Expression, width: Width): void {
+export function defineExpression(
+  shader: Shader,
+  expression: Expression,
+  width: Width,
+  region?: StridedLayout,
+): void {
   const { terms, stores, result } = expression;
   const typeOf = (term: number, lanes: Width = 1): string => wgslType(terms[term].dtype, lanes);
+  const slot = width === 4 ? 'index >> 2u' : 'index';
   const writers = stores.map(({ term, storage }, i) =>
     writing(shader, `store${i}`, { storage, dtype: terms[term].dtype }, width),
   );
@@ -36,7 +42,7 @@ export function defineExpression(shader: Shader, expression: Expression, width: 
   let arithmetic = '';
   terms.forEach((term, i) => {
     if (term.kind === 'constant') {
-      arithmetic += `let t${i} = ${shader.param(`constant${i}`, term.dtype, term.value)};\n`;
+      arithmetic += `let t${i} = ${shader.constant(`constant${i}`, term)};\n`;
     } else if (term.kind === 'apply') {
       const { op, args, dtype } = term;
       const names = args.map((arg) => `t${arg}`);
@@ -49,7 +55,7 @@ export function defineExpression(shader: Shader, expression: Expression, width: 
       else if (term.kind !== 'previous') loading += sourceCode(shader, `t${i}`, term, width);
       else {
         const store = `store${stores.findIndex(({ storage }) => storage === term.storage)}`;
-        loading += `let t${i} = ${loadCode(shader, store, term.dtype, width, 'index')};\n`;
+        loading += `let t${i} = ${loadCode(shader, store, term.dtype, width, slot)};\n`;
       }
     }
   });
@@ -66,10 +72,13 @@ ${arithmetic}return Outputs(${outputs.map((term) => `t${term}`).join(', ')});
   const output = (i: number): string =>
     `${typeOf(outputs[i], width)}(${lanes.map((lane) => `lane${lane}.output${i}`).join()})`;
   const hasHead = terms.some(({ kind }) => kind === 'head');
-  const signature = hasHead ? `emit(index: i32, head: ${wgslType('float32', width)})` : 'fused(index: i32)';
+  const signature = hasHead
+    ? `emit(${region ? 'place' : 'index'}: i32, head: ${wgslType('float32', width)})`
+    : 'fused(index: i32)';
+  if (region) loading = `let index = ${positionCode(shader, 'region', region, 'place')};\n${loading}`;
   shader.define(`fn ${signature} ${result === undefined ? '' : `-> ${typeOf(result, width)}`} {
 ${loading}${lanes.map((lane) => `let lane${lane} = evaluate(${argumentsOf(lane).join()});`).join('\n')}
-${writers.map((store, i) => store('index', output(i))).join('\n')}
+${writers.map((store, i) => store(slot, output(i))).join('\n')}
 ${result === undefined ? '' : `return ${output(stores.length)};`}
 }`);
 }
@@ -90,7 +99,8 @@ function sourceCode(
 
   const isVector = width === 4 && (access === 'vector' || isDense(layout));
   const load = reading(shader, `${name}_source`, term, isVector ? 4 : 1);
-  if (isVector || access === 'single') return `let ${name} = ${load(position('index'))};\n`;
+  if (isVector) return `let ${name} = ${load(`${position('index')} >> 2u`)};\n`;
+  if (access === 'single') return `let ${name} = ${load(position('index'))};\n`;
   if (access === 'repeated' && !isWide(dtype)) return `let ${name} = vec4(${load(position('index'))});\n`;
   const elements = LANES.map((lane) => load(`${name}_at[${lane}]`));
   return `let ${name}_at = ${positions()};\nlet ${name} = ${wgslType(dtype, 4)}(${elements.join()});\n`;

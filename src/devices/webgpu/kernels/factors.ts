@@ -23,6 +23,8 @@ export interface Factor {
   readonly dtype: DType;
   /** The axis along which four elements are one aligned vec4. */
   readonly vectorAxis: keyof typeof BLOCK_LOADERS;
+  /** Whether neighbours in memory follow each other along the depth, and not along the outer axis. */
+  readonly isAlongDepth: boolean;
   readonly isPadded: boolean;
   /** Whether its depth ends at the end of a block. */
   readonly hasWholeBlocks: boolean;
@@ -46,10 +48,12 @@ export function stridedFactor(
     offset % 4 === 0 && strides.every((stride, axis) => shape[axis] === 1 || stride % 4 === 0);
   const isVector = (along: StridedLayout, across: StridedLayout): boolean =>
     sizeOf(along.shape) % 4 === 0 && quadAccess(along) === 'vector' && isAligned(across) && isAligned(batch);
+  const vectorAxis = isVector(outer, inner) ? 'outer' : isVector(inner, outer) ? 'depth' : 'none';
   return {
     storage,
     dtype,
-    vectorAxis: isVector(outer, inner) ? 'outer' : isVector(inner, outer) ? 'depth' : 'none',
+    vectorAxis,
+    isAlongDepth: vectorAxis !== 'outer' && inner.strides.at(-1) === 1,
     isPadded: false,
     hasWholeBlocks: sizeOf(inner.shape) % 4 === 0,
     define(shader, name) {
@@ -65,10 +69,11 @@ fn ${name}_address(cursor: vec3i) -> i32 { return cursor.x; }`);
 }
 
 /** Provides `name_cursors` and `name_block`. */
-export function defineFactor(shader: Shader, name: string, factor: Factor): void {
-  defineFloatLoad(shader, name, factor, factor.vectorAxis === 'none' ? 1 : 4);
+export function defineFactor(shader: Shader, name: string, factor: Factor, tuning: Tuning): void {
+  defineFloatLoad(shader, name, factor, factor.vectorAxis === 'none' ? 1 : 4, tuning);
   shader.include(operandSource).include(BLOCK_LOADERS[factor.vectorAxis], { x: name, lane: 4 });
   shader.constants({ [`${name}_PADDED`]: factor.isPadded, [`${name}_WHOLE_BLOCKS`]: factor.hasWholeBlocks });
+  if (tuning.family !== 'register') shader.constants({ [`${name}_ALONG_DEPTH`]: factor.isAlongDepth });
   factor.define(shader, name);
 }
 
@@ -104,7 +109,7 @@ export function packed(
 
   const dispatch = forEach({ size: blocks, width: 1 }, tuning, (shader) => {
     shader.include(packSource, { lane: 4 }).ints({ outer, depth, outer_quads, depth_quads });
-    defineFactor(shader.write('packed', storage, 'vec4f'), 'a', factor);
+    defineFactor(shader.write('packed', storage, 'vec4f'), 'a', factor, tuning);
   });
   const [width, height] = [4 * outer_quads, 4 * depth_quads];
   return {

@@ -1,17 +1,15 @@
 // The one matrix multiplication behind matMul and the three forms of convolution.
 
-import matrixVector from '../../../../shaders/gemm/matrix-vector.wgsl';
-import registerTile from '../../../../shaders/gemm/register-tile.wgsl';
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
 import untiledSource from '../../../../shaders/gemm/untiled.wgsl';
-import workgroupTile from '../../../../shaders/gemm/workgroup-tile.wgsl';
-import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Expression } from '../../kernel.js';
-import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
+import type { StridedLayout } from '../../layout.js';
+import { ceilDiv, type Dispatch } from '../shader.js';
 import { forEach, shaderOfWidth, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
 import { defineFactor, packed, type Factor } from './factors.js';
 import { emitToParts, partStrideOf, sumParts } from './parts.js';
+import { tilingOf } from './tilings.js';
 import { LONGEST_SERIAL_RUN, type Lowered, type Tuning } from './tuning.js';
 
 export interface Product {
@@ -24,73 +22,8 @@ export interface Product {
   /** Whether the output is [rows, batches, columns], as the groups of a convolution are. */
   readonly interleaved?: boolean;
   readonly epilogue: Expression;
-}
-
-interface Tiling {
-  readonly height: number;
-  readonly width: number;
-  readonly threads: number;
-  readonly threadsPerTile: number;
-  /** A part of the depth that is shorter than this costs more to add up than it saves. */
-  readonly shortestPart: number;
-  include(shader: Shader): void;
-}
-
-/**
- * Larger tiles save loads, which limit a software adapter, but compile slower. Each size needs this many multiply-adds
- * to pay.
- */
-const LEAST_WORK_FOR = { twoBlocks: 2 ** 18, fourAcross: 2 ** 25, fourDown: 2 ** 26 };
-
-function registerTiling({ batches, rows, columns, depth }: Product, { threads }: Tuning): Tiling {
-  const work = batches * rows * columns * depth;
-  const blocksFor = (length: number, leastForFour: number): number => {
-    if (work >= leastForFour && (length % 16 === 0 || length > 80)) return 4;
-    return work >= LEAST_WORK_FOR.twoBlocks && (length > 12 || ceilDiv(length, 4) === 2) ? 2 : 1;
-  };
-  const [r, c] = [blocksFor(rows, LEAST_WORK_FOR.fourDown), blocksFor(columns, LEAST_WORK_FOR.fourAcross)];
-  return {
-    height: 4 * r,
-    width: 4 * c,
-    threads,
-    threadsPerTile: 1,
-    shortestPart: 256,
-    include: (shader) =>
-      shader.include(registerTile, { r, c }).constants({ ROW_BLOCKS: r, COLUMN_BLOCKS: c }),
-  };
-}
-
-function workgroupTiling({ batches, rows, columns }: Product, { threads, busyThreads }: Tuning): Tiling {
-  const fills = (side: number): boolean =>
-    Math.min(rows, columns) > side / 2 &&
-    batches * ceilDiv(rows, side) * ceilDiv(columns, side) >= busyThreads / 1024;
-  const tile = threads >= 256 && fills(128) ? 128 : fills(64) ? 64 : 32;
-  const side = threads >= 256 && tile >= 64 ? 16 : 8;
-  const blocks = tile / (4 * side);
-  return {
-    height: tile,
-    width: tile,
-    threads: side * side,
-    threadsPerTile: side * side,
-    shortestPart: 128,
-    include: (shader) =>
-      shader
-        .include(workgroupTile, { r: blocks, c: blocks, lane: 4 })
-        .constants({ SIDE: side, BLOCKS: blocks }),
-  };
-}
-
-function vectorTiling(_: Product, { family, threads }: Tuning): Tiling {
-  // On a GPU, neighbouring threads should load neighbouring `vec4`s.
-  const [c, shortestPart] = family === 'register' ? [2, 256] : [1, 64];
-  return {
-    height: 1,
-    width: 4 * c,
-    threads: Math.min(threads, 64),
-    threadsPerTile: 1,
-    shortestPart,
-    include: (shader) => shader.include(matrixVector, { c }).constants({ COLUMN_BLOCKS: c }),
-  };
+  /** Where its results lie among those of the epilogue, if they are not all of them. */
+  readonly region?: StridedLayout;
 }
 
 /** Keeps a thread's loop short. */
@@ -116,11 +49,11 @@ function sizesOf({ batches, rows, columns, depth, interleaved }: Product): Recor
 }
 
 function untiled(product: Product, tuning: Tuning): Dispatch {
-  return forEach({ size: sizeOf(product.epilogue.shape), width: 1 }, tuning, (shader) => {
+  return forEach({ size: product.batches * product.rows * product.columns, width: 1 }, tuning, (shader) => {
     shader.include(untiledSource).ints(sizesOf(product));
     for (const name of ['a', 'b'] as const)
-      defineFactor(shader, name, { ...product[name], vectorAxis: 'none', hasWholeBlocks: false });
-    defineExpression(shader, product.epilogue, 1);
+      defineFactor(shader, name, { ...product[name], vectorAxis: 'none', hasWholeBlocks: false }, tuning);
+    defineExpression(shader, product.epilogue, 1, product.region);
   });
 }
 
@@ -146,9 +79,7 @@ export function multiply(product: Product, tuning: Tuning): Lowered {
 }
 
 function tiled(product: Product, tuning: Tuning): Lowered {
-  const { batches, rows, columns, depth, epilogue } = product;
-  const tilingOf =
-    rows === 1 ? vectorTiling : tuning.family === 'register' ? registerTiling : workgroupTiling;
+  const { batches, rows, columns, depth, epilogue, region } = product;
   const tiling = tilingOf(product, tuning);
   const threadsPerPart =
     batches * ceilDiv(rows, tiling.height) * ceilDiv(columns, tiling.width) * tiling.threadsPerTile;
@@ -164,16 +95,16 @@ function tiled(product: Product, tuning: Tuning): Lowered {
   const shader = shaderOfWidth(tiling.threads, width).include(tiles);
   tiling.include(shader);
   shader.ints({ ...sizesOf(product), parts, part_depth, part_stride });
-  defineFactor(shader, 'a', product.a);
-  defineFactor(shader, 'b', product.b);
+  defineFactor(shader, 'a', product.a, tuning);
+  defineFactor(shader, 'b', product.b, tuning);
 
   const work = size * depth;
   if (parts === 1) {
-    defineExpression(shader, epilogue, width);
+    defineExpression(shader, epilogue, width, region);
     return { dispatches: [shader.dispatchThreads(threadsPerPart)], work };
   }
   const partials = new Storage(parts * part_stride * 4);
   emitToParts(shader, partials);
-  const summing = sumParts(partials, parts, epilogue, tuning);
+  const summing = sumParts(partials, parts, epilogue, tuning, region);
   return { dispatches: [shader.dispatchThreads(threadsPerPart * parts), summing], scratch: [partials], work };
 }

@@ -29,7 +29,7 @@ export function gather(
   const dispatch = forEach({ size, width }, tuning, (shader) => {
     const load = reading(shader, 'source', { ...x, dtype }, width);
     const store = writing(shader, 'output', { ...output, dtype }, width);
-    shader.define(`fn copy(place: i32, at: i32) { ${store('place', load('at'))} }`);
+    shader.define(`fn copy(place: i32, at: i32) { ${store('slot_of(place)', load('slot_of(at)'))} }`);
     shader
       .include(gatherSource)
       .ints({ ...extents, inner })
@@ -53,7 +53,7 @@ export function scatterAdd(kernel: PrimitiveKernel<'ScatterAdd'>, tuning: Tuning
     attrs,
   } = kernel;
   const sizes = indexingExtents(output, indices, attrs);
-  const { sorted, ...sorting } = sortRows(indices, sizes.count, false, tuning);
+  const { sorted, ...sorting } = sortRows(indices, { length: sizes.count }, tuning);
 
   const segments = (sizeOf(indices.shape) / sizes.count) * (sizes.length + 1);
   const starts = new Storage(segments * 4);

@@ -26,10 +26,17 @@ export function matMul(
       ...axes,
     );
   const [aAxes, bAxes] = [axesOf(a, attrs.transposeA), axesOf(b, !attrs.transposeB)];
-  const [rows, depth, columns] = [...aAxes, bAxes[0]].map(({ shape }) => shape[0]);
-  const batches = sizeOf(batchShape);
-  return multiply(
-    { a: factor(a, aAxes), b: factor(b, bAxes), batches, rows, columns, depth, epilogue: epilogue! },
-    tuning,
-  );
+  const sides = [
+    { factor: factor(a, aAxes), outer: aAxes[0].shape[0] },
+    { factor: factor(b, bAxes), outer: bAxes[0].shape[0] },
+  ];
+  // One column lies in memory as one row does.
+  const [left, right] = sides[1].outer === 1 ? sides.reverse() : sides;
+  const sizes = {
+    batches: sizeOf(batchShape),
+    rows: left.outer,
+    columns: right.outer,
+    depth: aAxes[1].shape[0],
+  };
+  return multiply({ a: left.factor, b: right.factor, ...sizes, epilogue: epilogue! }, tuning);
 }

@@ -3,8 +3,9 @@
 import sumPartsSource from '../../../../shaders/sum-parts.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { Expression, Storage } from '../../kernel.js';
+import type { StridedLayout } from '../../layout.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
-import { forEach } from './each.js';
+import { forEach, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
 import type { Tuning } from './tuning.js';
 
@@ -27,11 +28,18 @@ export function defineSumOfParts(shader: Shader, partials: Storage, parts: numbe
 }
 
 /** Adds up the parts, and applies the epilogue. */
-export function sumParts(partials: Storage, parts: number, epilogue: Expression, tuning: Tuning): Dispatch {
-  const size = sizeOf(epilogue.shape);
-  return forEach({ size, width: 4 }, tuning, (shader) => {
+export function sumParts(
+  partials: Storage,
+  parts: number,
+  epilogue: Expression,
+  tuning: Tuning,
+  region?: StridedLayout,
+): Dispatch {
+  const size = sizeOf((region ?? epilogue).shape);
+  const width = region ? widthFor(region.shape.at(-1)!) : 4;
+  return forEach({ size, width }, tuning, (shader) => {
     defineSumOfParts(shader, partials, parts, size);
     shader.define('fn run(index: i32) { emit(index, sum_of_parts(index)); }');
-    defineExpression(shader, epilogue, 4);
+    defineExpression(shader, epilogue, width, region);
   });
 }

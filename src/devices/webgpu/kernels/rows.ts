@@ -1,18 +1,18 @@
 // Kernels that fold a row and then rewrite it: in one dispatch, or in three where the rows are long.
 
+import decay from '../../../../shaders/decay.wgsl';
 import exponential from '../../../../shaders/exponential.wgsl';
 import partsSource from '../../../../shaders/reduce/parts.wgsl';
 import crossEntropySource from '../../../../shaders/rows/cross-entropy.wgsl';
-import decay from '../../../../shaders/rows/decay.wgsl';
 import foldParts from '../../../../shaders/rows/fold-parts.wgsl';
 import moments from '../../../../shaders/rows/moments.wgsl';
 import momentsPartial from '../../../../shaders/rows/moments-partial.wgsl';
 import normalizeSource from '../../../../shaders/rows/normalize.wgsl';
+import rewriteSource from '../../../../shaders/rows/rewrite.wgsl';
 import rowSource from '../../../../shaders/rows/row.wgsl';
 import softmaxSource from '../../../../shaders/rows/softmax.wgsl';
 import softmaxPartial from '../../../../shaders/rows/softmax-partial.wgsl';
 import softmaxSums from '../../../../shaders/rows/softmax-sums.wgsl';
-import writeSource from '../../../../shaders/rows/write.wgsl';
 import type { ShaderFile } from '../../../protocol/packs.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
@@ -29,7 +29,7 @@ const LARGEST_PARTIAL_BYTES = 16;
 interface RowFold {
   /** Provides `Partial`, `nothing` and `combine`. */
   definePartial(shader: Shader): Shader;
-  /** Provides `fold_own(row)`, which folds a thread's own `vec4`s of `source`. */
+  /** Provides `fold_quad(partial, values, wanted)`. */
   readonly source: ShaderFile;
 }
 
@@ -38,7 +38,13 @@ const SOFTMAX_FOLD: RowFold = {
   source: softmaxSums,
 };
 
-/** `define` provides the shader's `main`, which gets the fold of a whole row from `fold_row`. */
+/** With this many `vec4`s in each thread's registers, a GPU reads a row of up to 8,192 values only once. */
+const MOST_KEPT = 8;
+
+/** A GPU cuts a longer row into parts if there are too few rows to keep it busy. That takes two more dispatches. */
+const LONG_ROW = 2 ** 15;
+
+/** `define` provides what shaders/rows/rewrite.wgsl asks for. */
 function rowKernel(
   [input, output]: readonly Operand[],
   fold: RowFold,
@@ -49,26 +55,34 @@ function rowKernel(
   const rows = sizeOf(output.shape) / length;
   const team = teamSize(length, tuning);
   // Each step of a thread's running fold takes a `vec4`.
-  const parts = ceilDiv(length, 4 * LONGEST_SERIAL_RUN * team);
+  const forParallelism =
+    team > 1 && length > LONG_ROW
+      ? Math.floor(Math.min(tuning.busyThreads / (rows * team), length / (16 * team)))
+      : 1;
+  const parts = Math.max(ceilDiv(length, 4 * LONGEST_SERIAL_RUN * team), forParallelism);
   const part_length = 4 * ceilDiv(length, 4 * parts);
+  // A power of two, so that few lengths need a shader of their own.
+  const kept =
+    team > 1 && parts === 1 ? Math.min(2 ** Math.ceil(Math.log2(ceilDiv(length, 4 * team))), MOST_KEPT) : 0;
   const work = 2 * rows * length * WORK_PER_ELEMENT;
 
   const overRows = (finish: (shader: Shader) => void): Dispatch => {
     const shader = shaderOfWidth(tuning.threads, widthFor(length)).include(rowSource);
     fold.definePartial(includeLibrary(shader, exponential)).include(fold.source);
     shader.constants({ IN_PARTS: parts > 1 }).ints({ rows, length, parts, part_length });
-    finish(defineFloatLoad(shader, 'source', input, 4));
+    finish(defineFloatLoad(shader, 'source', input, 4, tuning));
     return dispatchTeams(shader, rows * parts, team, tuning);
   };
   const [partials, totals] =
     parts > 1 ? [rows * parts, rows].map((count) => new Storage(count * LARGEST_PARTIAL_BYTES)) : [];
   const rewriting = overRows((shader) => {
     if (totals) shader.read('totals', totals, 'Partial');
-    const total = totals ? 'totals[row.index]' : 'across_team(fold_own(row), local)';
-    shader.define(`fn fold_row(row: Row, local: i32) -> Partial { return ${total}; }`);
+    shader.define(
+      `fn whole_fold(row: Row, own: Partial) -> Partial { return ${totals ? 'totals[row.index]' : 'own'}; }`,
+    );
     const store = writing(shader, 'output', output, widthFor(length));
     shader.define(`fn store(at: i32, values: Floats) { ${store('at', 'values')} }`);
-    define(shader.include(writeSource, { lane: 4 }));
+    define(shader.include(rewriteSource, { lane: 4, kept }).constants({ KEPT: kept }));
   });
   if (!totals) return { dispatches: [rewriting], work };
 

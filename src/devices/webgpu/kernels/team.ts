@@ -12,7 +12,7 @@ import type { Tuning } from './tuning.js';
  */
 export function teamSize(length: number, { family, threads }: Tuning): number {
   if (family === 'register' || length <= 32) return 1;
-  return length < 1024 ? 32 : threads;
+  return length <= 128 ? 8 : length < 1024 ? 32 : threads;
 }
 
 /** Provides `across_team`, and dispatches one team for each row. */

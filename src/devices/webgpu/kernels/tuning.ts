@@ -3,6 +3,7 @@
 import type { KernelFamily } from '../../../protocol/devices.js';
 import type { Storage } from '../../kernel.js';
 import type { Dispatch } from '../shader.js';
+import type { SubgroupMatrices } from '../subgroup-matrices.js';
 
 export interface Tuning {
   readonly family: KernelFamily;
@@ -14,6 +15,12 @@ export interface Tuning {
   readonly busyThreads: number;
   /** The largest copy that a kernel may make only to be quicker. */
   readonly maxScratchBytes: number;
+  /** How much workgroup memory a kernel may use: 16 KiB, or 32 where the device has that. */
+  readonly workgroupBytes: number;
+  /** Whether the hot kernels use `shader-f16`. */
+  readonly hasF16: boolean;
+  /** Set if subgroups can multiply matrices of float16 into float32 sums. */
+  readonly matrices?: SubgroupMatrices;
 }
 
 const FAMILIES = {
@@ -22,7 +29,12 @@ const FAMILIES = {
   subgroup: { threads: 256, run: 1, busyThreads: 65536 },
 };
 
-export function tuningFor(family: KernelFamily, limits: GPUSupportedLimits, maxScratchBytes: number): Tuning {
+export function tuningFor(
+  family: KernelFamily,
+  { limits, features }: GPUDevice,
+  maxScratchBytes: number,
+  matrices?: SubgroupMatrices,
+): Tuning {
   const { threads, ...rest } = FAMILIES[family];
   const allowed = Math.min(limits.maxComputeInvocationsPerWorkgroup, limits.maxComputeWorkgroupSizeX);
   return {
@@ -31,6 +43,9 @@ export function tuningFor(family: KernelFamily, limits: GPUSupportedLimits, maxS
     // A team folds its results in halves, so its size is a power of two.
     threads: Math.min(threads, 2 ** Math.floor(Math.log2(allowed))),
     maxScratchBytes,
+    workgroupBytes: limits.maxComputeWorkgroupStorageSize >= 2 ** 15 ? 2 ** 15 : 2 ** 14,
+    hasF16: family !== 'register' && features.has('shader-f16'),
+    matrices,
   };
 }
 

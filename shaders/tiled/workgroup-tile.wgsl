@@ -1,12 +1,12 @@
 // Matrix multiplication for real GPUs. SIDE x SIDE threads share slabs of both operands in workgroup memory,
-// and each keeps BLOCKS x BLOCKS blocks of 4 x 4 sums in registers.
+// and each keeps BLOCKS x BLOCKS blocks of 4 x 4 sums in registers. A slab holds `Staged` quads, which may be float16.
 
 const SLAB_QUADS = SIDE * BLOCKS;
 // The two slabs together hold one 4 x 4 block for each thread to load.
 const SLAB_DEPTH = 2 * THREADS / SLAB_QUADS;
 
-var<workgroup> a_slab: array<vec4f, SLAB_DEPTH * SLAB_QUADS>;
-var<workgroup> b_slab: array<vec4f, SLAB_DEPTH * SLAB_QUADS>;
+var<workgroup> a_slab: array<Staged, SLAB_DEPTH * SLAB_QUADS>;
+var<workgroup> b_slab: array<Staged, SLAB_DEPTH * SLAB_QUADS>;
 
 // A block's place in its slab, as (block across, depth). Neighbouring threads load neighbouring addresses.
 fn block_in_slab(loader: i32, along_depth: bool) -> vec2i {
@@ -39,16 +39,16 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lo
   var block = load_block(loads_a, cursors, tile.first_k + place.y, tile.end_k);
   for (var k = tile.first_k; k < tile.end_k; k += SLAB_DEPTH) {
     if (loads_a) {
-      a_slab[slot + $lane * SLAB_QUADS] = block[$lane];
+      a_slab[slot + $lane * SLAB_QUADS] = Staged(block[$lane]);
     } else {
-      b_slab[slot + $lane * SLAB_QUADS] = block[$lane];
+      b_slab[slot + $lane * SLAB_QUADS] = Staged(block[$lane]);
     }
     workgroupBarrier();
     // The next block travels from memory while this slab is multiplied.
     block = load_block(loads_a, cursors, k + SLAB_DEPTH + place.y, tile.end_k);
     for (var depth = 0; depth < SLAB_DEPTH; depth++) {
-      let a_$r = a_slab[depth * SLAB_QUADS + $r * SIDE + y];
-      let b_$c = b_slab[depth * SLAB_QUADS + $c * SIDE + x];
+      let a_$r = vec4f(a_slab[depth * SLAB_QUADS + $r * SIDE + y]);
+      let b_$c = vec4f(b_slab[depth * SLAB_QUADS + $c * SIDE + x]);
       sum_$r_$c += outer_product(a_$r, b_$c);
     }
     workgroupBarrier();
