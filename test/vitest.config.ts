@@ -48,7 +48,7 @@ const project = (name, device, include, { exclude = [], env, globalSetup } = {})
   test: {
     name,
     include,
-    exclude: ['interop/**', ...exclude],
+    exclude: ['interop/**', ...(include === EVERY ? ['lavapipe/**'] : []), ...exclude],
     env: { GRADWIRE_DEVICE: device, ...env },
     globalSetup,
   },
@@ -60,16 +60,32 @@ const forced = (family, include, limits) =>
     env: { GRADWIRE_KERNELS: family, GRADWIRE_LIMITS: limits },
   });
 
-const onLavapipe = (include, env) =>
-  project('lavapipe', 'webgpu', include, {
+const onLavapipe = (include, env, name = 'lavapipe') =>
+  project(name, 'webgpu', include, {
     env: {
       VK_DRIVER_FILES: lavapipeDriver,
       GRADWIRE_KERNELS: 'subgroup',
       GRADWIRE_ADAPTER: 'llvmpipe',
+      GRADWIRE_DAWN_FLAGS: 'enable-dawn-features=allow_unsafe_apis,use_vulkan_memory_model',
       ...env,
     },
     globalSetup: 'setup/lavapipe.js',
   });
+
+/** Each has a folder of its own, since projects run side by side. */
+const savingShaders = (name, env) =>
+  onLavapipe(
+    [`lavapipe/${name}.test.ts`],
+    {
+      MESA_SHADER_CACHE_DISABLE: '1',
+      MESA_SPIRV_DUMP_PATH: resolve(import.meta.dirname, `../node_modules/.cache/gradwire-${name}`),
+      ...env,
+    },
+    name,
+  );
+
+/** With no flags Dawn offers no subgroup matrices, which the GPU that it compiles for lacks. */
+const spills = (GRADWIRE_SPILLS) => savingShaders('spills', { GRADWIRE_DAWN_FLAGS: '', GRADWIRE_SPILLS });
 
 const PROJECTS_OF_MODES = {
   test: [
@@ -83,9 +99,11 @@ const PROJECTS_OF_MODES = {
     }),
     project('cpu', 'cpu', LATER_ON_CPU.slow),
     // The tests in kernels/ have sizes for each variant. The subgroup family differs only in how it reduces a row.
-    forced('workgroup', KERNELS, 'compatibility'),
-    forced('subgroup', ['kernels/{folds,long-sums}.test.ts'], 'adapter'),
-    onLavapipe(['dtypes/oracle.test.ts'], { GRADWIRE_DTYPE: 'float16' }),
+    // Lavapipe compiles kernels that have barriers several times as fast as SwiftShader.
+    onLavapipe(KERNELS, { GRADWIRE_KERNELS: 'workgroup', GRADWIRE_LIMITS: 'compatibility' }, 'workgroups'),
+    onLavapipe(['dtypes/oracle.test.ts', 'kernels/folds.test.ts'], { GRADWIRE_DTYPE: 'float16' }),
+    savingShaders('subgroup-matrices'),
+    spills('largest'),
   ],
   // Any file runs on WebGPU in this mode.
   all: [
@@ -98,6 +116,7 @@ const PROJECTS_OF_MODES = {
     forced('workgroup', [...CASES, ...KERNELS], 'default'),
     forced('subgroup', [...CASES, ...KERNELS], 'adapter'),
     onLavapipe(['dtypes/*.test.ts', ...KERNELS]),
+    spills('all'),
     project('other seed', 'webgpu', ['conformance/cases.test.ts'], {
       env: { GRADWIRE_CASES: OTHER_SEED },
       globalSetup: 'setup/other-seed.js',
