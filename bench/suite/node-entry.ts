@@ -1,13 +1,10 @@
-// The script of the process that the harness forks. The peers look for WebGPU where a browser has it.
+// The script of the process that the harness forks.
 
-import { create, globals } from 'webgpu';
 import { WebSocket } from 'ws';
+import './dawn.js';
 import { answer, type Answer, type Call } from './suite.js';
 
-Object.assign(globalThis, globals, { WebSocket });
-// Node has a navigator of its own from version 21.
-if (!('navigator' in globalThis)) Object.assign(globalThis, { navigator: { userAgent: 'Node.js' } });
-Object.assign(navigator, { gpu: create([]) });
+Object.assign(globalThis, { WebSocket });
 
 export type Request = Call | 'processor-time';
 
