@@ -11,17 +11,20 @@ export type OwnPart = <T extends Part>(part: T) => T;
 
 const MAX_KERNELS = 4096;
 
-/** Describes all but a kernel's parts, which it adds to a list. */
-function signatureOf(value: unknown, parts: Part[]): string {
+/** Each part, with its place in the order in which they were met. */
+type Places = Map<Part, number>;
+
+/** Describes all but a kernel's parts, which it adds to `parts`. */
+function signatureOf(value: unknown, parts: Places): string {
   if (typeof value !== 'object' || value === null)
     return typeof value === 'string' ? `${value.length}${value}` : `${value}`;
-  if (value instanceof Storage) {
-    const known = parts.indexOf(value);
-    return known < 0 ? (parts.push(value), `#${value.bytes}`) : `@${known}`;
-  }
   if (Array.isArray(value) && typeof value[0] === 'number') return `[${value}]`;
-  if ((value as Constant).kind === 'constant')
-    return (parts.push(value as Constant), (value as Constant).dtype);
+  if (value instanceof Storage || (value as Constant).kind === 'constant') {
+    const part = value as Part;
+    if (parts.has(part)) return `@${parts.get(part)}`;
+    parts.set(part, parts.size);
+    return part instanceof Storage ? `#${part.bytes}` : part.dtype;
+  }
   let text = '{';
   if (Array.isArray(value)) for (const each of value) text += `${signatureOf(each, parts)},`;
   else for (const name in value) text += `${name}:${signatureOf(value[name as keyof object], parts)},`;
@@ -30,22 +33,20 @@ function signatureOf(value: unknown, parts: Part[]): string {
 
 export class KernelCache<Lowered> {
   /** Oldest first. */
-  readonly #entries = new Map<string, { readonly lowered: Lowered; readonly parts: readonly Part[] }>();
+  readonly #entries = new Map<string, { readonly lowered: Lowered; readonly places: Places }>();
 
   get(kernel: Kernel, variant: boolean, lower: () => Lowered): [Lowered, OwnPart] {
     // No two draws are alike.
     if (kernel.kind === 'primitive' && PRIMITIVES[kernel.op].isRandom) return [lower(), (part) => part];
-    const parts: Part[] = [];
-    const key = variant + signatureOf(kernel, parts);
+    const places: Places = new Map();
+    const key = variant + signatureOf(kernel, places);
     let entry = this.#entries.get(key);
-    if (!entry) this.#entries.set(key, (entry = { lowered: lower(), parts: parts.slice() }));
+    if (!entry) this.#entries.set(key, (entry = { lowered: lower(), places }));
     if (this.#entries.size > MAX_KERNELS) this.#entries.delete(this.#entries.keys().next().value!);
-    const originals = entry.parts.slice();
+    const [parts, known] = [[...places.keys()], entry.places];
     const own = (part: Part): Part => {
-      const at = originals.indexOf(part);
-      if (at >= 0) return parts[at];
-      originals.push(part);
-      return parts[parts.push(new Storage((part as Storage).bytes)) - 1];
+      if (!known.has(part)) known.set(part, known.size);
+      return (parts[known.get(part)!] ??= new Storage((part as Storage).bytes));
     };
     return [entry.lowered, own as OwnPart];
   }

@@ -37,7 +37,7 @@ export function sameLayout(a: StridedLayout, b: StridedLayout): boolean {
 
 /** The same positions in the same order, with as few axes as possible. */
 export function collapse(layout: StridedLayout): StridedLayout {
-  if (layout.shape.length === 1 && layout.shape[0] !== 1) return layout;
+  if (layout.shape.length <= 1 && layout.shape[0] !== 1) return layout;
   const shape: number[] = [];
   const strides: number[] = [];
   layout.shape.forEach((size, axis) => {

@@ -112,12 +112,19 @@ const sliding = {
   margins: pair(pair(upTo(4, 0))),
 };
 
-for (const [kind, groups, taken, made] of [
+for (const [kind, groups, taken, made, fixed] of [
   ['plain', upTo(1), upTo(19), upTo(19)],
   ['grouped', upTo(4, 2), upTo(5), upTo(9)],
   ['depthwise', upTo(21, 2), upTo(1), upTo(1)],
+  [
+    'depthwise of 3 x 3',
+    upTo(11, 2),
+    upTo(1),
+    upTo(1),
+    { size: pair(upTo(3, 3)), image: fc.tuple(upTo(8), upTo(60)) },
+  ],
 ]) {
-  const fields = { ...sliding, dilations: pair(upTo(3)), groups, taken, made };
+  const fields = { ...sliding, dilations: pair(upTo(3)), groups, taken, made, ...fixed };
   property(`conv2d and both its gradients, ${kind}`, fields, (given) => {
     const { batch, image, size, strides, dilations, groups, taken, made } = given;
     const { output, windows, padding } = windowsOf(given);

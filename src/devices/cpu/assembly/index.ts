@@ -5,6 +5,7 @@ import { copy } from './arrays';
 import { at } from './vector';
 
 export { attend, attendBackward } from './attention';
+export { convolveDepthwise } from './depthwise';
 export { multiplyDoubles } from './double-product';
 export { roundDoubles } from './doubles';
 export { map, place } from './expression';
@@ -18,7 +19,7 @@ export { foldEach, scanEach, scatterAddEach } from './scalar-folds';
 export { scan } from './scan';
 export { argSort } from './sort';
 export { countJob, setWorkspace, takeFailure } from './thread';
-export { convolveDepthwise, maxPool, maxPoolGrad, slide } from './windows';
+export { maxPool, maxPoolGrad, slide } from './windows';
 
 /** A unit is an element. */
 export function copyArray(first: i32, end: i32, to: usize, from: usize): void {

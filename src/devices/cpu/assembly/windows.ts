@@ -3,11 +3,10 @@
 import { addProducts, addQuotients, addScaled, divide, fill } from './arrays';
 import { Sliding } from './codes';
 import { addToDoubles } from './doubles';
-import { Finish, finished } from './finish';
-import { all, allInts, at, lanes, mulAdd, storeSome, where } from './vector';
+import { all, allInts, at, lanes, storeSome, where } from './vector';
 
 @unmanaged
-class Axis {
+export class Axis {
   input: i32;
   output: i32;
   size: i32;
@@ -16,16 +15,16 @@ class Axis {
   before: i32;
 }
 
-function originOf(axis: Axis, output: i32): i32 {
+export function originOf(axis: Axis, output: i32): i32 {
   return output * axis.stride - axis.before;
 }
 
 /** The taps of a window that fall on the image, not on its padding, are from this one up to `endTap`. */
-function firstTap(axis: Axis, origin: i32): i32 {
+export function firstTap(axis: Axis, origin: i32): i32 {
   return origin >= 0 ? 0 : (axis.dilation - 1 - origin) / axis.dilation;
 }
 
-function endTap(axis: Axis, origin: i32): i32 {
+export function endTap(axis: Axis, origin: i32): i32 {
   const room = max(axis.input - origin, 0);
   return room > (axis.size - 1) * axis.dilation ? axis.size : (room + axis.dilation - 1) / axis.dilation;
 }
@@ -169,93 +168,4 @@ function visitWindow(
     }
   }
   if (form == Sliding.AvgPool && !inDoubles) divide(pixel, all(<f32>taps), channels);
-}
-
-/** A unit is a row of the output. The sums of sixteen channels stay in registers for the whole window. */
-export function convolveDepthwise(
-  first: i32,
-  end: i32,
-  y: Axis,
-  x: Axis,
-  channels: i32,
-  images: usize,
-  output: usize,
-  filter: usize,
-  finish: Finish,
-): void {
-  for (let row = first; row < end; row++) {
-    const top = originOf(y, row % y.output);
-    const firstRow = firstTap(y, top);
-    const rows = endTap(y, top) - firstRow;
-    const line = (row / y.output) * y.input + top + firstRow * y.dilation;
-    for (let column = 0; column < x.output; column++) {
-      const left = originOf(x, column);
-      const firstColumn = firstTap(x, left);
-      const columns = endTap(x, left) - firstColumn;
-      sumWindow(
-        at(images, (line * x.input + left + firstColumn * x.dilation) * channels),
-        at(filter, (firstRow * x.size + firstColumn) * channels),
-        at(output, (row * x.output + column) * channels),
-        columns > 0 ? rows : 0,
-        columns,
-        channels,
-        y,
-        x,
-        finish,
-      );
-    }
-  }
-}
-
-function sumWindow(
-  corner: usize,
-  filter: usize,
-  pixel: usize,
-  rows: i32,
-  columns: i32,
-  channels: i32,
-  y: Axis,
-  x: Axis,
-  finish: Finish,
-): void {
-  const tapStep = at(0, channels);
-  const pixelStep = tapStep * x.dilation;
-  const rowSkip = tapStep * x.input * y.dilation - pixelStep * columns;
-  const tapSkip = tapStep * (x.size - columns);
-  const scales = finish.scales;
-  const shifts = finish.shifts;
-  const low = all(finish.low);
-  const high = all(finish.high);
-  let channel = 0;
-  for (; channel + 16 <= channels; channel += 16) {
-    let a = all(0), b = a, c = a, d = a; // prettier-ignore
-    let under = at(corner, channel);
-    let weights = at(filter, channel);
-    for (let i = rows; i > 0; i--, under += rowSkip, weights += tapSkip) {
-      let j = columns;
-      do {
-        a = mulAdd(v128.load(under), v128.load(weights), a);
-        b = mulAdd(v128.load(under, 16), v128.load(weights, 16), b);
-        c = mulAdd(v128.load(under, 32), v128.load(weights, 32), c);
-        d = mulAdd(v128.load(under, 48), v128.load(weights, 48), d);
-        under += pixelStep;
-        weights += tapStep;
-      } while (--j);
-    }
-    const to = at(pixel, channel);
-    v128.store(to, finished(a, scales, shifts, channel, low, high));
-    v128.store(to, finished(b, scales, shifts, channel + 4, low, high), 16);
-    v128.store(to, finished(c, scales, shifts, channel + 8, low, high), 32);
-    v128.store(to, finished(d, scales, shifts, channel + 12, low, high), 48);
-  }
-  for (; channel < channels; channel += 4) {
-    let sums = all(0);
-    let under = at(corner, channel);
-    let weights = at(filter, channel);
-    for (let i = rows; i > 0; i--, under += rowSkip, weights += tapSkip) {
-      for (let j = columns; j > 0; j--, under += pixelStep, weights += tapStep)
-        sums = mulAdd(v128.load(under), v128.load(weights), sums);
-    }
-    storeSome(at(pixel, channel), channels - channel, finished(sums, scales, shifts, channel, low, high));
-  }
 }
