@@ -6,7 +6,7 @@ import type { AddressInfo } from 'node:net';
 import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { DIST, expect, test as base } from './support/fixtures.js';
-import { SLOW, SLOWEST } from './support/slow.js';
+import { SLOWEST } from './support/slow.js';
 
 /** `listen` starts a server on another origin, which lasts until `stop` or the end of the test. */
 const test = base.extend({
@@ -53,7 +53,7 @@ const load = (gw, url: string, options = {}) =>
 for (const ranges of [true, false])
   test(
     `a file of 1 GB loads, is cached and loads offline, with ranges ${ranges}`,
-    ranges ? SLOWEST : SLOW,
+    SLOWEST,
     async ({ gw, listen }) => {
       test.setTimeout(300_000);
       const [count, bytes] = [64, 2 ** 24];

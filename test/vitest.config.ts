@@ -12,7 +12,7 @@ const LATER_ON_CPU = {
     'demo/full.test.ts',
     'cluster/{kernels,server}.test.ts',
   ],
-  all: ['graph/{conformance,scale}.test.ts', 'cluster/conformance.test.ts'],
+  all: ['graph/{conformance,scale}.test.ts', 'cluster/conformance.test.ts', 'dtypes/conformance.test.ts'],
 };
 const LONG = Object.values(LATER_ON_CPU).flat();
 
@@ -21,7 +21,6 @@ const ON_WEBGPU = {
   test: [
     '{autodiff,docs,ops}/*.test.ts',
     'devices/{cross-checker,division,in-thread}.test.ts',
-    'dtypes/rules.test.ts',
     'engine/{cancellation,failures,interleaving,known-faults,lifecycle}.test.ts',
     'nn/{fit,guard}.test.ts',
     'trace/{failures,state}.test.ts',
@@ -29,7 +28,7 @@ const ON_WEBGPU = {
   slow: [
     '{debug,kernels}/*.test.ts',
     'devices/*.test.ts',
-    'dtypes/{moving,oracle}.test.ts',
+    'dtypes/{moving,oracle,rules}.test.ts',
     'nn/{layers,optimizers}.test.ts',
     'trace/{devices,gradients,jit}.test.ts',
   ],
@@ -94,7 +93,8 @@ const PROJECTS_OF_MODES = {
   ],
   slow: [
     project('webgpu', 'webgpu', [...ON_WEBGPU.slow, ...CASES], {
-      exclude: ON_WEBGPU.test,
+      // The conformance cases have attention too, whose deep rows take a minute to compile for registers.
+      exclude: [...ON_WEBGPU.test, 'kernels/attention.test.ts'],
       env: { GRADWIRE_CHECKS: 'gradient' },
     }),
     project('cpu', 'cpu', LATER_ON_CPU.slow),
@@ -103,12 +103,12 @@ const PROJECTS_OF_MODES = {
     onLavapipe(KERNELS, { GRADWIRE_KERNELS: 'workgroup', GRADWIRE_LIMITS: 'compatibility' }, 'workgroups'),
     onLavapipe(['dtypes/oracle.test.ts', 'kernels/folds.test.ts'], { GRADWIRE_DTYPE: 'float16' }),
     savingShaders('subgroup-matrices'),
-    spills('largest'),
+    spills('nearest'),
   ],
   // Any file runs on WebGPU in this mode.
   all: [
     project('webgpu', 'webgpu', EVERY, {
-      exclude: ['cpu/**', ...PAGE_SIDE, ...LONG],
+      exclude: ['cpu/**', ...PAGE_SIDE, ...LONG.filter((files) => !files.includes('dtypes'))],
       env: { GRADWIRE_JIT: 'on,off' },
     }),
     project('cpu', 'cpu', LATER_ON_CPU.all),

@@ -98,7 +98,7 @@ gw.jit(gw.neg, { passes: { magic: false } });
 // @ts-expect-error A method keeps its op's parameters.
 weights.matMul();
 // @ts-expect-error There is no such dtype.
-gw.cast(weights, 'float64');
+gw.cast(weights, 'float128');
 // @ts-expect-error There is no such device.
 weights.to('tpu');
 // @ts-expect-error An option keeps its type.

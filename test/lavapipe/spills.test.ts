@@ -58,18 +58,24 @@ const spills = ({ spilledBytes }) => spilledBytes > 0;
 
 beforeAll(buildCompiler, 600_000);
 
-const { 'attention at depth 256': deepest, 'matmul 2048': product } = FLOATS;
-const LARGEST =
-  process.env.GRADWIRE_SPILLS === 'all'
-    ? FLOATS
-    : { 'attention at depth 256': deepest, 'matmul 2048': product };
+/** Unless all are asked for, it keeps those that are nearest to spilling. */
+const chosen = (work, nearest) =>
+  Object.entries(work).filter(([name]) => process.env.GRADWIRE_SPILLS === 'all' || nearest.test(name));
 
 describe.each([
-  ['subgroup', 'adapter', 'float32', { ...FLOATS, ...OTHERS }],
-  ['workgroup', 'default', 'float32', LARGEST],
-  ['subgroup', 'adapter', 'float16', LARGEST],
+  [
+    'subgroup',
+    'adapter',
+    'float32',
+    chosen(
+      { ...FLOATS, ...OTHERS },
+      /matmul 2048|four rows|convolution$|depthwise|depth (128|256)|768|chain/,
+    ),
+  ],
+  ['workgroup', 'default', 'float32', chosen(FLOATS, /attention at depth 256/)],
+  ['subgroup', 'adapter', 'float16', chosen(FLOATS, /attention at depth 256/)],
 ])('the %s kernels, at %s limits, in %s', (kernels, limits, dtype, work) => {
-  test.for(Object.entries(work))('%s spills nothing', async ([, each], { annotate }) => {
+  test.for(work)('%s spills nothing', async ([, each], { annotate }) => {
     const shaders = await shadersOf({ kernels, limits }, dtype, each);
     await annotate(JSON.stringify(shaders));
     expect(shaders.length).toBeGreaterThan(0);
