@@ -241,11 +241,12 @@ test('it trains on WebGPU, in memory that stays flat', SLOW, async ({ page }) =>
 
   // By the first test, every kernel has run and the pool has every size.
   await trainPast(page, 0.3);
-  const memory = [await textOf(page, 'device-memory'), await textOf(page, 'tensors')];
-  // Past the end of the first epoch, where no batch is in flight.
+  const shown = async () => [await textOf(page, 'device-memory'), await textOf(page, 'tensors')];
+  const memory = await shown();
   await trainPast(page, 0.55);
 
-  expect([await textOf(page, 'device-memory'), await textOf(page, 'tensors')]).toEqual(memory);
+  // The figures lag, and may still be those from the end of the first epoch, where no batch is in flight.
+  await expect.poll(shown).toEqual(memory);
   await expectToHaveLearned(page);
 });
 
