@@ -9,6 +9,10 @@ export type Reach = Omit<Window, 'input'>;
 
 export const pairOf = (each: (axis: 0 | 1) => number): Pair => [each(0), each(1)];
 
+/** The pixel under the last tap of the last window, which may lie past the image. */
+export const lastPixel = ({ output, size, strides, dilations, before }: Reach): Pair =>
+  pairOf((axis) => (output[axis] - 1) * strides[axis] + (size[axis] - 1) * dilations[axis] - before[axis]);
+
 /** Along one axis, the input pixels `start`, `start + stride` and so on, which all lie under the same taps. */
 interface Phase {
   readonly start: number;

@@ -5,7 +5,7 @@ import type { Pair } from '../../../protocol/primitives/kernels.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { denseOperand, type Operand, type PrimitiveKernel, type Storage } from '../../kernel.js';
 import { regionLayout } from '../../layout.js';
-import { pairOf, sharesOf, type Reach } from '../../phases.js';
+import { lastPixel, pairOf, sharesOf, type Reach } from '../../phases.js';
 import { LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { inOrder, type Lowered } from '../job.js';
 import { place, widened, withEpilogue, zeros } from './elementwise.js';
@@ -27,9 +27,6 @@ function padded(images: Operand, first: Pair, last: Pair): [Operand, Lowered] {
   const copying = place({ expression: loaded(images.storage, dtype, sizeOf(images.shape)), destination });
   return [destination, inOrder({ jobs: [], scratch: [storage] }, zeros(storage), copying)];
 }
-
-const lastPixel = ({ output, size, strides, dilations, before }: Reach): Pair =>
-  pairOf((axis) => (output[axis] - 1) * strides[axis] + (size[axis] - 1) * dilations[axis] - before[axis]);
 
 /** A row for each window, and a column for each of its taps and of a group's channels. */
 function patchesOf(

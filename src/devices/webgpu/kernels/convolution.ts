@@ -3,7 +3,7 @@
 import patchesSource from '../../../../shaders/gemm/patches.wgsl';
 import { sizeOf } from '../../../protocol/shape.js';
 import type { Operand, PrimitiveKernel } from '../../kernel.js';
-import { sharesOf, type Reach } from '../../phases.js';
+import { lastPixel, sharesOf, type Reach } from '../../phases.js';
 import type { Shader } from '../shader.js';
 import { forEach } from './each.js';
 import { defineExpression } from './expression.js';
@@ -19,11 +19,8 @@ function patches(
 ): Factor {
   const { output: places, size: taps, before, strides, dilations } = reach;
   const [batch, height, width, channels] = shape;
-  const leavesImage = [height, width].some(
-    (size, axis) =>
-      before[axis] > 0 ||
-      (places[axis] - 1) * strides[axis] + (taps[axis] - 1) * dilations[axis] - before[axis] >= size,
-  );
+  const [lastRow, lastColumn] = lastPixel(reach);
+  const leavesImage = before.some((margin) => margin > 0) || lastRow >= height || lastColumn >= width;
   return {
     storage,
     dtype,
