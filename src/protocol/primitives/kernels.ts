@@ -102,14 +102,16 @@ export const kernelPrimitives = family({
 
   MatMul: {
     shape([a, b]: Inputs, { transposeA, transposeB }: { transposeA: boolean; transposeB: boolean }): Spec {
-      const depth = a.shape.at(transposeA ? -2 : -1)!;
-      const columns = b.shape.at(transposeB ? -2 : -1)!;
-      if (depth !== b.shape.at(transposeB ? -1 : -2)) {
+      const [left, right] = [a.shape.length - 2, b.shape.length - 2];
+      const depth = a.shape[transposeA ? left : left + 1];
+      const columns = b.shape[transposeB ? right : right + 1];
+      if (depth !== b.shape[transposeB ? right + 1 : right]) {
         const hint = depth === columns ? ` Did you mean ${transposeB ? 'not to set ' : ''}transposeB?` : '';
         throw invalid(`inner sizes differ: ${show(a.shape)} x ${show(b.shape)}.${hint}`);
       }
-      const batch = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
-      return { dtype: a.dtype, shape: [...batch, a.shape.at(transposeA ? -1 : -2)!, columns] };
+      // A shape is frozen, and V8 slices a frozen array slowly.
+      const batch = left + right > 0 ? broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2)) : [];
+      return like(a, [...batch, a.shape[transposeA ? left + 1 : left], columns]);
     },
     ...PRODUCT,
     takesStrides: true,
