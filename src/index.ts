@@ -4,6 +4,7 @@ import './ops/methods.js';
 
 export { GradwireError, type StatusCode } from './protocol/status.js';
 export type { DefaultDType, DType } from './protocol/dtype.js';
+export type { Quantization } from './protocol/quantization.js';
 export type { Shape } from './protocol/shape.js';
 export type {
   AddedDeviceName,
@@ -47,6 +48,9 @@ export { buffer, print, TensorBuffer } from './ops/inspection.js';
 export * from './ops/joining.js';
 export * from './ops/random.js';
 export * from './ops/ranked.js';
+export { rope, type RopeOptions } from './ops/rope.js';
+export type { RopeScaling } from './ops/rope-scaling.js';
+export { sampleLogits, type SamplingOptions } from './ops/sample-logits.js';
 export * from './ops/selection.js';
 export * as browser from './ops/browser.js';
 export * as image from './ops/image.js';

@@ -16,7 +16,7 @@ fn run(index: i32) {
 
   var end = 0;
   end = max(end, min(end_$r, (part + 1) * params.part_length));
-  for (var key = part * params.part_length; key < end; key++) {
+  for (var key = max(part * params.part_length, key_start(end_0)); key < end; key++) {
     let row = first_key_row(head) + key;
     let k_$d = k(row * DEPTH + $d);
     let v_$e = v(row * VALUE_DEPTH + $e);

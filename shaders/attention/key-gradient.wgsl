@@ -9,10 +9,12 @@ fn run(index: i32) {
   let v_$r_$e = v(at_$r * VALUE_DEPTH + $e);
   var key_gradient_$r_$d = vec4f();
   var value_gradient_$r_$e = vec4f();
+  let valid = described[(key_head * params.group + 1) * params.queries - 1].end;
+  let end = query_end(key_0 + ROWS - 1, valid);
 
   for (var head = key_head * params.group; head < (key_head + 1) * params.group; head++) {
     // An earlier query never sees more keys than a later one.
-    for (var query = params.queries - 1; query >= 0; query--) {
+    for (var query = end - 1; query >= 0; query--) {
       let row = head * params.queries + query;
       let about = described[row];
       if (about.end <= key_0) { break; }

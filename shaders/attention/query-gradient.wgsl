@@ -12,7 +12,7 @@ fn run(index: i32) {
 
   var end = 0;
   end = max(end, about_$r.end);
-  for (var key = 0; key < end; key++) {
+  for (var key = key_start(about_0.end); key < end; key++) {
     let row = first_key_row(head) + key;
     let k_$d = k(row * DEPTH + $d);
     let v_$e = v(row * VALUE_DEPTH + $e);

@@ -5,12 +5,12 @@ import { enqueue } from '../core/dispatch.js';
 import type { Handle } from '../core/handle.js';
 import type { DeviceArray } from '../protocol/dtype.js';
 import type { Attrs } from '../protocol/primitives/index.js';
-import type { Spec } from '../protocol/shape.js';
+import { specOf, type Spec } from '../protocol/shape.js';
 import { statusOf } from '../protocol/status.js';
 
 /** The target's later messages wait for the data. A failure travels in its place. */
-export function uploadLater({ dtype, shape }: Spec, data: Promise<DeviceArray>, target: Device): Handle {
-  const attrs: Attrs<'Upload'> = { dtype, shape, data: new Int32Array() };
+export function uploadLater(spec: Spec, data: Promise<DeviceArray>, target: Device): Handle {
+  const attrs: Attrs<'Upload'> = { ...specOf(spec), data: new Int32Array() };
   target.connection.hold(
     data.then(
       (arrived) => (attrs.data = arrived),

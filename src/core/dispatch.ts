@@ -9,12 +9,13 @@ import {
   inferSpecs,
   PRIMITIVES,
   takesAll,
+  takesPacked,
   type Attrs,
   type Op,
 } from '../protocol/primitives/index.js';
 import type { Running } from '../protocol/primitives/routines.js';
 import type { Node } from '../protocol/program.js';
-import type { Spec } from '../protocol/shape.js';
+import { specOf, type Spec } from '../protocol/shape.js';
 import { invalid } from '../protocol/status.js';
 import type { CallSite } from './call-site.js';
 import { composites } from './composites.js';
@@ -163,9 +164,14 @@ export const tensorsOf = (handles: readonly Handle[]): Tensor[] =>
   handles.map((handle) => new Tensor(handle));
 
 export function copyTo(x: Tensor, to: Device['name'], isImplicit = false): Tensor {
-  const { dtype, shape, device } = x.handle;
-  return dispatch('Copy', [x], { dtype, shape, from: device.name, to, isImplicit })[0];
+  // Only Gradwire's own devices know the packed formats.
+  const value = x.quantization && connect().deviceNamed(to).interceptor ? unpacked(x) : x;
+  return dispatch('Copy', [value], { ...specOf(value), from: x.handle.device.name, to, isImplicit })[0];
 }
+
+/** The same values as ordinary floats, where they lie. */
+export const unpacked = (x: Tensor): Tensor =>
+  x.quantization ? onDevice(x.handle.device, () => dispatch('Dequantize', [x], undefined)[0]) : x;
 
 /** The tensor itself, or if the policy allows, its copy on that device. */
 export function brought(x: Tensor, device: Device): Tensor {
@@ -174,6 +180,8 @@ export function brought(x: Tensor, device: Device): Tensor {
   checkMayCopy(handle, device, context.label ?? 'an op');
   return copyTo(x, device.name, true);
 }
+
+const isPacked = (x: Tensor): boolean => x.quantization !== undefined;
 
 const isDouble = ({ dtype }: Partial<Spec>): boolean => dtype === 'float64';
 
@@ -227,9 +235,10 @@ export function dispatch<O extends Op>(op: O, tensors: readonly Tensor[], attrs:
       : tensors.map((x) => (x.handle.device.is(device) ? x : copyTo(x, device.name, true)));
   if (!hasKernel(op, device.name) || !takesAll(op, tensors))
     return onDevice(device, () => runWithoutKernel(op, moved, attrs));
-  const inputs = handlesOf(
-    placement.hasSeveral && op !== 'Copy' ? moved.map((x) => brought(x, device)) : moved,
-  );
+  let operands = placement.hasSeveral && op !== 'Copy' ? moved.map((x) => brought(x, device)) : moved;
+  if (operands.some(isPacked))
+    operands = operands.map((x, i, all) => (takesPacked(op, i, all, attrs) ? x : unpacked(x)));
+  const inputs = handlesOf(operands);
   const outputs = enqueue(op, inputs, attrs, device);
   const results = tensorsOf(outputs);
   if (context.recorders.length > 0 && outputs.length > 0)

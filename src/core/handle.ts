@@ -1,6 +1,7 @@
 // A reference-counted id of one value in the worker. Tensors, tapes and accumulators share it.
 
 import type { DType } from '../protocol/dtype.js';
+import type { Quantization } from '../protocol/quantization.js';
 import type { Shape, Spec } from '../protocol/shape.js';
 import type { Device } from './device.js';
 import type { Origin } from './origin.js';
@@ -9,6 +10,7 @@ import type { Traced } from './tracing.js';
 export class Handle implements Spec {
   readonly dtype: DType;
   readonly shape: Shape;
+  readonly quantization: Quantization | undefined;
 
   /** What gradients are taken with respect to. All the values that a variable has held share one key. */
   key: number;
@@ -26,11 +28,12 @@ export class Handle implements Spec {
     /** These two change only when `fit` brings a value back in a new engine. */
     public device: Device,
     public id: number,
-    { dtype, shape }: Spec,
+    { dtype, shape, quantization }: Spec,
     readonly traced?: Traced,
   ) {
     this.dtype = dtype;
     this.shape = Object.freeze(shape);
+    this.quantization = quantization;
     this.key = id;
   }
 

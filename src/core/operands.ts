@@ -14,7 +14,7 @@ import {
   type DefaultDType,
   type DType,
 } from '../protocol/dtype.js';
-import type { Shape, Spec } from '../protocol/shape.js';
+import { specOf, type Shape, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { dispatch } from './dispatch.js';
 import { fromHalf, toHalf } from './halves.js';
@@ -46,9 +46,10 @@ export const constantLike = (handle: Handle, value: number): Tensor =>
 export const iota = (length: number): Tensor => Iota([], { length });
 
 export function upload(values: Flattened, isBulk?: boolean): Tensor {
-  const { dtype, shape, data } = values;
   const value = onlyNumberIn(values);
-  return value === undefined ? Upload([], { dtype, shape, data, isBulk }) : constant(values, value);
+  return value === undefined
+    ? Upload([], { ...specOf(values), data: values.data, isBulk })
+    : constant(values, value);
 }
 
 /** With a dtype, converts to it. */

@@ -1,6 +1,7 @@
 import type { TensorMethods } from '../ops/methods.js';
 import type { AddedDeviceName, DeviceChoice } from '../protocol/devices.js';
 import type { DefaultDType, DType, TensorData } from '../protocol/dtype.js';
+import type { Quantization } from '../protocol/quantization.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import type { Device } from './device.js';
@@ -41,6 +42,11 @@ export class Tensor {
   /** The number of elements. */
   get size(): number {
     return sizeOf(this.shape);
+  }
+
+  /** The format that its values are packed in, if they are. */
+  get quantization(): Quantization | undefined {
+    return this.#handle?.quantization;
   }
 
   /** Where the values lie. It is `'auto'` until the engine has chosen its default device. */
@@ -97,7 +103,7 @@ export class Tensor {
   }
 
   /**
-   * @internal The bytes as the device stores them, which is how files do too. It rejects if the values are older than the
+   * @internal The bytes as files store them, which for a quantised tensor are floats. It rejects if the values are older than the
    * user thinks, since an assignment was left out.
    */
   bytesToSave(): Promise<ArrayBuffer> {
@@ -105,8 +111,13 @@ export class Tensor {
   }
 
   async #read(isSave?: boolean): Promise<ArrayBuffer> {
-    const { handle } = this;
-    return handle.device.connection.read(handle, isSave);
+    const floats = this.quantization && this.dequantize();
+    const { handle } = floats ?? this;
+    try {
+      return handle.device.connection.read(handle, isSave);
+    } finally {
+      floats?.dispose();
+    }
   }
 
   /** The values as nested arrays, or as a number for a scalar. int64 and uint64 give bigints. */

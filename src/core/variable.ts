@@ -1,5 +1,7 @@
+import { inferSpecs } from '../protocol/primitives/index.js';
 import type { StepChecks } from '../protocol/primitives/storage.js';
-import { brought, dispatch, enqueue, handlesOf, tensorsOf, withRecorders } from './dispatch.js';
+import { invalid, show } from '../protocol/status.js';
+import { brought, dispatch, enqueue, handlesOf, tensorsOf, unpacked, withRecorders } from './dispatch.js';
 import type { Handle } from './handle.js';
 import { op } from './op.js';
 import { promoted, upload, type TensorLike } from './operands.js';
@@ -86,15 +88,31 @@ export function assignAll(updates: readonly Update[]): void {
     assignOnOneDevice(updates.filter(([variable]) => variable.device === device));
 }
 
+/** Blocks cannot be updated in place. The variable takes other blocks as they are, and for floats it is unpacked first. */
+function replacePacked([variable, next]: Update, isTraining: boolean): void {
+  if (isTraining || tracing.current) {
+    const what = `the ${variable.quantization} variable of shape ${show(variable.shape)}`;
+    throw invalid(
+      `${what} cannot be trained, or assigned under jit. Freeze it, or cast its module to a float`,
+    );
+  }
+  inferSpecs('Assign', [variable, next], undefined);
+  const value = next.quantization ? brought(next, variable.handle.device) : unpacked(variable);
+  [variable.handle] = enqueue('Variable', [value.handle], undefined);
+}
+
 /** With `checks` it is an optimizer's step, and gives the loss again if that is the first of `checked`. */
 export function assignOnOneDevice(
   updates: readonly Update[],
   checked: readonly Tensor[] = [],
   checks?: StepChecks,
 ): Tensor[] {
-  const variables = updates.map(([variable]) => variable);
-  const { device } = variables[0].handle;
-  const values = [...updates.map(([, next]) => next), ...checked].map((value) => brought(value, device));
+  const { device } = updates[0][0].handle;
+  for (const update of updates) if (update[0].quantization) replacePacked(update, checks !== undefined);
+  const plain = updates.filter(([variable, next]) => !variable.quantization || !next.quantization);
+  if (plain.length === 0) return [];
+  const variables = plain.map(([variable]) => variable);
+  const values = [...plain.map(([, next]) => next), ...checked].map((x) => unpacked(brought(x, device)));
   const outputs = enqueue(checks ? 'OptimizerStep' : 'Assign', handlesOf([...variables, ...values]), checks);
   variables.forEach((variable, i) => (variable.handle = outputs[i]));
   return tensorsOf(outputs.slice(variables.length));

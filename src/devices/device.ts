@@ -21,8 +21,8 @@ export interface Fallible {
 }
 
 export interface Memory extends Fallible {
-  /** It belongs to the user, so no kernel may write to it. */
-  readonly isBorrowed?: boolean;
+  /** No kernel may write to it, because it belongs to the user or lies in several buffers. */
+  readonly isReadOnly?: boolean;
   /** Set if the allocation failed and was meant to hold this constant. A later program can then try again. */
   unfilled?: number | bigint;
 }
@@ -71,6 +71,8 @@ export interface Device<M extends Memory = Memory> {
   prepare(kernel: Kernel, guarded: boolean): Task;
   /** Gives `previous` again if that is free, so that its bind groups can be reused. */
   allocate(bytes: number, previous?: M): M;
+  /** Gives memory for a matrix that no one buffer can hold, and nothing for any other. Only a product or a gather can read it. */
+  allocateInParts?(bytes: number): M | undefined;
   /** Takes a user's buffer as it is, until that is released. */
   borrow?(loan: Loan): M;
   /** Work that is queued later may reuse the memory. If `isSettled`, nothing still to be submitted uses it. */

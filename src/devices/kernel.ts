@@ -22,15 +22,14 @@ export class Storage {
 }
 
 /** A tensor as a kernel sees it: a storage, and where the elements lie in it. */
-export interface Operand extends StridedLayout {
-  readonly dtype: DType;
+export interface Operand extends StridedLayout, Spec {
   readonly storage: Storage;
 }
 
 export function denseOperand(value: Spec & { signal?: number }): Operand {
   const storage = new Storage(bytesOf(value), value.signal);
   const { shape, strides } = denseLayout(value.shape);
-  return { dtype: value.dtype, storage, shape, strides, offset: 0 };
+  return { dtype: value.dtype, quantization: value.quantization, storage, shape, strides, offset: 0 };
 }
 
 /** One value of a fused expression. `args` name earlier terms by their index. */

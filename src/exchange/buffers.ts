@@ -1,7 +1,7 @@
 // GPUBuffers in and out with no copy, for an engine on the caller's own GPUDevice.
 
 import type { Connection } from '../core/connection.js';
-import { dispatch, enqueue, withRecorders } from '../core/dispatch.js';
+import { dispatch, enqueue, unpacked, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
 import type { Handle } from '../core/handle.js';
 import { op } from '../core/op.js';
@@ -112,7 +112,9 @@ export const exportBuffer = op('exportBuffer', (x: TensorLike): Promise<Exported
   const stored = sharedAs(dtype);
   if (device !== 'webgpu') throw invalid(`the tensor is on ${device}. Move it with .to('webgpu')`);
   if (size === 0) throw invalid(`a tensor of shape ${show(shape)} is empty, and has no buffer`);
-  const { handle } = onDevice(tensor.handle.device, () => withRecorders([], () => asTensor(tensor, stored)));
+  const { handle } = onDevice(tensor.handle.device, () =>
+    withRecorders([], () => asTensor(unpacked(tensor), stored)),
+  );
   // As for a new variable, the value gets a whole buffer. No op can reach this handle, so the value stays there.
   const [held] = enqueue('Variable', [handle], undefined);
   const loans = onLoan.get(connection) ?? new Set();

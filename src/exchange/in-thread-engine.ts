@@ -4,7 +4,9 @@ import { backendsOf } from '../devices/backends.js';
 import type { PooledBuffer } from '../devices/webgpu/buffer-pool.js';
 import { navigatorGpu } from '../devices/webgpu/navigator.js';
 import { sharedBackend, type BufferLoan } from '../devices/webgpu/shared-device.js';
+import { SplitBuffer } from '../devices/webgpu/split-buffer.js';
 import type { Program, Reply } from '../protocol/program.js';
+import { GradwireError } from '../protocol/status.js';
 import { Executor, reply } from '../worker/executor.js';
 
 export class InThreadEngine extends Executor {
@@ -37,8 +39,11 @@ export class InThreadEngine extends Executor {
 
   /** Runs the program, then gives the buffer of one value. */
   lend(program: Program, id: number): Promise<Reply<GPUBuffer>> {
-    return reply(
-      this.fetch(program, id, (_, memory) => ({ data: Promise.resolve((memory as PooledBuffer).buffer!) })),
-    );
+    const bufferOf = async (memory: PooledBuffer): Promise<GPUBuffer> => {
+      if (memory instanceof SplitBuffer)
+        throw new GradwireError('RESOURCE_EXHAUSTED', 'the tensor is too large for one buffer');
+      return memory.buffer!;
+    };
+    return reply(this.fetch(program, id, (_, memory) => ({ data: bufferOf(memory as PooledBuffer) })));
   }
 }

@@ -21,6 +21,8 @@ export class InputFile {
   /** Opens a file in the same folder, or below it. */
   sibling = (relativePath: string): Promise<InputFile> =>
     Promise.reject(unsupported(`it needs ${relativePath}, but lies in no folder`));
+  /** The same for a file that need not be there. */
+  siblingIfAny = (_relativePath: string): Promise<InputFile | undefined> => Promise.resolve(undefined);
   readonly #stored: StoredFile;
 
   constructor(

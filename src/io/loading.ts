@@ -9,6 +9,7 @@ import { find, type FileSearch } from './finding.js';
 import { HEAD_BYTES, HttpBackend, openUrl, type FetchOptions } from './http/backend.js';
 import { OneVersion, type ServedFile } from './http/one-version.js';
 import type { RequestOptions } from './http/request.js';
+import { transientOf } from './http/retry.js';
 import { InputFile } from './input-file.js';
 import { host, isUri, placeOf } from './schemes.js';
 import type { Chunks } from './storage/chunks.js';
@@ -16,7 +17,7 @@ import { openNewest } from './storage/file-sets.js';
 import { placeOfPicked, type Picked } from './storage/picked.js';
 import type { Place } from './storage/place.js';
 import { Task, TASK_OPTIONS, type TaskOptions } from './task.js';
-import { placeholderFileError } from './wrong-files.js';
+import { isHtmlPageError, placeholderFileError } from './wrong-files.js';
 
 export type { FileSearch };
 
@@ -45,6 +46,11 @@ const MAX_CACHE_BYTES = 10 * 2 ** 30;
 
 /** A file may name thousands of others. */
 const OPENED_AT_ONCE = 6;
+
+/** For a file that is not there, a bucket may deny access, and a single-page app's server sends its page. */
+const meansMissing = (error: unknown, isServed: boolean): boolean =>
+  hasCode(error, 'NOT_FOUND') ||
+  (isServed && (hasCode(error, 'PERMISSION_DENIED') || isHtmlPageError(error)));
 
 export class Loading extends Task {
   readonly maxBytes: number;
@@ -179,6 +185,14 @@ export class Loading extends Task {
       if (served) served.isCheckedByReads = false;
       return inFile(name, () => this.#open(place.parent.inside(relativePath)));
     };
+    // A load that the cache serves has cached all that there was, so it need not wait for a server that is away.
+    const isFromCache = served?.isConfirmed === false;
+    file.siblingIfAny = (relativePath) =>
+      this.#open(place.parent.inside(relativePath), isFromCache).catch((error) =>
+        meansMissing(error, served !== undefined) || (isFromCache && transientOf(error))
+          ? undefined
+          : Promise.reject(error),
+      );
     return file;
   }
 

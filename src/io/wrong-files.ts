@@ -2,13 +2,17 @@
 
 /* eslint-disable no-control-regex -- These patterns match bytes. */
 
-import { invalid, type GradwireError } from '../protocol/status.js';
+import { invalid, messageOf, type GradwireError } from '../protocol/status.js';
 import { unsupported } from './errors.js';
 
 /** One character for each byte. */
 export const textOf = (head: Uint8Array): string => String.fromCharCode(...head);
 
 type Signs = readonly (readonly [RegExp, () => GradwireError])[];
+
+const HTML_PAGE = 'it is an HTML page, not the file itself. The URL may be wrong, or need a login';
+
+export const isHtmlPageError = (error: unknown): boolean => messageOf(error).endsWith(HTML_PAGE);
 
 /** What a server gives in the place of a file. These cannot be mistaken for raw weights, so every file is tested. */
 const PLACEHOLDER_FILES: Signs = [
@@ -21,7 +25,7 @@ const PLACEHOLDER_FILES: Signs = [
   ],
   [
     /^(\xef\xbb\xbf)?\s*(<\?xml[^>]*>\s*|<!--[^>]*>\s*)*<(!doctype html|html|head|body|title|meta|script)[\s>]/i,
-    () => invalid('it is an HTML page, not the file itself. The URL may be wrong, or need a login'),
+    () => invalid(HTML_PAGE),
   ],
 ];
 
@@ -37,7 +41,7 @@ export const kerasFile = (): GradwireError =>
 const OTHER_FORMATS: Signs = [
   [/^(\x80[\x02-\x05]|\(dp0\n|\(lp0\n|cnumpy|ccopy_reg|ccollections)/, pickled],
   [/^\x89HDF\r\n/, kerasFile],
-  [/^GGUF/, () => unsupported('it is a GGUF file. Use the safetensors form of the model')],
+  [/^GGUF/, () => unsupported('it is a GGUF file. Open it with loadWeights, or with loadLanguageModel')],
   [
     /^\x1f\x8b\x08/,
     () => unsupported('it is compressed with gzip. Unpack it, or serve it with Content-Encoding'),

@@ -52,7 +52,7 @@ export {
   type RecurrentCallOptions,
   type RecurrentOptions,
 } from './layers/recurrent.js';
-export type { RotaryOptions } from './layers/rotary.js';
+export type { RotaryOptions } from '../ops/rope.js';
 export { sequential, type Sequential } from './layers/sequential.js';
 
 export * as initializers from './initializers.js';

@@ -4,7 +4,7 @@ import type { Tensor } from '../core/tensor.js';
 import { noteCount } from '../ops/counting.js';
 import { where } from '../ops/selection.js';
 import { integerOf } from '../protocol/arguments.js';
-import { sameShape } from '../protocol/shape.js';
+import { sameShape, type Spec } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { wholeNumbers } from './whole-numbers.js';
 
@@ -22,7 +22,7 @@ export interface Labelled {
 /** `noun` is what an error calls the scores. */
 export function labelsFor(
   targets: Tensor,
-  scores: Tensor,
+  scores: Spec,
   noun: string,
   ignoreLabel: number | undefined,
 ): Labelled {

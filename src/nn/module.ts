@@ -98,6 +98,13 @@ export abstract class Module<Input = Tensor, Output = Tensor, Options extends Ca
     return Object.fromEntries(found);
   }
 
+  /** @internal Every module inside it, by its first path. */
+  modules(): Map<string, Module> {
+    const found = new Map<string, Module>();
+    walk(this, (value, path) => value instanceof Module && found.set(path.join('.'), value));
+    return found;
+  }
+
   /** @internal */
   pathOf(inner: object): string | undefined {
     let found: string | undefined;

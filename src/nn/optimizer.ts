@@ -1,7 +1,6 @@
 // What all optimizers share: taking the gradients, keeping state, and applying a step as one update.
 
 import { withRules } from '../autodiff/custom-grad.js';
-import { GradientTape, tensorResult } from '../autodiff/tape.js';
 import type { Device } from '../core/device.js';
 import { context, withRecorders } from '../core/dispatch.js';
 import { DISPOSE } from '../core/disposal.js';
@@ -17,18 +16,19 @@ import { tracing, withTracer } from '../core/tracing.js';
 import { assignAll, assignOnOneDevice, Variable, type Update } from '../core/variable.js';
 import { add } from '../ops/arithmetic.js';
 import { where } from '../ops/selection.js';
-import { checkFunction, checkSynchronous, finiteOf } from '../protocol/arguments.js';
+import { checkFunction, finiteOf } from '../protocol/arguments.js';
 import { arithmeticOf, FLOAT32_MAX } from '../protocol/dtype.js';
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
 import { clipByGlobalNorm, normLimitOf } from './clipping.js';
 import { namedVariables, pairsOf, type Pair } from './gradients.js';
-import { HiddenVariables } from './hidden-variables.js';
 import { rateAt } from './learning-rate.js';
+import { lossAndGradients } from './loss-gradients.js';
 import { movedTo } from './moving.js';
 import { checkable, failingWith, precisionOf, stateSpecs, unrounded, type Precision } from './precision.js';
 import type { Schedule } from './schedules.js';
 import { withStatistics } from './statistics.js';
+import { weightedMeans, type Maybe } from './weighted-means.js';
 
 /** The next value of a variable, and of each of its slots. No operand is a half. */
 type Rule = (value: Tensor, gradient: Tensor, slots: readonly Tensor[], variable: Variable) => Tensor[];
@@ -113,35 +113,39 @@ export class Optimizer {
 
   /** Takes one step down the loss that `fn` returns, and gives that loss, which fails if the step is left out. It frees what else `fn` makes. */
   minimize(fn: () => Tensor, variables: Nested<Variable>): Tensor {
+    return this.minimizeMean([fn], variables);
+  }
+
+  /** @internal The same for the mean of several losses, each of which is done with before the next. `weightOf` is asked after each. */
+  minimizeMean(
+    fns: readonly (() => Tensor)[],
+    variables: Nested<Variable>,
+    weightOf?: (index: number) => number | Tensor,
+  ): Tensor {
     const names = checking('minimize', () => {
-      checkFunction(fn);
+      fns.forEach(checkFunction);
       return new Map(namedVariables(variables));
     });
     const trainable = [...names.keys()].filter((variable) => variable.trainable);
-    const tape = new GradientTape({ watchVariables: false });
-    const hidden = new HiddenVariables(names, tape);
-    try {
-      return tidy(() => {
-        tape.watch(trainable);
-        const forward = (): Tensor => tensorResult('minimize', checkSynchronous('minimize', fn()));
-        const [loss, statistics] = withStatistics(() => hidden.lookingIn(() => tape.record(forward)));
-        const [gradients, ofHidden] = tape.gradient(loss, [trainable, hidden.variables]);
-        hidden.refuseIfUsed(ofHidden);
-        const pairs = trainable.flatMap((variable, i) =>
-          gradients[i] ? { variable, gradient: gradients[i], name: names.get(variable)! } : [],
-        );
-        if (trainable.length > 0 && pairs.length === 0) {
-          const cause = 'the loss depends on none of the variables. Compute it inside the function';
-          throw new GradwireError('FAILED_PRECONDITION', `minimize: ${cause}`);
-        }
-        const checked = checking('minimize', () => this.#step(pairs, loss, statistics))!;
-        if (context.recorders.length === 0) return checked;
-        // No tape sees the step, so one around this call is told that the checked loss is the loss.
-        return withRules('minimize', [loss], [checked], { gradient: (dy) => [dy] })[0];
-      });
-    } finally {
-      tape.dispose();
-    }
+    return tidy(() => {
+      const differentiate = (fn: () => Tensor): Maybe[] => lossAndGradients(fn, names, trainable);
+      const [[loss, ...gradients], statistics] = withStatistics(() =>
+        fns.length === 1
+          ? differentiate(fns[0])
+          : weightedMeans(fns.map((fn, i) => () => [differentiate(fn), weightOf!(i)])),
+      );
+      const pairs = trainable.flatMap((variable, i) =>
+        gradients[i] ? { variable, gradient: gradients[i], name: names.get(variable)! } : [],
+      );
+      if (trainable.length > 0 && pairs.length === 0) {
+        const cause = 'the loss depends on none of the variables. Compute it inside the function';
+        throw new GradwireError('FAILED_PRECONDITION', `minimize: ${cause}`);
+      }
+      const checked = checking('minimize', () => this.#step(pairs, loss!, statistics))!;
+      if (context.recorders.length === 0) return checked;
+      // No tape sees the step, so one around this call is told that the checked loss is the loss.
+      return withRules('minimize', [loss!], [checked], { gradient: (dy) => [dy] })[0];
+    });
   }
 
   /** Takes one step. The gradients are nested as the variables are, and a `null` is skipped. */

@@ -8,7 +8,9 @@ const total = (variables: readonly Variable[], countOf = ({ size }: Variable): n
 /** The dtypes and the bytes are shown only if a variable has a dtype that has to be asked for by name. */
 export function summaryOf(parameters: Readonly<Record<string, Variable>>): string {
   const all = Object.values(parameters);
-  const showsDtypes = all.some(({ dtype }) => !['float32', 'int32', 'bool'].includes(dtype));
+  const showsDtypes = all.some(
+    ({ dtype, quantization }) => quantization || !['float32', 'int32', 'bool'].includes(dtype),
+  );
   const rows = [
     ['Parameter', 'Shape', 'Values', 'Trainable', 'Dtype'],
     ...Object.entries(parameters).map(([name, each]) => [
@@ -16,7 +18,7 @@ export function summaryOf(parameters: Readonly<Record<string, Variable>>): strin
       show(each.shape),
       total([each]),
       each.trainable ? 'yes' : 'no',
-      each.dtype,
+      each.quantization ?? each.dtype,
     ]),
   ];
   const widths = rows[0].map((_, column) =>

@@ -11,7 +11,7 @@ import {
 } from '../core/operands.js';
 import { primitive, primitiveWithOutputs } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
-import { finiteOf, optionsOf } from '../protocol/arguments.js';
+import { finiteOf, integerOf, optionsOf } from '../protocol/arguments.js';
 import { arithmeticOf, isBool } from '../protocol/dtype.js';
 import type { Attention as Attending } from '../protocol/primitives/kernels.js';
 import { sameShape } from '../protocol/shape.js';
@@ -34,7 +34,7 @@ const DEEPEST_KERNEL = 256;
 /** The same result from other ops. It stores the scores, and serves the derivatives that have no kernel. */
 function composite(
   [q, k, v, ...extras]: readonly Tensor[],
-  { scale, causal, hasLengths }: Attending,
+  { scale, causal, hasLengths, window }: Attending,
 ): Tensor {
   const [[batch, heads, queries, depth], [, keyHeads, keys]] = [q.shape, k.shape];
   const [lengths, mask] = hasLengths ? extras : [undefined, ...extras];
@@ -47,6 +47,7 @@ function composite(
   const valid = lengths ? reshape(lengths, [batch, 1, 1, 1]) : keys;
   const ends = causal ? add(sub(expandDims(iota(queries), 1), queries - 1), valid) : valid;
   scores = where(less(iota(keys), ends), scores, -Infinity);
+  if (window) scores = where(less(iota(keys), sub(ends, window)), -Infinity, scores);
   const seesNothing = all(equal(scores, -Infinity), -1, true);
   const weights = where(seesNothing, 0, softmax(where(seesNothing, 0, scores)));
   return reshape(matMul(reshape(weights, [...grouped, keys]), v), [batch, heads, queries, v.shape[3]]);
@@ -76,6 +77,8 @@ export interface AttentionOptions {
   readonly scale?: number;
   /** Hides later keys. The last query sees every valid key, so a few queries can follow a cache. */
   readonly causal?: boolean;
+  /** With `causal`, a query sees only this many keys: its own and those just before it. */
+  readonly window?: number;
   /**
    * Broadcasts to [batch, heads, queries, keys]. A bool is true for what may be seen, and a float is added to the scores.
    * An int32 holds 1 for what may be seen and 0 for the rest, and may also be [batch, keys], as a tokenizer gives it.
@@ -115,8 +118,11 @@ export const attention = op(
     const operands = promoted([q, k, v], 'float32').map((x, i) => checkRank('qkv'[i], checkReal(x), 4));
     const [queries, keys, values] = operands;
     checkShapes(queries, keys, values);
-    const { scale, causal, mask, keyLength } = optionsOf(options, ['scale', 'causal', 'mask', 'keyLength']);
+    const names = ['scale', 'causal', 'window', 'mask', 'keyLength'] as const;
+    const { scale, causal, window, mask, keyLength } = optionsOf(options, names);
     const [batch, , count, depth] = keys.shape;
+    if (window !== undefined && integerOf('window', window, 1) && !causal)
+      throw invalid('a window counts back from each query, so it needs causal: true');
 
     const extras: Tensor[] = [];
     if (keyLength !== undefined) {
@@ -135,6 +141,7 @@ export const attention = op(
       scale: finiteOf('scale', scale ?? depth ** -0.5),
       causal: Boolean(causal),
       hasLengths: keyLength !== undefined,
+      ...(window! < count && { window }),
     };
     if (depth === 0 || Math.max(depth, values.shape[3]) > DEEPEST_KERNEL)
       return roundedOnce(operands, (...xs) => composite([...xs, ...extras], attrs));

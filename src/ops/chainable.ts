@@ -21,6 +21,7 @@ export * from './normalization.js';
 export * from './padding.js';
 export * from './pooling.js';
 export * from './products.js';
+export * from './quantization.js';
 export * from './reductions.js';
 export * from './sampling.js';
 export { sigmoid, tanh } from './saturation.js';

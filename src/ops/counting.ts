@@ -1,15 +1,17 @@
 // Lets a loss or a metric say how many values its mean is over, so that `fit` can weigh each batch by that.
 
+import type { Handle } from '../core/handle.js';
 import { Tensor } from '../core/tensor.js';
 import { tracing, type Tracer } from '../core/tracing.js';
-import type { Handle } from '../core/handle.js';
 
 let listening: { readonly tracer: Tracer | undefined; readonly counts: (number | Handle)[] } | undefined;
 
+/** Whether `fit` or `evaluate` is calling a loss or a metric. */
+export const isScoring = (): boolean => listening !== undefined && listening.tracer === tracing.current;
+
 /** Gives the count back. */
 export function noteCount<Count extends number | Tensor>(count: Count): Count {
-  if (listening && listening.tracer === tracing.current)
-    listening.counts.push(count instanceof Tensor ? count.handle : (count as number));
+  if (isScoring()) listening!.counts.push(count instanceof Tensor ? count.handle : (count as number));
   return count;
 }
 

@@ -1,6 +1,6 @@
 // Ops that make a tensor from nothing but JavaScript values.
 
-import { brought } from '../core/dispatch.js';
+import { brought, unpacked } from '../core/dispatch.js';
 import { op } from '../core/op.js';
 import { asTensor, checkRank, constant, iota, upload, type TensorLike } from '../core/operands.js';
 import { placement } from '../core/placement.js';
@@ -48,13 +48,17 @@ export const scalar = op('scalar', (value: number | bigint | boolean, dtype?: DT
   checkRank('the value', tensor(value, undefined, dtype), 0),
 );
 
-/** A tensor whose value can be assigned. Tapes watch it if it is `trainable`, and `tidy` never frees it. */
+/**
+ * A tensor whose value can be assigned. Tapes watch it if it is `trainable`, and `tidy` never frees it.
+ * A quantised value stays packed only if it is not trainable.
+ */
 export const variable = op(
   'variable',
   (initial: TensorLike, trainable: boolean = true, name?: string, dtype?: DType): Variable => {
     if (typeof trainable !== 'boolean')
       throw invalid(`trainable must be true or false, not ${show(trainable)}`);
-    const value = asTensor(initial, dtype === undefined ? undefined : dtypeOf(dtype));
+    const given = asTensor(initial, dtype === undefined ? undefined : dtypeOf(dtype));
+    const value = trainable ? unpacked(given) : given;
     return new Variable(placement.device ? brought(value, placement.device) : value, trainable, name);
   },
 );

@@ -1,5 +1,6 @@
 // Gather and its transpose, each of which is the other's gradient.
 
+import { unpacked } from '../core/dispatch.js';
 import { op } from '../core/op.js';
 import { asIndices, asTensor, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
@@ -32,6 +33,6 @@ export const gather = op(
         `batchDims ${batchDims} is past axis ${along} or the rank of the indices, ${places.rank}`,
       );
     }
-    return Gather([value, places], { axis: along, batchRank });
+    return unpacked(Gather([value, places], { axis: along, batchRank }));
   },
 );

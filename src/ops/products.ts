@@ -34,6 +34,11 @@ export const matMul = op(
       );
     }
     const attrs = { transposeA: Boolean(transposeA), transposeB: Boolean(transposeB) };
+    if (left.quantization && !right.quantization) {
+      inferSpecs('MatMul', [left, right], attrs);
+      // The kernels read blocks only on the right.
+      return moveAxis(matMul(right, left, !transposeB, !transposeA), -1, -2);
+    }
     const isOneProduct = left.rank > 2 && right.rank === 2 && !transposeA;
     if (isInexact(left.dtype) && !isOneProduct) return MatMul([left, right], attrs);
 

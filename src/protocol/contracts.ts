@@ -23,6 +23,7 @@ import {
   list,
   optional,
   pair,
+  quantization,
   record,
   shape,
   stream,
@@ -37,7 +38,8 @@ import type { Attention, Convolution, Indexing, Pair, Scan, Window } from './pri
 import type { Folding } from './primitives/reductions.js';
 import type { RoutineOp } from './primitives/routines.js';
 import type { Region } from './primitives/views.js';
-import { broadcastsTo, MAX_SIZE, sameShape, type Shape, type Spec } from './shape.js';
+import { fillsBlocks, GROUP_SIZE, packedBytes } from './quantization.js';
+import { broadcastsTo, MAX_SIZE, sameShape, sizeOf, type Shape, type Spec } from './shape.js';
 
 /** The rest appear in a graph as other ops, or have no kernel and so appear as their composites. */
 export type ContractOp = Exclude<OpOn<DeviceName>, 'Upload' | 'Variable' | 'Copy' | 'Custom' | RoutineOp>;
@@ -171,9 +173,18 @@ const indexing: Fields<Indexing> = { axis: count, batchRank: count };
 const indexes = (x: Shape, indices: Shape, { axis, batchRank }: Indexing): boolean =>
   axis < x.length && batchRank <= axis && sameShape(x.slice(0, batchRank), indices.slice(0, batchRank));
 
-const attention: Fields<Attention> = { scale: finiteOf, causal: flag, hasLengths: flag };
+const attention: Fields<Attention> = {
+  scale: finiteOf,
+  causal: flag,
+  hasLengths: flag,
+  window: optional(whole(1)),
+};
 
-function attends([q, k, v]: readonly Shape[], extras: readonly Spec[], { hasLengths }: Attention): boolean {
+function attends(
+  [q, k, v]: readonly Shape[],
+  extras: readonly Spec[],
+  { hasLengths, causal, window }: Attention,
+): boolean {
   const [lengths, mask] = hasLengths ? extras : [undefined, ...extras];
   return (
     q.length === 4 &&
@@ -181,6 +192,7 @@ function attends([q, k, v]: readonly Shape[], extras: readonly Spec[], { hasLeng
     sameShape(v, k.with(3, v[3])) &&
     q[1] % k[1] === 0 &&
     q[3] > 0 &&
+    (causal || !window) &&
     [q[3], v[3]].every((depth) => depth % 4 === 0 && depth <= 256) &&
     hasLengths === (extras.length > 0 && isInteger(extras[0].dtype)) &&
     (!lengths || sameShape(lengths.shape, [q[0]])) &&
@@ -222,6 +234,13 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
   Print: { takes: ANY, attrs: { verbose: flag } },
   Cast: { takes: ANY, attrs: { dtype }, holds: (_, attrs, [x]) => attrs.dtype !== x.dtype },
   Bitcast: { takes: NUMBER, attrs: { dtype }, holds: (_, { dtype }) => isNumber(dtype) },
+  Dequantize: { takes: each(isFloat32) },
+  FromBlocks: {
+    takes: each((dtype) => dtype === 'uint8', isFloat32),
+    attrs: { quantization },
+    holds: ([blocks, x], { quantization }) =>
+      fillsBlocks(x, quantization) && sizeOf(blocks) === packedBytes(quantization, sizeOf(x)),
+  },
 
   Fill: {
     takes: NONE,
@@ -280,6 +299,16 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
     takes: TWO_INEXACT,
     attrs: { transposeA: flag, transposeB: flag },
     holds: (shapes) => shapes.every(({ length }) => length >= 2),
+  },
+  NormedProducts: {
+    takes: ([x, gain, ...weights]) =>
+      [x, gain].every(isFloat32) && weights.length > 0 && weights.length <= 3 && weights.every(isSingle),
+    attrs: { epsilon: finiteOf, isGated: flag },
+    holds: ([x, gain, ...weights], { isGated }) =>
+      sameShape(gain, x.slice(-1)) &&
+      gain[0] % GROUP_SIZE === 0 &&
+      weights.every((shape) => sameShape(shape, [shape[0], ...gain]) && shape[0] > 0 && shape[0] % 4 === 0) &&
+      (!isGated || (weights.length === 2 && sameShape(weights[0], weights[1]))),
   },
   Conv2D: convolving((x, filter) => ({ x, filter })),
   Conv2DInputGrad: convolving((y, filter) => ({ y, filter })),

@@ -3,6 +3,7 @@
 import { dtypeOf, integerOf, oneOf, shapeOf } from './arguments.js';
 import { INT32_MAX, type DType } from './dtype.js';
 import type { Pair } from './primitives/kernels.js';
+import { QUANTIZATIONS, type Quantization } from './quantization.js';
 import type { Shape } from './shape.js';
 import { invalid, show } from './status.js';
 import type { Stream } from './stream.js';
@@ -88,6 +89,8 @@ export const text: Field<string> = (name, value: unknown) => {
 };
 
 export const dtype: Field<DType> = (_, value) => dtypeOf(value);
+export const quantization: Field<Quantization> = (name, value) =>
+  oneOf(name, value, Object.keys(QUANTIZATIONS) as Quantization[]);
 export const shape: Field<Shape> = (name, value) => shapeOf(list(count)(name, value));
 
 /** A place in the random stream. Many runs must be able to add it up exactly. */

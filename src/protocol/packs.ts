@@ -2,7 +2,16 @@
 // A pack holds only data, because under a Content Security Policy a running worker may load no more code.
 
 /** Each of these folders of `shaders/` is a pack. All other WGSL is in the pack `webgpu`, which that device starts with. */
-export const SHADER_PACKS = ['attention', 'dtypes', 'indexing', 'rows', 'scan', 'tiled', 'window'] as const;
+export const SHADER_PACKS = [
+  'attention',
+  'dtypes',
+  'indexing',
+  'quantized',
+  'rows',
+  'scan',
+  'tiled',
+  'window',
+] as const;
 
 export type ShaderPackName = 'webgpu' | (typeof SHADER_PACKS)[number];
 

@@ -1,4 +1,5 @@
-import { bytesPerElement, type DType } from './dtype.js';
+import { bytesPerElement, DTYPES, type DeviceArray, type DType } from './dtype.js';
+import { packedBytes, type Quantization } from './quantization.js';
 import { GradwireError, invalid, show } from './status.js';
 
 /** The size of each axis. */
@@ -8,7 +9,16 @@ export type Shape = readonly number[];
 export interface Spec {
   readonly dtype: DType;
   readonly shape: Shape;
+  /** Set for a float32 value that is stored packed. */
+  readonly quantization?: Quantization;
 }
+
+/** A plain copy of the spec of a tensor or a handle. */
+export const specOf = ({ dtype, shape, quantization }: Spec): Spec =>
+  quantization ? { dtype, shape, quantization } : { dtype, shape };
+
+/** The spec of the same values as ordinary floats. */
+export const unpackedSpec = ({ dtype, shape }: Spec): Spec => ({ dtype, shape });
 
 export const MAX_RANK = 8;
 
@@ -22,7 +32,12 @@ export function sizeOf(shape: Shape): number {
 }
 
 /** The size of a value on a device, or in a file. */
-export const bytesOf = ({ dtype, shape }: Spec): number => sizeOf(shape) * bytesPerElement(dtype);
+export const bytesOf = ({ dtype, shape, quantization }: Spec): number =>
+  quantization ? packedBytes(quantization, sizeOf(shape)) : sizeOf(shape) * bytesPerElement(dtype);
+
+/** The array that an upload of these bytes takes. */
+export const deviceArrayOf = ({ dtype, quantization }: Spec, bytes: ArrayBuffer): DeviceArray =>
+  new DTYPES[quantization ? 'uint8' : dtype].DeviceArray(bytes);
 
 export function sameShape(a: Shape, b: Shape): boolean {
   return a === b || (a.length === b.length && a.every((length, axis) => length === b[axis]));

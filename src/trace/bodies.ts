@@ -1,7 +1,7 @@
 // Traces the functions of a branch or a loop, which share their inputs, and runs them as one primitive.
 
 import type { Device } from '../core/device.js';
-import { tensorsOf } from '../core/dispatch.js';
+import { tensorsOf, unpacked } from '../core/dispatch.js';
 import type { Handle } from '../core/handle.js';
 import { onDevice } from '../core/placement.js';
 import type { Tensor } from '../core/tensor.js';
@@ -71,7 +71,7 @@ export class Bodies {
       this.#parameters ??= this.#specs.map(({ dtype, shape }) =>
         this.#trace.parameter({ dtype, shape }, this.#device),
       );
-      const results = f(tensorsOf(this.#parameters)).map(({ handle }) => this.#trace.outputOf(handle));
+      const results = f(tensorsOf(this.#parameters)).map((x) => this.#trace.outputOf(unpacked(x).handle));
       return {
         results,
         assigned: new Map(

@@ -3,6 +3,7 @@
 import type { Device } from '../core/device.js';
 import type { Origin } from '../core/origin.js';
 import type { DType } from '../protocol/dtype.js';
+import type { Quantization } from '../protocol/quantization.js';
 import type { Shape } from '../protocol/shape.js';
 
 /** One value of a graph. In a trace its sizes are all known. */
@@ -11,6 +12,8 @@ export interface Output<S = Shape> {
   readonly index: number;
   readonly dtype: DType;
   readonly shape: S;
+  /** @internal */
+  readonly quantization?: Quantization;
 }
 
 export interface Placing {
@@ -31,11 +34,17 @@ export class GraphNode<S = Shape> {
     readonly op: string,
     readonly attrs: unknown,
     readonly inputs: readonly Output<S>[],
-    specs: readonly { readonly dtype: DType; readonly shape: S }[],
+    specs: readonly Omit<Output<S>, 'node' | 'index'>[],
     /** @internal */
     readonly placing: Placing,
   ) {
-    this.outputs = specs.map(({ dtype, shape }, index) => ({ node: this, index, dtype, shape }));
+    this.outputs = specs.map(({ dtype, shape, quantization }, index) => ({
+      node: this,
+      index,
+      dtype,
+      shape,
+      quantization,
+    }));
   }
 }
 

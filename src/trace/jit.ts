@@ -59,8 +59,8 @@ const SHOWN_CHARACTERS = 200;
 function describe(leaf: unknown): string {
   if (isTyped(leaf)) return `${(leaf as Float32Array)[Symbol.toStringTag]}(${leaf.length})`;
   if (!isInput(leaf)) return identityOf(leaf);
-  const { dtype, shape, device } = leaf.handle;
-  return `${dtype}[${shape.join()}]@${identityOf(device)}`;
+  const { dtype, shape, device, quantization } = leaf.handle;
+  return `${quantization ?? dtype}[${shape.join()}]@${identityOf(device)}`;
 }
 
 export class TraceCache {
@@ -78,7 +78,7 @@ export class TraceCache {
     traced: TracedFunction;
     self: unknown;
     device: Device;
-    specs: Pick<Handle, 'dtype' | 'shape' | 'device'>[];
+    specs: Pick<Handle, 'dtype' | 'shape' | 'device' | 'quantization'>[];
   };
   #calls = 0;
   #tracedAt: number[] = [];
@@ -145,7 +145,12 @@ export class TraceCache {
       unused.dispose();
     }
     const isPlain = !placement.device && args.every(isInput);
-    const specs = inputs.map(({ handle: { dtype, shape, device } }) => ({ dtype, shape, device }));
+    const specs = inputs.map(({ handle: { dtype, shape, device, quantization } }) => ({
+      dtype,
+      shape,
+      device,
+      quantization,
+    }));
     this.#last = isPlain ? { traced, self, device: deviceFor([]), specs } : undefined;
     return [traced, inputs];
   }
@@ -160,11 +165,12 @@ export class TraceCache {
     const last = this.#last;
     if (!last || last.self !== self || last.specs.length !== args.length || placement.device)
       return undefined;
-    for (const [i, { dtype, shape, device }] of last.specs.entries()) {
+    for (const [i, { dtype, shape, device, quantization }] of last.specs.entries()) {
       const arg = args[i];
       if (
         !isInput(arg) ||
         arg.dtype !== dtype ||
+        arg.quantization !== quantization ||
         !sameShape(arg.shape, shape) ||
         arg.handle.device !== device
       )

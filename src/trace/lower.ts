@@ -5,11 +5,9 @@ import { labelWith } from '../protocol/label.js';
 import { assigns, traitsOf } from '../protocol/primitives/index.js';
 import { runsRoutines, type Routine } from '../protocol/primitives/routines.js';
 import type { Node } from '../protocol/program.js';
-import { sizeOf, type Spec } from '../protocol/shape.js';
+import { sizeOf, specOf } from '../protocol/shape.js';
 import type { Body, GraphNode, Output } from './graph.js';
 import { hasEffect } from './passes.js';
-
-const specOf = ({ dtype, shape }: Spec): Spec => ({ dtype, shape });
 
 export function lower(
   { inputs, nodes, outputs }: Body,

@@ -219,6 +219,8 @@ export class Trace implements Tracer {
       const outside = withTracer(undefined, () => variable.handle);
       const output = this.#placeholder(outside, outside.device, variable.name ?? 'a variable');
       this.captures.set(variable, output);
+      const { quantization } = outside;
+      if (quantization) this.assume(() => variable.quantization === quantization);
       handle = Object.assign(this.#handleOf(output).retain(), { key: outside.key, variable });
       this.#firstValues.set(variable, handle);
     }

@@ -2,10 +2,9 @@
 
 import type { Device, Memory } from '../devices/device.js';
 import type { Storage } from '../devices/kernel.js';
-import type { Loan } from '../protocol/primitives/storage.js';
 import type { Status } from '../protocol/status.js';
 import type { Cell, Frame } from './frame.js';
-import type { Assignment, Launch, Step } from './plan.js';
+import type { Assignment, Launch, Step, Upload } from './plan.js';
 import { writesOf, type Scheduled, type Segment } from './schedule.js';
 
 /** The steps and the assignments that must not run, each with its reason. */
@@ -38,7 +37,8 @@ export class Allocator {
 
   /** A step in `refusals` gets no memory. An assignment for which there is no room is added to `refusals`. */
   async allocateFor({ entries }: Segment, frame: Frame, refusals: Refusals): Promise<void> {
-    for (const { step } of entries) if (step.kind === 'upload') this.#provide(step.storage, frame, step.loan);
+    for (const { step } of entries)
+      if (step.kind === 'upload') frame.cellOf(step.storage).memory ??= this.#roomFor(step);
     for (const entry of entries as Scheduled<Launch>[]) {
       const { step, task, ending, updates } = entry;
       const failure = refusals.get(step);
@@ -61,7 +61,7 @@ export class Allocator {
     for (const [storage, base] of step.bases!) {
       const memory = frame.memoryOf(base);
       const isDone = ending.includes(base) && !step.reads.includes(base);
-      if (isDone && !memory.failure && !memory.isBorrowed && !this.#sharers.has(memory))
+      if (isDone && !memory.failure && !memory.isReadOnly && !this.#sharers.has(memory))
         frame.cellOf(storage).memory = this.share(frame.cellOf(base)).memory;
       else left.push([storage, base]);
     }
@@ -91,12 +91,15 @@ export class Allocator {
     }
   }
 
-  #provide(storage: Storage, frame: Frame, loan?: Loan): void {
+  #roomFor({ storage: { bytes }, loan, shape }: Upload): Memory {
+    if (loan) return this.#device.borrow!(loan);
+    return (shape.length === 2 && this.#device.allocateInParts?.(bytes)) || this.#device.allocate(bytes);
+  }
+
+  #provide(storage: Storage, frame: Frame): void {
     const cell = frame.cellOf(storage);
     if (cell.memory) return;
-    cell.memory = loan
-      ? this.#device.borrow!(loan)
-      : this.#device.allocate(storage.bytes, frame.stream && this.#lastMemory.get(storage));
+    cell.memory = this.#device.allocate(storage.bytes, frame.stream && this.#lastMemory.get(storage));
     if (frame.stream) this.#lastMemory.set(storage, cell.memory);
   }
 }

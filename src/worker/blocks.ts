@@ -5,7 +5,7 @@ import { denseLayout, regionLayout } from '../devices/layout.js';
 import type { Region } from '../protocol/primitives/views.js';
 import type { NodeOf } from '../protocol/program.js';
 import type { Scheduler } from './scheduler.js';
-import type { Value } from './value.js';
+import { ancestry, type Value } from './value.js';
 
 /** Where each part lies when they are joined along an axis. */
 export function regionsAlong(axis: number, parts: readonly Value[]): Region[] {
@@ -54,9 +54,11 @@ export function planSliceUpdate(
   if (update.size === 0) return scheduler.table.settle(output, base);
   const shift = shiftValue && { storage: scheduler.storeDense(shiftValue).storage, unit: attrs.shiftUnit! };
   const reads = shift ? [shift.storage] : [];
-  // An assignment may be skipped, so its kernel must not be the one that also computes other values.
-  if (isAssignment) scheduler.store(update);
-  const expression = scheduler.consume(update, denseLayout(update.shape), UPDATE_STORAGES);
+  // A kernel that read the variable could not update it in place.
+  const readsBase = [...ancestry([update]).stored].some(({ stored }) => stored?.storage === base.storage);
+  if (isAssignment && readsBase) scheduler.store(update);
+  // An assignment may be skipped, so its kernel must not be the one that also stores other values.
+  const expression = scheduler.consume(update, denseLayout(update.shape), UPDATE_STORAGES, !isAssignment);
   const loads = expression.terms.flatMap((term) => (term.kind === 'load' ? [term.storage] : []));
   const whole = scheduler.settleNew(output);
   scheduler.launch(

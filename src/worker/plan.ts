@@ -4,6 +4,7 @@ import type { Kernel, Operand, Storage } from '../devices/kernel.js';
 import type { RoutineOp } from '../protocol/primitives/routines.js';
 import type { Contents } from '../protocol/primitives/storage.js';
 import type { Node } from '../protocol/program.js';
+import type { Spec } from '../protocol/shape.js';
 
 /** What the kernels that update some variables together have in common. Either all of them write, or none does. */
 export interface Assignment {
@@ -27,7 +28,7 @@ export interface Launch {
   readonly assignment?: Assignment;
 }
 
-export interface Upload extends Readonly<Contents> {
+export interface Upload extends Readonly<Contents>, Spec {
   readonly kind: 'upload';
   readonly label: string;
   readonly storage: Storage;

@@ -1,7 +1,7 @@
 // Turns a program into a plan. It sees the whole program first, so it knows each value's last use.
 
 import type { Reader } from '../devices/device.js';
-import type { Operand, Storage } from '../devices/kernel.js';
+import { denseOperand, type Operand, type Storage } from '../devices/kernel.js';
 import {
   denseLayout,
   isDense,
@@ -183,10 +183,19 @@ export class Planner {
         return this.#table.defer(output, { kind: 'iota' });
       case 'Split':
         return this.#planSplit(node, inputs[0], outputs);
-      case 'Bitcast': {
-        const { storage } = this.#scheduler.storeDense(inputs[0]);
-        return this.#table.settle(output, { dtype: output.dtype, storage, ...denseLayout(output.shape) });
-      }
+      case 'Bitcast':
+        return this.#table.settle(output, {
+          ...denseOperand(output),
+          storage: this.#scheduler.storeDense(inputs[0]).storage,
+        });
+      case 'FromBlocks':
+        return this.#table.settle(output, {
+          ...denseOperand(output),
+          storage: this.#scheduler.storeWhole(inputs[0]).storage,
+        });
+      case 'Dequantize':
+        if (inputs[0].quantization) break;
+        return this.#planView(denseLayout(output.shape), inputs[0], output);
       case 'Variable':
         return this.#planVariable(inputs[0], output);
       case 'Assign':

@@ -2,8 +2,8 @@
 
 import type { Queued } from '../devices/device.js';
 import type { DeviceName } from '../protocol/devices.js';
-import { DTYPES } from '../protocol/dtype.js';
 import type { Node, NodeOf, Program } from '../protocol/program.js';
+import { deviceArrayOf, specOf } from '../protocol/shape.js';
 import { statusOf } from '../protocol/status.js';
 import type { Lane } from './lane.js';
 import type { Goal } from './planner.js';
@@ -52,7 +52,7 @@ export class Router {
   async #fetch(copy: NodeOf<'Copy'>, own: Lane, others: readonly Lane[]): Promise<Node[]> {
     const {
       inputs: [id],
-      attrs: { dtype, shape, isImplicit },
+      attrs,
       label,
       output,
     } = copy;
@@ -68,11 +68,17 @@ export class Router {
 
     const { data } = await source.run({}, { fetch: id, reports: 'none' });
     const contents = await data!.then(
-      (bytes) => ({ data: new DTYPES[dtype].DeviceArray(bytes) }),
+      (bytes) => ({ data: deviceArrayOf(attrs, bytes) }),
       (error) => ({ data: new Int32Array(), failure: statusOf(error) }),
     );
-    const upload: Node = { op: 'Upload', attrs: { dtype, shape, ...contents }, inputs: [], label, output };
-    if (!isImplicit) return [upload];
+    const upload: Node = {
+      op: 'Upload',
+      attrs: { ...specOf(attrs), ...contents },
+      inputs: [],
+      label,
+      output,
+    };
+    if (!attrs.isImplicit) return [upload];
     this.#mirrored.add(id);
     return [{ ...upload, output: mirrorOf(id) }, fromMirror];
   }

@@ -198,13 +198,16 @@ export class Scheduler {
     return output;
   }
 
-  /** The expression of a value, for a kernel that consumes it in the order of `layout` beside `reserved` storages. */
-  consume(value: Value, layout: StridedLayout, reserved = 1): Expression {
+  /**
+   * The expression of a value, for a kernel that consumes it in the order of `layout` beside `reserved` storages. If it
+   * `mayStore`, it also stores the intermediate values that are needed again.
+   */
+  consume(value: Value, layout: StridedLayout, reserved = 1, mayStore = true): Expression {
     // This use needs no stored copy.
     if (value.lastUse === this.now) value.lastUse--;
     if (value.inlined && value.recipe?.kind === 'apply' && !value.isWidening) this.store(value);
     const { fusion, results } = this.fuse([value], layout, reserved);
-    return { ...this.#commit(fusion, reserved), result: results[0] };
+    return { ...this.#commit(fusion, mayStore ? reserved : Infinity), result: results[0] };
   }
 
   /**

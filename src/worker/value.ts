@@ -6,6 +6,7 @@ import { bytesPerElement, type DType } from '../protocol/dtype.js';
 import type { ElementwiseOp } from '../protocol/primitives/elementwise.js';
 import type { KernelOp } from '../protocol/primitives/kernels.js';
 import type { NodeOf } from '../protocol/program.js';
+import type { Quantization } from '../protocol/quantization.js';
 import { sizeOf, type Shape, type Spec } from '../protocol/shape.js';
 
 export type Recipe =
@@ -21,6 +22,7 @@ export type Recipe =
 export class Value implements Spec {
   readonly dtype: DType;
   readonly shape: Shape;
+  readonly quantization: Quantization | undefined;
   readonly size: number;
 
   /** A live value has one of these two. */
@@ -45,12 +47,13 @@ export class Value implements Spec {
   signal?: number;
 
   constructor(
-    { dtype, shape }: Spec,
+    { dtype, shape, quantization }: Spec,
     readonly label: string,
     readonly createdAt: number,
   ) {
     this.dtype = dtype;
     this.shape = shape;
+    this.quantization = quantization;
     this.size = sizeOf(shape);
   }
 

@@ -25,6 +25,8 @@ const WORK = {
   matMul: () => withGradients(gw.matMul, normal(301, 523), normal(523, 267)),
   thinMatMul: () => withGradients(gw.matMul, normal(1, 1001), normal(1001, 1003)),
   deepMatMul: () => withGradients(gw.matMul, normal(2, 9, 30_001), normal(30_001, 11)),
+  packedMatMul: () =>
+    [1, 3, 40].map((rows) => normal(rows, 1024).matMul(normal(1003, 1024).quantize('q4_0'), false, true)),
   conv2d: () => withGradients((x, w) => x.conv2d(w, 2, 'same'), normal(9, 31, 29, 7), normal(3, 3, 7, 19)),
   depthwise: () =>
     withGradients((x, w) => x.depthwiseConv2d(w, 1, 'same'), normal(9, 31, 29, 13), normal(3, 3, 13, 1)),

@@ -16,6 +16,7 @@ const SECTIONS = {
   'Shapes, dtypes and devices': [
     'identity',
     'moving',
+    'quantization',
     'shapes',
     'depth-to-space',
     'joining',
@@ -34,6 +35,8 @@ const SECTIONS = {
     'attention',
     'softmax',
     'sampling',
+    'rope',
+    'sample-logits',
   ],
   Losses: ['losses'],
   Images: ['image', 'suppression', 'browser'],

@@ -39,6 +39,27 @@ test.each([
 });
 
 test.each([
+  ['a window shorter than a tile', [1, 2, 150, 16], [1, 1, 150, 16], 5, 150],
+  ['a window over several tiles of a cache', [1, 2, 70, 16], [1, 2, 500, 16], 200, 460],
+  ['one query late in a cache', [1, 4, 1, 16], [1, 2, 700, 16], 130, 650],
+])('attention and its gradients with %s', async (_, queries, keys, window, keyLength) => {
+  const inputs = [queries, keys, keys].map((shape, i) => noise(shape, [11, 97, 233][i]).tensor.mul(2));
+  const dy = noise(queries, 419).tensor;
+  const distances = gw
+    .range(keyLength - queries[2], keyLength)
+    .expandDims(1)
+    .sub(gw.range(0, keys[2]));
+  const bias = distances.greaterEqual(0).logicalAnd(distances.less(window)).toFloat().log();
+  const fused = gw.valueAndGrads((q, k, v) => gw.attention(q, k, v, { causal: true, window, keyLength }))(
+    inputs,
+    dy,
+  );
+  const plain = gw.valueAndGrads((q, k, v) => plainAttention(q, k, v, bias))(inputs, dy);
+  await expectClose(fused.value, await plain.value.data());
+  for (const [i, gradient] of fused.grads.entries()) await expectClose(gradient, await plain.grads[i].data());
+});
+
+test.each([
   ['float32', 3],
   ['float32', 75],
   ['float16', 3],

@@ -2,8 +2,11 @@
 // Lavapipe saves each shader that it is given, and AMD's compiler is then asked about it.
 
 import * as gw from 'gradwire';
+import { loadWeights } from 'gradwire/io';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { NormedProducts } from '../../src/ops/normed-products.js';
 import { withFreshEngine } from '../support/engine.js';
+import { FORMATS, ggufFile, randomBlocks } from '../support/gguf.js';
 import { buildCompiler, statisticsOf } from './radv.js';
 import { savedShaders } from './saved-shaders.js';
 
@@ -49,8 +52,24 @@ const OTHERS = {
   'a long elementwise chain': [(x) => x.add(gw.randomNormal(x.shape)).gelu().pow(x).erf().div(x.tanh()).mod(x.sin()), [2 ** 22]],
 };
 
-async function shadersOf(options, dtype, [f, ...shapes]) {
-  const compile = () => gw.jit(f).compile(shapes.map((shape) => gw.zeros(shape, dtype)));
+/** One row, a prompt, its gradient, and a norm with its products. */
+const withWeight = (w, row, rows) => [
+  row.matMul(w, false, true),
+  withGradients((x) => x.matMul(w, false, true))(rows),
+  NormedProducts([row, row.flatten(), w, w, w], { epsilon: 1e-6, isGated: false }),
+  NormedProducts([row, row.flatten(), w, w], { epsilon: 1e-6, isGated: true }),
+];
+
+const PACKED = Object.fromEntries(
+  FORMATS.map((format) => [`products by ${format}`, [withWeight, format, [1, 1024], [512, 1024]]]),
+);
+
+async function shadersOf(options, dtype, [f, ...inputs]) {
+  const inputOf = async (input) =>
+    Array.isArray(input)
+      ? gw.zeros(input, dtype)
+      : (await loadWeights(ggufFile({ w: randomBlocks(input, [2048, 1024]) }))).w;
+  const compile = async () => gw.jit(f).compile(await Promise.all(inputs.map(inputOf)));
   return (await savedShaders(() => withFreshEngine(options, compile))).map(statisticsOf);
 }
 
@@ -68,8 +87,8 @@ describe.each([
     'adapter',
     'float32',
     chosen(
-      { ...FLOATS, ...OTHERS },
-      /matmul 2048|four rows|convolution$|depthwise|depth (128|256)|768|chain/,
+      { ...FLOATS, ...OTHERS, ...PACKED },
+      /matmul 2048|four rows|convolution$|depthwise|depth (128|256)|768|chain|q5_k/,
     ),
   ],
   ['workgroup', 'default', 'float32', chosen(FLOATS, /attention at depth 256/)],

@@ -4,7 +4,7 @@ import * as gw from 'gradwire';
 import * as nn from 'gradwire/nn';
 import { expect, test } from 'vitest';
 import { useEngine } from '../support/engine.js';
-import { expectClose, expectRejection, expectThrow } from '../support/values.js';
+import { expectClose, expectRejection, expectThrow, noise, range } from '../support/values.js';
 
 useEngine();
 
@@ -95,4 +95,38 @@ test('with no validation, early stopping ends with the weights that the best los
   const reports = await nn.fit(model, data, options);
   expect(reports.map(({ training }) => training.loss)).toEqual([1, 0.25, 2.25, 20.25]);
   expect(await model.kernel.array()).toEqual([[0.5]]);
+});
+
+test.each([
+  ['in one part', 50],
+  ['in several', 2 ** 19 + 3],
+])('linearCrossEntropy %s is the cross-entropy of the product, with its gradients', async (_, classes) => {
+  const labels = range(2).map((row) =>
+    range(35).map((i) => (i % 5 === row ? -1 : (i * 7919 + row) % classes)),
+  );
+  const run = (loss) => gw.valueAndGrads(loss)([noise([2, 35, 4]).tensor, noise([classes, 4], 97).tensor]);
+  const got = run((x, w) => nn.losses.linearCrossEntropy(labels, x, w, { ignoreLabel: -1 }));
+  const wanted = run((x, w) => nn.losses.crossEntropy(labels, x.matMul(w, false, true), { ignoreLabel: -1 }));
+  await expectClose(got.value, await wanted.value.data());
+  for (const i of [0, 1]) await expectClose(got.grads[i], await wanted.grads[i].data(), 1e-4);
+});
+
+test('micro-batches give the step and the scores of the whole batch, however its labels fall', async () => {
+  const data = { x: noise([7, 3]).tensor, y: gw.tensor([0, -1, -1, 2, 1, -1, 0], [7], 'int32') };
+  const loss = (labels, logits) => nn.losses.crossEntropy(labels, logits, { ignoreLabel: -1 });
+  const stepped = async (microBatchSize) => {
+    const model = nn.dense(3, 3, { kernelInitializer: nn.initializers.ones });
+    const options = { loss, microBatchSize };
+    const [{ training }] = await nn.fit(model, data, {
+      ...options,
+      shuffle: false,
+      optimizer: nn.sgd({ learningRate: 1 }),
+    });
+    return gw.concat([
+      [training.loss, (await nn.evaluate(model, data, options)).loss],
+      model.kernel.flatten(),
+    ]);
+  };
+  const whole = await (await stepped()).data();
+  for (const size of [1, 3]) await expectClose(await stepped(size), whole);
 });

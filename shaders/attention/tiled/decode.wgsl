@@ -26,7 +26,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lo
   var sum = vec4f();
   var result = mat4x4f();
   let value_quad = min(thread % VALUE_LANES, VALUE_DEPTH - 1);
-  for (var key = part * params.part_length; key < end; key += TILE) {
+  for (var key = max(part * params.part_length, key_start(key_end(0, valid))); key < end; key += TILE) {
     first_key = key;
     workgroupBarrier();
     for (var at = thread; at < TILE * SHARERS; at += THREADS) {

@@ -33,7 +33,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lo
 
   var largest = vec4f(LOWEST_FINITE);
   var sum = vec4f();
-  for (var key = part * params.part_length; key < end; key += COLUMNS) {
+  for (var key = max(part * params.part_length, key_start(key_end(first / GROUP, valid))); key < end; key += COLUMNS) {
     first_key = key;
     var tile = products();
     tile[$lane] = column_of_scores(tile[$lane], own_column($lane), valid);

@@ -12,7 +12,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lo
   first_key = first;
   key_limit = valid;
 
-  for (var query = first_seeing * GROUP; first < valid && query < query_count(); query += COLUMNS) {
+  for (var query = first_seeing * GROUP; first < valid && query < query_end(first + ROWS - 1, valid) * GROUP; query += COLUMNS) {
     first_query = query;
     var tile = products();
     var gradients = slopes();

@@ -12,7 +12,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) lo
   first_query = first;
   key_limit = end;
 
-  for (var key = 0; key < end; key += COLUMNS) {
+  for (var key = key_start(key_end(first / GROUP, valid)); key < end; key += COLUMNS) {
     first_key = key;
     var tile = products();
     let dy_by_v = slopes();

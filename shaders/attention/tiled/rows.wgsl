@@ -25,7 +25,8 @@ fn v_row(row: i32, quad: i32) -> vec4f { return select(vec4f(), v(key_index(row)
 
 fn score_between(product: f32, query_row: i32, key_row: i32, valid: i32) -> f32 {
   let at = query_at(query_row);
-  return score_of(product, at.x, at.y, first_key + key_row, min(key_end(at.y, valid), key_limit));
+  let key = first_key + key_row;
+  return select(-infinity(), score_of(product, at.x, at.y, key, key_end(at.y, valid)), key < key_limit);
 }
 
 fn outer_product(a: vec4f, b: vec4f) -> mat4x4f { return mat4x4f(a.x * b, a.y * b, a.z * b, a.w * b); }

@@ -4,11 +4,10 @@ import { underSignal } from '../../core/cancellation.js';
 import type { Device } from '../../core/device.js';
 import { enqueue } from '../../core/dispatch.js';
 import type { Handle } from '../../core/handle.js';
-import { DTYPES } from '../../protocol/dtype.js';
 import { decoded } from '../../protocol/pixels.js';
 import type { Attrs, Op } from '../../protocol/primitives/index.js';
 import { runsRoutines, type Routine, type Running } from '../../protocol/primitives/routines.js';
-import { bytesOf, type Spec } from '../../protocol/shape.js';
+import { bytesOf, deviceArrayOf, type Spec } from '../../protocol/shape.js';
 import { GradwireError } from '../../protocol/status.js';
 import { uploadLater } from '../upload-later.js';
 import { RemoteConnection } from './connection.js';
@@ -37,9 +36,7 @@ function checkFits(spec: Spec, { connection, name }: Device): void {
 
 function carry(source: Handle, target: Device): Handle {
   checkFits(source, target);
-  const data = source.device.connection
-    .read(source)
-    .then((bytes) => new DTYPES[source.dtype].DeviceArray(bytes));
+  const data = source.device.connection.read(source).then((bytes) => deviceArrayOf(source, bytes));
   return uploadLater(source, data, target);
 }
 

@@ -8,7 +8,7 @@ import { PRIMITIVES } from '../../protocol/primitives/index.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
 
 /** Raise it when the messages change, or the attributes of a primitive. */
-const WIRE_VERSION = 3;
+const WIRE_VERSION = 4;
 
 const vocabulary = [...Object.keys(PRIMITIVES), ...DTYPE_NAMES].sort().join();
 

@@ -11,6 +11,7 @@ import {
   flag,
   list,
   optional,
+  quantization,
   record,
   recordOf,
   shape,
@@ -19,10 +20,18 @@ import {
   whole,
   type Field,
 } from '../../protocol/fields.js';
-import { hasKernel, inferSpecs, takesAll, type Attrs, type Op } from '../../protocol/primitives/index.js';
+import {
+  hasKernel,
+  inferSpecs,
+  takesAll,
+  takesPacked,
+  type Attrs,
+  type Op,
+} from '../../protocol/primitives/index.js';
 import type { Custom } from '../../protocol/primitives/kernels.js';
 import { runsRoutines, type Routine, type RoutineOp } from '../../protocol/primitives/routines.js';
 import type { Node, Program } from '../../protocol/program.js';
+import { fillsBlocks } from '../../protocol/quantization.js';
 import { bytesOf, sameShape, sizeOf, type Spec } from '../../protocol/shape.js';
 import { GradwireError, invalid, show, type Status } from '../../protocol/status.js';
 import { hasDoubles, type Terms } from '../remote/wire.js';
@@ -30,7 +39,18 @@ import { hasDoubles, type Terms } from '../remote/wire.js';
 export const LIMITS = { values: 1_000_000, routines: 4096, nesting: 50 };
 
 export const id = whole(0, Number.MAX_SAFE_INTEGER);
-const spec = record<Spec>({ dtype, shape });
+const SPEC_FIELDS = { dtype, shape, quantization: optional(quantization) };
+
+function checkPacking<T extends Spec>(given: T): T {
+  const { dtype, shape, quantization } = given;
+  demand(
+    !quantization || (dtype === 'float32' && fillsBlocks(shape, quantization)),
+    'a quantised value must be float32, in whole blocks',
+  );
+  return given;
+}
+
+const spec: Field<Spec> = (name, given) => checkPacking(record<Spec>(SPEC_FIELDS)(name, given));
 const anything: Field<never> = (_, value) => value;
 const status = record<Status>({ code: text as Field<Status['code']>, message: text });
 
@@ -52,7 +72,12 @@ const custom = record<Custom>({
 
 const sameSpecs = (a: readonly Spec[], b: readonly Spec[]): boolean =>
   a.length === b.length &&
-  a.every((each, i) => each.dtype === b[i].dtype && sameShape(each.shape, b[i].shape));
+  a.every(
+    (each, i) =>
+      each.dtype === b[i].dtype &&
+      each.quantization === b[i].quantization &&
+      sameShape(each.shape, b[i].shape),
+  );
 
 function demand(holds: boolean | undefined, problem: string): void {
   if (!holds) throw invalid(problem);
@@ -88,6 +113,7 @@ const FITS: Record<RoutineOp, (inputs: readonly Spec[], attrs: Flow) => boolean>
     return (
       routines.length === 1 &&
       carried + sliced <= inputs.length &&
+      inputs.slice(0, carried + sliced).every(({ quantization }) => !quantization) &&
       stacks.every(({ shape }) => shape[0] === length) &&
       sameSpecs(routines[0].inputs, inputs.toSpliced(carried, sliced, ...slices)) &&
       sameSpecs(routines[0].results.slice(0, carried), inputs.slice(0, carried))
@@ -96,9 +122,9 @@ const FITS: Record<RoutineOp, (inputs: readonly Spec[], attrs: Flow) => boolean>
 };
 
 function uploadOf(given: unknown): Attrs<'Upload'> {
-  const fields = { dtype, shape, data: anything, isBulk: flag, failure: optional(status) };
+  const fields = { ...SPEC_FIELDS, data: anything, isBulk: flag, failure: optional(status) };
   const attrs = fieldsOf<Omit<Attrs<'Upload'>, 'pixels' | 'loan'>>(recordOf('an upload', given), fields);
-  const { DeviceArray } = DTYPES[attrs.dtype];
+  const { DeviceArray } = DTYPES[checkPacking(attrs).quantization ? 'uint8' : attrs.dtype];
   if (attrs.failure) return { ...attrs, data: new DeviceArray(0) };
   const { data } = attrs;
   demand(
@@ -228,6 +254,10 @@ export class Validator {
       return { ...node, attrs } as Node;
     }
     const attrs = this.#attrsOf(op, inputs, op === node.op ? node.attrs : undefined);
+    demand(
+      inputs.every((input, i) => !input.quantization || takesPacked(op, i, inputs, attrs)),
+      `${op} cannot take a quantised value there`,
+    );
     values.add(node.output, this.#storable(inferSpecs(op, inputs, attrs as never)));
     return { ...node, op, attrs } as Node;
   }

@@ -7,6 +7,7 @@ import { KERNEL_NAMES, type KernelName } from './job.js';
 export type Exports = Record<KernelName, (first: number, end: number, ...args: number[]) => void> & {
   countJob(): void;
   setWorkspace(address: number): void;
+  fillTables(): void;
   takeFailure(): number;
 };
 

@@ -7,6 +7,7 @@ import { GradwireError, type Status } from '../../protocol/status.js';
 import { describerOf, type Describer } from '../checks.js';
 import type { Check, Device, Task } from '../device.js';
 import { Storage, type Kernel } from '../kernel.js';
+import { HALF_TABLE } from './assembly/codes.js';
 import type { Crew, Exports } from './crew.js';
 import { Destination } from './destination.js';
 import { PAGE_BYTES, type Block, type Heap } from './heap.js';
@@ -14,7 +15,7 @@ import { Address, WORD_BYTES, type Job, type Lowered, type Word } from './job.js
 import { lower } from './kernels/index.js';
 
 /** Where a job's structs are written. The kernels' own constants lie below. */
-export const PARAMS = { start: PAGE_BYTES, end: 2 * PAGE_BYTES };
+const PARAMS = { start: PAGE_BYTES, end: HALF_TABLE };
 
 /** Handing a slice to another thread is worth it from this many nanoseconds of work. */
 const SHORTEST_SLICE_NS = 20_000;

@@ -9,10 +9,10 @@ import { Format } from './assembly/codes.js';
 // prettier-ignore
 export const KERNEL_NAMES = [
   'argSort', 'attend', 'attendBackward', 'checkFinite', 'checkMagnitudes', 'checkRange', 'convolveDepthwise',
-  'copyArray', 'crossEntropy', 'findBest', 'findCrowdedRows', 'foldColumns', 'foldEach', 'foldLongRows',
-  'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply', 'multiplyDoubles', 'multiplyThin',
-  'normalize', 'place', 'random', 'roundDoubles', 'scan', 'scanEach', 'scatterAdd', 'scatterAddEach', 'slide',
-  'softmax',
+  'copyArray', 'crossEntropy', 'dequantize', 'findBest', 'findCrowdedRows', 'foldColumns', 'foldEach', 'foldLongRows',
+  'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply', 'multiplyBlocks', 'multiplyDoubles',
+  'multiplyThin', 'normalize', 'place', 'prepareInputs', 'random', 'roundDoubles', 'scan', 'scanEach', 'scatterAdd',
+  'scatterAddEach', 'slide', 'softmax',
 ] as const;
 
 export type KernelName = (typeof KERNEL_NAMES)[number];

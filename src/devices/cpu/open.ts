@@ -3,9 +3,9 @@
 import type { CpuInfo, DeviceOptions } from '../../protocol/devices.js';
 import type { CpuKernels, PackLoader } from '../../protocol/packs.js';
 import { GradwireError, messageOf } from '../../protocol/status.js';
-import { WORKSPACE_BYTES } from './assembly/codes.js';
+import { TABLES_END, WORKSPACE_BYTES } from './assembly/codes.js';
 import { BOARD_BYTES, Crew, instantiate, type Enlistment } from './crew.js';
-import { CpuDevice, PARAMS } from './device.js';
+import { CpuDevice } from './device.js';
 import { Heap, PAGE_BYTES } from './heap.js';
 
 /** A pool thread, which runs `serve`. */
@@ -93,12 +93,13 @@ export async function openCpu(
   threading: Threading,
 ): Promise<CpuDevice> {
   const wanted = threadsFor(options, threading);
-  const workspaceOf = (thread: number): number => PARAMS.end + thread * WORKSPACE_BYTES;
+  const workspaceOf = (thread: number): number => TABLES_END + thread * WORKSPACE_BYTES;
   const heapStart = workspaceOf(wanted);
   const relaxedSimd = WebAssembly.validate(Uint8Array.from(RELAXED_SIMD_PROBE));
   const module = await compile(await loadPack(relaxedSimd ? 'cpu' : 'plain-cpu'), wanted > 1);
   const [memory, reserved] = reserve(heapStart + PAGE_BYTES, wanted > 1);
   const exports = await instantiate({ module, memory, workspace: workspaceOf(0) });
+  exports.fillTables();
 
   const board = wanted > 1 ? new SharedArrayBuffer(BOARD_BYTES) : undefined;
   const enlist = (_: unknown, i: number): Enlistment => ({

@@ -29,6 +29,11 @@ export function sizeClass(bytes: number): number {
   return Math.ceil(bytes / step) * step;
 }
 
+export const pastLimit = (bytes: number, limit: number): Status => ({
+  code: 'RESOURCE_EXHAUSTED',
+  message: `a tensor of ${bytes} bytes is past the device's limit of ${limit} bytes`,
+});
+
 export class BufferPool {
   bytes = 0;
   peakBytes = 0;
@@ -60,12 +65,7 @@ export class BufferPool {
       return reused;
     }
     const entry: PooledBuffer = { id: this.#nextId++, bytes, usage, releasedIn: -1 };
-    if (wanted > maxBufferBytes) {
-      return refuse(
-        entry,
-        `a tensor of ${wanted} bytes is past the device's limit of ${maxBufferBytes} bytes`,
-      );
-    }
+    if (wanted > maxBufferBytes) return Object.assign(entry, { failure: pastLimit(wanted, maxBufferBytes) });
     this.#trim(this.#idleBytes - (this.bytes + bytes - budget));
     // A read must still work when the budget is spent, so its staging buffer is not held to it.
     if (this.bytes + bytes > budget && !(usage & GPUBufferUsage.MAP_READ)) {

@@ -11,7 +11,7 @@ import { wordsOf } from '../constants.js';
 import type { Check, Device, Queued } from '../device.js';
 import type { Kernel, Storage } from '../kernel.js';
 import { KernelCache } from '../kernel-cache.js';
-import { BufferPool, type PooledBuffer } from './buffer-pool.js';
+import { BufferPool, pastLimit, type PooledBuffer } from './buffer-pool.js';
 import { CommandQueue, MAX_SUBMITS_IN_FLIGHT, type Prepared } from './command-queue.js';
 import { lower } from './kernels/index.js';
 import { tuningFor, type Lowered, type Tuning } from './kernels/tuning.js';
@@ -19,6 +19,7 @@ import { painterOf, type Painter } from './painter.js';
 import { PipelineCache } from './pipeline-cache.js';
 import { ceilDiv, MAX_GUARDS, STATUS_WORDS, type Dispatch } from './shader.js';
 import type { ShaderLibrary } from './shader-library.js';
+import { SplitBuffer } from './split-buffer.js';
 import { StatusBuffer, type SlotCheck } from './status-buffer.js';
 import type { SubgroupMatrices } from './subgroup-matrices.js';
 import { GpuTask } from './task.js';
@@ -31,6 +32,12 @@ const MAX_STORAGES = 16;
 const WRITE_STEP_BYTES = 2 ** 21;
 
 const inWholeWords = (bytes: number): number => 4 * ceilDiv(bytes, 4);
+
+/** Each buffer of a memory, with the bytes that go into it. */
+function sharesOf(memory: PooledBuffer, data: DeviceArray): [PooledBuffer, Uint8Array<ArrayBuffer>][] {
+  const bytes = new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+  return memory instanceof SplitBuffer ? memory.shares(bytes) : [[memory, bytes]];
+}
 
 export class WebGpuDevice implements Device<PooledBuffer> {
   readonly maxStorages: number;
@@ -48,7 +55,9 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   protected readonly pool: BufferPool;
   readonly #library: ShaderLibrary;
   readonly #pipelines: PipelineCache;
-  readonly #lowered = new KernelCache<Omit<Lowered, 'dispatches'> & { dispatches: Prepared[] }>();
+  readonly #lowered = new KernelCache<
+    Omit<Lowered, 'dispatches'> & { dispatches: Prepared[]; failure?: Status }
+  >();
   readonly #queue: CommandQueue;
   readonly #status: StatusBuffer;
 
@@ -62,7 +71,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     this.#library = library;
     this.maxStorages = Math.min(device.limits.maxStorageBuffersPerShaderStage, MAX_STORAGES);
     this.bytesPerSubmit = Math.min(256 * MIB, budget / 8);
-    this.#tuning = tuningFor(info.kernels, device, Math.min(info.maxTensorBytes, budget / 8), matrices);
+    this.#tuning = tuningFor(info, device, budget, matrices);
     this.lost = new Promise((resolve) => (this.#announceLoss = resolve));
     void device.lost.then(({ message }) =>
       this.#end({ code: 'UNAVAILABLE', message: `the GPU was lost: ${message}` }),
@@ -78,27 +87,34 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   prepare(kernel: Kernel, guarded: boolean): GpuTask {
-    const [{ dispatches, scratch = [], work }, own] = this.#lowered.get(kernel, guarded, () => {
+    const [{ dispatches, scratch = [], work, failure }, own] = this.#lowered.get(kernel, guarded, () => {
       const lowered = lower(kernel, this.#tuning, guarded);
       const withPipeline = ({ code, ...rest }: Dispatch): Prepared => ({
         ...rest,
         pipeline: this.#pipelines.get(code, rest.access),
       });
-      return { ...lowered, dispatches: lowered.dispatches.map(withPipeline) };
+      return {
+        ...lowered,
+        dispatches: lowered.dispatches.map(withPipeline),
+        failure: this.#tooLargeIn(lowered),
+      };
     });
-    const prepared = dispatches.map(({ words, constants, bindings, access, workgroups, pipeline }) => ({
-      words: words.slice(),
-      constants,
-      bindings: bindings.map((storage) => storage && own(storage)),
-      access,
-      workgroups,
-      pipeline,
-    }));
+    const prepared = dispatches.map(
+      ({ words, constants, bindings, parts, access, workgroups, pipeline }) => ({
+        words: words.slice(),
+        constants,
+        bindings: bindings.map((storage) => storage && own(storage)),
+        parts,
+        access,
+        workgroups,
+        pipeline,
+      }),
+    );
     for (const { words, constants } of prepared) {
       for (const [term, at] of constants ?? [])
         wordsOf(term.dtype, own(term).value).forEach((word, i) => (words[at + i] = word));
     }
-    return new GpuTask(prepared, scratch.map(own), work, this.info.software, describerOf(kernel));
+    return new GpuTask(prepared, scratch.map(own), work, this.info.software, describerOf(kernel), failure);
   }
 
   allocate(bytes: number, previous?: PooledBuffer): PooledBuffer {
@@ -109,8 +125,14 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     );
   }
 
+  allocateInParts(bytes: number): PooledBuffer | undefined {
+    const limit = this.info.maxTensorBytes;
+    return bytes > limit ? new SplitBuffer(bytes, limit, (each) => this.allocate(each)) : undefined;
+  }
+
   release(memory: PooledBuffer, isSettled: boolean): void {
-    this.pool.release(memory, isSettled);
+    if (memory instanceof SplitBuffer) for (const part of memory.parts) this.release(part, isSettled);
+    else this.pool.release(memory, isSettled);
   }
 
   async ready(tasks: readonly GpuTask[]): Promise<void> {
@@ -125,26 +147,27 @@ export class WebGpuDevice implements Device<PooledBuffer> {
     this.#throwIfLost();
   }
 
-  write({ buffer }: PooledBuffer, data: DeviceArray): void {
-    this.#queue.write(buffer!, 0, new Uint8Array(data.buffer, data.byteOffset, data.byteLength));
+  write(memory: PooledBuffer, data: DeviceArray): void {
+    for (const [{ buffer }, bytes] of sharesOf(memory, data)) this.#queue.write(buffer!, 0, bytes);
   }
 
-  async writeInSteps({ buffer }: PooledBuffer, data: DeviceArray): Promise<void> {
-    for (let at = 0; at < data.byteLength; at += WRITE_STEP_BYTES) {
-      // With a submit open, the flush waits until the bytes have left their staging memory.
-      this.#queue.outsidePass();
-      this.#queue.write(
-        buffer!,
-        at,
-        new Uint8Array(data.buffer, at, Math.min(WRITE_STEP_BYTES, data.byteLength - at)),
-      );
-      this.flush();
-      await this.#queue.drainTo(1);
+  async writeInSteps(memory: PooledBuffer, data: DeviceArray): Promise<void> {
+    for (const [{ buffer }, bytes] of sharesOf(memory, data)) {
+      for (let at = 0; at < bytes.length; at += WRITE_STEP_BYTES) {
+        // With a submit open, the flush waits until the bytes have left their staging memory.
+        this.#queue.outsidePass();
+        this.#queue.write(buffer!, at, bytes.subarray(at, at + WRITE_STEP_BYTES));
+        this.flush();
+        await this.#queue.drainTo(1);
+      }
     }
   }
 
-  copy(from: PooledBuffer, to: PooledBuffer, bytes: number, fromOffset?: number, toOffset?: number): void {
-    this.#queue.copy(from.buffer!, to.buffer!, inWholeWords(bytes), fromOffset, toOffset);
+  copy(from: PooledBuffer, to: PooledBuffer, bytes: number, fromOffset = 0, toOffset = 0): void {
+    if (from instanceof SplitBuffer) {
+      for (const { part, at, done, length } of from.runs(fromOffset, bytes))
+        this.copy(part, to, length, at, toOffset + done);
+    } else this.#queue.copy(from.buffer!, to.buffer!, inWholeWords(bytes), fromOffset, toOffset);
   }
 
   launch(
@@ -164,7 +187,10 @@ export class WebGpuDevice implements Device<PooledBuffer> {
         guards.forEach(({ serial }, at) => (filled[STATUS_WORDS.guards + at] = serial));
         words = filled;
       }
-      const buffers = dispatch.bindings.map((storage) => (storage ? memoryOf(storage) : this.#status.memory));
+      const buffers = dispatch.bindings.map((storage, i) => {
+        const memory = storage ? memoryOf(storage) : this.#status.memory;
+        return memory instanceof SplitBuffer ? memory.parts[dispatch.parts[i] ?? 0] : memory;
+      });
       this.#queue.dispatch(dispatch, buffers, words);
       this.#dispatches++;
     }
@@ -176,6 +202,7 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   }
 
   async read(memory: PooledBuffer, bytes: number): Promise<Queued<ArrayBuffer>> {
+    if (memory instanceof SplitBuffer) return this.#readParts(memory, bytes);
     const staging = this.pool.acquire(bytes, GPUBufferUsage.MAP_READ | GPUBufferUsage.COPY_DST);
     await this.pool.verified();
     this.#throwIfLost();
@@ -243,6 +270,28 @@ export class WebGpuDevice implements Device<PooledBuffer> {
   protected async destroy(): Promise<void> {
     this.device.destroy();
     await this.device.lost;
+  }
+
+  /** Why a kernel cannot run, if it would bind the whole of something that lies in several buffers. */
+  #tooLargeIn({ dispatches }: Lowered): Status | undefined {
+    const limit = this.info.maxTensorBytes;
+    for (const { bindings, parts, access } of dispatches) {
+      const whole = bindings.find(
+        (each, i) => access[i] === 'r' && each!.bytes > limit && parts[i] === undefined,
+      );
+      if (whole) return pastLimit(whole.bytes, limit);
+    }
+    return undefined;
+  }
+
+  async #readParts(memory: SplitBuffer, bytes: number): Promise<Queued<ArrayBuffer>> {
+    const whole = new Uint8Array(bytes);
+    const copies = [];
+    for (const { part, done, length } of memory.runs(0, bytes)) {
+      const { data } = await this.read(part, length);
+      copies.push(data.then((run) => whole.set(new Uint8Array(run), done)));
+    }
+    return { data: Promise.all(copies).then(() => whole.buffer) };
   }
 
   async #timestamped(launch: () => void): Promise<number> {

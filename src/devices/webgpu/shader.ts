@@ -32,6 +32,8 @@ export interface Dispatch {
   readonly constants?: readonly (readonly [term: Constant, at: number])[];
   /** `null` stands for the status buffer. */
   readonly bindings: readonly (Storage | null)[];
+  /** For each binding of a matrix that lies in several buffers, the one that is meant. */
+  readonly parts: readonly (number | undefined)[];
   /** An `r` or a `w` for each binding. */
   readonly access: string;
   readonly workgroups: number;
@@ -86,6 +88,7 @@ export class Shader {
   #constants: [Constant, number][] = [];
   readonly #files = new Map<string, [ShaderFile, Substitutions]>();
   readonly #bindings: (Storage | null)[] = [];
+  readonly #parts: (number | undefined)[] = [];
 
   constructor(readonly threads: number) {
     this.include(common).constants({ THREADS: threads });
@@ -156,7 +159,8 @@ export class Shader {
     return this.param(name, term.dtype, term.value);
   }
 
-  read(name: string, storage: Storage, element: string): this {
+  read(name: string, storage: Storage, element: string, part?: number): this {
+    this.#parts[this.#bindings.length] = part;
     return this.#bind(name, storage, element, 'r');
   }
 
@@ -190,6 +194,7 @@ export class Shader {
       words,
       constants: this.#constants,
       bindings: this.#bindings,
+      parts: this.#parts,
       access,
       workgroups,
     };

@@ -15,11 +15,11 @@ export interface BufferLoan extends Loan {
 }
 
 interface Borrowed extends PooledBuffer {
-  readonly isBorrowed: true;
+  readonly isReadOnly: true;
   readonly giveBack: () => void;
 }
 
-const isBorrowed = (memory: PooledBuffer): memory is Borrowed => 'isBorrowed' in memory;
+const isBorrowed = (memory: PooledBuffer): memory is Borrowed => 'giveBack' in memory;
 
 class SharedDevice extends WebGpuDevice {
   readonly #inUse = new Set<PooledBuffer>();
@@ -68,7 +68,7 @@ class SharedDevice extends WebGpuDevice {
       usage,
       buffer,
       releasedIn: -1,
-      isBorrowed: true,
+      isReadOnly: true,
       giveBack,
     };
     this.#inUse.add(memory);

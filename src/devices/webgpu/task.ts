@@ -40,6 +40,7 @@ export class GpuTask implements Task {
     work: number,
     isSoftware: boolean,
     readonly describeFailure?: Describer,
+    readonly refusal?: Status,
   ) {
     const { submit, piece } = WORK_LIMITS[isSoftware ? 'software' : 'hardware'];
     const slices = dispatches.flatMap((dispatch) => slicesOf(dispatch, ceilDiv(work, piece)));
@@ -57,6 +58,6 @@ export class GpuTask implements Task {
   }
 
   get failure(): Status | undefined {
-    return this.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
+    return this.refusal ?? this.dispatches.find(({ pipeline }) => pipeline.failure)?.pipeline.failure;
   }
 }

@@ -1,4 +1,4 @@
-// Replaces the files of a TensorFlow checkpoint or a SavedModel together, although each rename moves only one.
+// Replaces the files of a TensorFlow checkpoint, a SavedModel or an adapter together, although each rename moves only one.
 //
 // The new files are first written under hidden names. A small commit file then says that they are whole, and is
 // removed after the last rename. While it is there, a reader takes each hidden file in the place of the old one.
@@ -20,6 +20,9 @@ interface Commit {
 
 const GRAPH = 'saved_model.pb';
 
+/** In the order of their renames. The weights play the part of an index, since they change with every save. */
+export const ADAPTER_FILES = ['adapter_config.json', 'adapter_model.safetensors'];
+
 const stagedOf = (place: Place, claim: string): Place =>
   place.parent.child(`.${place.baseName}.${claim}.partial`);
 
@@ -35,6 +38,7 @@ const removeAll = (places: readonly Place[]): Promise<unknown> =>
 export class FileSet {
   /** The set that a file's name makes it a member of, if any. */
   static of({ parent, baseName }: Place): FileSet | undefined {
+    if (ADAPTER_FILES.includes(baseName)) return new FileSet(parent, 'adapter', ADAPTER_FILES);
     if (baseName === GRAPH) return new FileSet(parent.child('variables'), 'variables');
     const prefix = /^(.*)\.(index|data-\d{5}-of-\d{5})$/s.exec(baseName)?.[1];
     return prefix === undefined ? undefined : new FileSet(parent, prefix);
@@ -45,11 +49,15 @@ export class FileSet {
   /** In the order of their renames. */
   readonly #members: readonly Place[];
 
-  private constructor(folder: Place, prefix: string) {
+  private constructor(
+    folder: Place,
+    prefix: string,
+    [data, index]: readonly string[] = [`${prefix}.data-00000-of-00001`, `${prefix}.index`],
+  ) {
     this.#commitFile = folder.child(`.${prefix}.commit`);
-    this.#index = folder.child(`${prefix}.index`);
+    this.#index = folder.child(index);
     const graph = prefix === 'variables' ? [folder.parent.child(GRAPH)] : [];
-    this.#members = [folder.child(`${prefix}.data-00000-of-00001`), this.#index, ...graph];
+    this.#members = [folder.child(data), this.#index, ...graph];
   }
 
   /** The commit of a save that has not finished its renames, if there is one. */

@@ -40,6 +40,8 @@ export interface Entry extends Spec {
 export interface Contents {
   readonly entries: readonly Entry[];
   readonly metadata?: Readonly<Record<string, string>>;
+  /** All that a GGUF file says of its model and its tokenizer. */
+  readonly settings?: Readonly<Record<string, unknown>>;
 }
 
 /** Says which tensors are wanted, so that a shard without any need not be opened. */
@@ -76,7 +78,11 @@ export function entryOf(file: InputFile, name: string, spec: Spec, pieces: reado
  */
 export function asStored(entry: Entry): Entry {
   const piece = entry.pieces.at(0);
-  return { ...entry, dtype: piece && !piece.quantisation ? STORED_KINDS[piece.element].dtype : entry.dtype };
+  return {
+    ...entry,
+    dtype:
+      piece && !piece.quantisation && !entry.quantization ? STORED_KINDS[piece.element].dtype : entry.dtype,
+  };
 }
 
 export const isCount = (value: unknown): value is number =>

@@ -13,6 +13,11 @@ import { isSafetensors, readSafetensors, readShards } from './safetensors.js';
 import { endsAsTable, MAGIC } from './tensorflow/magic.js';
 import { isTraining, readTraining } from './training-file.js';
 
+/** A GGUF file, or the first part of one. */
+export const FIRST_GGUF = /(?<!-(?!00001)\d{5}-of-\d{5})\.gguf$/i;
+
+export const isGguf = ({ head }: InputFile): boolean => textOf(head).startsWith('GGUF');
+
 const WEIGHTS: FileSearch = {
   what: 'weights',
   usualNames: [
@@ -23,7 +28,14 @@ const WEIGHTS: FileSearch = {
     'variables/variables.index',
     'checkpoint',
   ],
-  patterns: [/\.safetensors\.index\.json$/i, /\.index$/, /\.safetensors$/i, /\.np[yz]$/i, /\.json$/i],
+  patterns: [
+    /\.safetensors\.index\.json$/i,
+    /\.index$/,
+    /\.safetensors$/i,
+    /\.np[yz]$/i,
+    FIRST_GGUF,
+    /\.json$/i,
+  ],
   suffix: '.index',
   areParts: (names) => names.every((name) => /\.(safetensors|np[yz])$/i.test(name)),
 };
@@ -53,7 +65,7 @@ async function latestIndex(state: InputFile, escaped: string): Promise<InputFile
 
 function unknownFormat({ baseName, size }: InputFile): GradwireError {
   if (size === 0) return damaged('it is empty, so its download or its save is incomplete');
-  const ending = /\.(safetensors|np[yz]|index)$/i.exec(baseName)?.[0];
+  const ending = /\.(safetensors|np[yz]|gguf|index)$/i.exec(baseName)?.[0];
   if (ending || size <= 8)
     return damaged(`it is truncated or corrupted: it is no valid ${ending ?? 'weights'} file`);
   const hint = baseName.endsWith('.pb')
@@ -62,11 +74,11 @@ function unknownFormat({ baseName, size }: InputFile): GradwireError {
       ? '. If it is a TensorFlow.js shard, name its model.json'
       : '';
   return invalid(
-    `it is not safetensors, .npy, .npz, a TensorFlow checkpoint or a TensorFlow.js manifest${hint}`,
+    `it is not safetensors, GGUF, .npy, .npz, a TensorFlow checkpoint or a TensorFlow.js manifest${hint}`,
   );
 }
 
-async function contentsOf(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
+export async function contentsOf(file: InputFile, loading: Loading, select: Select): Promise<Contents> {
   const { head, baseName, size } = file;
   const text = textOf(head);
   if (DATA_SHARD.test(baseName))
@@ -75,6 +87,7 @@ async function contentsOf(file: InputFile, loading: Loading, select: Select): Pr
     const contents = await readSafetensors(file);
     return isTraining(contents) ? readTraining(file, contents) : contents;
   }
+  if (isGguf(file)) return (await import('./gguf.js')).readGguf(file);
   if (isNpy(head))
     return {
       entries: [await readNpy(file, baseName === UNNAMED ? 'arr_0' : baseName.replace(/(?<=.)\.[^.]*$/, ''))],

@@ -6,7 +6,8 @@ import { placement } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import { oneOf, optionsOf } from '../../protocol/arguments.js';
 import { isComplex, type DType } from '../../protocol/dtype.js';
-import type { Shape } from '../../protocol/shape.js';
+import type { Quantization } from '../../protocol/quantization.js';
+import { specOf, type Shape } from '../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { aboutFile, inFile, quoted, unsupported } from '../errors.js';
 import { LOAD_OPTIONS, Loading, type LoadOptions, type Source } from '../loading.js';
@@ -77,7 +78,7 @@ async function listed(
 }
 
 /**
- * Loads safetensors, .npy, .npz, a TensorFlow checkpoint or TensorFlow.js weights, whichever the content is.
+ * Loads safetensors, GGUF, .npy, .npz, a TensorFlow checkpoint or TensorFlow.js weights, whichever the content is.
  * The tensors belong to the caller.
  */
 export function loadWeights(
@@ -104,6 +105,8 @@ export interface WeightInfo {
   readonly name: string;
   readonly dtype: DType;
   readonly shape: Shape;
+  /** Only for a tensor that is stored packed. */
+  readonly quantization?: Quantization;
 }
 
 /** Node complains of a file that the collector has to close. */
@@ -113,7 +116,7 @@ const forgotten = new FinalizationRegistry<Loading>((loading) => void loading.cl
 export class WeightsReader {
   /** Every tensor that can be read. */
   readonly entries: readonly WeightInfo[];
-  /** What a safetensors file says of itself. */
+  /** What a safetensors or GGUF file says of itself. */
   readonly metadata: Readonly<Record<string, string>>;
   readonly #name: string;
   readonly #byName: ReadonlyMap<string, Entry>;
@@ -123,7 +126,7 @@ export class WeightsReader {
   constructor(loading: Loading, { name, entries, metadata = {} }: Contents & { name: string }) {
     this.entries = entries
       .filter(({ refusal }) => !refusal)
-      .map(({ name, dtype, shape }) => ({ name, dtype, shape: [...shape] }));
+      .map((entry) => ({ name: entry.name, ...specOf(entry), shape: [...entry.shape] }));
     this.metadata = metadata;
     this.#name = name;
     this.#byName = new Map(entries.map((entry) => [entry.name, entry]));

@@ -2,12 +2,11 @@
 
 import type { Flattened } from '../../core/values.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
-import { bytesOf, sizeOf } from '../../protocol/shape.js';
+import { bytesOf, deviceArrayOf, specOf } from '../../protocol/shape.js';
 import { aboutFile, quoted, tooLarge } from '../errors.js';
 import type { InputFile } from '../input-file.js';
 import type { Loading } from '../loading.js';
 import { Decoder } from './decoder.js';
-import { arrayFor } from './elements.js';
 import { aboutTensor, type Entry, type Piece } from './entry.js';
 
 interface Part {
@@ -49,11 +48,11 @@ async function runsOf(parts: readonly Part[], loading: Loading): Promise<Run[]> 
   return [...byFile.values()].flat();
 }
 
-function allocate({ dtype, shape }: Entry): DeviceArray {
+function allocate(entry: Entry): DeviceArray {
   try {
-    return arrayFor(dtype, sizeOf(shape));
+    return deviceArrayOf(entry, new ArrayBuffer(bytesOf(entry)));
   } catch {
-    throw tooLarge(`there is no memory for its ${bytesOf({ dtype, shape })} bytes`);
+    throw tooLarge(`there is no memory for its ${bytesOf(entry)} bytes`);
   }
 }
 
@@ -78,7 +77,7 @@ export async function readEntries(
   const piecesLeft = new Map<Entry, number>();
   for (const { entry } of parts) piecesLeft.set(entry, (piecesLeft.get(entry) ?? 0) + 1);
   const hand = async (entry: Entry, data: DeviceArray): Promise<void> =>
-    take(entry, { dtype: entry.dtype, shape: entry.shape, data });
+    take(entry, { ...specOf(entry), data });
   for (const entry of entries) if (!piecesLeft.has(entry)) await hand(entry, allocate(entry));
 
   for (const { file, parts: own, start, end } of runs) {
@@ -95,9 +94,11 @@ export async function readEntries(
         const stop = Math.min(piece.end, chunkEnd, at + STEP_BYTES);
         try {
           if (!arrays.has(entry)) arrays.set(entry, allocate(entry));
-          (decoder ??= new Decoder(piece, entry.dtype, arrays.get(entry)!)).push(
-            chunk.subarray(at - chunkStart, stop - chunkStart),
-          );
+          (decoder ??= new Decoder(
+            piece,
+            entry.quantization ? 'uint8' : entry.dtype,
+            arrays.get(entry)!,
+          )).push(chunk.subarray(at - chunkStart, stop - chunkStart));
           if (stop === piece.end) decoder.finish();
         } catch (error) {
           throw aboutFile(file.name, aboutTensor(entry.name, error));

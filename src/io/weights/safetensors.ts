@@ -1,7 +1,7 @@
 // safetensors: the length of a JSON header, the header, and the tensors end to end.
 
 import { bytesPerElement, DTYPES } from '../../protocol/dtype.js';
-import { bytesOf, type Spec } from '../../protocol/shape.js';
+import { bytesOf, unpackedSpec, type Spec } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import { damaged, inFile, quoted, unsupported } from '../errors.js';
 import { parseJson, type InputFile } from '../input-file.js';
@@ -144,7 +144,7 @@ export function headerOf(
   const describe = (name: string, dtype: string, shape: readonly number[], bytes: number): unknown =>
     described.set(name, { dtype, shape, data_offsets: [at, (at += bytes)] });
   for (const [name, spec] of inFileOrder(tensors))
-    describe(name, DTYPES[spec.dtype].safetensors, spec.shape, bytesOf(spec));
+    describe(name, DTYPES[spec.dtype].safetensors, spec.shape, bytesOf(unpackedSpec(spec)));
   if (trailer) describe(trailer[0], 'U8', [trailer[1]], trailer[1]);
   const json = new TextEncoder().encode(JSON.stringify(Object.fromEntries(described)));
   const header = new Uint8Array(LENGTH_BYTES + Math.ceil(json.length / 8) * 8).fill(' '.charCodeAt(0));

@@ -3,7 +3,7 @@
 import { Tensor } from '../../core/tensor.js';
 import { keep } from '../../core/tidy.js';
 import { tracing } from '../../core/tracing.js';
-import { bytesOf } from '../../protocol/shape.js';
+import { bytesOf, unpackedSpec } from '../../protocol/shape.js';
 import { GradwireError, invalid, show } from '../../protocol/status.js';
 import { quoted } from '../errors.js';
 import { aboutTensor, isRecord } from './entry.js';
@@ -17,7 +17,7 @@ export type NamedTensors<T extends Tensor = Tensor> =
 export type Snapshot = ReadonlyMap<string, Tensor>;
 
 export const sizeOfAll = (tensors: Snapshot): number =>
-  [...tensors.values()].reduce((total, tensor) => total + bytesOf(tensor), 0);
+  [...tensors.values()].reduce((total, tensor) => total + bytesOf(unpackedSpec(tensor)), 0);
 
 const DEEPEST = 64;
 
@@ -73,7 +73,7 @@ export async function* valuesOf(
   for (let end = 0; end < queue.length;) {
     const start = end;
     for (let bytes = 0; end < queue.length && bytes < BATCH_BYTES; end++)
-      bytes += bytesOf(queue[end][1]) + 1024;
+      bytes += bytesOf(unpackedSpec(queue[end][1])) + 1024;
     const reads = queue.slice(start, end).map(([name, tensor]) =>
       tensor.bytesToSave().then(
         (bytes) => [name, new Uint8Array(bytes)] as const,

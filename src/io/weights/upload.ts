@@ -7,7 +7,9 @@ import { asTensor, upload } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import { dispose, tidy } from '../../core/tidy.js';
+import type { Flattened } from '../../core/values.js';
 import { add } from '../../ops/arithmetic.js';
+import { bytesOf } from '../../protocol/shape.js';
 import type { Loading } from '../loading.js';
 import type { Entry } from './entry.js';
 import { readEntries } from './read-entries.js';
@@ -18,7 +20,10 @@ const BYTES_BETWEEN_WAITS = 2 ** 22;
 /** An upload that found no memory fails only what reads it, so this reads a value that depends on all of a device's. */
 async function checkStored(tensors: readonly Tensor[]): Promise<void> {
   const stored = tensors.filter(({ size }) => size > 1);
-  const corner = (x: Tensor): Tensor => asTensor(x.flatten().slice(0, 1), 'float32');
+  // A view of blocks would unpack them all, and a large matrix may lie in several buffers, of which there is no view.
+  const rowsOf = (x: Tensor): Tensor =>
+    x.rank > 1 && (x.quantization || (x.rank === 2 && bytesOf(x) >= SMALLEST_BULK_BYTES)) ? x.gather([0]) : x;
+  const corner = (x: Tensor): Tensor => asTensor(rowsOf(x).flatten().slice(0, 1), 'float32');
   for (const name of new Set(stored.map(({ device }) => device))) {
     const own = stored.filter(({ device }) => device === name);
     const probe = withRecorders([], () => tidy(() => own.map(corner).reduce((sum, x) => add(sum, x))));
@@ -26,16 +31,18 @@ async function checkStored(tensors: readonly Tensor[]): Promise<void> {
   }
 }
 
-/** The tensors, in the order of their entries. A failure frees them all. */
+/** The tensors, in the order of their entries. A failure frees them all. `convert` may change values on their way. */
 export async function uploadEntries(
   entries: readonly Entry[],
   loading: Loading,
   device: Device | undefined,
+  convert?: (entry: Entry, values: Flattened) => Promise<Flattened>,
 ): Promise<Tensor[]> {
   const tensors = new Map<Entry, Tensor>();
   let unstoredBytes = 0;
   try {
-    await readEntries(entries, loading, async (entry, values) => {
+    await readEntries(entries, loading, async (entry, read) => {
+      const values = convert ? await convert(entry, read) : read;
       unstoredBytes += values.data.byteLength;
       tensors.set(
         entry,

@@ -10,15 +10,15 @@ import { assignAll, type Update, type Variable } from '../../core/variable.js';
 import { checkedIndices } from '../../ops/checks.js';
 import { variable, zeros } from '../../ops/creation.js';
 import { asMask } from '../../ops/masks.js';
-import { optionsOf } from '../../protocol/arguments.js';
-import type { DType } from '../../protocol/dtype.js';
+import { rope, type RotaryOptions } from '../../ops/rope.js';
+import { oneOf, optionsOf } from '../../protocol/arguments.js';
+import { DTYPE_NAMES, isFloat, type DType } from '../../protocol/dtype.js';
 import { sameShape, type Shape } from '../../protocol/shape.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Initializer } from '../initializers.js';
 import { Layer, type CallOptions } from '../module.js';
 import { Dense } from './basic.js';
 import { inputOf, sizeNamed } from './parts.js';
-import { rotate, type RotaryOptions } from './rotary.js';
 
 /** The keys and values of the tokens so far. Its length lies on the device, so a jitted call is traced only once. */
 export class KeyValueCache {
@@ -78,6 +78,8 @@ export interface MultiHeadAttentionOptions {
   readonly contextWidth?: number;
   /** Hides later tokens. */
   readonly causal?: boolean;
+  /** With `causal`, a token sees only this many: itself and those just before it. */
+  readonly window?: number;
   /** Turns queries and keys by their positions. */
   readonly rotary?: boolean | RotaryOptions;
   /** The default is true. */
@@ -111,6 +113,7 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
   readonly output: Dense;
   readonly #headSize: number;
   readonly #causal: boolean;
+  readonly #window: number | undefined;
   readonly #rotary: RotaryOptions | undefined;
 
   /** @internal */
@@ -121,6 +124,7 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
       'headSize',
       'contextWidth',
       'causal',
+      'window',
       'rotary',
       'useBias',
       'kernelInitializer',
@@ -130,6 +134,7 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
       headSize = width / heads,
       contextWidth = width,
       causal,
+      window,
       rotary,
       ...linear
     } = optionsOf(options, names);
@@ -139,25 +144,29 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
       throw invalid(`a width of ${width} cannot be split into ${heads} heads. Give a headSize`);
     if (sizeNamed('headSize', headSize) % 2 !== 0 && rotary)
       throw invalid(`rotary positions need an even headSize, not ${headSize}`);
-    [this.#headSize, this.#causal] = [headSize, Boolean(causal)];
-    this.#rotary = rotary ? optionsOf(rotary === true ? {} : rotary, ['base', 'interleaved']) : undefined;
+    [this.#headSize, this.#causal, this.#window] = [headSize, Boolean(causal), window];
+    this.#rotary = rotary
+      ? optionsOf(rotary === true ? {} : rotary, ['base', 'interleaved', 'scaling'])
+      : undefined;
     this.query = new Dense(width, heads * headSize, linear);
     this.key = new Dense(contextWidth, keyHeads * headSize, linear);
     this.value = new Dense(contextWidth, keyHeads * headSize, linear);
     this.output = new Dense(heads * headSize, width, linear);
   }
 
-  /** An empty cache for `batch` sequences of up to `capacity` tokens, in the layer's dtype. It belongs to the caller. */
-  newCache(batch: number, capacity: number): KeyValueCache {
+  /** An empty cache for `batch` sequences of up to `capacity` tokens, by default in the layer's dtype. It belongs to the caller. */
+  newCache(batch: number, capacity: number, options?: { readonly dtype?: DType } | null): KeyValueCache {
     const { kernel } = this.key;
     return checking('newCache', () => {
+      const { dtype = kernel.dtype } = optionsOf(options, ['dtype']);
+      oneOf('the dtype', dtype, DTYPE_NAMES.filter(isFloat));
       const shape = [
         sizeNamed('batch', batch),
         kernel.shape[1] / this.#headSize,
         sizeNamed('capacity', capacity),
         this.#headSize,
       ];
-      return onDevice(kernel.handle.device, () => new KeyValueCache(shape, kernel.dtype));
+      return onDevice(kernel.handle.device, () => new KeyValueCache(shape, dtype));
     });
   }
 
@@ -174,12 +183,13 @@ export class MultiHeadAttention extends Layer<AttentionCallOptions> {
     const input = inputOf(x, this.query.kernel.dtype, this.query.kernel.shape[0], 3);
     const source = inputOf(context ?? input, this.key.kernel.dtype, this.key.kernel.shape[0], 3);
     const [queries, keys] = [this.#heads(this.query, input), this.#heads(this.key, source)].map((each) =>
-      this.#rotary ? rotate(each, cache?.length, this.#rotary) : each,
+      this.#rotary ? rope(each, { ...this.#rotary, offset: cache?.length }) : each,
     );
     const values = this.#heads(this.value, source);
     const keyLength = cache?.append(keys, values);
     const mixed = queries.attention(cache?.keys ?? keys, cache?.values ?? values, {
       causal: this.#causal,
+      window: this.#window,
       mask: mask == null ? undefined : maskOfHeads(mask, input.shape[0]),
       keyLength,
     });

@@ -10,6 +10,7 @@ import { invalid } from '../../protocol/status.js';
 import { uniform, type Initializer } from '../initializers.js';
 import { Layer, type CallOptions } from '../module.js';
 import { wholeNumbers } from '../whole-numbers.js';
+import { adapted, type Lora } from './lora.js';
 import {
   activationOf,
   biased,
@@ -25,6 +26,8 @@ export class Dense extends Layer {
   /** [inputs, outputs]. */
   readonly kernel: Variable;
   readonly bias: Variable | undefined;
+  /** Set by `addLora`. */
+  lora: Lora | undefined;
   readonly #activation: (x: Tensor) => Tensor;
 
   /** @internal */
@@ -39,14 +42,12 @@ export class Dense extends Layer {
     );
   }
 
-  protected forward(x: TensorLike): Tensor {
+  protected forward(x: TensorLike, options: CallOptions): Tensor {
     const [inputs, outputs] = this.kernel.shape;
     const input = inputOf(x, this.kernel.dtype, inputs);
     // As one matrix, the bias folds into the product and the kernel's gradient needs no sum over batches.
-    const rows = biased(
-      (input.rank === 2 ? input : input.reshape([-1, inputs])).matMul(this.kernel),
-      this.bias,
-    );
+    const matrix = input.rank === 2 ? input : input.reshape([-1, inputs]);
+    const rows = biased(adapted(matrix.matMul(this.kernel), this.lora, matrix, options), this.bias);
     return this.#activation(input.rank === 2 ? rows : rows.reshape(input.shape.with(-1, outputs)));
   }
 }

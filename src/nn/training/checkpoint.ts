@@ -7,7 +7,7 @@ import { upload } from '../../core/operands.js';
 import { onDevice } from '../../core/placement.js';
 import type { Tensor } from '../../core/tensor.js';
 import type { Variable } from '../../core/variable.js';
-import { DTYPES } from '../../protocol/dtype.js';
+import { deviceArrayOf, specOf } from '../../protocol/shape.js';
 
 /** Makes a new tensor of what a handle held at the checkpoint. */
 export type Remake = (handle: Handle) => Tensor;
@@ -57,9 +57,8 @@ export class Checkpoint {
   /** The caller's scope frees what it makes. */
   restore(): Remake {
     const remake: Remake = (handle) => {
-      const { dtype, shape } = handle;
-      const data = new DTYPES[dtype].DeviceArray(this.#bytes.get(handle)!.slice(0));
-      return onDevice(successorOf(handle.device), () => upload({ dtype, shape, data }));
+      const data = deviceArrayOf(handle, this.#bytes.get(handle)!.slice(0));
+      return onDevice(successorOf(handle.device), () => upload({ ...specOf(handle), data }));
     };
     for (const [variable, handle] of this.#variables)
       if (!variable.isDisposed) variable.handle = remake(handle).handle;

@@ -1,8 +1,9 @@
 import { checking } from '../../core/naming-errors.js';
 import type { Tensor } from '../../core/tensor.js';
-import { optionsOf } from '../../protocol/arguments.js';
+import { integerOf, optionsOf } from '../../protocol/arguments.js';
 import { Control } from './control.js';
 import { feedOf, type Data } from './data.js';
+import { joinedScores, microBatchesOf } from './micro-batches.js';
 import {
   checkTrainable,
   objectivesOf,
@@ -21,21 +22,30 @@ export interface EvaluateOptions<Output = Tensor, Targets = Tensor, Metric exten
   readonly metrics?: { readonly [Name in Metric]: Objective<Output, Targets> };
   /** For examples that are given all at once. The default is 32, and the last batch may be shorter. */
   readonly batchSize?: number;
+  /** Runs each batch in parts of this many examples, which takes less memory. `fit` accumulates their gradients for one update. */
+  readonly microBatchSize?: number;
   /** Aborting rejects with `CANCELLED`. */
   readonly signal?: AbortSignal;
 }
 
-export const EVALUATE_OPTIONS = ['loss', 'metrics', 'batchSize', 'signal'] as const;
+export const EVALUATE_OPTIONS = ['loss', 'metrics', 'batchSize', 'microBatchSize', 'signal'] as const;
 
-export const evaluationStep = (
+export function evaluationStep(
   name: string,
   model: Trainable<never, unknown>,
   objectives: Objectives,
-): Step =>
-  stepOf(name, ({ x, y }) => {
-    const outputs = model.call(x as never, { training: false });
-    return [...objectives].map((objective) => scoreOf(objective, y, outputs));
+  microBatchSize: number | undefined,
+): Step {
+  integerOf('microBatchSize', microBatchSize ?? 1, 1);
+  return stepOf(name, (batch) => {
+    const parts = microBatchesOf(batch, microBatchSize);
+    const scores = parts.map(({ x, y }) => {
+      const outputs = model.call(x as never, { training: false });
+      return [...objectives].map((objective) => scoreOf(objective, y, outputs));
+    });
+    return joinedScores(scores, parts);
   });
+}
 
 /** The loss and the metrics of a model on some data, which change nothing. */
 export async function evaluate<Output = Tensor, Targets = Tensor, Metric extends string = never>(
@@ -43,12 +53,13 @@ export async function evaluate<Output = Tensor, Targets = Tensor, Metric extends
   data: Data,
   options: EvaluateOptions<Output, Targets, Metric>,
 ): Promise<Scores<Metric>> {
-  const [objectives, control, feed] = checking('evaluate', () => {
-    const { loss, metrics, batchSize, signal } = optionsOf(options, EVALUATE_OPTIONS);
+  const [objectives, step, control, feed] = checking('evaluate', () => {
+    const { loss, metrics, batchSize, microBatchSize, signal } = optionsOf(options, EVALUATE_OPTIONS);
     checkTrainable(model);
-    return [objectivesOf(loss, metrics), new Control(signal), feedOf('data', data, batchSize)] as const;
+    const objectives = objectivesOf(loss, metrics);
+    const step = evaluationStep('evaluate', model, objectives, microBatchSize);
+    return [objectives, step, new Control(signal), feedOf('data', data, batchSize)] as const;
   });
-  const step = evaluationStep('evaluate', model, objectives);
   try {
     return (await runPass({ batches: feed.batches(0), step, objectives, control })) as Scores<Metric>;
   } finally {

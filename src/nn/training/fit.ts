@@ -59,6 +59,7 @@ export interface FitOptions<
   /**
    * The seconds between the checkpoints that it keeps in the page's memory, to go on from if the engine is lost. The default
    * is 5, or more for a model so large that they would take 1% of the time. With `false` it keeps none, and a loss rejects.
+   * That is the default for a language model, since a checkpoint holds its frozen weights too.
    */
   readonly checkpointEvery?: number | false;
   /** Is called in the new engine, before the run goes on. Make again here any tensors that a function for the data uses. */

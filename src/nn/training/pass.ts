@@ -23,6 +23,8 @@ import type { Batch, Tensors } from './data.js';
 export interface Trainable<Input = never, Output = Tensor> {
   call(x: Input, options: CallOptions): Output;
   parameters(): Readonly<Record<string, Variable>>;
+  /** @internal Set by a model whose frozen weights are too large for `fit` to copy unasked. */
+  readonly checkpointEvery?: false;
 }
 
 /** A loss or a metric. If it gives more than one value, their mean counts. */

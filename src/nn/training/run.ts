@@ -29,15 +29,15 @@ export class TrainingRun {
   #reports: EpochReport[] = [];
 
   constructor(model: Trainable<never, unknown>, data: Data, options: RunOptions) {
-    const { optimizer, batchSize, validation, earlyStopping } = options;
+    const { optimizer, batchSize, microBatchSize, validation, earlyStopping } = options;
     [this.#model, this.#options] = [model, options];
     this.control = new Control(options.signal);
     this.#objectives = objectivesOf(options.loss, options.metrics);
     this.#stopping = earlyStopping
       ? new EarlyStopping(earlyStopping === true ? {} : earlyStopping)
       : undefined;
-    this.#step = trainingStep(model, this.#objectives, optimizer);
-    this.#scoring = evaluationStep('fit', model, this.#objectives);
+    this.#step = trainingStep(model, this.#objectives, optimizer, microBatchSize);
+    this.#scoring = evaluationStep('fit', model, this.#objectives, microBatchSize);
     this.#feed = feedOf('data', data, batchSize, options.shuffle ?? true);
     try {
       this.#heldOut = validation && feedOf('validation', validation, batchSize);
@@ -48,7 +48,7 @@ export class TrainingRun {
   }
 
   async toEnd(): Promise<EpochReport[]> {
-    const { optimizer, checkpointEvery, onResume } = this.#options;
+    const { optimizer, checkpointEvery = this.#model.checkpointEvery, onResume } = this.#options;
     try {
       // The caller may be inside a tidy or a tape, which must not see the first step.
       await Promise.resolve();

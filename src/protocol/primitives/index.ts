@@ -58,6 +58,9 @@ export function takesAll(op: Op, inputs: readonly Spec[]): boolean {
   return !takes || inputs.every(({ dtype }) => takes(dtype));
 }
 
+export const takesPacked = (op: Op, index: number, inputs: readonly Spec[], attrs: unknown): boolean =>
+  PRIMITIVES[op].takesPacked?.(index, inputs, attrs as never) === true;
+
 export function inferSpecs<O extends Op>(op: O, inputs: readonly Spec[], attrs: Attrs<O>): Spec[] {
   const result = PRIMITIVES[op].shape(inputs, attrs as never);
   const specs = Array.isArray(result) ? result : [result];

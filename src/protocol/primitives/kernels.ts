@@ -1,10 +1,19 @@
 // The primitives that have a kernel of their own.
 
 import { arithmeticOf } from '../dtype.js';
-import { aroundAxis, broadcastShapes, sameShape, sizeOf, type Shape, type Spec } from '../shape.js';
+import {
+  aroundAxis,
+  broadcastShapes,
+  sameShape,
+  sizeOf,
+  specOf,
+  unpackedSpec,
+  type Shape,
+  type Spec,
+} from '../shape.js';
 import { invalid, show } from '../status.js';
 import type { Stream } from '../stream.js';
-import { family, isOwnArithmetic, only } from './record.js';
+import { always, family, isOwnArithmetic, only } from './record.js';
 
 /** A height and a width. */
 export type Pair = readonly [number, number];
@@ -67,6 +76,8 @@ export interface Attention {
   readonly scale: number;
   readonly causal: boolean;
   readonly hasLengths: boolean;
+  /** How many keys a query sees at most, counted back from the last that the causal mask shows it. */
+  readonly window?: number;
 }
 
 /** A user's kernel. All its names are known to be identifiers. */
@@ -115,7 +126,24 @@ export const kernelPrimitives = family({
     },
     ...PRODUCT,
     takesStrides: true,
+    takesPacked: (index) => index === 1,
   },
+
+  /**
+   * The start of each half of a transformer's layer, for a few rows. It takes x, the gain of its RMS norm, and up to three
+   * weights of shape [outputs, inputs], and joins their products. If it `isGated`, it gives `silu(first) * second`.
+   */
+  NormedProducts: {
+    shape([x, , ...weights]: Inputs, { isGated }: { epsilon: number; isGated: boolean }): Spec {
+      const outputs = weights.reduce((total, { shape }) => total + shape[0], 0);
+      return like(x, x.shape.with(-1, isGated ? outputs / 2 : outputs));
+    },
+    kernels: ['webgpu'],
+    takesPacked: (index) => index > 1,
+  },
+
+  /** A value that is not packed stays as it is, since a saved graph holds floats where its trace had blocks. */
+  Dequantize: { shape: ([x]: Inputs): Spec => unpackedSpec(x), takesPacked: always },
 
   Conv2D: {
     shape: ([x, filter]: Inputs, { window }: Convolution): Spec => images(x, window.output, filter.shape[3]),
@@ -174,10 +202,12 @@ export const kernelPrimitives = family({
         throw invalid(`axis ${axis} of shape ${show(x.shape)} is empty, so every index is out of range`);
       }
       return [
-        { dtype: x.dtype, shape: x.shape.toSpliced(axis, 1, ...indices.shape.slice(batchRank)) },
+        { ...specOf(x), shape: x.shape.toSpliced(axis, 1, ...indices.shape.slice(batchRank)) },
         indices,
       ];
     },
+    // Whole rows are whole blocks, and stay packed.
+    takesPacked: (_, [x], { axis }: Indexing) => axis < x.shape.length - 1,
     describeFailure: (index, [x], { axis }: Indexing) =>
       `the index ${index} is out of range for an axis of size ${x.shape[axis]}`,
   },

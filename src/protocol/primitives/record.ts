@@ -15,6 +15,8 @@ export interface Primitive {
    * that it is computed in, if the kernels take that. Otherwise the composite runs, and without one the op is refused.
    */
   readonly takes?: (dtype: DType) => boolean;
+  /** Whether it takes the input at this index quantised. Any other is dequantised first. */
+  readonly takesPacked?: (index: number, inputs: readonly Spec[], attrs: never) => boolean | undefined;
 
   /** Set if its kernel checks the values of its inputs. It gives the message for a bad value, from that value's bits. */
   readonly describeFailure?: (bits: number, inputs: readonly Spec[], attrs: never) => string;
@@ -42,6 +44,8 @@ export interface Primitive {
 }
 
 export const isOwnArithmetic = (dtype: DType): boolean => !isNarrow(dtype);
+
+export const always = (): boolean => true;
 
 export const only =
   (...dtypes: DType[]) =>

@@ -41,15 +41,25 @@ export interface Scanning extends Looping {
 
 type Inputs = readonly Spec[];
 
+/** The routine's own inputs are the last of the primitive's. */
+const asTraced = (index: number, inputs: Inputs, { routines }: Running): boolean =>
+  routines[0].inputs.at(index - inputs.length)?.quantization !== undefined;
+
 export const routinePrimitives = family({
   /** Only the first call with an id carries its routine across. */
   Call: { shape: (_: Inputs, { routines }: Running & { id: number }): Spec[] => [...routines[0].results] },
 
   /** Takes a predicate, then the inputs of both routines. Runs the first if it holds, else the second. */
-  Cond: { shape: (_: Inputs, { routines }: Running): Spec[] => [...routines[0].results] },
+  Cond: {
+    shape: (_: Inputs, { routines }: Running): Spec[] => [...routines[0].results],
+    takesPacked: asTraced,
+  },
 
   /** Runs the second routine as long as the first gives true. */
-  While: { shape: (inputs: Inputs, { carried }: Looping): Spec[] => inputs.slice(0, carried) },
+  While: {
+    shape: (inputs: Inputs, { carried }: Looping): Spec[] => inputs.slice(0, carried),
+    takesPacked: asTraced,
+  },
 
   /** The body's results after the carried ones are stacked. */
   Scan: {
@@ -58,6 +68,7 @@ export const routinePrimitives = family({
         dtype,
         shape: i < carried ? shape : [length, ...shape],
       })),
+    takesPacked: asTraced,
   },
 });
 

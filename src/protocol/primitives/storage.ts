@@ -1,9 +1,10 @@
 // The primitives that make or place values. The planner builds each from fused elementwise kernels.
 
 import { bytesPerElement, type DeviceArray, type DType } from '../dtype.js';
-import { sameShape, type Spec } from '../shape.js';
+import type { Quantization } from '../quantization.js';
+import { sameShape, specOf, type Spec } from '../shape.js';
 import { invalid, show, type Status } from '../status.js';
-import { family } from './record.js';
+import { always, family } from './record.js';
 import { checkRegion, type Region } from './views.js';
 
 /** A buffer of the caller's own, which only an engine in the caller's thread can be given. */
@@ -48,12 +49,15 @@ function assigned(inputs: readonly Spec[]): Spec[] {
 
 export const storagePrimitives = family({
   Upload: {
-    shape: (_: readonly Spec[], { dtype, shape }: Spec & Contents): Spec => ({ dtype, shape }),
+    shape: (_: readonly Spec[], attrs: Spec & Contents): Spec => specOf(attrs),
     isUnique: true,
   },
 
   Fill: {
-    shape: (_: readonly Spec[], { dtype, shape }: Spec & { value: number }): Spec => ({ dtype, shape }),
+    shape: (_: readonly Spec[], { dtype, shape }: Omit<Spec, 'quantization'> & { value: number }): Spec => ({
+      dtype,
+      shape,
+    }),
     isGenerated: true,
   },
 
@@ -107,8 +111,16 @@ export const storagePrimitives = family({
     },
   },
 
+  /** Takes the bytes of some blocks, and the floats that they stand for, which are there only to get the gradient. */
+  FromBlocks: {
+    shape: (
+      [, { dtype, shape }]: readonly Spec[],
+      { quantization }: { quantization: Quantization },
+    ): Spec => ({ dtype, shape, quantization }),
+  },
+
   /** A variable's first value. */
-  Variable: { shape: ([initial]: readonly Spec[]): Spec => initial, isUnique: true },
+  Variable: { shape: ([initial]: readonly Spec[]): Spec => initial, isUnique: true, takesPacked: always },
 
   /** Takes the values of some variables, then as many new ones. If any new one failed, all keep the old. */
   Assign: { shape: assigned, assigns: true, isUnique: true },

@@ -3,7 +3,7 @@
 import type { AddedDeviceName, DeviceChoice } from '../devices.js';
 import { broadcastsTo, sizeOf, type Shape, type Spec } from '../shape.js';
 import { invalid, show } from '../status.js';
-import { family } from './record.js';
+import { always, family } from './record.js';
 
 /** Where a block of elements lies in a larger tensor: its first element and its step along each axis. */
 export interface Region {
@@ -23,12 +23,12 @@ export function checkRegion(whole: Shape, part: Shape, { begin, steps }: Region)
 }
 
 export const viewPrimitives = family({
-  Identity: { shape: ([x]: readonly Spec[]): Spec => x },
+  Identity: { shape: ([x]: readonly Spec[]): Spec => x, takesPacked: always },
 
-  StopGradient: { shape: ([x]: readonly Spec[]): Spec => x },
+  StopGradient: { shape: ([x]: readonly Spec[]): Spec => x, takesPacked: always },
 
   /** Keeps the optimizer from merging what is computed from it with what was computed from its input. */
-  Barrier: { shape: ([x]: readonly Spec[]): Spec => x, isUnique: true },
+  Barrier: { shape: ([x]: readonly Spec[]): Spec => x, isUnique: true, takesPacked: always },
 
   /** Between devices, the worker turns it into an upload. One that an op makes by itself `isImplicit`. */
   Copy: {
@@ -40,6 +40,7 @@ export const viewPrimitives = family({
         isImplicit: boolean;
       },
     ): Spec => x,
+    takesPacked: always,
   },
 
   Reshape: {

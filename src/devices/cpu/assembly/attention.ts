@@ -1,28 +1,19 @@
 // Attention, a tile of scores at a time, with a running softmax (Milakov and Gimelshein, 2018).
 // A head counts across the batch. A query that sees no key gives zeros.
 
-import { addScaled, divide, dot, fill, scale } from './arrays';
-import { ATTENDING_QUERIES as QUERIES, Mask, TILE, TILES_PER_CARRY } from './codes';
+import { divide, dot, fill, scale } from './arrays';
+import { addWeighted, multiplyRows } from './attention-products';
+import { ATTENDING_QUERIES as QUERIES, Format, Mask, TILE, TILES_PER_CARRY } from './codes';
 import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { decay } from './exponential';
-import { countFrom } from './layout';
+import { elementAt } from './formats';
 import { exponentiate, largestOf } from './rows';
-import {
-  columnTable,
-  multiplyTiles,
-  packLeft,
-  packRight,
-  resultTile,
-  ROW_BYTES,
-  rowTable,
-  totalsTile,
-} from './tiles';
+import { resultTile, ROW_BYTES, totalsTile } from './tiles';
 import { all, at, mul, sub } from './vector';
 
 /** With so many, two tiles of scores and one of products fit in the room for a result. */
 const KEYS = TILE / 2;
 const KEYS_PER_CARRY = TILES_PER_CARRY * KEYS;
-const ROW = <i32>(ROW_BYTES / 4);
 
 @unmanaged
 class Attention {
@@ -42,6 +33,10 @@ class Attention {
   valueDepth: i32;
   scale: f32;
   isCausal: i32;
+  window: i32;
+  /** Of the keys and of the values. The backward pass takes only float32. */
+  keyFormat: Format;
+  valueFormat: Format;
   maskKind: Mask;
   mask: usize;
   maskBatch: i32;
@@ -56,40 +51,8 @@ function keyEnd(job: Attention, head: i32, query: i32): i32 {
   return job.isCausal ? valid - (job.queries - 1 - query) : valid;
 }
 
-function useLeft(array: usize, rows: i32, rowStep: i32, depth: i32, depthStep: i32): void {
-  countFrom(rowTable(), 0, rowStep, rows);
-  countFrom(columnTable(), 0, depthStep, depth);
-  packLeft(array, rows, depth);
-}
-
-function useRight(array: usize, depth: i32, depthStep: i32, columns: i32, columnStep: i32): void {
-  countFrom(rowTable(), 0, depthStep, depth);
-  countFrom(columnTable(), 0, columnStep, columns);
-  packRight(array, depth, columns);
-}
-
-/** to = a bᵀ, where the rows of both have `depth` elements. */
-function multiplyRows(to: usize, a: usize, rows: i32, b: usize, columns: i32, depth: i32): void {
-  useLeft(a, rows, depth, depth, 1);
-  useRight(b, depth, 1, columns, depth);
-  multiplyTiles(rows, depth, columns, to, false);
-}
-
-/** to += weights b, for a tile of weights or its transpose. The rows of `to` and `b` have `width` elements. */
-function addWeighted(
-  to: usize,
-  rows: i32,
-  weights: usize,
-  isTransposed: bool,
-  b: usize,
-  count: i32,
-  width: i32,
-): void {
-  const products = resultTile() + 2 * QUERIES * ROW_BYTES;
-  useLeft(weights, rows, isTransposed ? 1 : ROW, count, isTransposed ? ROW : 1);
-  useRight(b, count, width, width, 1);
-  multiplyTiles(rows, count, width, products, false);
-  for (let i = 0; i < rows; i++) addScaled(at(to, i * width), products + i * ROW_BYTES, all(1), width);
+function keyStart(job: Attention, head: i32, query: i32): i32 {
+  return max(0, keyEnd(job, head, query) - job.window);
 }
 
 /** Scales and masks the products of one query with `count` keys. */
@@ -97,45 +60,50 @@ function finishScores(job: Attention, scores: usize, head: i32, query: i32, key:
   const seen = max(0, min(keyEnd(job, head, query) - key, count));
   scale(scores, all(job.scale), seen);
   fill(at(scores, seen), all(-Infinity), count - seen);
+  const passed = max(0, min(keyStart(job, head, query) - key, seen));
+  fill(scores, all(-Infinity), passed);
   if (job.maskKind == Mask.none) return;
   const headAt = (head / job.batchHeads) * job.maskBatch + (head % job.batchHeads) * job.maskHead;
   const first = headAt + query * job.maskQuery + key * job.maskKey;
-  for (let i = 0; i < seen; i++) {
-    const entry = first + i * job.maskKey;
+  for (let i = passed; i < seen; i++) {
+    const place = first + i * job.maskKey;
     const score = load<f32>(at(scores, i));
-    if (job.maskKind == Mask.float32) store<f32>(at(scores, i), score + load<f32>(at(job.mask, entry)));
-    else store<f32>(at(scores, i), select<f32>(score, -Infinity, load<u8>(job.mask + entry)));
+    if (job.maskKind == Mask.float32) store<f32>(at(scores, i), score + load<f32>(at(job.mask, place)));
+    else store<f32>(at(scores, i), select<f32>(score, -Infinity, load<u8>(job.mask + place)));
   }
 }
 
-/** A unit is QUERIES queries of one head. */
-export function attend(first: i32, end: i32, job: Attention): void {
+/** A unit is QUERIES queries of one head, or all the queries of `heads` heads that share their keys. */
+export function attend(first: i32, end: i32, job: Attention, heads: i32): void {
   const blocks = (job.queries - 1) / QUERIES + 1;
   const width = job.valueDepth;
   const scores = resultTile();
   for (let unit = first; unit < end; unit++) {
-    const head = unit / blocks;
+    const head = (unit / blocks) * heads;
     const query = (unit % blocks) * QUERIES;
-    const rows = min(QUERIES, job.queries - query);
+    const queries = min(QUERIES, job.queries - query);
+    const rows = heads * queries;
     const row = head * job.queries + query;
     const result = at(job.result, row * width);
     const sums = at(job.sums, 2 * row);
     fill(result, all(0), rows * width);
     fill(sums, f32x4(-f32.MAX_VALUE, 0, -f32.MAX_VALUE, 0), 2 * rows);
 
-    const keys = keyEnd(job, head, query + rows - 1);
-    const isLong = keys > KEYS_PER_CARRY;
+    const start = keyStart(job, head, query);
+    const keys = keyEnd(job, head, query + queries - 1);
+    const isLong = keys - start > KEYS_PER_CARRY;
     if (isLong) clearDoubles(totalsTile(), rows * (width + 2));
-    for (let key = 0; key < keys; key += KEYS) {
-      if (key > 0 && key % KEYS_PER_CARRY == 0)
-        carryQueries(result, sums, rows, width, key == KEYS_PER_CARRY);
+    for (let key = start; key < keys; key += KEYS) {
+      if (key > start && (key - start) % KEYS_PER_CARRY == 0)
+        carryQueries(result, sums, rows, width, key - start == KEYS_PER_CARRY);
       const count = min(KEYS, keys - key);
       const keyRow = (head / job.group) * job.keys + key;
-      multiplyRows(scores, at(job.q, row * job.depth), rows, at(job.k, keyRow * job.depth), count, job.depth);
+      const k = elementAt(job.k, keyRow * job.depth, job.keyFormat);
+      multiplyRows(scores, at(job.q, row * job.depth), rows, k, count, job.depth, job.keyFormat);
       for (let i = 0; i < rows; i++) {
         const own = scores + i * ROW_BYTES;
         const state = at(sums, 2 * i);
-        finishScores(job, own, head, query + i, key, count);
+        finishScores(job, own, head + i / queries, query + (i % queries), key, count);
         const largest = max(load<f32>(state), largestOf(own, count));
         const shrink = decay(all(load<f32>(state) - largest));
         store<f32>(state, largest);
@@ -146,7 +114,8 @@ export function attend(first: i32, end: i32, job: Attention): void {
         );
         scale(at(result, i * width), shrink, width);
       }
-      addWeighted(result, rows, scores, false, at(job.v, keyRow * width), count, width);
+      const v = elementAt(job.v, keyRow * width, job.valueFormat);
+      addWeighted(result, rows, scores, false, v, count, width, job.valueFormat);
     }
     if (isLong) carryQueries(result, sums, rows, width, false);
     for (let i = 0; i < rows; i++) {
@@ -240,11 +209,12 @@ function addGradients(
   const ownDy = at(dy, row * width);
   const ownDq = at(dq, row * depth);
   const keys = keyEnd(job, head, query + rows - 1);
-  const isLong = keys > KEYS_PER_CARRY;
+  const start = keyStart(job, head, query);
+  const isLong = keys - start > KEYS_PER_CARRY;
   fill(ownDq, all(0), rows * depth);
   if (isLong) clearDoubles(totalsTile(), rows * depth);
-  for (let key = 0; key < keys; key += KEYS) {
-    if (key > 0 && key % KEYS_PER_CARRY == 0) carryOver(totalsTile(), ownDq, rows * depth);
+  for (let key = start; key < keys; key += KEYS) {
+    if (key > start && (key - start) % KEYS_PER_CARRY == 0) carryOver(totalsTile(), ownDq, rows * depth);
     const count = min(KEYS, keys - key);
     const keyRow = (head / job.group) * job.keys + key;
     const k = at(job.k, keyRow * depth);

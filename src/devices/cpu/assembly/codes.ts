@@ -24,6 +24,10 @@ export enum Format {
   int8, uint8, bool,
 }
 
+/** The formats of quantised values. From `q4_k` on, a block has eight groups of 32 values, and before it one. */
+// prettier-ignore
+export enum Packing { none, q4_0, q4_1, q5_0, q5_1, q8_0, iq4_nl, q4_k, q5_k, q6_k }
+
 // prettier-ignore
 export enum Distribution { uniform, normal, truncatedNormal, integer }
 
@@ -64,4 +68,15 @@ export const LONGEST_SERIAL_RUN = 2048;
 export const TILES_PER_CARRY = 64;
 
 /** Each thread's own memory: for registers, or for tiles. */
-export const WORKSPACE_BYTES = 3 << 19;
+export const WORKSPACE_BYTES = 7 << 18;
+
+/**
+ * After the kernels' constants and a job's structs come the floats of each float16 and of each signed byte. A load is quicker
+ * than converting a scale and spreading it over the lanes.
+ */
+export const HALF_TABLE = 2 << 16;
+export const BYTE_TABLE = 6 << 16;
+export const TABLES_END = 7 << 16;
+
+/** What a product with quantised weights keeps for each group of 32 inputs. */
+export const PREPARED_GROUP_BYTES = 128;

@@ -5,6 +5,8 @@ import { copy } from './arrays';
 import { at } from './vector';
 
 export { attend, attendBackward } from './attention';
+export { multiplyBlocks, prepareInputs } from './block-product';
+export { dequantize, fillTables } from './blocks';
 export { convolveDepthwise } from './depthwise';
 export { multiplyDoubles } from './double-product';
 export { roundDoubles } from './doubles';

@@ -1,11 +1,12 @@
 // Batches of matrix products. Each axis of a matrix is a layout of its own, so the patches of an image are one too.
 
 import { addEightScaled, addScaled, dot, fill } from './arrays';
-import { CACHED_ELEMENTS, Format, LONGEST_SERIAL_RUN, Opcode, TILE, TILES_PER_CARRY } from './codes';
+import { unpack } from './blocks';
+import { CACHED_ELEMENTS, Format, LONGEST_SERIAL_RUN, Opcode, Packing, TILE, TILES_PER_CARRY } from './codes';
 import { carryOver, clearDoubles, doubleAt, takeBack } from './doubles';
 import { Finish, finishRun } from './finish';
 import { elementAt } from './formats';
-import { LayoutStruct, positionOf, walk } from './layout';
+import { countFrom, LayoutStruct, positionOf, walk } from './layout';
 import { asFloats } from './narrow';
 import {
   columnTable,
@@ -16,6 +17,7 @@ import {
   ROW_BYTES,
   rowTable,
   totalsTile,
+  unpackedTile,
 } from './tiles';
 import { jobNumber } from './thread';
 import { multiplyUnpacked } from './unpacked';
@@ -25,6 +27,7 @@ import { all, at } from './vector';
 export class Matrix {
   array: usize;
   format: Format;
+  packing: Packing;
   batches: LayoutStruct;
   rows: LayoutStruct;
   columns: LayoutStruct;
@@ -41,6 +44,31 @@ export function batchOf(matrix: Matrix, batch: i32): usize {
 export function listTile(matrix: Matrix, row: i32, rows: i32, column: i32, columns: i32): void {
   walk(Opcode.Position, matrix.rows, 0, rowTable(), row, rows);
   walk(Opcode.Position, matrix.columns, 0, columnTable(), column, columns);
+}
+
+/** Packs a tile of the right matrix. Quantised values are unpacked first, so the tile must cut no group. */
+function packTile(matrix: Matrix, batch: i32, row: i32, rows: i32, column: i32, columns: i32): void {
+  if (matrix.packing == Packing.none) {
+    listTile(matrix, row, rows, column, columns);
+    return packRight(batchOf(matrix, batch), rows, columns, matrix.format);
+  }
+  const isAlongDepth = matrix.rows.step == 1;
+  const corner = positionOf(matrix.batches, batch) + row * matrix.rows.step + column * matrix.columns.step;
+  const lines = isAlongDepth ? columns : rows;
+  for (let line = 0; line < lines; line++) {
+    const first = (corner + line * (isAlongDepth ? matrix.columns.step : matrix.rows.step)) >> 5;
+    unpack(
+      matrix.packing,
+      unpackedTile() + line * ROW_BYTES,
+      matrix.array,
+      first,
+      first + ((isAlongDepth ? rows : columns) >> 5),
+    );
+  }
+  const lineStep = <i32>(ROW_BYTES / 4);
+  countFrom(rowTable(), 0, isAlongDepth ? 1 : lineStep, rows);
+  countFrom(columnTable(), 0, isAlongDepth ? lineStep : 1, columns);
+  packRight(unpackedTile(), rows, columns);
 }
 
 /**
@@ -83,8 +111,7 @@ export function multiply(
     for (let start = from, tiles = 1; start < to; start += TILE, tiles++) {
       const length = min(TILE, to - start);
       if (packedRight != strip) {
-        listTile(right, start, length, column, width);
-        packRight(batchOf(right, part / parts), length, width, right.format);
+        packTile(right, part / parts, start, length, column, width);
         packedRight = to - from <= TILE ? strip : -1;
       }
       if (isShallow) break;

@@ -17,6 +17,7 @@ const LEFT: usize = 2 * TABLE_BYTES;
 const RIGHT: usize = LEFT + TILE * ROW_BYTES;
 const RESULT: usize = RIGHT + (TILE / 8) * PANEL_BYTES;
 const TOTALS: usize = RESULT + TILE * ROW_BYTES;
+const UNPACKED: usize = TOTALS + TILE * TILE * 8;
 
 /** An element to pack is at the sum of its row's and its column's position, which the caller lists here. */
 export function rowTable(): usize {
@@ -35,6 +36,11 @@ export function resultTile(): usize {
 /** Room for TILE x TILE doubles. */
 export function totalsTile(): usize {
   return workspace + TOTALS;
+}
+
+/** Room for TILE rows of ROW_BYTES, for the floats of quantised values. */
+export function unpackedTile(): usize {
+  return workspace + UNPACKED;
 }
 
 /** The packed right tile's eight columns from this one on. */

@@ -4,15 +4,18 @@ import { sizeOf } from '../../../protocol/shape.js';
 import { floatWord } from '../../constants.js';
 import type { Operand, PrimitiveKernel } from '../../kernel.js';
 import { broadcastLayout } from '../../layout.js';
-import { ATTENDING_QUERIES, Mask, TILES_PER_CARRY } from '../assembly/codes.js';
+import { ATTENDING_QUERIES, Format, Mask, TILES_PER_CARRY } from '../assembly/codes.js';
 import { doubles, inOrder, type Lowered } from '../job.js';
 import { widened } from './elementwise.js';
 
+/** Up to this many queries for a head of the keys, the heads that share it read it together. */
+const FEW_QUERIES = 16;
+
 type AttentionKernel = PrimitiveKernel<'Attention' | 'AttentionGrad'>;
 
-/** The kernels read float32, so narrow q, k, v and gradients are converted first. */
+/** The forward pass reads narrow keys and values where they lie. Every other narrow operand is converted first. */
 export function attention(kernel: AttentionKernel): Lowered {
-  const count = PRIMITIVES[kernel.op].narrowOperands!;
+  const count = kernel.op === 'Attention' ? 1 : PRIMITIVES[kernel.op].narrowOperands!;
   const copies = kernel.inputs.slice(0, count).map(widened);
   const inputs = [...copies.map(([operand]) => operand), ...kernel.inputs.slice(count)];
   return inOrder(...copies.map(([, copying]) => copying), ofFloats({ ...kernel, inputs }));
@@ -35,20 +38,14 @@ function ofFloats({ op, inputs, outputs, attrs }: AttentionKernel): Lowered {
   const struct = [
     ...[q, k, v, result, sums, lengths].map((operand) => operand?.storage ?? 0),
     ...[heads, heads / keyHeads, queries, keys, depth, v.shape[3], floatWord(attrs.scale), attrs.causal],
+    ...[attrs.window ?? keys, Format[k.dtype], Format[v.dtype]],
     ...masking,
   ];
   const work = batch * heads * (queries + 4) * keys * (1 + (depth + v.shape[3]) / 16);
   if (isForward) {
-    return {
-      jobs: [
-        {
-          kernel: 'attend',
-          units: batch * heads * Math.ceil(queries / ATTENDING_QUERIES),
-          work,
-          args: [struct],
-        },
-      ],
-    };
+    const together = (heads / keyHeads) * queries <= FEW_QUERIES ? heads / keyHeads : 1;
+    const units = ((batch * heads) / together) * Math.ceil(queries / ATTENDING_QUERIES);
+    return { jobs: [{ kernel: 'attend', units, work, args: [struct, together] }] };
   }
   const tilesPerKey = (heads / keyHeads) * Math.ceil(queries / ATTENDING_QUERIES);
   // Doubles for the keys take twice the memory of their gradients, so short sums do without.

@@ -10,6 +10,7 @@ import { map, place } from './elementwise.js';
 import { guard } from './guard.js';
 import { check, gather, scatterAdd } from './indexing.js';
 import { matMul } from './product.js';
+import { dequantize } from './quantized.js';
 import { random } from './random.js';
 import { reduce } from './reduce.js';
 import { argSort, crossEntropy, normalize, scan, softmax } from './rows.js';
@@ -32,6 +33,7 @@ const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, threads: numb
     CumProd: scan,
     CumSum: scan,
     Custom: () => undefined,
+    Dequantize: dequantize,
     Gather: gather,
     LogSoftmax: softmax,
     MatMul: matMul,

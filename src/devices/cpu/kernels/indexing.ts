@@ -1,6 +1,6 @@
 import { bytesPerElement, isFloat } from '../../../protocol/dtype.js';
 import { indexingExtents } from '../../../protocol/primitives/kernels.js';
-import { sizeOf } from '../../../protocol/shape.js';
+import { bytesOf, sizeOf } from '../../../protocol/shape.js';
 import { Storage, type Operand, type PrimitiveKernel } from '../../kernel.js';
 import { Format, LONGEST_SERIAL_RUN } from '../assembly/codes.js';
 import { doubles, hasSimd, type Job, type Lowered, type Word } from '../job.js';
@@ -32,7 +32,7 @@ export function gather({
     output.storage,
     outer,
     length,
-    inner * bytesPerElement(x.dtype),
+    bytesOf({ ...x, shape: [inner] }),
     count,
   ];
   return {

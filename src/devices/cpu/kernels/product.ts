@@ -1,19 +1,23 @@
 // Cuts matrix products into tiles. The order of each sum depends only on the shapes, never on the count of threads.
 
 import { isNarrow, isWide, type DType } from '../../../protocol/dtype.js';
+import { GROUP_SIZE, type Quantization } from '../../../protocol/quantization.js';
 import { broadcastShapes, sizeOf } from '../../../protocol/shape.js';
 import type { Expression, Operand, PrimitiveKernel, Storage } from '../../kernel.js';
 import { broadcastLayout, collapse, denseLayout, type StridedLayout } from '../../layout.js';
-import { CACHED_ELEMENTS, DOUBLE_TILE, Format, TILE } from '../assembly/codes.js';
+import { CACHED_ELEMENTS, DOUBLE_TILE, Format, Packing, TILE } from '../assembly/codes.js';
 import { Address, floats, inOrder, layoutWords, type Job, type Lowered, type Word } from '../job.js';
 import { widened, withEpilogue } from './elementwise.js';
 import { NO_FINISH, withFinish } from './finish.js';
+import { isRowsByBlocks, rowsByBlocks } from './quantized.js';
 import { sumParts } from './reduce.js';
 
 /** An element's position is `offset` plus those that its batch, its row and its column have. */
 export interface Matrices {
   readonly storage: Storage;
   readonly dtype: DType;
+  /** Only a right operand can be quantised. */
+  readonly quantization?: Quantization;
   readonly offset?: number;
   readonly batches: StridedLayout;
   readonly rows: StridedLayout;
@@ -34,9 +38,10 @@ export const transposed = (matrices: Matrices): Matrices => ({
   columns: matrices.rows,
 });
 
-const structOf = ({ storage, dtype, offset = 0, batches, rows, columns }: Matrices): Word => [
+const structOf = ({ storage, dtype, quantization, offset = 0, batches, rows, columns }: Matrices): Word => [
   new Address(storage, dtype, offset),
   Format[dtype],
+  Packing[quantization ?? 'none'],
   layoutWords(batches),
   layoutWords(rows),
   layoutWords(columns),
@@ -69,6 +74,7 @@ function tilesOf(
   depth: number,
   columns: number,
   wanted: number,
+  columnStep: number,
 ): [rows: number, columns: number] {
   let [down, across] = [Math.ceil(rows / TILE), Math.ceil(columns / TILE)];
   // A thread packs a shallow right tile only once, so the rows can be cut finely for nothing.
@@ -78,7 +84,7 @@ function tilesOf(
     if (rows / down >= columns / across) down *= 2;
     else across *= 2;
   }
-  return [pieceOf(rows, down, 4), pieceOf(columns, across, 8)];
+  return [pieceOf(rows, down, 4), pieceOf(columns, across, columnStep)];
 }
 
 /** The stride of an axis that has only one. */
@@ -97,6 +103,7 @@ function isThin(left: Matrices, right: Matrices, result: Matrices): boolean {
   const layouts = [left.rows, left.columns, right.rows, right.columns, result.rows];
   if (
     isNarrow(left.dtype) ||
+    right.quantization ||
     sizeOf(left.rows.shape) > THIN_ROWS ||
     layouts.some((layout) => collapse(layout).shape.length > 1)
   )
@@ -163,8 +170,12 @@ export function multiply(
   const partDepth = isWhole ? partDepthOf(left, right) : pieceOf(depth, 1, TILE);
   const parts = Math.ceil(depth / partDepth);
   const wanted = threads > 1 ? (threads * TILES_PER_THREAD) / (batches * parts) : 1;
-  const strip = stripOf(left, depth);
-  const tile = strip && columns >= strip * wanted ? [rows, strip] : tilesOf(rows, partDepth, columns, wanted);
+  const strip = right.quantization ? undefined : stripOf(left, depth);
+  const columnStep = right.quantization ? GROUP_SIZE : 8;
+  const tile =
+    strip && columns >= strip * wanted
+      ? [rows, strip]
+      : tilesOf(rows, partDepth, columns, wanted, columnStep);
   const units = batches * parts * Math.ceil(rows / tile[0]) * Math.ceil(columns / tile[1]);
   const jobOn = (target: Matrices): Job => ({
     kernel: 'multiply',
@@ -196,7 +207,9 @@ const denseMatrices = (
   columns: denseLayout([columns]),
 });
 
-export function matMul({ inputs, attrs, epilogue }: PrimitiveKernel<'MatMul'>, threads: number): Lowered {
+export function matMul(kernel: PrimitiveKernel<'MatMul'>, threads: number): Lowered {
+  if (isRowsByBlocks(kernel)) return rowsByBlocks(kernel);
+  const { inputs, attrs, epilogue } = kernel;
   // The few rows of a thin product are read again for each column, so they are converted once.
   const [[a, wideningA], [b, wideningB]] = inputs.map((x, i): [Operand, Lowered] =>
     (
@@ -209,7 +222,7 @@ export function matMul({ inputs, attrs, epilogue }: PrimitiveKernel<'MatMul'>, t
   );
   const batchShape = broadcastShapes(a.shape.slice(0, -2), b.shape.slice(0, -2));
   const matricesOf = (
-    { storage, dtype, shape, strides, offset }: Operand,
+    { storage, dtype, quantization, shape, strides, offset }: Operand,
     isTransposed: boolean,
   ): Matrices => {
     const along = (axis: number): StridedLayout => line(shape.at(axis)!, strides.at(axis)!);
@@ -217,6 +230,7 @@ export function matMul({ inputs, attrs, epilogue }: PrimitiveKernel<'MatMul'>, t
     return {
       storage,
       dtype,
+      quantization,
       offset,
       batches,
       rows: along(isTransposed ? -1 : -2),
@@ -225,7 +239,8 @@ export function matMul({ inputs, attrs, epilogue }: PrimitiveKernel<'MatMul'>, t
   };
   let [left, right] = [matricesOf(a, attrs.transposeA), matricesOf(b, attrs.transposeB)];
   // One column lies in memory as one row does.
-  if (right.columns.shape[0] === 1) [left, right] = [transposed(right), transposed(left)];
+  if (right.columns.shape[0] === 1 && !right.quantization)
+    [left, right] = [transposed(right), transposed(left)];
   const lowered = product(left, right, epilogue!, threads);
   return a === inputs[0] && b === inputs[1] ? lowered : inOrder(wideningA, wideningB, lowered);
 }

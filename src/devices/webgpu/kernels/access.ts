@@ -7,13 +7,17 @@ import loadOne from '../../../../shaders/narrow/load-one.wgsl';
 import smallInteger from '../../../../shaders/narrow/small-integer.wgsl';
 import storeOne from '../../../../shaders/narrow/store-one.wgsl';
 import { bytesPerElement, DTYPES, isHalf, isNarrow, type DType } from '../../../protocol/dtype.js';
+import type { Spec } from '../../../protocol/shape.js';
 import type { Storage } from '../../kernel.js';
 import { wgslType, type Shader, type Width } from '../shader.js';
+import { defineBlocks } from './blocks.js';
 import type { Tuning } from './tuning.js';
 
-interface Stored {
+export interface Stored extends Omit<Spec, 'shape'> {
   readonly storage: Storage;
-  readonly dtype: DType;
+  /** For a matrix that lies in several buffers: the one to read, and where in it the quantised blocks start. */
+  readonly part?: number;
+  readonly firstByte?: number;
 }
 
 /** Provides `decode_<dtype>` and `encode_<dtype>`, between four values and their bits, and `round_<dtype>`. */
@@ -41,10 +45,10 @@ export function loadCode(shader: Shader, name: string, dtype: DType, width: Widt
 export function reading(
   shader: Shader,
   name: string,
-  { storage, dtype }: Stored,
+  { storage, dtype, part }: Stored,
   width: Width,
 ): (at: string) => string {
-  shader.read(name, storage, storedType(dtype, width));
+  shader.read(name, storage, storedType(dtype, width), part);
   return (at) => loadCode(shader, name, dtype, width, at);
 }
 
@@ -60,8 +64,13 @@ export function defineFloatLoad(
   { hasF16 }: Tuning,
 ): Shader {
   const [type, values] = [wgslType('float32', width), `${name}_values`];
+  if (source.quantization) {
+    const load = width === 4 ? `${name}_unpack(at)` : `${name}_unpack(at >> 2u)[at & 3]`;
+    return defineBlocks(shader, name, source, 1).define(`fn ${name}(at: i32) -> ${type} { return ${load}; }`);
+  }
   const isNative = hasF16 && source.dtype === 'float16';
-  if (isNative) shader.directive('enable f16').read(values, source.storage, width === 4 ? 'vec4h' : 'f16');
+  if (isNative)
+    shader.directive('enable f16').read(values, source.storage, width === 4 ? 'vec4h' : 'f16', source.part);
   const load = isNative ? `${values}[at]` : reading(shader, values, source, width)('at');
   return shader.define(`fn ${name}(at: i32) -> ${type} { return ${type}(${load}); }`);
 }

@@ -55,11 +55,11 @@ export class Problem {
 
   define(shader: Shader, reads = this.operands): Shader {
     const { queries, keys, group } = this;
-    const { scale, causal } = this.#attrs;
+    const { scale, causal, window = keys } = this.#attrs;
     shader.include(decay).include(scores).constants({ DEPTH: this.depth, VALUE_DEPTH: this.valueDepth });
     shader
       .floats({ scale })
-      .ints({ queries, keys, causal: Number(causal), batch_heads: this.operands.q.shape[1], group });
+      .ints({ queries, keys, causal: Number(causal), window, batch_heads: this.operands.q.shape[1], group });
     for (const name in reads) defineFloatLoad(shader, name, reads[name], 4, this.tuning);
     return this.#defineMask(shader);
   }

@@ -9,7 +9,7 @@ import { forEach } from './each.js';
 import { defineExpression } from './expression.js';
 import { line, stridedFactor, type Factor } from './factors.js';
 import { multiply } from './gemm.js';
-import type { Lowered, Tuning } from './tuning.js';
+import { inOrder, type Lowered, type Tuning } from './tuning.js';
 
 function patches(
   { storage, dtype, shape }: Operand,
@@ -104,15 +104,10 @@ export function conv2dInputGrad(
       tuning,
     );
   });
-  const dispatches = products.flatMap((each) => each.dispatches);
+  if (isWhole) return inOrder(products);
   // The pixels that lie under no tap have a gradient of zero, and an epilogue all the same.
   const zeroing = (shader: Shader): void =>
     defineExpression(shader.define('fn run(index: i32) { emit(index, Floats()); }'), epilogue!, 4);
-  return {
-    dispatches: isWhole
-      ? dispatches
-      : [forEach({ size: sizeOf(epilogue!.shape), width: 4 }, tuning, zeroing), ...dispatches],
-    scratch: products.flatMap(({ scratch = [] }) => scratch),
-    work: products.reduce((total, { work }) => total + work, 0),
-  };
+  const zeros = forEach({ size: sizeOf(epilogue!.shape), width: 4 }, tuning, zeroing);
+  return inOrder([{ dispatches: [zeros], work: 0 }, ...products]);
 }

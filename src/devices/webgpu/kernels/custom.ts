@@ -44,6 +44,7 @@ export function custom({ inputs, outputs: [output], attrs }: PrimitiveKernel<'Cu
       output.storage,
       ...inputs.map(({ shape, storage }) => (sizeOf(shape) > 0 ? storage : standIn)),
     ],
+    parts: [],
     access: `w${'r'.repeat(inputs.length)}`,
     workgroups: ceilDiv(size, THREADS),
   };

@@ -5,12 +5,12 @@ import alongOuter from '../../../../shaders/gemm/block-along-outer.wgsl';
 import byElement from '../../../../shaders/gemm/block-by-element.wgsl';
 import operandSource from '../../../../shaders/gemm/operand.wgsl';
 import packSource from '../../../../shaders/gemm/pack.wgsl';
-import { isNarrow, type DType } from '../../../protocol/dtype.js';
+import { isNarrow } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { Storage } from '../../kernel.js';
 import type { StridedLayout } from '../../layout.js';
 import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
-import { defineFloatLoad } from './access.js';
+import { defineFloatLoad, type Stored } from './access.js';
 import { forEach } from './each.js';
 import { positionCode, quadAccess } from './positions.js';
 import type { Tuning } from './tuning.js';
@@ -18,9 +18,7 @@ import type { Tuning } from './tuning.js';
 const BLOCK_LOADERS = { depth: alongDepth, outer: alongOuter, none: byElement };
 
 /** One side of a product. See shaders/gemm/operand.wgsl for what `define` must provide. */
-export interface Factor {
-  readonly storage: Storage;
-  readonly dtype: DType;
+export interface Factor extends Stored {
   /** The axis along which four elements are one aligned vec4. */
   readonly vectorAxis: keyof typeof BLOCK_LOADERS;
   /** Whether neighbours in memory follow each other along the depth, and not along the outer axis. */
@@ -39,7 +37,7 @@ export const line = (length: number, stride: number): StridedLayout => ({
 
 /** A factor whose position is a sum of three strided ones. */
 export function stridedFactor(
-  { storage, dtype }: Pick<Factor, 'storage' | 'dtype'>,
+  source: Stored,
   batch: StridedLayout,
   outer: StridedLayout,
   inner: StridedLayout,
@@ -50,8 +48,7 @@ export function stridedFactor(
     sizeOf(along.shape) % 4 === 0 && quadAccess(along) === 'vector' && isAligned(across) && isAligned(batch);
   const vectorAxis = isVector(outer, inner) ? 'outer' : isVector(inner, outer) ? 'depth' : 'none';
   return {
-    storage,
-    dtype,
+    ...source,
     vectorAxis,
     isAlongDepth: vectorAxis !== 'outer' && inner.strides.at(-1) === 1,
     isPadded: false,

@@ -2,17 +2,16 @@
 
 import tiles from '../../../../shaders/gemm/tiles.wgsl';
 import untiledSource from '../../../../shaders/gemm/untiled.wgsl';
-import { Storage, type Expression } from '../../kernel.js';
-import type { StridedLayout } from '../../layout.js';
+import { Storage } from '../../kernel.js';
 import { ceilDiv, type Dispatch } from '../shader.js';
-import { forEach, shaderOfWidth, widthFor } from './each.js';
+import { forEach, shaderOfWidth } from './each.js';
 import { defineExpression } from './expression.js';
 import { defineFactor, packed, type Factor } from './factors.js';
-import { emitToParts, partStrideOf, sumParts } from './parts.js';
+import { emitToParts, outputWidth, partStrideOf, sumParts, type Destination } from './parts.js';
 import { tilingOf } from './tilings.js';
 import { LONGEST_SERIAL_RUN, type Lowered, type Tuning } from './tuning.js';
 
-export interface Product {
+export interface Product extends Destination {
   readonly a: Factor;
   readonly b: Factor;
   readonly batches: number;
@@ -21,9 +20,6 @@ export interface Product {
   readonly depth: number;
   /** Whether the output is [rows, batches, columns], as the groups of a convolution are. */
   readonly interleaved?: boolean;
-  readonly epilogue: Expression;
-  /** Where its results lie among those of the epilogue, if they are not all of them. */
-  readonly region?: StridedLayout;
 }
 
 /** Keeps a thread's loop short. */
@@ -91,7 +87,7 @@ function tiled(product: Product, tuning: Tuning): Lowered {
   const size = batches * rows * columns;
   const part_stride = partStrideOf(size);
 
-  const width = widthFor(columns);
+  const width = outputWidth(columns, region);
   const shader = shaderOfWidth(tiling.threads, width).include(tiles);
   tiling.include(shader);
   shader.ints({ ...sizesOf(product), parts, part_depth, part_stride });

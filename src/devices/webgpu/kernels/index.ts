@@ -12,6 +12,7 @@ import { map, place } from './elementwise.js';
 import { gather, scatterAdd } from './indexing.js';
 import { matMul } from './matmul.js';
 import { pool } from './pooling.js';
+import { dequantize, normedProducts } from './quantized.js';
 import { random } from './random.js';
 import { reduce } from './reduce.js';
 import { crossEntropy, normalize, softmax } from './rows.js';
@@ -35,12 +36,14 @@ const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, tuning: Tunin
   CumProd: scan,
   CumSum: scan,
   Custom: custom,
+  Dequantize: dequantize,
   Gather: gather,
   LogSoftmax: softmax,
   MatMul: matMul,
   MaxPool: pool,
   MaxPoolGrad: pool,
   Normalize: normalize,
+  NormedProducts: normedProducts,
   Random: random,
   Recurrence: scan,
   ScatterAdd: scatterAdd,

@@ -9,8 +9,10 @@ import type { ShaderFile } from '../../../protocol/packs.js';
 import { indexingExtents } from '../../../protocol/primitives/kernels.js';
 import { bytesOf, sizeOf } from '../../../protocol/shape.js';
 import { Storage, type PrimitiveKernel } from '../../kernel.js';
+import { denseLayout } from '../../layout.js';
 import { wgslType, type Dispatch, type Shader } from '../shader.js';
 import { reading, writing } from './access.js';
+import { bandsOf, type Band } from './bands.js';
 import { forEach, widthFor, type Range } from './each.js';
 import { scalarCode } from './scalar-ops.js';
 import { sortRows } from './sort.js';
@@ -22,22 +24,24 @@ export function gather(
 ): Lowered {
   const extents = indexingExtents(x, indices, attrs);
   // Only bits are moved, so a slice goes in words if it can, and otherwise in bytes.
-  const sliceBytes = extents.inner * bytesPerElement(x.dtype);
+  const sliceBytes = bytesOf({ ...x, shape: [extents.inner] });
   const [dtype, inner] =
     sliceBytes % 4 === 0 ? (['int32', sliceBytes / 4] as const) : (['uint8', sliceBytes] as const);
   const [size, width] = [bytesOf(output) / bytesPerElement(dtype), widthFor(inner)];
-  const dispatch = forEach({ size, width }, tuning, (shader) => {
-    const load = reading(shader, 'source', { ...x, dtype }, width);
-    const store = writing(shader, 'output', { ...output, dtype }, width);
-    shader.define(`fn copy(place: i32, at: i32) { ${store('slot_of(place)', load('slot_of(at)'))} }`);
-    shader
-      .include(gatherSource)
-      .ints({ ...extents, inner })
-      .read('indices', indices.storage, 'i32');
-    shader.write('checked', checked.storage, 'i32');
-    shader.guarded();
-  });
-  return { dispatches: [dispatch], work: size * WORK_PER_ELEMENT };
+  const rows: Band = { dtype, storage: x.storage, ...denseLayout([extents.length, inner]), first: 0 };
+  const bands = (attrs.axis === 0 && bandsOf(rows, 0, tuning)) || [rows];
+  const dispatches = bands.map((band) =>
+    forEach({ size, width }, tuning, (shader) => {
+      const load = reading(shader, 'source', band, width);
+      const store = writing(shader, 'output', { ...output, dtype }, width);
+      shader.define(`fn copy(place: i32, at: i32) { ${store('slot_of(place)', load('slot_of(at)'))} }`);
+      shader
+        .include(gatherSource)
+        .ints({ ...extents, inner, first_row: band.first, rows: band.shape[0], offset: band.offset });
+      shader.read('indices', indices.storage, 'i32').write('checked', checked.storage, 'i32').guarded();
+    }),
+  );
+  return { dispatches, work: size * WORK_PER_ELEMENT };
 }
 
 const SHORTEST_BLOCK = 256;

@@ -1,13 +1,31 @@
 // A long sum is split into parts. One dispatch writes a result for each, and a second adds those up.
 
 import sumPartsSource from '../../../../shaders/sum-parts.wgsl';
-import { sizeOf } from '../../../protocol/shape.js';
+import { sizeOf, type Shape } from '../../../protocol/shape.js';
 import type { Expression, Storage } from '../../kernel.js';
 import type { StridedLayout } from '../../layout.js';
-import { ceilDiv, type Dispatch, type Shader } from '../shader.js';
+import { ceilDiv, type Dispatch, type Shader, type Width } from '../shader.js';
 import { forEach, widthFor } from './each.js';
 import { defineExpression } from './expression.js';
+import { quadAccess } from './positions.js';
 import type { Tuning } from './tuning.js';
+
+/** Where the results of a product go. */
+export interface Destination {
+  readonly epilogue: Expression;
+  /** Where they lie among those of the epilogue, if they are not all of them. */
+  readonly region?: StridedLayout;
+}
+
+/** The epilogue that only writes the results. */
+export const storing = (storage: Storage, shape: Shape): Expression => ({
+  shape,
+  terms: [{ kind: 'head', dtype: 'float32' }],
+  stores: [{ term: 0, storage }],
+});
+
+export const outputWidth = (columns: number, region?: StridedLayout): Width =>
+  region && quadAccess(region) !== 'vector' ? 1 : widthFor(columns);
 
 /** Each part's results are padded to a whole `vec4`. */
 export const partStrideOf = (size: number): number => 4 * ceilDiv(size, 4);
@@ -36,7 +54,7 @@ export function sumParts(
   region?: StridedLayout,
 ): Dispatch {
   const size = sizeOf((region ?? epilogue).shape);
-  const width = region ? widthFor(region.shape.at(-1)!) : 4;
+  const width = region ? outputWidth(region.shape.at(-1)!, region) : 4;
   return forEach({ size, width }, tuning, (shader) => {
     defineSumOfParts(shader, partials, parts, size);
     shader.define('fn run(index: i32) { emit(index, sum_of_parts(index)); }');

@@ -1,6 +1,6 @@
 // What sets the families of kernels apart. A variant is a pure function of this and of the shapes.
 
-import type { KernelFamily } from '../../../protocol/devices.js';
+import type { KernelFamily, WebGpuInfo } from '../../../protocol/devices.js';
 import type { Storage } from '../../kernel.js';
 import type { Dispatch } from '../shader.js';
 import type { SubgroupMatrices } from '../subgroup-matrices.js';
@@ -13,6 +13,7 @@ export interface Tuning {
   readonly run: number;
   /** With fewer threads than this the device is partly idle, so it pays to cut long loops into parts. */
   readonly busyThreads: number;
+  readonly maxBufferBytes: number;
   /** The largest copy that a kernel may make only to be quicker. */
   readonly maxScratchBytes: number;
   /** How much workgroup memory a kernel may use: 16 KiB, or 32 where the device has that. */
@@ -30,9 +31,9 @@ const FAMILIES = {
 };
 
 export function tuningFor(
-  family: KernelFamily,
+  { kernels: family, maxTensorBytes }: WebGpuInfo,
   { limits, features }: GPUDevice,
-  maxScratchBytes: number,
+  budget: number,
   matrices?: SubgroupMatrices,
 ): Tuning {
   const { threads, ...rest } = FAMILIES[family];
@@ -42,7 +43,8 @@ export function tuningFor(
     ...rest,
     // A team folds its results in halves, so its size is a power of two.
     threads: Math.min(threads, 2 ** Math.floor(Math.log2(allowed))),
-    maxScratchBytes,
+    maxBufferBytes: maxTensorBytes,
+    maxScratchBytes: Math.min(maxTensorBytes, budget / 8),
     workgroupBytes: limits.maxComputeWorkgroupStorageSize >= 2 ** 15 ? 2 ** 15 : 2 ** 14,
     hasF16: family !== 'register' && features.has('shader-f16'),
     matrices,
@@ -56,6 +58,12 @@ export interface Lowered {
   /** Roughly how long it takes, in multiply-adds. */
   readonly work: number;
 }
+
+export const inOrder = (kernels: readonly Lowered[]): Lowered => ({
+  dispatches: kernels.flatMap(({ dispatches }) => dispatches),
+  scratch: kernels.flatMap(({ scratch = [] }) => scratch),
+  work: kernels.reduce((total, { work }) => total + work, 0),
+});
 
 /** Up to this many elements, `vec4`s save no time, and their four copies of the arithmetic take longer to compile. */
 export const TINY_SIZE = 256;

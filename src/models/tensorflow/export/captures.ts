@@ -6,7 +6,7 @@ import { keep } from '../../../core/tidy.js';
 import { Variable } from '../../../core/variable.js';
 import { tooLarge } from '../../../io/errors.js';
 import { DTYPES, isInexact, type DeviceArray } from '../../../protocol/dtype.js';
-import { bytesOf } from '../../../protocol/shape.js';
+import { bytesOf, unpackedSpec } from '../../../protocol/shape.js';
 import type { Capture } from '../../../trace/trace.js';
 import { Names } from './names.js';
 import type { VariableSpec } from './signature.js';
@@ -16,8 +16,11 @@ import type { Constants } from './translate.js';
 const MOST_CONSTANT_BYTES = 2 ** 31 - 2 ** 26;
 
 /** Unlike `data()`, this leaves a half as its 16 bits. */
-export async function storedValuesOf({ dtype, handle }: Tensor): Promise<DeviceArray> {
-  return new DTYPES[dtype].DeviceArray(await handle.device.connection.read(handle));
+export async function storedValuesOf(tensor: Tensor): Promise<DeviceArray> {
+  const { dtype, handle } = tensor;
+  return tensor.quantization
+    ? tensor.data()
+    : new DTYPES[dtype].DeviceArray(await handle.device.connection.read(handle));
 }
 
 export class Captures {
@@ -47,7 +50,7 @@ export class Captures {
 
   /** The values of the tensors that are not variables. */
   async readConstants(): Promise<Constants> {
-    const bytes = [...this.#constants.values()].reduce((sum, x) => sum + bytesOf(x), 0);
+    const bytes = [...this.#constants.values()].reduce((sum, x) => sum + bytesOf(unpackedSpec(x)), 0);
     if (bytes > MOST_CONSTANT_BYTES)
       throw tooLarge(
         `the function closes over ${bytes} bytes of tensors, more than a graph can hold. Make them variables`,

@@ -34,7 +34,12 @@ import { freshDraws, randomRules } from './rules/random.js';
 import { rowRules } from './rules/rows.js';
 import { filled, type Context, type Draws, type Rule, type Rules } from './rules/rule.js';
 
-const RULES: Rules<Exclude<Op, 'Custom' | CompositeOp>> & Partial<Rules<CompositeOp>> = {
+/** TensorFlow has neither WGSL nor GGUF's blocks. */
+type Unexportable = 'Custom' | 'FromBlocks';
+
+const isExportable = (op: Op): op is Exclude<Op, Unexportable> => op !== 'Custom' && op !== 'FromBlocks';
+
+const RULES: Rules<Exclude<Op, Unexportable | CompositeOp>> & Partial<Rules<CompositeOp>> = {
   ...layoutRules,
   ...elementwiseRules,
   ...castRules,
@@ -64,7 +69,7 @@ function unoptimized(routine: Routine): Routine {
 }
 
 /** A primitive with no rule of its own is exported as the ops of its composite. */
-function ruleFor(op: Exclude<Op, 'Custom'>, operands: readonly Spec[]): Rule<Op> {
+function ruleFor(op: Exclude<Op, Unexportable>, operands: readonly Spec[]): Rule<Op> {
   if (computesWider(op, operands)) return widening(ruleFor(op, operands.map(inArithmetic)));
   return (
     (RULES[op] as Rule<Op> | undefined) ??
@@ -96,9 +101,9 @@ function translator(unsupported: Set<string>): Context['translate'] {
       const context = { block, shapes: operands.map(({ shape }) => shape), outputs, draws, translate };
       block.label = label.replace(/^the gradient of /, 'gradients/');
       if (devices) block.device = devices[index];
-      if (op === 'Custom') unsupported.add(label);
+      if (!isExportable(op)) unsupported.add(label);
       // Many of TensorFlow's kernels refuse an empty tensor.
-      const isComputed = op !== 'Custom' && !outputs.every(({ shape }) => shape.includes(0));
+      const isComputed = isExportable(op) && !outputs.every(({ shape }) => shape.includes(0));
       const results = isComputed
         ? [
             ruleFor(op, operands)(

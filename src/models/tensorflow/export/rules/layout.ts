@@ -35,7 +35,7 @@ function slice(block: Block, x: Value, whole: Shape, { begin, steps }: Region, s
 
 const same = (inputs: readonly Value[]): readonly Value[] => inputs;
 
-export const layoutRules: Rules<StorageOp | ViewOp> = {
+export const layoutRules: Rules<Exclude<StorageOp, 'FromBlocks'> | ViewOp> = {
   Upload: (_, { block }, attrs) => stored(block, attrs, attrs.data),
   Fill: (_, { block }, attrs) => filled(block, attrs, attrs.value),
   Iota: (_, { block }, { length }) => iota(block, length),

@@ -22,7 +22,7 @@ interface Attended {
 function attend(
   [q, k, v, ...extras]: readonly Value[],
   { block, shapes }: Context,
-  { scale, causal, hasLengths }: Attention,
+  { scale, causal, hasLengths, window }: Attention,
 ): Attended {
   const [[batch, heads, queries, depth], [, keyHeads, count]] = shapes;
   const [lengths, mask] = hasLengths ? extras : [undefined, ...extras];
@@ -43,6 +43,8 @@ function attend(
       ? block.op('AddV2', [block.op('Sub', [iota(block, queries, 1), queries - 1]), valid])
       : valid;
     scores = showOnly(block.op('Less', [iota(block, count), ends]));
+    if (window)
+      scores = showOnly(block.op('LessEqual', [block.op('Sub', [ends, window]), iota(block, count)]));
   }
   const largest = block.op('Max', [scores, [3]], KEEP_AXES);
   const seesNothing = block.op('Equal', [largest, -Infinity]);
@@ -58,7 +60,10 @@ function attend(
   };
 }
 
-export const productRules: Rules<'MatMul' | 'Attention' | 'AttentionGrad'> = {
+export const productRules: Rules<'MatMul' | 'Dequantize' | 'Attention' | 'AttentionGrad'> = {
+  // Quantised weights are exported as their floats.
+  Dequantize: ([x]) => x,
+
   MatMul(inputs, { block, shapes, outputs: [{ shape }] }, { transposeA, transposeB }) {
     if (shape.length === 2)
       return block.op('MatMul', inputs, { transpose_a: transposeA, transpose_b: transposeB });
