@@ -17,6 +17,7 @@ const PAGE_SIDE = [
   'exchange',
   'io',
   'models',
+  'text',
   'hosts',
   'cluster',
 ];

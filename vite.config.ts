@@ -5,12 +5,13 @@ import { workerFile, workerScript } from './build/worker.ts';
 
 const fromRoot = (path: string): string => resolve(import.meta.dirname, path);
 
-const SUBPATHS = ['nn', 'graph', 'io', 'exchange', 'debug', 'cluster'];
+const SUBPATHS = ['nn', 'graph', 'io', 'exchange', 'debug', 'cluster', 'text'];
 
 /** The subpaths that are not just their folder's index. Only files and sockets work in another way in Node. */
 const ENTRIES: Record<string, Record<string, string>> = {
   graph: { browser: 'src/hosts/graph.ts', node: 'src/hosts/graph.ts' },
   io: { browser: 'src/hosts/io.ts', node: 'src/hosts/io-node.ts' },
+  text: { node: 'src/hosts/text-node.ts' },
   cluster: { node: 'src/cluster/node.ts' },
 };
 
@@ -85,7 +86,9 @@ const CHUNKS = Object.entries({
   'tensorflow-types': /src\/io\/weights\/tensorflow\/data-types/,
   'tensorflow-ops': /src\/models\/(tensorflow\/ops|shapes|foreign-op)/,
   'graph-host': /src\/hosts\/graph/,
-  weights: /src\/io\/(weights\/(?!npz|tensorflow\/)|training\/|files)/,
+  weights: /src\/io\/(weights\/(?!npz|gguf|tensorflow\/)|training\/|files)/,
+  // With Hugging Face's library, which `loadWeights` imports only for such a file.
+  gguf: /src\/io\/weights\/gguf/,
   // With the protobuf library, which `loadWeights` imports only for a TensorFlow checkpoint.
   'tensorflow-checkpoints': /src\/io\/weights\/tensorflow\//,
   'tensorflow-graphs': /src\/models\/tensorflow\/[\w-]+\.ts/,
@@ -125,6 +128,8 @@ const library: UserConfig = {
     rolldownOptions: {
       external: /^node:/,
       checks: { bundlerTimings: false },
+      // The GGUF library imports a few constants from this catalogue of 300 KB.
+      treeshake: { moduleSideEffects: [{ test: /@huggingface[\\/]tasks/, sideEffects: false }] },
       output: {
         codeSplitting: { groups: CHUNKS },
         chunkFileNames: ({ name }) => `${name.replace(/^_/, '')}.js`,

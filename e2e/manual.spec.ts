@@ -45,6 +45,8 @@ const ALONE = {
   graph: `((graph) => new api.Session(graph).run(graph.constant([2, 4])).sum().item())(new api.Graph())`,
   io: `api.loadWeights(Uint8Array.of(${WEIGHTS})).then(({ w }) => w.sum().item())`,
   debug: 'api.profile(() => 6).then(({ result }) => result)',
+  // A language model is too long to write here, but its error for a file that holds none shows that the reader is there.
+  text: `api.loadLanguageModel(Uint8Array.of(${WEIGHTS})).catch(({ message }) => message.includes('config.json') && 6)`,
   cluster: "((both) => both.unpack(both.pack([6]))[0].sum().item())(api.parallelDevice(['cpu']))",
 };
 

@@ -30,12 +30,19 @@ const ON_WEBGPU = {
     'devices/*.test.ts',
     'dtypes/{moving,oracle,rules}.test.ts',
     'nn/{layers,optimizers}.test.ts',
+    'quantized/*.test.ts',
+    'text/{generate,models}.test.ts',
     'trace/{devices,gradients,jit}.test.ts',
   ],
 };
 
 /** Storages, parsers and the like, which are the same on every device. */
-const PAGE_SIDE = ['demo/**', 'io/{http,storage,models/bad-input}.test.ts', 'nn/recovery.test.ts'];
+const PAGE_SIDE = [
+  'demo/**',
+  'io/{http,storage,models/bad-input}.test.ts',
+  'nn/recovery.test.ts',
+  'text/loading.test.ts',
+];
 
 const EVERY = ['**/*.test.ts'];
 const CASES = ['conformance/*.test.ts'];
@@ -115,7 +122,7 @@ const PROJECTS_OF_MODES = {
     project('one thread', 'cpu', [...CASES, ...KERNELS], { env: { GRADWIRE_THREADS: '1' } }),
     forced('workgroup', [...CASES, ...KERNELS], 'default'),
     forced('subgroup', [...CASES, ...KERNELS], 'adapter'),
-    onLavapipe(['dtypes/*.test.ts', ...KERNELS]),
+    onLavapipe(['dtypes/*.test.ts', 'devices/large-weights.test.ts', 'text/models.test.ts', ...KERNELS]),
     spills('all'),
     project('other seed', 'webgpu', ['conformance/cases.test.ts'], {
       env: { GRADWIRE_CASES: OTHER_SEED },

@@ -56,8 +56,8 @@ export const plain = async (tensor) => ({
  * Gives `call(name, ...args)`, which calls a function of a Python module in this folder and rejects with what it raises.
  * Tensors arrive there as NumPy arrays, and arrays come back as `{ dtype, shape, values }`.
  */
-export function usePython(module) {
-  const child = spawn(env.GRADWIRE_PYTHON, [fromHere('serve.py'), module], { env });
+export function usePython(module, python = env.GRADWIRE_PYTHON) {
+  const child = spawn(python, [fromHere('serve.py'), module], { env });
   afterAll(() => void child.kill());
   let log = '';
   child.stderr.on('data', (text) => (log = (log + text).slice(-4000)));

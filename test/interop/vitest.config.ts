@@ -7,8 +7,8 @@ export default defineConfig(({ mode }) => ({
   cacheDir: '../../node_modules/.vite',
   test: {
     include: ['*.test.ts'],
-    // Each of these takes TensorFlow half a minute or more.
-    exclude: mode === 'all' ? [] : ['models.test.ts', 'export-dtypes.test.ts'],
+    // Each of these takes half a minute or more.
+    exclude: mode === 'all' ? [] : ['models.test.ts', 'export-dtypes.test.ts', 'text.test.ts'],
     globalSetup: 'setup.js',
     // The files are the same from every device.
     env: { GRADWIRE_DEVICE: 'cpu' },

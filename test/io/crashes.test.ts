@@ -11,6 +11,8 @@ import {
   saveWeights,
   serializeWeights,
 } from 'gradwire/io';
+import * as nn from 'gradwire/nn';
+import { addLora, loadAdapter, saveAdapter } from 'gradwire/text';
 import { readdirSync, utimesSync, writeFileSync } from 'node:fs';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { useEngine } from '../support/engine.js';
@@ -78,7 +80,22 @@ const SAVED_MODEL = {
   ],
 };
 
+const ADAPTER = {
+  save(version) {
+    const model = addLora(nn.sequential([nn.dense(1, 1)]), { rank: version, targets: ['0'] });
+    return saveAdapter('frail://run', model);
+  },
+  // The weights of one version do not fit the rank of another.
+  async version() {
+    const model = nn.sequential([nn.dense(1, 1)]);
+    await loadAdapter(model, 'frail://run');
+    return model.layers[0].lora.A.shape[0];
+  },
+  names: ['run/adapter_config.json', 'run/adapter_model.safetensors'],
+};
+
 describe.each([
+  ['an adapter', ADAPTER],
   ['a TensorFlow checkpoint', CHECKPOINT],
   ['a SavedModel', SAVED_MODEL],
 ])('%s', (_, { save, version, names }) => {

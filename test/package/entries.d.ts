@@ -7,4 +7,5 @@ import * as io from '../../dist/io.js';
 import * as exchange from '../../dist/exchange.js';
 import * as debug from '../../dist/debug.js';
 import * as cluster from '../../dist/cluster.js';
-export { cluster, debug, exchange, graph, io, nn };
+import * as text from '../../dist/text.js';
+export { cluster, debug, exchange, graph, io, nn, text };
