@@ -1,4 +1,4 @@
-// Installs the peers on first use, then runs the harness, the large rows or the packing of the kit from its TypeScript source.
+// Installs the peers on first use, then runs one of the scripts from its TypeScript source.
 
 import { execSync } from 'node:child_process';
 import { statSync } from 'node:fs';
@@ -17,5 +17,5 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
 }
 
 // Each does its work while it is imported. After that the runner is closed, and the build could import no compiler.
-const scripts = { pack: 'kit/pack.ts', large: 'large/run.ts' };
+const scripts = { pack: 'kit/pack.ts', large: 'large/run.ts', text: 'text/main.ts' };
 await runnerImport(join(here, scripts[process.argv[2]] ?? 'harness/main.ts'));

@@ -4,7 +4,7 @@ import proto, { type onnx } from 'onnx-proto';
 import type { HostArray } from '../workloads/data.js';
 
 const { AttributeProto, ModelProto, TensorProto } = proto.onnx;
-const { FLOAT } = TensorProto.DataType;
+const { FLOAT, UINT8 } = TensorProto.DataType;
 
 export const INPUT = 'input';
 
@@ -17,25 +17,33 @@ export type Op = (
 ) => Value;
 export type Graph = (op: Op, input: Value, ...weights: Value[]) => Value;
 
-/** The weights are stored in the model, so that the runtime can pack them once. */
-export function encodeModel(graph: Graph, input: HostArray, weights: HostArray[]): Uint8Array {
+export type Weight = HostArray | { readonly data: Uint8Array; readonly shape: number[] };
+
+/** An op's type may start with its domain, as `com.microsoft:MatMulNBits` does. The weights are stored in the model, so that the runtime can pack them once. */
+export function encodeModel(graph: Graph, input: HostArray, weights: Weight[]): Uint8Array {
   const initializer: onnx.ITensorProto[] = [];
   const node: onnx.INodeProto[] = [];
 
-  function constant({ data, shape }: HostArray): Value {
+  function constant({ data, shape }: Weight): Value {
     const name = `constant${initializer.length}`;
-    initializer.push({ name, dims: shape, dataType: FLOAT, rawData: new Uint8Array(data.buffer) });
+    initializer.push({
+      name,
+      dims: shape,
+      dataType: data instanceof Uint8Array ? UINT8 : FLOAT,
+      rawData: new Uint8Array(data.buffer),
+    });
     return name;
   }
   const valueOf = (operand: Value | number): Value =>
     typeof operand === 'number' ? constant({ data: Float32Array.of(operand), shape: [] }) : operand;
-  const op: Op = (opType, inputs, attributes = {}) => {
+  const op: Op = (type, inputs, attributes = {}) => {
+    const [opType, domain] = type.split(':').reverse();
     const name = `value${node.length}`;
     const { INT, INTS } = AttributeProto.AttributeType;
     const attribute = Object.entries(attributes).map(([key, value]) =>
       Array.isArray(value) ? { name: key, type: INTS, ints: value } : { name: key, type: INT, i: value },
     );
-    node.push({ opType, input: inputs.map(valueOf), output: [name], attribute });
+    node.push({ opType, domain, input: inputs.map(valueOf), output: [name], attribute });
     return name;
   };
 
@@ -43,7 +51,7 @@ export function encodeModel(graph: Graph, input: HostArray, weights: HostArray[]
   const shape = { dim: input.shape.map((dimValue) => ({ dimValue })) };
   return ModelProto.encode({
     irVersion: 8,
-    opsetImport: [{ version: 17 }],
+    opsetImport: [{ version: 17 }, { domain: 'com.microsoft', version: 1 }],
     graph: {
       name: 'workload',
       node,

@@ -10,8 +10,16 @@ import {
 import type { HostArray } from '../workloads/data.js';
 import { mobileNetMaps } from '../workloads/mobilenet.js';
 import { GELU_CUBIC, GELU_SCALE, PLAIN_MATMULS, type Device, type OnnxRow } from '../workloads/rows.js';
-import { forRows, placementOf, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
-import { encodeModel, INPUT, type Graph, type Op, type Value } from './onnx-model.js';
+import {
+  forRows,
+  placementOf,
+  type Engine,
+  type Outputs,
+  type Placement,
+  type Trial,
+  type Workload,
+} from './engine.js';
+import { encodeModel, INPUT, type Graph, type Op, type Value, type Weight } from './onnx-model.js';
 
 /** Each device has a build of its own. Its threads load the script, which must not be bundled with the page's. */
 const BUILDS = {
@@ -48,8 +56,9 @@ async function upload({ data, shape }: HostArray): Promise<Ort.Tensor> {
   });
 }
 
-function running(graph: Graph): Workload {
-  return ([input, ...weights]) => {
+export function running(graph: Graph): (arrays: [HostArray, ...Weight[]] | HostArray[]) => Trial {
+  return ([first, ...weights]) => {
+    const input = first as HostArray;
     const executionProviders = [device === 'cpu' ? 'wasm' : device];
     const loading = ort.InferenceSession.create(encodeModel(graph, input, weights), {
       executionProviders,

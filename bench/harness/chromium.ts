@@ -4,7 +4,7 @@ import { chromium } from '@playwright/test';
 import { preview } from 'vite';
 import { CHROMIUM_FLAGS, findChromium } from '../../test/setup/chromium.js';
 import { sum } from '../workloads/statistics.js';
-import { withBuild } from './build.js';
+import { fromBench, withBuild } from './build.js';
 import type { Host, Launch } from './host.js';
 
 /** A page that is not cross-origin isolated has no shared memory, and a clock in steps of 100 microseconds. */
@@ -35,17 +35,22 @@ async function openSuite(url: string): Promise<Host> {
   };
 }
 
-export function inChromium<T>(use: (launch: Launch) => Promise<T>): Promise<T> {
-  return withBuild('browser', async (outDir) => {
-    const server = await preview({
-      configFile: false,
-      build: { outDir },
-      preview: { host: '127.0.0.1', port: 0, headers: ISOLATION },
-    });
-    try {
-      return await use(() => openSuite(server.resolvedUrls!.local[0]));
-    } finally {
-      await server.close();
-    }
-  });
+/** `page` is the folder with the `index.html`. */
+export function inChromium<T>(use: (launch: Launch) => Promise<T>, page = 'suite'): Promise<T> {
+  return withBuild(
+    'browser',
+    async (outDir) => {
+      const server = await preview({
+        configFile: false,
+        build: { outDir },
+        preview: { host: '127.0.0.1', port: 0, headers: ISOLATION },
+      });
+      try {
+        return await use(() => openSuite(server.resolvedUrls!.local[0]));
+      } finally {
+        await server.close();
+      }
+    },
+    { root: fromBench(page) },
+  );
 }

@@ -1,6 +1,7 @@
 // A process that runs the suite: Chromium, or Node.
 
-import type { Answer, Call, Suite } from '../suite/suite.js';
+import type { Suite } from '../suite/suite.js';
+import type { Answer, Call, Methods } from '../suite/calls.js';
 
 export interface Host {
   readonly version: string;
@@ -19,13 +20,18 @@ export function valueOf<T>(answer: Answer): T {
   return answer.value as T;
 }
 
-export async function call<Method extends keyof Suite>(
+type Caller<Own extends Methods> = <Method extends keyof Own & string>(
   host: Host,
   method: Method,
-  ...args: Parameters<Suite[Method]>
-): Promise<Awaited<ReturnType<Suite[Method]>>> {
-  return valueOf<Awaited<ReturnType<Suite[Method]>>>(await host.send({ method, args }));
-}
+  ...args: Parameters<Own[Method]>
+) => Promise<Awaited<ReturnType<Own[Method]>>>;
+
+export const callerOf =
+  <Own extends Methods>(): Caller<Own> =>
+  async (host, method, ...args) =>
+    valueOf<never>(await host.send({ method, args }));
+
+export const call = callerOf<Suite>();
 
 export async function withHost<T>(launch: Launch, use: (host: Host) => Promise<T>): Promise<T> {
   const host = await launch();

@@ -4,7 +4,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
 import type { Request } from '../suite/node-entry.js';
-import type { Answer } from '../suite/suite.js';
+import type { Answer } from '../suite/calls.js';
 import { valueOf, type Host, type Launch } from './host.js';
 
 function forkSuite(folder: string): Host {

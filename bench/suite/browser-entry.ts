@@ -2,10 +2,4 @@
 
 import { answer } from './suite.js';
 
-declare global {
-  interface Window {
-    answer: typeof answer;
-  }
-}
-
 window.answer = answer;

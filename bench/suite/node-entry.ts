@@ -2,7 +2,8 @@
 
 import { WebSocket } from 'ws';
 import './dawn.js';
-import { answer, type Answer, type Call } from './suite.js';
+import { answer } from './suite.js';
+import { type Answer, type Call } from './calls.js';
 
 Object.assign(globalThis, { WebSocket });
 

@@ -1,6 +1,7 @@
 // What runs beside the engines, in a page or a Node process. The harness calls it, and every clock is read here.
 // It imports no engine until it is asked to, since a first step's time includes that.
 
+import { answering } from './calls.js';
 import type { EngineInfo } from 'gradwire';
 import type { Outputs, Placement, Setup, Trial } from '../engines/engine.js';
 import { ENGINES, type AnyEngine } from '../engines/index.js';
@@ -118,17 +119,4 @@ const suite = {
 
 export type Suite = typeof suite;
 
-export interface Call {
-  readonly method: keyof Suite;
-  readonly args: unknown[];
-}
-
-export type Answer = { readonly value: unknown } | { readonly error: string };
-
-export async function answer({ method, args }: Call): Promise<Answer> {
-  try {
-    return { value: await (suite[method] as (...args: unknown[]) => unknown)(...args) };
-  } catch (error) {
-    return { error: String(error) };
-  }
-}
+export const answer = answering(suite);

@@ -13,7 +13,7 @@ const ZERO_TERMS: usize = 64;
 const SCALE: usize = 96;
 const NEGATIVE_SUM: usize = 112;
 
-const MASKS = memory.data<u32>([0x00ff00ff, 0x000f000f]);
+const MASKS = memory.data<u32>([0x00ff00ff, 0x000f000f, 0x0f0f0f0f, 0x30303030]);
 
 function rounded(from: usize, factor: v128): v128 {
   const first = i32x4.trunc_sat_f32x4_s(f32x4.nearest(mul(v128.load(from), factor)));
@@ -97,18 +97,6 @@ function withGroup(
     return mulAdd(f32x4.convert_i32x4_s(whole), mul(halfAt(block), scale), sums);
   }
   whole = withHalf(whole, codesOf(packing, block, index, 0), lowEven, lowOdd, mask);
-  if (packing == Packing.q6_k) {
-    const low = mul(f32x4.convert_i32x4_s(whole), byteAsFloat(load<u8>(block + 2 * index, 192)));
-    whole = withHalf(
-      v128.load(group, ZERO_TERMS + 16),
-      codesOf(packing, block, index, 1),
-      highEven,
-      highOdd,
-      mask,
-    );
-    const both = mulAdd(f32x4.convert_i32x4_s(whole), byteAsFloat(load<u8>(block + 2 * index, 193)), low);
-    return mulAdd(both, mul(halfAt(block + 208), scale), sums);
-  }
   whole = withHalf(whole, codesOf(packing, block, index, 1), highEven, highOdd, mask);
   sums = mulAdd(f32x4.convert_i32x4_s(whole), mul(scaleOf(packing, block, index, 0), scale), sums);
   const hasOffset = packing == Packing.q4_1 || packing == Packing.q5_1 || packing >= Packing.q4_k;
@@ -161,6 +149,64 @@ function dotLargeBlocks(packing: Packing, to: usize, group: usize, groups: i32, 
     group += 8 * PREPARED_GROUP_BYTES, block += blockBytes
   )
     sums = add(sums, withBlock(packing, all(0), block, group, mask));
+  v128.store32_lane(to, total(sums), 0);
+}
+
+/** Adds 16 values of q6_k, whose four low and two high bits are in their places among others. */
+function withSixBits(
+  sums: v128,
+  low: v128,
+  high: v128,
+  scale: usize,
+  group: usize,
+  half: usize,
+  masks: v128,
+  lowByte: v128,
+): v128 {
+  const codes = v128.or(v128.and(low, masks), v128.and(high, entry(MASKS, 3)));
+  const inputs = group + 2 * half;
+  const whole = withHalf(
+    v128.load(group + half, ZERO_TERMS),
+    codes,
+    v128.load(inputs),
+    v128.load(inputs, 16),
+    lowByte,
+  );
+  return mulAdd(
+    f32x4.convert_i32x4_s(whole),
+    mul(byteAsFloat(load<u8>(scale, 192)), v128.load(group, SCALE)),
+    sums,
+  );
+}
+
+/** One row of inputs by one row of q6_k. Three loads hold a half of each of four groups. */
+function dotSixBits(to: usize, groups: usize, count: i32, block: usize): void {
+  const lowByte = entry(MASKS, 0), nibble = entry(MASKS, 2); // prettier-ignore
+  const STEP = PREPARED_GROUP_BYTES;
+  let sums = all(0);
+  for (const end = groups + count * STEP; groups < end; groups += 8 * STEP, block += 210) {
+    let a = all(0), b = a; // prettier-ignore
+    for (let part: usize = 0; part < 4; part++) {
+      const half = 16 * (part & 1), side = part >> 1; // prettier-ignore
+      const group = groups + 4 * STEP * side, scale = block + 8 * side + (part & 1); // prettier-ignore
+      const first = v128.load(block + 64 * side + half), second = v128.load(block + 64 * side + half, 32); // prettier-ignore
+      const high = v128.load(block + 32 * side + half, 128);
+      a = withSixBits(a, first, i16x8.shl(high, 4), scale, group, half, nibble, lowByte);
+      b = withSixBits(b, second, i16x8.shl(high, 2), scale + 2, group + STEP, half, nibble, lowByte);
+      a = withSixBits(a, i16x8.shr_u(first, 4), high, scale + 4, group + 2 * STEP, half, nibble, lowByte);
+      b = withSixBits(
+        b,
+        i16x8.shr_u(second, 4),
+        i16x8.shr_u(high, 2),
+        scale + 6,
+        group + 3 * STEP,
+        half,
+        nibble,
+        lowByte,
+      );
+    }
+    sums = mulAdd(add(a, b), halfAt(block + 208), sums);
+  }
   v128.store32_lane(to, total(sums), 0);
 }
 
@@ -222,7 +268,7 @@ export function multiplyBlocks(
       const inputs = prepared + row * groups * PREPARED_GROUP_BYTES;
       if (packing == Packing.q4_k) inline.always(dotLargeBlocks(Packing.q4_k, to, inputs, groups, own));
       else if (packing == Packing.q5_k) inline.always(dotLargeBlocks(Packing.q5_k, to, inputs, groups, own));
-      else if (packing == Packing.q6_k) inline.always(dotLargeBlocks(Packing.q6_k, to, inputs, groups, own));
+      else if (packing == Packing.q6_k) dotSixBits(to, inputs, groups, own);
       else if (packing == Packing.q4_0)
         inline.always(dotSmallBlocks(Packing.q4_0, to, inputs, groups, own, gap, count));
       else if (packing == Packing.q8_0)

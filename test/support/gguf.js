@@ -1,6 +1,4 @@
-// Writes GGUF files, by the format's own description.
-
-import { sizeOf } from './values.js';
+// Writes GGUF files, by the format's own description. The benchmark uses it too.
 
 /** For each type: its number, and the values and the bytes of a block, and where the block's float16 scales lie. */
 // prettier-ignore
@@ -13,14 +11,14 @@ export const TYPES = {
 
 export const FORMATS = ['q4_0', 'q4_1', 'q5_0', 'q5_1', 'q8_0', 'iq4_nl', 'q4_k', 'q5_k', 'q6_k'];
 
-/** Repeatable blocks of random codes, with scales between 2⁻⁸ and 2⁻⁶. */
-export function randomBlocks(type, shape, seed = 1) {
+/** Repeatable blocks of random codes, with scales from 2 to the `power` up to four times that. */
+export function randomBlocks(type, shape, seed = 1, power = -8) {
   const [, values, bytes, ...scales] = TYPES[type];
-  const data = new Uint8Array((sizeOf(shape) / values) * bytes);
+  const data = new Uint8Array((shape.reduce((a, b) => a * b) / values) * bytes);
   for (let i = 0, state = seed * 7919; i < data.length; i++)
     data[i] = (state = (state * 48271) % 2147483647) >> 8;
   for (let block = 0; block < data.length; block += bytes)
-    for (const at of scales) data[block + at + 1] = (data[block + at + 1] & 0x87) + 0x1c;
+    for (const at of scales) data[block + at + 1] = (data[block + at + 1] & 0x87) + 4 * (power + 15);
   return { type, shape, data };
 }
 
@@ -30,13 +28,17 @@ const u64 = (value) => bytesOf(BigUint64Array, BigInt(value));
 const string = (text) => Buffer.concat([u64(Buffer.byteLength(text)), Buffer.from(text)]);
 const padded = (bytes) => Buffer.concat([bytes, Buffer.alloc(-bytes.length & 31)]);
 
-function typed(value) {
+/** llama.cpp wants a count without a sign, and a list of numbers with one. */
+function typed(value, isInList = false) {
   if (typeof value === 'string') return [8, string(value)];
   if (typeof value === 'boolean') return [7, Buffer.of(Number(value))];
   if (typeof value === 'number')
-    return Number.isInteger(value) ? [5, u32(value)] : [6, bytesOf(Float32Array, value)];
-  const entries = value.map(typed);
-  return [9, Buffer.concat([u32(entries[0][0]), u64(value.length), ...entries.map(([, bytes]) => bytes)])];
+    return Number.isInteger(value) ? [isInList ? 5 : 4, u32(value)] : [6, bytesOf(Float32Array, value)];
+  const entries = value.map((entry) => typed(entry, true));
+  return [
+    9,
+    Buffer.concat([u32(entries[0][0]), u64(value.length)].concat(entries.map(([, bytes]) => bytes))),
+  ];
 }
 
 /** Each tensor is `{ type, shape, data }`. */
