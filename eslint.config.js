@@ -11,6 +11,7 @@ const PAGE_SIDE = [
   'ops',
   'autodiff',
   'trace',
+  'linalg',
   'nn',
   'graph',
   'debug',

@@ -70,7 +70,7 @@ export const fromSource = (host: 'browser' | 'node'): UserConfig => ({
  * bundler can leave out the chunks that a program does not use.
  */
 const CHUNKS = Object.entries({
-  core: /comlink\.mjs|src\/(protocol(?!\/(contracts|fields))|core|ops|autodiff|trace)\/|src\/index\.ts/,
+  core: /comlink\.mjs|src\/(protocol(?!\/(contracts|fields))|core|ops|autodiff|trace|linalg)\/|src\/index\.ts/,
   'browser-host': /src\/hosts\/browser/,
   'node-worker': /src\/hosts\/node-/,
   'node-host': /src\/hosts\/node\.ts/,

@@ -4,14 +4,14 @@ import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import type { CpuKernels } from '../src/protocol/packs.js';
+import type { CpuBuild, CpuKernels } from '../src/protocol/packs.js';
 
 /** The import of the memory: its name, its kind, and then the flags of its limits. */
 const MEMORY_IMPORT = Buffer.from('memory\x02');
 
 /** TypeScript's tools refuse a decorator on a function, so `@inline` is added here. */
 const withInlining = (source: string): string =>
-  source.replace(/^(export )?function \w+\([^)]*\): v128 /gm, '@inline $&');
+  source.replace(/^(export )?function \w+(<T>)?\([^)]*\): v128 /gm, '@inline $&');
 
 async function compileBuild(folder: string, features: string): Promise<Buffer> {
   const asc = await import('assemblyscript/asc');
@@ -43,20 +43,22 @@ async function compileKernels(folder: string, features: string): Promise<CpuKern
 /** The kernels as JSON, and the files that they depend on. Compiling is half of a build, so the result is kept. */
 export async function cachedKernels(
   root: string,
-  features: string,
+  { features, folder: name }: CpuBuild,
 ): Promise<{ json: string; inputs: string[] }> {
   const folder = resolve(root, 'src/devices/cpu/assembly');
   const inputs = [
-    ...readdirSync(folder).map((name) => resolve(folder, name)),
+    ...readdirSync(folder, { recursive: true, encoding: 'utf8' })
+      .filter((path) => path.endsWith('.ts'))
+      .map((path) => resolve(folder, path)),
     resolve(root, 'build/cpu-kernels.ts'),
     resolve(root, 'node_modules/assemblyscript/package.json'),
   ];
-  const hash = createHash('sha256').update(features);
+  const hash = createHash('sha256').update(features + name);
   for (const input of inputs) hash.update(readFileSync(input));
   const cache = resolve(root, 'node_modules/.cache/gradwire');
   const file = resolve(cache, `${hash.digest('hex')}.json`);
   if (!existsSync(file)) {
-    const json = JSON.stringify(await compileKernels(folder, features));
+    const json = JSON.stringify(await compileKernels(resolve(folder, name), features));
     mkdirSync(cache, { recursive: true });
     // Builds run side by side, and none may read half a file.
     writeFileSync(`${file}.${process.pid}`, json);

@@ -40,8 +40,8 @@ export const packs = (): Plugin => ({
     }
     if (!id.startsWith('\0') || !id.endsWith('-kernels')) return null;
     const pack = id.slice(1, -'-kernels'.length);
-    const features = CPU_PACKS[pack as keyof typeof CPU_PACKS];
-    const { json, inputs } = features ? await cachedKernels(ROOT, features) : shaderPack(pack);
+    const build = CPU_PACKS[pack as keyof typeof CPU_PACKS];
+    const { json, inputs } = build ? await cachedKernels(ROOT, build) : shaderPack(pack);
     for (const file of inputs) this.addWatchFile(file);
     return { code: `export default ${json};`, map: { mappings: '' } };
   },

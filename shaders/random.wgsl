@@ -1,8 +1,8 @@
 // Philox 4x32-10 (Salmon et al., 2011). Four values come from one counter, so no thread depends on another.
 
-fn philox(start: vec4u) -> vec4u {
+fn philox(start: vec4u, first_key: vec2i) -> vec4u {
   var counter = start;
-  var key = bitcast<vec2u>(vec2i(params.key_low, params.key_high));
+  var key = bitcast<vec2u>(first_key);
   for (var i = 0; i < 10; i++) {
     counter = vec4u(
       multiply_high(0xcd9e8d57u, counter.z) ^ counter.y ^ key.x,
@@ -15,7 +15,8 @@ fn philox(start: vec4u) -> vec4u {
 }
 
 fn random_bits(index: i32, attempt: u32) -> vec4u {
-  return philox(vec4u(u32(index) >> 2u, attempt, bitcast<vec2u>(vec2i(params.call_low, params.call_high))));
+  let call = bitcast<vec2u>(vec2i(params.call_low, params.call_high));
+  return philox(vec4u(u32(place_of(index)) >> 2u, attempt, call), key_at(index));
 }
 
 // From 0 up to 1, in steps of 2^-24.

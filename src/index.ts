@@ -41,9 +41,12 @@ export type { NestedBigInts, NestedNumbers } from './core/values.js';
 export type { TensorData } from './protocol/dtype.js';
 
 export * from './ops/chainable.js';
+export * from './ops/cells.js';
 export * from './ops/creation.js';
 export * from './ops/data-dependent.js';
+export * from './ops/distributions.js';
 export * from './ops/einsum.js';
+export * from './ops/helpers.js';
 export { buffer, print, TensorBuffer } from './ops/inspection.js';
 export * from './ops/joining.js';
 export * from './ops/random.js';
@@ -52,9 +55,12 @@ export { rope, type RopeOptions } from './ops/rope.js';
 export type { RopeScaling } from './ops/rope-scaling.js';
 export { sampleLogits, type SamplingOptions } from './ops/sample-logits.js';
 export * from './ops/selection.js';
+export * from './ops/sets.js';
 export * as browser from './ops/browser.js';
 export * as image from './ops/image.js';
-export * as linalg from './ops/linalg.js';
+export * as linalg from './linalg/index.js';
+export * as signal from './ops/signal.js';
+export * as spectral from './ops/spectral.js';
 export * as losses from './ops/losses.js';
 export { Reduction } from './ops/loss-reduction.js';
 export type { DataFormat, Extent, Padding, Rounding } from './ops/windows.js';
@@ -68,13 +74,15 @@ export {
   type OpDefinition,
   type OpGradient,
 } from './autodiff/define-op.js';
-export { hessian, hvp, jacobian } from './autodiff/jacobian.js';
+export { hessian, hvp, jacfwd, jacobian } from './trace/jacobian.js';
 export { recompute } from './autodiff/recompute.js';
 export { ForwardAccumulator, jvp } from './autodiff/forward.js';
-export { grad, grads, valueAndGrad, valueAndGrads } from './autodiff/grad.js';
+export { grad, grads, valueAndGrad, valueAndGrads, type GradOptions } from './autodiff/grad.js';
+export { vjp, type Vjp } from './autodiff/vjp.js';
 export { GradientTape, type GradientOptions, type TapeOptions } from './autodiff/tape.js';
 
 export { cond, scan, whileLoop, type AsTensors, type ScanOptions } from './trace/control-flow.js';
 export { jit, type CompileOptions, type JitArguments, type JitOptions, type Jitted } from './trace/jit.js';
+export { vmap, type MappedAxes, type VmapOptions } from './trace/vmap.js';
 export type { PassOptions } from './trace/optimizers.js';
 export type { PassName } from './trace/passes.js';

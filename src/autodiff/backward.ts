@@ -37,7 +37,7 @@ export class Entry {
   readonly #inputs: readonly Spec[];
   readonly #outputs: readonly Spec[];
   readonly #saved: readonly Handle[];
-  readonly #tracer = tracing.current;
+  readonly #stream = tracing.current?.stream;
   readonly #pullBack: PullBack;
   #held: Handle[] = [];
 
@@ -84,12 +84,16 @@ export class Entry {
       pullBack: this.#pullBack,
     };
     const before = draws.areOutOfReach;
-    draws.areOutOfReach ||= this.#tracer && this.#tracer !== tracing.current;
+    draws.areOutOfReach ||= this.#stream && !this.#stream.key && this.#stream !== tracing.current?.stream;
     try {
       return applyRules(this.label, this.rules, inputs, forward);
     } finally {
       draws.areOutOfReach = before;
     }
+  }
+
+  get held(): readonly Handle[] {
+    return this.#held;
   }
 
   release(): void {

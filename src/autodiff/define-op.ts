@@ -45,6 +45,8 @@ export interface OpDefinition<Names extends readonly string[], Options> {
   readonly wgsl: string;
   /** The same result from other ops, for the CPU device, which cannot run WGSL. */
   readonly fallback?: (inputs: Tensor[], options: Options) => Tensor;
+  /** The same result for inputs that all have one more first axis. Without it, `vmap` runs the op for one example at a time. */
+  readonly batch?: (inputs: Tensor[], options: Options) => Tensor;
   /** `null` marks the op as not differentiable. Without either, asking for its gradient is an error. */
   readonly gradient?: OpGradient<Options> | null;
 }
@@ -63,6 +65,9 @@ let defined = 0;
 
 /** Options can be anything, so they stay on the page. */
 const optionsOfCall = new WeakMap<Custom, unknown>();
+
+/** For each call of an op that has `batch`. */
+export const batchedForms = new WeakMap<Custom, (inputs: Tensor[]) => Tensor>();
 
 function checkNames(kind: string, names: readonly string[], most: number): void {
   if (names.length > most) throw invalid(`there are ${names.length} ${kind}s, past the limit of ${most}`);
@@ -104,13 +109,14 @@ function standIn(name: string, inputs: readonly Tensor[], attrs: Custom, fallbac
 export function defineOp<const Names extends readonly string[], Options = undefined>(
   definition: OpDefinition<Names, Options>,
 ): DefinedOp<Names, Options> {
-  const { name, inputs, output, wgsl, fallback } = checking('defineOp', () => {
-    const { name, inputs, output, wgsl, fallback } = optionsOf(definition, [
+  const { name, inputs, output, wgsl, fallback, batch } = checking('defineOp', () => {
+    const { name, inputs, output, wgsl, fallback, batch } = optionsOf(definition, [
       'name',
       'inputs',
       'output',
       'wgsl',
       'fallback',
+      'batch',
       'gradient',
     ]);
     if (typeof name !== 'string' || typeof wgsl !== 'string')
@@ -118,8 +124,8 @@ export function defineOp<const Names extends readonly string[], Options = undefi
     const names = listOf('the inputs', inputs!);
     checkNames('input', names, MAX_INPUTS);
     checkFunction(output);
-    if (fallback) checkFunction(fallback);
-    return { name, inputs: names, output: output!, wgsl, fallback };
+    for (const each of [fallback, batch]) if (each) checkFunction(each);
+    return { name, inputs: names, output: output!, wgsl, fallback, batch };
   });
   const registryKey = `${name} #${++defined}`;
 
@@ -139,6 +145,13 @@ export function defineOp<const Names extends readonly string[], Options = undefi
     }
     const computed = { ...attrs, output: { ...spec, dtype: arithmeticOf(spec.dtype) } };
     optionsOfCall.set(computed, options);
+    if (batch)
+      batchedForms.set(computed, (all) =>
+        tensorResult(
+          'batch',
+          labelled(undefined, () => batch(all, options)),
+        ),
+      );
     return asTensor(
       onDevice(device, () => dispatch('Custom', tensors, computed)[0]),
       spec.dtype,

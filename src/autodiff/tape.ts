@@ -47,7 +47,10 @@ export class GradientTape {
   readonly persistent: boolean;
   readonly #watchesVariables: boolean;
   readonly #watched = new Set<number>();
-  readonly #recorder: Recorder = { record: (call) => this.#add(call) };
+  readonly #recorder: Recorder = {
+    record: (call) => this.#add(call),
+    watches: (handle) => this.#watches(handle),
+  };
   /** Gone once the tape is spent or disposed. */
   #entries: Entry[] | undefined = [];
 
@@ -127,6 +130,11 @@ export class GradientTape {
         if (!this.persistent) for (const entry of entries) entry.release();
       }
     });
+  }
+
+  /** @internal */
+  get entries(): readonly Entry[] {
+    return this.#open();
   }
 
   /** Frees what the tape has saved. */

@@ -50,6 +50,8 @@ export interface Recorder {
   record?(call: Call): void;
   /** Comes after every `record`, for a recorder that runs ops of its own on the outputs. */
   follow?(call: Call): void;
+  /** Says whether an op on this value would matter to it. A recorder without this must see every primitive. */
+  readonly watches?: (handle: Handle) => boolean;
   /** Recorders that are paused while this one records on their behalf. */
   readonly standsFor?: readonly Recorder[];
 }

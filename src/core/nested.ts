@@ -36,6 +36,9 @@ function isRecord(value: unknown): value is Record<string, unknown> {
   return Object.prototype.toString.call(value) === '[object Object]';
 }
 
+export const isContainer = (value: unknown): boolean =>
+  Array.isArray(value) || value instanceof Map || isRecord(value);
+
 /** The same nesting with each leaf replaced. `twin` is the leaf at the same place in a second nesting. */
 export function mapLeaves(
   value: unknown,

@@ -2,6 +2,7 @@
 
 import type { Spec } from '../protocol/shape.js';
 import { GradwireError } from '../protocol/status.js';
+import type { Stream } from '../protocol/stream.js';
 import type { CallSite } from './call-site.js';
 import type { Device } from './device.js';
 import type { Handle } from './handle.js';
@@ -12,6 +13,8 @@ export interface Tracer {
   readonly name: string;
   /** Set for the body of a branch or a loop, all of which runs on one device. */
   readonly bodyOn?: Device;
+  /** What its random ops without a seed draw from. */
+  readonly stream: Stream;
   add(
     op: string,
     inputs: readonly Handle[],

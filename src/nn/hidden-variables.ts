@@ -2,6 +2,7 @@
 
 import type { GradientTape } from '../autodiff/tape.js';
 import { context, withRecorders, type Call, type Recorder } from '../core/dispatch.js';
+import type { Handle } from '../core/handle.js';
 import { tensorsIn } from '../core/nested.js';
 import type { Tensor } from '../core/tensor.js';
 import type { Variable } from '../core/variable.js';
@@ -28,6 +29,9 @@ export class HiddenVariables implements Recorder {
   lookingIn<T>(work: () => T): T {
     return withRecorders([...context.recorders, this], work);
   }
+
+  readonly watches = ({ variable }: Handle): boolean =>
+    variable?.trainable === true && !this.#listed.has(variable as Variable);
 
   record({ inputs }: Call): void {
     const innermost = currentCall();

@@ -23,8 +23,10 @@ export {
   type Embedding,
   type EmbeddingOptions,
 } from './layers/basic.js';
+export { bidirectional, type Bidirectional, type BidirectionalOptions } from './layers/bidirectional.js';
 export {
   conv1d,
+  conv1dTranspose,
   conv2d,
   conv2dTranspose,
   conv3d,
@@ -37,10 +39,12 @@ export {
 } from './layers/convolution.js';
 export {
   batchNorm,
+  groupNorm,
   layerNorm,
   rmsNorm,
   type BatchNorm,
   type BatchNormOptions,
+  type GroupNorm,
   type RowNorm,
 } from './layers/normalization.js';
 export type { Activation, KernelOptions } from './layers/parts.js';
@@ -61,12 +65,18 @@ export * as losses from './losses.js';
 export * as metrics from './metrics.js';
 
 export { clipByGlobalNorm } from './clipping.js';
+export { lbfgs, type Lbfgs, type LbfgsOptions } from './lbfgs.js';
 export { Optimizer, type OptimizerOptions } from './optimizer.js';
 export {
+  adadelta,
+  adagrad,
   adam,
+  adamax,
   adamW,
   rmsprop,
   sgd,
+  type AdadeltaOptions,
+  type AdagradOptions,
   type AdamOptions,
   type AdamWOptions,
   type RmspropOptions,

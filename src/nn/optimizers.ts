@@ -155,3 +155,85 @@ export function rmsprop(options?: RmspropOptions | null): Optimizer {
     );
   });
 }
+
+export interface AdagradOptions extends OptimizerOptions {
+  /** What the sums of squares start at. The default is 0.1. */
+  readonly initialAccumulator?: number;
+  /** The default is 1e-7. */
+  readonly epsilon?: number;
+}
+
+/** Divides each gradient by the root of the sum of its squares so far. */
+export function adagrad(options?: AdagradOptions | null): Optimizer {
+  return checking('adagrad', () => {
+    const {
+      initialAccumulator = 0.1,
+      epsilon = 1e-7,
+      ...common
+    } = optionsOf(options, [...COMMON, 'initialAccumulator', 'epsilon']);
+    if (finiteOf('initialAccumulator', initialAccumulator) < 0)
+      throw invalid(`initialAccumulator must not be negative, but is ${initialAccumulator}`);
+    const divide = divisionWith(epsilon);
+    const begin: Method['begin'] = (rate) => (value, gradient, slots) => {
+      const squares = add(realPart(slots[0]), squaredSize(gradient));
+      return [
+        sub(value, divide(mul(gradient, rate), sqrt(add(squares, initialAccumulator + epsilon)))),
+        squares,
+      ];
+    };
+    return new Optimizer(
+      { name: 'adagrad', slots: 1, squares: true, begin },
+      { learningRate: 0.001, ...common },
+    );
+  });
+}
+
+export interface AdadeltaOptions extends OptimizerOptions {
+  /** The default is 0.95. */
+  readonly rho?: number;
+  /** The default is 1e-7. */
+  readonly epsilon?: number;
+}
+
+/** Scales each gradient by the size of its past steps over that of its past gradients. Its paper has a learning rate of 1. */
+export function adadelta(options?: AdadeltaOptions | null): Optimizer {
+  return checking('adadelta', () => {
+    const { rho = 0.95, epsilon = 1e-7, ...common } = optionsOf(options, [...COMMON, 'rho', 'epsilon']);
+    decayOf('rho', rho);
+    const divide = divisionWith(epsilon);
+    const begin: Method['begin'] = (rate) => (value, gradient, slots) => {
+      const [gradients, steps] = [
+        movingAverage(realPart(slots[0]), squaredSize(gradient), rho),
+        realPart(slots[1]),
+      ];
+      const step = divide(mul(gradient, sqrt(add(steps, epsilon))), sqrt(add(gradients, epsilon)));
+      return [sub(value, mul(step, rate)), gradients, movingAverage(steps, squaredSize(step), rho)];
+    };
+    return new Optimizer(
+      { name: 'adadelta', slots: 2, squares: true, begin },
+      { learningRate: 0.001, ...common },
+    );
+  });
+}
+
+/** Adam that divides by a decaying maximum of the gradients. */
+export function adamax(options?: AdamOptions | null): Optimizer {
+  return checking('adamax', () => {
+    const { beta1 = 0.9, beta2 = 0.999, epsilon = 1e-7, ...common } = optionsOf(options, ADAM);
+    const [divide] = [divisionWith(epsilon), decayOf('beta1', beta1), decayOf('beta2', beta2)];
+    const begin: Method['begin'] = (rate, count) => {
+      const stepSize = div(rate, weightSoFar(beta1, asTensor(count(), rate.dtype)));
+      return (value, gradient, slots) => {
+        const [mean, largest] = [
+          movingAverage(slots[0], gradient, beta1),
+          mul(realPart(slots[1]), beta2).maximum(gradient.abs()),
+        ];
+        return [sub(value, mul(divide(mean, add(largest, epsilon)), stepSize)), mean, largest];
+      };
+    };
+    return new Optimizer(
+      { name: 'adamax', slots: 2, squares: true, begin },
+      { learningRate: 0.001, ...common },
+    );
+  });
+}

@@ -205,6 +205,30 @@ export const conv2dTranspose = op(
   },
 );
 
+/** The transpose of `conv1d`. The filter's shape is [width, out, in]. */
+export const conv1dTranspose = op(
+  'conv1dTranspose',
+  (x: TensorLike, filter: TensorLike, outputShape: Shape, stride: number, pad: Padding): Tensor => {
+    const [[value, weights], wanted] = [operandsOf(x, filter, 3), shapeOf(outputShape)];
+    const margins =
+      typeof pad === 'string'
+        ? pad
+        : typeof pad === 'number'
+          ? [
+              [0, 0],
+              [0, 0],
+              [pad, pad],
+              [0, 0],
+            ]
+          : [[0, 0], ...pad];
+    const images = expandDims(checkRank('x', value, 2, 3), -3);
+    return squeeze(
+      conv2dTranspose(images, expandDims(weights), wanted.toSpliced(-2, 0, 1), [1, stride], margins),
+      -3,
+    );
+  },
+);
+
 /** The transpose of `conv3d`. The filter's shape is [depth, height, width, out, in]. */
 export const conv3dTranspose = op(
   'conv3dTranspose',

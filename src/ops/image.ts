@@ -17,7 +17,8 @@ import { broadcastTo, expandDims, reshape } from './shapes.js';
 import { reverse, split } from './slicing.js';
 import { withBatch } from './windows.js';
 
-export { nonMaxSuppressionAsync } from './suppression.js';
+export * from './suppression.js';
+export * from './warping.js';
 
 const blend = (from: Tensor, to: Tensor, share: TensorLike): Tensor =>
   add(from, mul(sub(widened(to), from), share));
@@ -116,6 +117,37 @@ export const rgbToGrayscale = op('rgbToGrayscale', (images: TensorLike): Tensor 
   const colors = withChannels(asTensor(images), 3);
   return asTensor(sum(mul(colors, [0.2989, 0.587, 0.114]), -1, true), colors.dtype);
 });
+
+/** Otsu's threshold is the gray level that best parts the pixels in two. */
+function otsuLevel(grays: Tensor): Tensor {
+  const counts = grays.round().toInt().flatten().bincount(undefined, 256).toFloat();
+  const [below, above] = [false, true].map((isAbove) => counts.cumsum(0, isAbove, isAbove));
+  const [low, high] = [below, above].map((count, i) =>
+    counts
+      .mul(iota(256))
+      .cumsum(0, i > 0, i > 0)
+      .divNoNan(count),
+  );
+  const spreads = below.mul(above).mul(low.sub(high).square());
+  return where(spreads.max().greater(0), spreads.argMax(), -1);
+}
+
+/** 255 where an image's gray, from 0 to 255, is above `threshValue * 255`, and 0 elsewhere, as int32. `'otsu'` finds the level itself. */
+export const threshold = op(
+  'threshold',
+  (
+    image: TensorLike,
+    method: 'binary' | 'otsu' = 'binary',
+    inverted: boolean = false,
+    threshValue: number = 0.5,
+  ): Tensor => {
+    const pixels = checkRank('the image', widened(asFloat(image)), 3);
+    const grays = pixels.shape[2] === 1 ? pixels : rgbToGrayscale(pixels);
+    const isOtsu = oneOf('the method', method, ['binary', 'otsu']) === 'otsu';
+    const level = isOtsu ? otsuLevel(grays) : 255 * numberOf('threshValue', threshValue);
+    return (inverted ? grays.lessEqual(level) : grays.greater(level)).toInt().mul(255);
+  },
+);
 
 /** Repeats one channel three times. */
 export const grayscaleToRGB = op('grayscaleToRGB', (images: TensorLike): Tensor => {

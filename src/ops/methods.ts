@@ -10,6 +10,7 @@ import { resizeBilinear, resizeNearestNeighbor } from './image.js';
 import { bufferOf, print, type TensorBuffer } from './inspection.js';
 import { concat, stack } from './joining.js';
 import { where } from './selection.js';
+import { unique } from './sets.js';
 
 type AsMethods<Ops> = {
   [Name in keyof Ops]: Ops[Name] extends (x: never, ...rest: infer Rest) => infer Result
@@ -33,6 +34,10 @@ interface OwnMethods {
   resizeNearestNeighbor: AsMethods<{ run: typeof resizeNearestNeighbor }>['run'];
   /** A variable that starts with this value. */
   variable(trainable?: boolean | null, name?: string | null, dtype?: DType | null): Variable;
+  unique: AsMethods<{ run: typeof unique }>['run'];
+  /** A copy of the bytes of `data`. */
+  bytes(): Promise<Uint8Array>;
+  throwIfDisposed(): void;
   reshapeAs(other: Tensor): Tensor;
   asType(dtype: DType): Tensor;
   asScalar(): Tensor;
@@ -63,6 +68,9 @@ const own: {
   resizeBilinear,
   resizeNearestNeighbor,
   variable,
+  unique,
+  bytes: async (x) => new Uint8Array((await x.data()).buffer),
+  throwIfDisposed: (x) => void x.handle,
   reshapeAs: (x, other) => chainable.reshape(x, other.shape),
   asType: chainable.cast,
   asScalar: withShape,

@@ -12,6 +12,7 @@ import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { finiteOf, integerOf, optionsOf } from '../protocol/arguments.js';
 import { sizeOf } from '../protocol/shape.js';
+import { invalid } from '../protocol/status.js';
 import { add, div, mul, square, sub } from './arithmetic.js';
 import { conv2d } from './convolution.js';
 import { ones } from './creation.js';
@@ -43,7 +44,7 @@ const Normalize = primitive('Normalize', {
 });
 
 export interface NormalizationOptions {
-  /** Added to the variance. The default is 1e-5 for `layerNorm` and 1e-6 for `rmsNorm`. */
+  /** Added to the variance. The default is 1e-5, and 1e-6 for `rmsNorm`. */
   readonly epsilon?: number;
 }
 
@@ -71,6 +72,38 @@ export const rmsNorm = op(
   'rmsNorm',
   (x: TensorLike, scale: TensorLike = 1, options?: NormalizationOptions): Tensor =>
     normalize(x, [scale], optionsOf(options, ['epsilon']).epsilon ?? 1e-6, false),
+);
+
+/** Gives each group of channels of each example mean 0 and variance 1, then scales and shifts each channel. `x` is [batch, ..., channels]. */
+export const groupNorm = op(
+  'groupNorm',
+  (
+    x: TensorLike,
+    groups: number,
+    scale: TensorLike = 1,
+    offset: TensorLike = 0,
+    options?: NormalizationOptions,
+  ): Tensor =>
+    roundedOnce([x, scale, offset], (value, gain, shift) => {
+      const { shape } = checkRank('x', value, 2, Infinity);
+      const channels = shape.at(-1)!;
+      if (channels % integerOf('groups', groups, 1) !== 0)
+        throw invalid(`${channels} channels cannot be split into ${groups} groups`);
+      const grouped = reshape(value, [
+        shape[0],
+        sizeOf(shape.slice(1, -1)),
+        groups,
+        channels / groups,
+      ]).transpose([0, 2, 1, 3]);
+      const rows = layerNorm(
+        reshape(grouped, [shape[0], groups, sizeOf(grouped.shape.slice(2))]),
+        1,
+        undefined,
+        options,
+      );
+      const standard = reshape(reshape(rows, grouped.shape).transpose([0, 2, 1, 3]), shape);
+      return add(mul(standard, broadcastTo(gain, [channels])), broadcastTo(shift, [channels]));
+    }),
 );
 
 /** `(x - mean) / sqrt(variance + varianceEpsilon) * scale + offset`, with given statistics. */

@@ -1,7 +1,8 @@
 // Pooling over images and volumes with their channels last. Padding never counts as a value.
 
+import { dispatch } from '../core/dispatch.js';
 import { op } from '../core/op.js';
-import { asFloat, roundedOnce, type TensorLike } from '../core/operands.js';
+import { asFloat, checkRank, roundedOnce, type TensorLike } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
 import type { Tensor } from '../core/tensor.js';
 import { oneOf } from '../protocol/arguments.js';
@@ -53,6 +54,26 @@ export const maxPool = op(
   'maxPool',
   (x: TensorLike, filterSize: Extent, strides: Extent, pad: Padding, dimRoundingMode?: Rounding): Tensor =>
     overImages(MaxPool, x, { size: filterSize, strides, pad, rounding: dimRoundingMode }),
+);
+
+/** `maxPool`, and the index `(y * width + x) * channels + c` of each largest value, which may count from the start of the batch. */
+export const maxPoolWithArgmax = op(
+  'maxPoolWithArgmax',
+  (
+    x: TensorLike,
+    filterSize: Extent,
+    strides: Extent,
+    pad: Padding,
+    includeBatchInIndex?: boolean,
+  ): { result: Tensor; indexes: Tensor } => {
+    const images = checkRank('x', asFloat(x), 4);
+    const window = windowOf(linesOf(images.shape.slice(1, 3), { size: filterSize, strides, pad }));
+    const [, winners] = dispatch('MaxPool', [images.stopGradient().toFloat()], window);
+    return {
+      result: MaxPool([images], window),
+      indexes: includeBatchInIndex ? winners : winners.mod(images.size / images.shape[0] || 1),
+    };
+  },
 );
 
 /** The mean of each window. */

@@ -3,15 +3,23 @@
 import { draws, reserveDraws } from '../core/draws.js';
 import { checking } from '../core/naming-errors.js';
 import { op } from '../core/op.js';
-import { asTensor } from '../core/operands.js';
+import { asTensor, upload } from '../core/operands.js';
 import { primitive } from '../core/primitive.js';
-import type { Tensor } from '../core/tensor.js';
+import { Tensor } from '../core/tensor.js';
 import { arrayOf, flatten } from '../core/values.js';
 import { finiteOf, integerOf, oneOf, shapeOf } from '../protocol/arguments.js';
-import { DTYPE_NAMES, holds, isFloat, isInteger, isWide, type DType } from '../protocol/dtype.js';
+import {
+  bytesPerElement,
+  DTYPE_NAMES,
+  holds,
+  isFloat,
+  isInteger,
+  isWide,
+  type DType,
+} from '../protocol/dtype.js';
 import type { Pair, Random as Draw } from '../protocol/primitives/kernels.js';
-import type { Shape } from '../protocol/shape.js';
-import { invalid } from '../protocol/status.js';
+import { sameShape, sizeOf, type Shape } from '../protocol/shape.js';
+import { invalid, show } from '../protocol/status.js';
 import { startingAt } from '../protocol/stream.js';
 import { add, minimum, mul } from './arithmetic.js';
 import { bitcast, rightShift } from './bits.js';
@@ -20,13 +28,15 @@ import { round } from './math.js';
 
 const NUMBERS = DTYPE_NAMES.filter((dtype) => isInteger(dtype) || isFloat(dtype));
 
-export type Seed = number | string;
+/** A tensor is a key from `randomKey` or `splitKey`, or one whole number. */
+export type Seed = number | string | Tensor;
+
 type NumericType = Exclude<DType, 'bool' | 'complex64'>;
 
 const Random = primitive('Random', null);
 
 /** Philox mixes its key well, so different seeds need only give different keys. */
-function keyOf(seed: Seed): Pair {
+function keyOf(seed: number | string): Pair {
   if (typeof seed !== 'string') {
     const [low, high] = new Int32Array(Float64Array.of(finiteOf('the seed', seed) + 0).buffer);
     return [low, high];
@@ -41,12 +51,60 @@ function keyOf(seed: Seed): Pair {
 }
 
 /** Restarts the stream that random ops without a seed draw from. */
-export function setSeed(seed: Seed): void {
+export function setSeed(seed: number | string): void {
   draws.stream = { key: checking('setSeed', () => keyOf(seed)), call: 0 };
 }
 
-function draw(distribution: Draw['distribution'], shape: Shape, seed: Seed | undefined, range = 0): Tensor {
+/** A seed as an int32 tensor of shape [2], which any random op takes. It gives the same values as the number or text that it was made from. */
+export const randomKey = op('randomKey', (seed: Seed): Tensor => {
+  if (!(seed instanceof Tensor))
+    return upload({ dtype: 'int32', shape: [2], data: Int32Array.from(keyOf(seed)) });
+  if (isInteger(seed.dtype) && seed.rank === 0)
+    return isWide(seed.dtype)
+      ? bitcast(seed, 'int32')
+      : asTensor(seed, 'int32')
+          .expandDims()
+          .pad([[0, 1]]);
+  if (isInteger(seed.dtype) && bytesPerElement(seed.dtype) === 4 && sameShape(seed.shape, [2]))
+    return asTensor(seed, 'int32');
+  throw invalid(
+    `a seed must be one whole number, or a key of shape [2] from randomKey, not ${seed.dtype} ${show(seed.shape)}`,
+  );
+});
+
+/** No other op draws at this call, so a key's values say nothing of the keys that are split from it. */
+const SPLITTING_CALL = 2 ** 31 - 1;
+
+/** New keys, as the rows of an int32 tensor of shape [count, 2]. Each draws other values than the rest, and than `key`. */
+export const splitKey = op('splitKey', (key: Seed, count: number = 2): Tensor => {
+  const [low, high] = draw(
+    'integer',
+    [integerOf('the count', count, 0), 2, 2],
+    randomKey(key),
+    2 ** 16,
+    SPLITTING_CALL,
+  ).unstack(2);
+  return low.add(high.mul(2 ** 16));
+});
+
+/** A stream that has a key is the same in every run of a trace. */
+const NO_KEY: Pair = [0, 0];
+
+function draw(
+  distribution: Draw['distribution'],
+  shape: Shape,
+  seed: Seed | undefined,
+  range = 0,
+  call = 0,
+): Tensor {
   const sizes = shapeOf(shape);
+  if (seed instanceof Tensor) {
+    const size = sizeOf(sizes);
+    const attrs = { shape: [4 * Math.ceil(size / 4)], distribution, range, stream: { key: NO_KEY, call } };
+    return Random([randomKey(seed)], attrs)
+      .slice(0, size)
+      .reshape(sizes);
+  }
   const stream =
     seed === undefined ? startingAt(reserveDraws(1), { call: 1 }) : { key: keyOf(seed), call: 0 };
   return Random([], { shape: sizes, distribution, range, stream });

@@ -117,6 +117,13 @@ export function optionsOf<T extends object>(
   return Object.fromEntries(entries) as Partial<T>;
 }
 
+/** The same, where a number or a list stands for the first option. */
+export const optionsOr = <T extends object>(
+  given: T | Axes | undefined,
+  names: readonly (keyof T)[],
+): Partial<T> =>
+  optionsOf((typeof given === 'number' || Array.isArray(given) ? { [names[0]]: given } : given) as T, names);
+
 export function checkFunction(value: unknown): void {
   if (typeof value !== 'function') throw invalid(`expected a function, not ${show(value)}`);
 }

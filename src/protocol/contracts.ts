@@ -37,6 +37,7 @@ import type { Attrs, OpOn } from './primitives/index.js';
 import type { Attention, Convolution, Indexing, Pair, Scan, Window } from './primitives/kernels.js';
 import type { Folding } from './primitives/reductions.js';
 import type { RoutineOp } from './primitives/routines.js';
+import { FACTOR_METHODS, radicesOf } from './primitives/science.js';
 import type { Region } from './primitives/views.js';
 import { fillsBlocks, GROUP_SIZE, packedBytes } from './quantization.js';
 import { broadcastsTo, MAX_SIZE, sameShape, sizeOf, type Shape, type Spec } from './shape.js';
@@ -249,14 +250,16 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
   },
   Iota: { takes: NONE, attrs: { length: count } },
   Random: {
-    takes: NONE,
+    takes: alike(isIndex, 0, 1),
     attrs: {
       shape,
       distribution: (name, value) => oneOf(name, value, ['uniform', 'normal', 'truncatedNormal', 'integer']),
       range: word,
       stream,
     },
-    holds: (_, { distribution, range }) => (distribution === 'integer') === (range !== 0),
+    holds: ([keys], { shape, distribution, range }) =>
+      (distribution === 'integer') === (range !== 0) &&
+      (!keys || (keys.at(-1) === 2 && sizeOf(shape) % 4 === 0)),
   },
 
   Reshape: { takes: ANY, attrs: { shape } },
@@ -335,6 +338,18 @@ export const CONTRACTS: { readonly [O in ContractOp]: Contract<Attrs<O>> } = {
     attrs: { bound: optional(count), before: text, after: optional(text) },
     holds: (_, { bound }, [x]) => (bound === undefined) === isInexact(x.dtype),
   },
+
+  Factor: {
+    takes: FLOAT,
+    attrs: { method: (name, value) => oneOf(name, value, FACTOR_METHODS) },
+    holds: ([x], { method }) =>
+      x.length >= 2 && (method === 'cholesky' ? x.at(-2) === x.at(-1) : x.at(-2)! <= x.at(-1)!),
+  },
+  TriangularSolve: {
+    takes: alike(isFloat, 2),
+    holds: ([a, b]) => b.length >= 2 && sameShape(a, b.with(-1, b.at(-2)!)),
+  },
+  Fft: { takes: each(isComplex), holds: ([x]) => x.at(-1)! > 1 && radicesOf(x.at(-1)!) !== undefined },
 
   Softmax: { takes: FLOAT, holds: hasRows },
   LogSoftmax: { takes: FLOAT, holds: hasRows },

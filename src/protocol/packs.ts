@@ -9,6 +9,7 @@ export const SHADER_PACKS = [
   'quantized',
   'rows',
   'scan',
+  'science',
   'tiled',
   'window',
 ] as const;
@@ -21,8 +22,18 @@ export type ShaderFile = string & { readonly isShaderFile: true };
 /** The text of each file. */
 export type ShaderPack = Readonly<Record<ShaderFile, string>>;
 
-/** The CPU device's WebAssembly, and the features that each build of it needs. A runtime fetches only one. */
-export const CPU_PACKS = { cpu: 'simd,relaxed-simd', 'plain-cpu': 'simd' };
+/** A module's folder below `assembly/`, and the features of WebAssembly that it needs. */
+export interface CpuBuild {
+  readonly folder: string;
+  readonly features: string;
+}
+
+/** A runtime fetches only one of the first two. */
+export const CPU_PACKS = {
+  cpu: { folder: '', features: 'simd,relaxed-simd' },
+  'plain-cpu': { folder: '', features: 'simd' },
+  'science-cpu': { folder: 'science', features: 'simd' },
+};
 
 /** `limitsAt` is the byte that says whether its memory is shared. */
 export interface CpuKernels {

@@ -18,6 +18,8 @@ import { needed, type ChatMessage, type ChatOptions, type Tokenizer } from './to
 export type Prompt = string | readonly ChatMessage[] | ArrayLike<number>;
 
 export interface GenerateOptions extends SamplingOptions, ChatOptions {
+  /** Makes the reply repeatable. */
+  readonly seed?: number | string;
   /** Without it, generation goes on until the model ends its reply. */
   readonly maxTokens?: number;
   /** Texts and ids that end the reply, and are no part of it. */

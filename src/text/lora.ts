@@ -9,7 +9,7 @@ import { Dense } from '../nn/layers/basic.js';
 import { Lora } from '../nn/layers/lora.js';
 import { Module } from '../nn/module.js';
 import { variable, zeros } from '../ops/creation.js';
-import { randomUniform, type Seed } from '../ops/random.js';
+import { randomUniform } from '../ops/random.js';
 import { finiteOf, integerOf, listOf, optionsOf } from '../protocol/arguments.js';
 import { GradwireError, invalid, show } from '../protocol/status.js';
 import { Linear } from './layers.js';
@@ -28,7 +28,7 @@ export interface LoraOptions {
   readonly targets?: readonly string[];
   /** The share of an adapter's inputs that training drops. The default is 0. */
   readonly dropout?: number;
-  readonly seed?: Seed;
+  readonly seed?: number | string;
 }
 
 /** The layers that can take an adapter, by their paths. */

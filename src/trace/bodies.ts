@@ -29,7 +29,7 @@ export function bodyOf(routine: Routine, varies: readonly boolean[] = []): Body 
     'UNIMPLEMENTED',
     source
       ? 'a body has no derivative with respect to a variable that it assigns. Carry the value instead'
-      : 'a body that was loaded from JSON has no derivative',
+      : 'a body that was loaded from JSON has no derivative, and vmap cannot map it',
   );
 }
 

@@ -127,7 +127,7 @@ export interface ScanOptions {
 /** As `xs`, these are one tensor. */
 type Numbers = number | bigint | boolean | readonly Numbers[];
 
-const isNumbers = (value: unknown): value is Numbers =>
+export const isNumbers = (value: unknown): value is Numbers =>
   Array.isArray(value) && (typeof value[0] !== 'object' || isNumbers(value[0]));
 
 function lengthOf(xs: readonly Tensor[], given: number | undefined): number {

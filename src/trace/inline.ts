@@ -27,17 +27,26 @@ export interface CustomGradientAttrs {
 /** While a rule from a trace runs: what the traced tensors that it closed over stand for. */
 export const aliases: { current?: ReadonlyMap<Output, Handle> } = {};
 
+export function withAliases<T>(added: Iterable<readonly [Output, Handle]>, work: () => T): T {
+  const outer = aliases.current;
+  aliases.current = new Map([...(outer ?? []), ...added]);
+  try {
+    return work();
+  } finally {
+    aliases.current = outer;
+  }
+}
+
 /** Binds a custom gradient that was made during a trace to the tensors and random numbers of one run. */
-function ruleForRun(rules: Rules, traced: readonly Output[], base: Stream): Rules {
+export function ruleForRun(rules: Rules, traced: readonly Output[], base: Stream): Rules {
   const gradient: Rules['gradient'] = (dy, inputs, forward) => {
-    const outer = [aliases.current, draws.base] as const;
+    const outer = draws.base;
     const now = [...inputs, ...forward.saved].map(({ handle }, i) => [traced[i], handle] as const);
-    aliases.current = new Map([...(outer[0] ?? []), ...now]);
-    draws.base = outer[1] ? startingAt(outer[1], base) : base;
+    draws.base = outer ? startingAt(outer, base) : base;
     try {
-      return rules.gradient(dy, inputs, forward);
+      return withAliases(now, () => rules.gradient(dy, inputs, forward));
     } finally {
-      [aliases.current, draws.base] = outer;
+      draws.base = outer;
     }
   };
   return { saves: rules.saves === 'both' ? 'both' : 'inputs', gradient };
@@ -55,10 +64,12 @@ export function runNode(node: GraphNode<unknown>, inputs: readonly Tensor[], bas
   // An upload's array is transferred to the worker, so each run needs a copy.
   const data = op === 'Upload' && (attrs as Attrs<'Upload'>).data.slice();
   const own = data ? { ...(attrs as object), data } : rebased(attrs, base);
-  return asPartOf(placing, () =>
-    onDevice(tracing.current?.bodyOn ?? placing.device, () => dispatch(op as Op, inputs, own as Attrs<Op>)),
-  );
+  return inPlaceOf(node, () => dispatch(op as Op, inputs, own as Attrs<Op>));
 }
+
+/** Runs ops on a node's device, and under its name. */
+export const inPlaceOf = <T>({ placing }: GraphNode<unknown>, work: () => T): T =>
+  asPartOf(placing, () => onDevice(tracing.current?.bodyOn ?? placing.device, work));
 
 const asPartOf = <T>({ label, origin }: Placing, work: () => T): T =>
   labelled(label, () => withContext('origin', origin, work));
@@ -70,11 +81,13 @@ export interface Inlining {
   readonly variablesOf?: (node: GraphNode) => readonly Variable[] | undefined;
   /** Leaves out what prints, also in the branches and loops inside. */
   readonly isSilent?: boolean;
+  /** May give a node's results in its place. */
+  readonly replace?: (node: GraphNode, operands: readonly Tensor[]) => readonly Tensor[] | undefined;
 }
 
 /** Every tensor that it makes is left to the caller's scope. */
 export function inline(body: Body, inputs: readonly Tensor[], options: Inlining = {}): Tensor[] {
-  const { base = reserveDraws(body.draws), variablesOf, isSilent } = options;
+  const { base = reserveDraws(body.draws), variablesOf, isSilent, replace } = options;
   const snapshot = (x: Tensor): Tensor => new Tensor(x.handle);
   const values = new Map(body.inputs.map((input, i) => [input, snapshot(inputs[i])]));
   const { recorders } = context;
@@ -84,6 +97,8 @@ export function inline(body: Body, inputs: readonly Tensor[], options: Inlining 
     const operands = node.inputs.map((input) => values.get(input)!);
     const variables = assigns(op) ? variablesOf?.(node) : undefined;
     const results = withRecorders(placing.isHidden || assigns(op) ? [] : recorders, () => {
+      const replaced = replace?.(node, operands);
+      if (replaced) return replaced;
       if (isSilent && runsRoutines(op))
         return runNode({ ...node, attrs: { ...(attrs as Running), isSilent } }, operands, base);
       if (!variables) return runNode(node, operands, base);

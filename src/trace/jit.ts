@@ -19,6 +19,7 @@ import { identityOf, Nesting } from './nesting.js';
 import { passesOf, type PassOptions } from './optimizers.js';
 import type { Passes } from './passes.js';
 import { isInput, TracedFunction } from './traced-function.js';
+import { runUnderTape } from './under-tape.js';
 
 export interface JitOptions {
   /** Starts its error messages and warnings. The default is the function's own name. */
@@ -210,7 +211,7 @@ export function jit<Args extends unknown[], Result>(
   function jitted(this: unknown, ...args: unknown[]): unknown {
     return tidy(() => {
       const [traced, inputs] = cache.traceFor(this, args);
-      return traced.run(inputs);
+      return traced.resultOf(runUnderTape(traced, inputs) ?? traced.tensorsFor(inputs));
     });
   }
   async function compile(args: unknown[], given?: CompileOptions | null): Promise<void> {

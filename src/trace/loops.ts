@@ -76,7 +76,7 @@ function spread(picked: readonly Tensor[], flags: Flags): (Tensor | null)[] {
 }
 
 /** Cuts a list into parts of these lengths, and the rest. */
-function cut<T>(items: readonly T[], ...lengths: number[]): T[][] {
+export function cut<T>(items: readonly T[], ...lengths: number[]): T[][] {
   const rest = [...items];
   return [...lengths.map((length) => rest.splice(0, length)), rest];
 }
@@ -102,7 +102,7 @@ function reachedFrom(routine: Routine, flags: Flags): boolean[] {
  * Adds the flags that `next` gives until it gives no new one. A loop's derivative leaves out the state that this does not
  * reach, since zeros in its place would turn into NaN at an infinite slope.
  */
-function closure(flags: Flags, next: (flags: Flags) => Flags): Flags {
+export function closure(flags: Flags, next: (flags: Flags) => Flags): Flags {
   const added = next(flags);
   const more = flags.map((flag, i) => flag || Boolean(added[i]));
   return more.every((flag, i) => flag === flags[i]) ? flags : closure(more, next);

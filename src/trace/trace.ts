@@ -70,6 +70,8 @@ export interface TraceOptions {
   readonly passes: Passes;
   /** For the body of a branch or a loop, which runs on one device and holds no upload. */
   readonly bodyOn?: Device;
+  /** A stream of random numbers that it shares with other code. By default it has one of its own. */
+  readonly stream?: typeof draws.stream;
 }
 
 /** A smaller result is unlikely to be the one that finds no memory, and so is not worth a stack trace. */
@@ -80,6 +82,7 @@ let nextKey = -2;
 export class Trace implements Tracer {
   readonly name: string;
   readonly bodyOn?: Device;
+  readonly stream: typeof draws.stream;
   isOpen = true;
   runs = 0;
   hasCreatedVariables = false;
@@ -94,7 +97,6 @@ export class Trace implements Tracer {
   #nodes: GraphNode[] = [];
   readonly #parent = tracing.current;
   readonly #outerStream = draws.stream;
-  readonly #stream = { call: 0 };
   /** Stands for the tapes around later runs. */
   readonly #witness: Recorder = {};
   readonly #firstValues = new Map<Variable, Handle>();
@@ -103,10 +105,11 @@ export class Trace implements Tracer {
   constructor(readonly options: TraceOptions) {
     this.name = options.name;
     this.bodyOn = options.bodyOn;
+    this.stream = options.stream ?? { call: 0 };
   }
 
   get draws(): number {
-    return this.#stream.call;
+    return this.stream.call;
   }
 
   /** Given a handle, a variable may be initialised from it. */
@@ -114,13 +117,13 @@ export class Trace implements Tracer {
     const output = this.#placeholder(spec, device, 'an argument');
     this.parameters.push(output);
     if (spec instanceof Handle) this.#arguments.set(output, spec);
-    return this.#handleOf(output).retain();
+    return this.handleOf(output).retain();
   }
 
   /** Runs `work` inside the trace, and gives its result with the nodes that it added. */
   run<T>(work: () => T): [T, GraphNode[]] {
     const [mark, stream] = [openScope(), draws.stream];
-    draws.stream = this.#stream;
+    draws.stream = this.stream;
     this.#nodes = [];
     this.runs++;
     try {
@@ -199,7 +202,7 @@ export class Trace implements Tracer {
     );
     this.#nodes.push(node);
     this.devices.add(device);
-    return node.outputs.map((output) => this.#handleOf(output));
+    return node.outputs.map((output) => this.handleOf(output));
   }
 
   siteOf(op: string, specs: readonly Spec[]): CallSite | undefined {
@@ -221,7 +224,7 @@ export class Trace implements Tracer {
       this.captures.set(variable, output);
       const { quantization } = outside;
       if (quantization) this.assume(() => variable.quantization === quantization);
-      handle = Object.assign(this.#handleOf(output).retain(), { key: outside.key, variable });
+      handle = Object.assign(this.handleOf(output).retain(), { key: outside.key, variable });
       this.#firstValues.set(variable, handle);
     }
     return handle;
@@ -279,7 +282,7 @@ export class Trace implements Tracer {
     return new GraphNode('Placeholder', undefined, [], [spec], { label, device }).outputs[0];
   }
 
-  #handleOf(output: Output): Handle {
+  handleOf(output: Output): Handle {
     return new Handle(
       output.node.placing.device!,
       nextKey--,

@@ -14,6 +14,7 @@ import { Variable } from '../core/variable.js';
 import { checkSynchronous } from '../protocol/arguments.js';
 import type { DeviceChoice } from '../protocol/devices.js';
 import type { Routine } from '../protocol/primitives/routines.js';
+import type { Stream } from '../protocol/stream.js';
 import { ancestorsOf, type Body } from './graph.js';
 import { inline } from './inline.js';
 import { lower, splitConstants } from './lower.js';
@@ -44,6 +45,8 @@ export class TracedFunction {
   readonly captures: readonly Capture[];
   readonly assigned: readonly Variable[];
   readonly results: Nesting;
+  /** What was derived from it and must go with it, by any key. */
+  readonly derived = new Map<string, { dispose(): void }>();
 
   readonly #trace: Trace;
   readonly #device: Device;
@@ -99,8 +102,28 @@ export class TracedFunction {
     );
   }
 
+  get options(): TraceOptions {
+    return this.#trace.options;
+  }
+
+  /** A custom device must see each primitive, and a routine runs on one device. */
+  get canBeRoutine(): boolean {
+    if (this.#device.interceptor) return false;
+    for (const device of this.#trace.devices) if (!device.is(this.#device)) return false;
+    return true;
+  }
+
   run(args: readonly Tensor[]): unknown {
-    const tensors = this.#isReplayable ? this.#replay(args) : this.#inline(args);
+    return this.resultOf(this.tensorsFor(args));
+  }
+
+  /** The tensors among its results. Without a `base` for its random ops, it moves the stream on. */
+  tensorsFor(args: readonly Tensor[], base = reserveDraws(this.body.draws)): Tensor[] {
+    return this.#isReplayable ? this.#replay(args, base) : this.#inline(args, base);
+  }
+
+  /** Nests those as the function did. */
+  resultOf(tensors: readonly Tensor[]): unknown {
     let next = 0;
     return this.results.with(this.results.leaves.map((leaf) => (isInput(leaf) ? tensors[next++] : leaf)));
   }
@@ -119,30 +142,31 @@ export class TracedFunction {
   }
 
   dispose(): void {
+    for (const each of this.derived.values()) each.dispose();
+    this.derived.clear();
     this.#forget();
     this.#trace.release();
   }
 
-  /** A tape, another trace or a custom device must see each primitive. And a routine runs on one device. */
+  /** A recorder or another trace must see each primitive. */
   get #isReplayable(): boolean {
-    if (tracing.current || context.recorders.length > 0 || this.#device.interceptor) return false;
-    for (const device of this.#trace.devices) if (!device.is(this.#device)) return false;
-    return true;
+    return !tracing.current && context.recorders.length === 0 && this.canBeRoutine;
   }
 
-  #inline(args: readonly Tensor[]): Tensor[] {
+  #inline(args: readonly Tensor[], base: Stream): Tensor[] {
     for (const holds of this.#assumptions) tracing.current?.assume(holds);
     const outputs = inline(this.body, [...args, ...this.captures.map(tensorOf)], {
+      base,
       variablesOf: (node) => assignedBy.get(node),
     });
     // One value may be several of the results, and each can be disposed by itself.
     return tensorsOf(handlesOf(outputs));
   }
 
-  #replay(args: readonly Tensor[]): Tensor[] {
+  #replay(args: readonly Tensor[], stream: Stream): Tensor[] {
     const { id, routine, constants } = this.#prepare();
     const captured = this.captures.map((capture) => (capture instanceof Handle ? capture : capture.handle));
-    const attrs = { id, routines: [routine], stream: reserveDraws(this.body.draws) };
+    const attrs = { id, routines: [routine], stream };
     const inputs = [...handlesOf(args), ...captured, ...constants];
     const outputs = labelled(this.#trace.name, () => enqueue('Call', inputs, attrs, this.#device));
     const values = outputs.splice(outputs.length - this.assigned.length);

@@ -9,6 +9,8 @@ import { Validator } from '../../src/cluster/server/validator.js';
 import { enqueue, handlesOf, tensorsOf } from '../../src/core/dispatch.js';
 import { CONTRACTS } from '../../src/protocol/contracts.js';
 import { DTYPE_NAMES } from '../../src/protocol/dtype.js';
+import { hasKernel } from '../../src/protocol/primitives/index.js';
+import { FACTOR_METHODS } from '../../src/protocol/primitives/science.js';
 import { options, useEngine } from '../support/engine.js';
 import { sizeOf } from '../support/values.js';
 
@@ -32,6 +34,17 @@ for (const dtype of DTYPE_NAMES) {
   add('Fill', [], { dtype, shape: [3], value: 1 });
 }
 add('Random', [], { shape: [3], distribution: 'uniform', range: 0, stream: { call: 0 } });
+add('Random', [{ dtype: 'int32', shape: [3, 2] }], {
+  shape: [4],
+  distribution: 'normal',
+  range: 0,
+  stream: { call: 0 },
+});
+const floats = (...shapes) => shapes.map((shape) => ({ dtype: 'float32', shape }));
+add('FromBlocks', [{ dtype: 'uint8', shape: [18] }, ...floats([32])], { quantization: 'q4_0' });
+add('NormedProducts', floats([1, 32], [32], [4, 32]), { epsilon: 1, isGated: false });
+for (const method of FACTOR_METHODS) add('Factor', floats([3, 3]), { method });
+add('TriangularSolve', floats([3, 3], [3, 8]));
 add('Print', specs('int32'), { verbose: false });
 add('OptimizerStep', specs('int32', 'int32', 'float32'), { checked: ['x'], hasLoss: false, limit: 1 });
 for (const [op, { attrs }] of Object.entries(CONTRACTS))
@@ -67,23 +80,27 @@ function isAdmitted(op, inputs, attrs) {
   }
 }
 
-test.each(Object.keys(CONTRACTS))('%s runs with all the dtypes that a server admits', async (op) => {
-  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
-  onTestFinished(() => log.mockRestore());
-  let admitted = 0;
-  for (const { inputs: fitting, attrs } of uses.get(op)) {
-    for (const inputs of variantsOf(fitting).filter((each) => isAdmitted(op, each, attrs))) {
-      admitted++;
-      const ones = ({ dtype, shape }) => gw.tensor(new Uint8Array(sizeOf(shape)).fill(1), shape, dtype);
-      const run = () =>
-        tensorsOf(enqueue(op, handlesOf(inputs.map(ones)), attrs, gw.scalar(0).handle.device));
-      // A kernel may find an index out of range.
-      const failure = await gw
-        .read(run)
-        .then(gw.sync)
-        .catch((error) => error);
-      if (failure) expect(`${inputs.map(({ dtype }) => dtype)}: ${failure.message}`).toMatch(/out of range/);
+test.each(Object.keys(CONTRACTS).filter((op) => hasKernel(op, options.device)))(
+  '%s runs with all the dtypes that a server admits',
+  async (op) => {
+    const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+    onTestFinished(() => log.mockRestore());
+    let admitted = 0;
+    for (const { inputs: fitting, attrs } of uses.get(op)) {
+      for (const inputs of variantsOf(fitting).filter((each) => isAdmitted(op, each, attrs))) {
+        admitted++;
+        const ones = ({ dtype, shape }) => gw.tensor(new Uint8Array(sizeOf(shape)).fill(1), shape, dtype);
+        const run = () =>
+          tensorsOf(enqueue(op, handlesOf(inputs.map(ones)), attrs, gw.scalar(0).handle.device));
+        // A kernel may find an index out of range.
+        const failure = await gw
+          .read(run)
+          .then(gw.sync)
+          .catch((error) => error);
+        if (failure)
+          expect(`${inputs.map(({ dtype }) => dtype)}: ${failure.message}`).toMatch(/out of range/);
+      }
     }
-  }
-  expect(admitted).toBeGreaterThan(0);
-});
+    expect(admitted).toBeGreaterThan(0);
+  },
+);

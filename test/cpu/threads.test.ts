@@ -46,6 +46,12 @@ const WORK = {
     normal(1, 5001).matMul(normal(5001, 301)),
     ...withGradients((x) => x.avgPool(23, 1, 'same'), normal(5, 25, 24, 3)),
   ],
+  factors: () => [
+    gw.linalg.inv(normal(301, 9, 9)),
+    ...gw.linalg.svd(normal(301, 9, 7)),
+    ...gw.linalg.qr(normal(3, 150, 70)),
+  ],
+  fourier: () => [normal(301, 400).rfft(), normal(2 ** 17).rfft()],
   sort: () => [normal(31, 5003).argSort(), normal(200_003).sort()],
 };
 
@@ -94,7 +100,7 @@ async function startCrew(followers) {
       if (fails) trap();
     };
     parentPort.postMessage('ready');
-    new Crew(workerData.board, { map }).follow();`;
+    new Crew(workerData, { map }).follow();`;
   const stdin = { contents, resolveDir: resolve(import.meta.dirname, '../../src/devices/cpu') };
   const [{ text }] = buildSync({ stdin, bundle: true, platform: 'node', write: false }).outputFiles;
   const workerData = { board, tally, binary: TRAPPING };
@@ -107,7 +113,7 @@ async function startCrew(followers) {
 test('a crew does each unit of each job exactly once, roused or not', async () => {
   const { board, visits } = await startCrew(4);
   const map = (first, end) => range(end - first).forEach((i) => Atomics.add(visits, first + i, 1));
-  const crew = new Crew(board, { map });
+  const crew = new Crew({ board }, { map });
   for (let job = 0; job < 3000; job++) {
     const units = 2 + (job % 997);
     if (job % 3 === 0) crew.rouse();
@@ -123,6 +129,6 @@ test('a trap in a pool thread is an error', async () => {
   const map = () => {
     while (!visits.some((_, unit) => Atomics.load(visits, unit)));
   };
-  const crew = new Crew(board, { map });
+  const crew = new Crew({ board }, { map });
   expectThrow(() => crew.lead('map', 8, 8, [1]), 'INTERNAL', /a CPU thread failed in the kernel map/);
 });

@@ -9,10 +9,10 @@ import { expect, test } from 'vitest';
 const fromRoot = (path) => resolve(import.meta.dirname, '../..', path);
 
 const SECTIONS = {
-  'Making tensors': ['creation', 'random', 'inspection'],
-  Arithmetic: ['arithmetic', 'floor-division', 'math', 'saturation', 'logic', 'selection'],
+  'Making tensors': ['creation', 'random', 'distributions', 'inspection'],
+  Arithmetic: ['arithmetic', 'floor-division', 'math', 'special', 'saturation', 'logic', 'selection'],
   'Bits and complex numbers': ['bits', 'complex'],
-  'Reductions and scans': ['reductions', 'scans', 'sorting'],
+  'Reductions and scans': ['reductions', 'statistics', 'scans', 'sorting'],
   'Shapes, dtypes and devices': [
     'identity',
     'moving',
@@ -24,22 +24,37 @@ const SECTIONS = {
     'blocks',
     'padding',
   ],
-  Indexing: ['gather', 'indexing', 'data-dependent', 'checks'],
-  'Linear algebra': ['products', 'einsum', 'linalg'],
+  Indexing: ['taking', 'gather', 'indexing', 'data-dependent', 'sets', 'checks'],
+  'Linear algebra': [
+    'products',
+    'einsum',
+    'triangles',
+    'bands',
+    'solving',
+    'determinants',
+    'qr',
+    'spectra',
+    'least-squares',
+    'exponential',
+  ],
+  'Spectra and signals': ['fourier', 'spectral', 'signal'],
   Networks: [
     'activations',
     'bias',
     'convolution',
     'pooling',
+    'morphology',
     'normalization',
     'attention',
     'softmax',
     'sampling',
     'rope',
     'sample-logits',
+    'cells',
   ],
   Losses: ['losses'],
-  Images: ['image', 'suppression', 'browser'],
+  Images: ['image', 'warping', 'suppression', 'browser'],
+  Others: ['helpers'],
   'Ranked forms': ['ranked'],
 };
 
@@ -58,7 +73,7 @@ function opsOf(checker, module, prefix = '') {
     const symbol = exported.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
     if (symbol.flags & ts.SymbolFlags.ValueModule) return opsOf(checker, symbol, `${exported.name}.`);
     const file = symbol.valueDeclaration?.getSourceFile().fileName;
-    const [signature] = file?.includes('/src/ops/')
+    const [signature] = /\/src\/(ops|linalg)\//.test(file)
       ? checker.getTypeOfSymbol(symbol).getCallSignatures()
       : [];
     if (!signature) return [];

@@ -219,7 +219,8 @@ test('a graph has every op, with the names that the reference gives its paramete
   const page = readFileSync(resolve(import.meta.dirname, '../../docs/ops.md'), 'utf8').split(
     '## Ranked forms',
   )[0];
-  const noNodes = /^(tensor|scalar|variable|setSeed|buffer|print|to|browser\..*|.*Async)$/;
+  const noNodes =
+    /^(tensor|scalar|variable|setSeed|buffer|print|to|index|rand|unique|multiRNNCell|browser\..*|.*Async)$/;
   const documented = [...page.matchAll(/^\| `([\w.]+)\((.*?)\)`/gm)]
     .filter(([, name]) => !noNodes.test(name))
     .map(([, name, parameters]) => [name, parameters.match(/[a-z]\w*/gi)]);

@@ -98,7 +98,7 @@ test('lists every op of WGSL, wherever it is, or exports its fallback', async ()
     f,
     [gw.zeros([2])],
     'UNIMPLEMENTED',
-    onCpu ? /of first, second\./ : /of first, third, second\./,
+    onCpu ? /run first, second\./ : /run first, third, second\./,
   );
 });
 

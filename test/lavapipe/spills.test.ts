@@ -27,6 +27,7 @@ const rowOps = (x) => [
   gw.rmsNorm(x),
   gw.sparseSoftmaxCrossEntropyWithLogits(idsOf(x), x),
 ];
+const factorings = (a) => [gw.linalg.cholesky(a), gw.linalg.inv(a), gw.linalg.qr(a), gw.linalg.svd(a)];
 
 // prettier-ignore
 const FLOATS = {
@@ -49,6 +50,9 @@ const OTHERS = {
   'reductions and scans': [(x) => [x.sum(), x.sum(0), x.max(1), x.argMax(2), x.cumsum(2), x.cumprod(0)], [64, 256, 256]],
   'moving': [(x) => [x.transpose(), x.pad([[1, 1], [2, 2]]), x.reverse(1)], [2048, 2048]],
   'sorting and indexing': [(x) => [x.topk(50), x.argSort(), gw.grad((y) => y.gather(idsOf(x)).square().sum())(x)], [32, 50_000]],
+  'factorisations of one large matrix': [factorings, [256, 256]],
+  'factorisations of many small ones': [factorings, [4096, 8, 8]],
+  'Fourier transforms': [(a, b) => [a.rfft(), b.rfft()], [4096, 400], [2 ** 20]],
   'a long elementwise chain': [(x) => x.add(gw.randomNormal(x.shape)).gelu().pow(x).erf().div(x.tanh()).mod(x.sin()), [2 ** 22]],
 };
 

@@ -131,4 +131,19 @@ scores = [
     scored("metrics.topKAccuracy", {"k": 2}, lambda y, z: M.sparse_top_k_categorical_accuracy(y, z, 2), labels),
     scored("metrics.binaryAccuracy", None, lambda y, z: M.binary_accuracy(y, z, 0.0), (shares > 0.2).astype(np.float32)),
 ]
+BOTH_WAYS = [f"{way}Layer.{name}" for way in ("forward", "backward") for name in RECURRENT]
+layers += [
+    case("groupNorm", [2, 6, {"epsilon": 0.001}], L.GroupNormalization(2), NORM[:2], noise(2, 3, 2, 6)),
+    case("conv1dTranspose", [2, 3, 3, {"strides": 2}], L.Conv1DTranspose(3, 3, 2), KERNEL, noise(2, 4, 2)),
+    case("conv1dTranspose", [2, 1, 4, {"strides": 3, "padding": "same"}], L.Conv1DTranspose(1, 4, 3, "same"), KERNEL, noise(1, 3, 2)),
+    case("bidirectional", [{"make": "gru", "args": [3, 2]}, {"merge": "mean"}], L.Bidirectional(L.GRU(2), "ave"), BOTH_WAYS, noise(2, 4, 3)),
+    case(
+        "bidirectional",
+        [{"make": "lstm", "args": [3, 2, {"returnSequences": True}]}],
+        L.Bidirectional(L.LSTM(2, return_sequences=True)),
+        BOTH_WAYS,
+        noise(2, 4, 3),
+        {"mask": MASK},
+    ),
+]
 print(json.dumps({"layers": layers, "scores": scores}, separators=(",", ":")))

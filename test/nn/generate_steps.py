@@ -26,6 +26,12 @@ RUNS = [
     ("rmsprop", {"learningRate": 0.01, "rho": 0.8, "momentum": 0.5, "epsilon": 0.001}, O.RMSprop(0.01, 0.8, 0.5, 0.001)),
     ("rmsprop", {"centered": True}, O.RMSprop(centered=True)),
     ("rmsprop", {"centered": True, "momentum": 0.9}, O.RMSprop(centered=True, momentum=0.9)),
+    ("adagrad", {}, O.Adagrad()),
+    ("adagrad", {"learningRate": 0.1, "initialAccumulator": 0.5, "epsilon": 0.01}, O.Adagrad(0.1, 0.5, 0.01)),
+    ("adadelta", {"learningRate": 1}, O.Adadelta(1.0)),
+    ("adadelta", {"learningRate": 0.5, "rho": 0.8, "epsilon": 0.001}, O.Adadelta(0.5, 0.8, 0.001)),
+    ("adamax", {}, O.Adamax()),
+    ("adamax", {"learningRate": 0.05, "beta1": 0.5, "beta2": 0.9, "epsilon": 0.01}, O.Adamax(0.05, 0.5, 0.9, 0.01)),
     (
         "adamW",
         scheduled("cosine", 0.04, 12, {"warmupSteps": 4, "final": 0.004}),

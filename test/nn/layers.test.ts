@@ -10,9 +10,10 @@ useEngine();
 const tensorOf = ({ data, shape, dtype }) => gw.tensor(data, shape, dtype);
 const mapValues = (object, f) =>
   Object.fromEntries(Object.entries(object).map(([key, value]) => [key, f(value)]));
+const build = ({ make, args }) => nn[make](...args.map((arg) => (arg.make ? build(arg) : arg)));
 
 test.each(layers)("$make($args) has Keras's values and gradients", async (each) => {
-  using layer = nn[each.make](...each.args);
+  using layer = build(each);
   layer.assign(mapValues(each.weights, tensorOf));
   const options = mapValues(each.options, (value) => (value.data ? tensorOf(value) : value));
   const [x, tape] = [tensorOf(each.x), new gw.GradientTape()];

@@ -30,8 +30,8 @@ const oneOp = sizesOf("import { add } from 'gradwire'; add(1, 2).item();");
 const kilobytes = (count) => `${(count / 1000).toFixed(1)} KB`;
 
 for (const [part, bytes, budget] of [
-  ['The whole core, with its worker', core, 120_000],
-  ['All that one op on WebGPU fetches', oneOp.core + oneOp['webgpu-kernels'], 105_000],
+  ['The whole core, with its worker', core, 140_000],
+  ['All that one op on WebGPU fetches', oneOp.core + oneOp['webgpu-kernels'], 110_000],
   ...Object.entries(packs).map(([name, bytes]) => [
     name,
     bytes,

@@ -21,7 +21,7 @@ export interface Enlistment {
 
 export function instantiate({ module, memory, workspace }: Omit<Enlistment, 'board'>): Promise<Exports> {
   return WebAssembly.instantiate(module, { env: { memory } }).then((instance) => {
-    const exports = instance.exports as unknown as Exports;
+    const exports = { ...instance.exports } as unknown as Exports;
     exports.setWorkspace(workspace);
     return exports;
   });
@@ -30,7 +30,9 @@ export function instantiate({ module, memory, workspace }: Omit<Enlistment, 'boa
 /** The board's counters, and after them the job as doubles: its kernel, units, slices, count of arguments and those. */
 const [UNCLAIMED, UNFINISHED, FAILED] = [0, 16, 32];
 const JOB_AT = 256;
-export const BOARD_BYTES = 512;
+/** A pool thread takes no messages, so a later module reaches it as bytes on the board, with their count among the counters. */
+const [MODULE_BYTES, MODULE_AT] = [48, 512];
+export const BOARD_BYTES = 2 ** 16;
 
 /**
  * Waking a thread takes tens of microseconds, so it first looks: for a job as long as the page may take over
@@ -45,9 +47,10 @@ export class Crew {
   readonly #counters: Int32Array;
   readonly #job: Float64Array;
   readonly #exports: Exports;
+  readonly #memory: WebAssembly.Memory;
 
-  constructor(board: SharedArrayBuffer, exports: Exports) {
-    this.#exports = exports;
+  constructor({ board, memory }: Pick<Enlistment, 'board' | 'memory'>, exports: Exports) {
+    [this.#exports, this.#memory] = [exports, memory];
     this.#counters = new Int32Array(board);
     this.#job = new Float64Array(board, JOB_AT);
   }
@@ -75,6 +78,12 @@ export class Crew {
     if (Atomics.load(this.#counters, FAILED)) throw failure(kernel, 'failed');
   }
 
+  /** Lets the pool run the kernels of one more module. */
+  share(binary: Uint8Array): void {
+    new Uint8Array(this.#job.buffer).set(binary, MODULE_AT);
+    Atomics.store(this.#counters, MODULE_BYTES, binary.length);
+  }
+
   /** If there was a job since the last call, more are likely, so the pool starts looking for them. */
   rouse(): void {
     if (Atomics.compareExchange(this.#counters, UNCLAIMED, 0, -1) === 0)
@@ -95,6 +104,7 @@ export class Crew {
       const [kernel, units, slices, count] = this.#job;
       const unitAt = (slice: number): number => Math.floor((slice * units) / slices);
       try {
+        if (!this.#exports[KERNEL_NAMES[kernel]]) this.#takeShared();
         this.#exports[KERNEL_NAMES[kernel]](
           unitAt(slices - left),
           unitAt(slices - left + 1),
@@ -107,6 +117,14 @@ export class Crew {
       Atomics.notify(this.#counters, UNFINISHED);
     }
     return left;
+  }
+
+  #takeShared(): void {
+    const binary = new Uint8Array(this.#job.buffer, MODULE_AT, this.#counters[MODULE_BYTES]).slice();
+    const { exports } = new WebAssembly.Instance(new WebAssembly.Module(binary), {
+      env: { memory: this.#memory },
+    });
+    Object.assign(this.#exports, exports);
   }
 
   /** A separate function, because V8 optimizes a running loop and then deoptimizes at the first code after it. */
@@ -130,7 +148,7 @@ const failure = (kernel: string, how: string): GradwireError =>
 
 /** The life of a pool thread. */
 export async function serve(enlistment: Enlistment, sayReady: () => void): Promise<never> {
-  const crew = new Crew(enlistment.board, await instantiate(enlistment));
+  const crew = new Crew(enlistment, await instantiate(enlistment));
   sayReady();
   return crew.follow();
 }

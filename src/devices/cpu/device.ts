@@ -3,7 +3,7 @@
 import type { CpuInfo } from '../../protocol/devices.js';
 import type { DeviceArray } from '../../protocol/dtype.js';
 import type { DeviceStats } from '../../protocol/program.js';
-import { GradwireError, type Status } from '../../protocol/status.js';
+import { GradwireError, statusOf, type Status } from '../../protocol/status.js';
 import { describerOf, type Describer } from '../checks.js';
 import type { Check, Device, Task } from '../device.js';
 import { Storage, type Kernel } from '../kernel.js';
@@ -32,6 +32,8 @@ export interface Machine {
   readonly heap: Heap;
   readonly budget: number;
   readonly crew?: Crew;
+  /** Adds the kernels of assembly/science/ to `exports`. */
+  loadScience(): Promise<void>;
   stop(): void;
 }
 
@@ -49,6 +51,8 @@ export class CpuDevice implements Device<Block> {
   readonly lost = new Promise<Status>(() => {});
 
   #isClosed = false;
+  /** Why the last attempt to load the science kernels failed. */
+  #unloaded?: Status;
   #dispatches = 0;
   #params = new Int32Array(0);
   #paramsEnd = 0;
@@ -68,7 +72,10 @@ export class CpuDevice implements Device<Block> {
     if (!lowered) return { jobs: [], scratch: [], cost: 0, failure: NO_WGSL };
     const { jobs, scratch = [] } = lowered;
     const cost = jobs.reduce((total, { work }) => total + work, 0) / SEGMENT_NS;
-    return { jobs, scratch, cost, describeFailure: describerOf(kernel) };
+    const task = { jobs, scratch, cost, describeFailure: describerOf(kernel) };
+    return this.#lacksKernels(task)
+      ? Object.defineProperty(task, 'failure', { get: () => this.#unloaded })
+      : task;
   }
 
   allocate(bytes: number): Block {
@@ -79,7 +86,9 @@ export class CpuDevice implements Device<Block> {
     this.#machine.heap.release(block);
   }
 
-  async ready(): Promise<void> {
+  async ready(tasks: readonly Task[]): Promise<void> {
+    if (!this.#machine.exports.factor && (tasks as CpuTask[]).some((task) => this.#lacksKernels(task)))
+      this.#unloaded = await this.#machine.loadScience().then(() => undefined, statusOf);
     if (this.#isClosed) throw new GradwireError('CANCELLED', 'the engine was shut down');
   }
 
@@ -158,6 +167,10 @@ export class CpuDevice implements Device<Block> {
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#machine.stop();
+  }
+
+  #lacksKernels({ jobs }: Lowered): boolean {
+    return jobs.some(({ kernel }) => !this.#machine.exports[kernel]);
   }
 
   /** The number that a word is passed as. */

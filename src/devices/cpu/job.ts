@@ -13,6 +13,8 @@ export const KERNEL_NAMES = [
   'foldShortRows', 'gather', 'map', 'maxPool', 'maxPoolGrad', 'multiply', 'multiplyBlocks', 'multiplyDoubles',
   'multiplyThin', 'normalize', 'place', 'prepareInputs', 'random', 'roundDoubles', 'scan', 'scanEach', 'scatterAdd',
   'scatterAddEach', 'slide', 'softmax',
+  // These are of assembly/science/.
+  'factor', 'fftPass', 'fillTwiddles', 'substitute',
 ] as const;
 
 export type KernelName = (typeof KERNEL_NAMES)[number];

@@ -39,9 +39,13 @@ const RELAXED_SIMD_PROBE = [
   0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0, 10, 11, 1, 9, 0, 32, 0, 32, 0, 253, 141, 2, 11,
 ];
 
-async function compile({ base64, limitsAt }: CpuKernels, isShared: boolean): Promise<WebAssembly.Module> {
+function binaryOf({ base64, limitsAt }: CpuKernels, isShared: boolean): Uint8Array<ArrayBuffer> {
   const binary = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
   if (isShared) binary[limitsAt] = SHARED_LIMITS;
+  return binary;
+}
+
+async function compile(binary: Uint8Array<ArrayBuffer>): Promise<WebAssembly.Module> {
   try {
     return await WebAssembly.compile(binary);
   } catch (error) {
@@ -96,7 +100,7 @@ export async function openCpu(
   const workspaceOf = (thread: number): number => TABLES_END + thread * WORKSPACE_BYTES;
   const heapStart = workspaceOf(wanted);
   const relaxedSimd = WebAssembly.validate(Uint8Array.from(RELAXED_SIMD_PROBE));
-  const module = await compile(await loadPack(relaxedSimd ? 'cpu' : 'plain-cpu'), wanted > 1);
+  const module = await compile(binaryOf(await loadPack(relaxedSimd ? 'cpu' : 'plain-cpu'), wanted > 1));
   const [memory, reserved] = reserve(heapStart + PAGE_BYTES, wanted > 1);
   const exports = await instantiate({ module, memory, workspace: workspaceOf(0) });
   exports.fillTables();
@@ -115,12 +119,20 @@ export async function openCpu(
   const budget = Math.min(options.memoryBudget ?? Infinity, maxTensorBytes);
   const heap = new Heap(memory, heapStart, budget);
   const stop = (): void => pool.forEach((thread) => thread.terminate());
+  const crew = board && new Crew({ board, memory }, exports);
+  const loadScience = async (): Promise<void> => {
+    const binary = binaryOf(await loadPack('science-cpu'), wanted > 1);
+    const instance = await WebAssembly.instantiate(await compile(binary), { env: { memory } });
+    crew?.share(binary);
+    Object.assign(exports, instance.exports);
+  };
   return new CpuDevice(info, {
     memory,
     exports,
     heap,
     budget,
-    crew: board && new Crew(board, exports),
+    crew,
+    loadScience,
     stop,
   });
 }

@@ -3,21 +3,30 @@
 import { draws } from '../../core/draws.js';
 import { leavesOf } from '../../core/nested.js';
 import type { Tensor } from '../../core/tensor.js';
+import * as linalg from '../../linalg/index.js';
+import { basicLSTMCell } from '../../ops/cells.js';
 import * as chainable from '../../ops/chainable.js';
 import { eye, fill, linspace, ones, range, shape, zeros } from '../../ops/creation.js';
+import { randomGamma, randomPermutation } from '../../ops/distributions.js';
 import { einsum } from '../../ops/einsum.js';
+import { broadcastArgs, ensureShape, movingAverage } from '../../ops/helpers.js';
 import * as image from '../../ops/image.js';
 import { addN, concat, identityN, meshgrid, stack } from '../../ops/joining.js';
-import * as linalg from '../../ops/linalg.js';
 import * as losses from '../../ops/losses.js';
 import {
+  randomKey,
   randomNormal,
   randomStandardNormal,
   randomUniform,
   randomUniformInt,
+  splitKey,
   truncatedNormal,
 } from '../../ops/random.js';
+import { rope } from '../../ops/rope.js';
+import { sampleLogits } from '../../ops/sample-logits.js';
 import { where } from '../../ops/selection.js';
+import * as signal from '../../ops/signal.js';
+import * as spectral from '../../ops/spectral.js';
 import { checkFieldNames } from '../../protocol/fields.js';
 import { invalid, show } from '../../protocol/status.js';
 import type { Stream } from '../../protocol/stream.js';
@@ -33,7 +42,7 @@ type Op = (...args: unknown[]) => unknown;
 const withPrefix = (prefix: string, ops: object): [string, Op][] =>
   Object.entries(ops).map(([name, op]) => [prefix + name, op as Op]);
 
-/** A graph holds no devices and never waits, so a node cannot name `to` or an asynchronous op. */
+/** A graph holds no devices and never waits, so a node cannot name `to` or an asynchronous op. `index` has no fixed arguments. */
 export const PUBLIC_OPS: ReadonlyMap<string, Op> = new Map(
   [
     ...withPrefix('', chainable),
@@ -46,10 +55,14 @@ export const PUBLIC_OPS: ReadonlyMap<string, Op> = new Map(
       randomUniformInt,
       truncatedNormal,
     }),
+    ...withPrefix('', { randomGamma, randomKey, randomPermutation, splitKey, sampleLogits }),
+    ...withPrefix('', { basicLSTMCell, broadcastArgs, ensureShape, movingAverage, rope }),
     ...withPrefix('image.', image),
     ...withPrefix('linalg.', linalg),
     ...withPrefix('losses.', losses),
-  ].filter(([name]) => name !== 'to' && !name.endsWith('Async')),
+    ...withPrefix('signal.', signal),
+    ...withPrefix('spectral.', spectral),
+  ].filter(([name]) => name !== 'to' && name !== 'index' && !name.endsWith('Async')),
 );
 
 const takesSeveral = ({ kind }: Parameter): boolean => kind === 'list' || kind === 'rest';
@@ -122,7 +135,7 @@ function bind(
 export function publicOp(name: string, op: Op): Definition {
   const signature = signatureOf(name);
   const names = signature.parameters.filter((each) => !takesSeveral(each)).map((each) => each.name);
-  const isRandom = names.includes('seed');
+  const isRandom = signature.parameters.some((each) => each.name === 'seed' && each.kind === 'attribute');
   return {
     bind: (inputs, attrs) => bind(signature, inputs, attrs),
     prepare(inputs, attrs) {

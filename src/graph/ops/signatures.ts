@@ -16,11 +16,17 @@ const OPS: Record<string, string> = {
   'shape minval maxval dtype seed': 'randomUniform',
   'shape mean stdDev dtype seed': 'randomNormal truncatedNormal',
   'shape dtype seed': 'randomStandardNormal',
+  'shape alpha beta dtype seed': 'randomGamma',
+  '@x {axis seed}': 'randomPermutation',
+  '@seed': 'randomKey',
+  '@key count': 'splitKey',
 
   '@x': `reciprocal sqrt rsqrt exp expm1 log log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh
     atanh erf erfc elu selu sigmoid softplus logSigmoid silu toFloat neg abs sign square floor ceil round
     relu relu6 conj identity clone stopGradient zerosLike onesLike flatten diag toInt shape toBool
-    logicalNot isNaN isInf isFinite real imag angle bitwiseNot invert`,
+    logicalNot isNaN isInf isFinite real imag angle bitwiseNot invert log2 log10 lgamma digamma dequantize fft ifft
+    spectral.fft spectral.ifft spectral.fft2 spectral.ifft2`,
+  '@x format': 'quantize',
   '@x dtype': 'cast bitcast',
   '@real @imag': 'complex',
   '@x alpha': 'leakyRelu step',
@@ -29,13 +35,13 @@ const OPS: Record<string, string> = {
   '@x message': 'checkNumerics',
   '@a @b': `add sub mul floorDiv mod pow maximum minimum squaredDifference dot outerProduct div divNoNan atan2
     equal notEqual less lessEqual greater greaterEqual logicalAnd logicalOr logicalXor
-    bitwiseAnd bitwiseOr bitwiseXor leftShift rightShift`,
+    bitwiseAnd bitwiseOr bitwiseXor leftShift rightShift linalg.solve`,
   '@x @min @max': 'clipByValue',
   '@y @dy': 'sqrtGrad',
   '@dy @features': 'reluGrad',
   '@condition @a @b': 'where',
 
-  '@x axis keepDims': 'sum prod mean logSumExp euclideanNorm max min all any moments',
+  '@x axis keepDims': 'sum prod mean logSumExp euclideanNorm max min all any moments variance std median',
   '@x ord axis keepDims': 'norm',
   '@x axis': 'argMax argMin expandDims squeeze reverse unstack',
   '@x axis exclusive reverse': 'cumsum cumprod',
@@ -43,7 +49,11 @@ const OPS: Record<string, string> = {
   '@x k sorted': 'topk',
   '@sortedSequence @values side': 'searchSorted',
 
-  '@x shape': 'reshape broadcastTo',
+  '@x shape': 'reshape broadcastTo ensureShape',
+  '@s0 @s1': 'broadcastArgs',
+  '@x axis1 axis2': 'swapAxes',
+  '@x repeats axis': 'repeat',
+  '@x @indices axis': 'takeAlongAxis',
   '@x perm': 'transpose',
   '@x from to': 'moveAxis',
   '@x reps': 'tile',
@@ -73,6 +83,22 @@ const OPS: Record<string, string> = {
   '@a @b transposeA transposeB': 'matMul',
   'equation ...@tensors': 'einsum',
   '@x numLower numUpper': 'linalg.bandPart',
+  '@x k': 'tril triu',
+  '@x {offset axis1 axis2}': 'diagonal trace',
+  '@a': 'linalg.cholesky linalg.inv linalg.det linalg.slogdet linalg.eigh linalg.svd linalg.expm',
+  '@a @b {lower transpose}': 'linalg.triangularSolve',
+  '@a @b {rcond}': 'linalg.lstsq',
+  '@a {rcond}': 'linalg.pinv',
+  '@x fullMatrices': 'linalg.qr',
+  '@xs': 'linalg.gramSchmidt',
+
+  '@x fftLength': 'rfft irfft spectral.rfft spectral.irfft spectral.rfft2 spectral.irfft2',
+  windowLength: 'signal.hannWindow signal.hammingWindow',
+  '@signal frameLength frameStep padEnd padValue': 'signal.frame',
+  '@frames frameStep': 'signal.overlapAndAdd',
+  '@signal frameLength frameStep fftLength windowFn': 'signal.stft',
+  '@spectra frameLength frameStep fftLength windowFn': 'signal.inverseStft',
+  'numMels fftLength sampleRate {lowest highest scale}': 'signal.melFilters',
 
   '@x @bias {dataFormat}': 'biasAdd',
   '@dy {dataFormat}': 'biasAddGrad',
@@ -86,10 +112,18 @@ const OPS: Record<string, string> = {
   '@x filterSize strides pad dimRoundingMode dataFormat': 'maxPool3d avgPool3d',
   '@x windowShape poolingType pad dilations strides dimRoundingMode': 'pool',
   '@x @scale? @offset? {epsilon}': 'layerNorm',
+  '@x groups @scale? @offset? {epsilon}': 'groupNorm',
+  '@x @filter outputShape stride pad': 'conv1dTranspose',
+  '@x @filter strides pad dilations dataFormat': 'dilation2d',
+  '@x filterSize strides pad includeBatchInIndex': 'maxPoolWithArgmax',
+  '@forgetBias @lstmKernel @lstmBias @data @c @h': 'basicLSTMCell',
+  '@v @x @decay @step? zeroDebias': 'movingAverage',
+  '@x {@offset? base interleaved scaling}': 'rope',
+  '@logits {temperature topK topP seed}': 'sampleLogits',
   '@x @scale? {epsilon}': 'rmsNorm',
   '@x @mean @variance @offset? @scale? varianceEpsilon': 'batchNorm',
   '@x depthRadius bias alpha beta': 'localResponseNormalization',
-  '@q @k @v {scale causal @mask? @keyLength?}': 'attention',
+  '@q @k @v {scale causal window @mask? @keyLength?}': 'attention',
   '@logits axis': 'softmax logSoftmax',
   '@labels @logits {ignoreLabel}': 'sparseSoftmaxCrossEntropyWithLogits',
   '@labels @logits': 'softmaxCrossEntropyWithLogits',
@@ -108,6 +142,10 @@ const OPS: Record<string, string> = {
   '@images size alignCorners halfPixelCenters': 'image.resizeBilinear image.resizeNearestNeighbor',
   '@images': 'image.flipLeftRight image.rgbToGrayscale image.grayscaleToRGB',
   '@image @boxes @boxInd cropSize method extrapolationValue': 'image.cropAndResize',
+  '@images @grid {mode paddingMode alignCorners}': 'image.gridSample',
+  '@image @transforms interpolation fillMode fillValue outputShape': 'image.transform',
+  '@image radians fillValue center': 'image.rotateWithOffset',
+  '@image method inverted threshValue': 'image.threshold',
 };
 
 export interface Parameter {

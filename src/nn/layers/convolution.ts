@@ -146,24 +146,46 @@ export const depthwiseConv2d = (
     return new Convolution('depthwiseConv2d', plan, options);
   });
 
-/** Makes images `strides` times as large. */
-export const conv2dTranspose = (
+type MakeTransposed = (
   inputs: number,
   outputs: number,
   size: Extent,
-  given?: (KernelOptions & WindowOptions) | null,
-): Convolution =>
-  checking('conv2dTranspose', () => {
-    const options = optionsOf(given, [...KERNEL_OPTIONS, 'strides', 'padding']);
-    const { size: extent, strides, padding } = windowOf(2, size, options);
-    const grown = (length: number, axis: number): number =>
-      length * strides[axis] + (padding === 'same' ? 0 : Math.max(extent[axis] - strides[axis], 0));
-    const plan: Plan = {
-      inputs: sizeNamed('inputs', inputs),
-      outputs: sizeNamed('outputs', outputs),
-      kernelShape: [...extent, outputs, inputs],
-      convolve: (x, kernel) =>
-        x.conv2dTranspose(kernel, [x.shape[0], ...x.shape.slice(1, 3).map(grown), outputs], strides, padding),
-    };
-    return new Convolution('conv2dTranspose', plan, options);
-  });
+  options?: (KernelOptions & WindowOptions) | null,
+) => Convolution;
+
+function transposed(
+  name: string,
+  axes: number,
+  spread: (x: Tensor, kernel: Tensor, shape: Shape, window: Window) => Tensor,
+): MakeTransposed {
+  return (inputs, outputs, size, given) =>
+    checking(name, () => {
+      const options = optionsOf(given, [...KERNEL_OPTIONS, 'strides', 'padding']);
+      const window = windowOf(axes, size, options);
+      const { size: extent, strides, padding } = window;
+      const grown = (length: number, axis: number): number =>
+        length * strides[axis] + (padding === 'same' ? 0 : Math.max(extent[axis] - strides[axis], 0));
+      const plan: Plan = {
+        inputs: sizeNamed('inputs', inputs),
+        outputs: sizeNamed('outputs', outputs),
+        kernelShape: [...extent, outputs, inputs],
+        convolve: (x, kernel) =>
+          spread(x, kernel, [x.shape[0], ...x.shape.slice(1, -1).map(grown), outputs], window),
+      };
+      return new Convolution(name, plan, options);
+    });
+}
+
+/** Makes sequences `strides` times as long. */
+export const conv1dTranspose: MakeTransposed = transposed(
+  'conv1dTranspose',
+  1,
+  (x, kernel, shape, { strides, padding }) => x.conv1dTranspose(kernel, shape, strides[0], padding),
+);
+
+/** Makes images `strides` times as large. */
+export const conv2dTranspose: MakeTransposed = transposed(
+  'conv2dTranspose',
+  2,
+  (x, kernel, shape, { strides, padding }) => x.conv2dTranspose(kernel, shape, strides, padding),
+);

@@ -10,6 +10,7 @@ import { where } from '../../ops/selection.js';
 import { finiteOf, optionsOf, shareOf } from '../../protocol/arguments.js';
 import { promote } from '../../protocol/dtype.js';
 import { indicesUpTo } from '../../protocol/shape.js';
+import { invalid } from '../../protocol/status.js';
 import { ones, zeros } from '../initializers.js';
 import { isFrozen, Layer, type CallOptions } from '../module.js';
 import { markStatistic, updateStatistic } from '../statistics.js';
@@ -102,3 +103,37 @@ export const layerNorm = (features: number, options?: NormalizationOptions | nul
 /** Gives each row along the last axis a mean square of 1, then scales it. */
 export const rmsNorm = (features: number, options?: NormalizationOptions | null): RowNorm =>
   checking('rmsNorm', () => new RowNorm('rmsNorm', features, options));
+
+export class GroupNorm extends Layer {
+  readonly gamma: Variable;
+  readonly beta: Variable;
+  readonly #groups: number;
+  readonly #options: NormalizationOptions;
+
+  /** @internal */
+  constructor(groups: number, channels: number, options?: NormalizationOptions | null) {
+    super('groupNorm');
+    if (sizeNamed('channels', channels) % sizeNamed('groups', groups) !== 0)
+      throw invalid(`${channels} channels cannot be split into ${groups} groups`);
+    [this.#groups, this.#options] = [groups, optionsOf(options, ['epsilon'])];
+    finiteOf('epsilon', this.#options.epsilon ?? 0);
+    this.gamma = parameter('gamma', [channels], ones);
+    this.beta = parameter('beta', [channels], zeros);
+  }
+
+  protected forward(x: TensorLike): Tensor {
+    return inputOf(x, this.gamma.dtype, this.gamma.size).groupNorm(
+      this.#groups,
+      this.gamma,
+      this.beta,
+      this.#options,
+    );
+  }
+}
+
+/** Standardises each group of channels within each example, so that it does not depend on the batch. */
+export const groupNorm = (
+  groups: number,
+  channels: number,
+  options?: NormalizationOptions | null,
+): GroupNorm => checking('groupNorm', () => new GroupNorm(groups, channels, options));

@@ -123,6 +123,15 @@ export class Recurrent extends Layer<RecurrentCallOptions> {
     return checking(this.#cell.name, () => new ModuleCall(this, x, given).run(() => tidy(run)));
   }
 
+  /** @internal A new layer like this one, which runs the other way. */
+  opposite(): Recurrent {
+    const options = { ...this.#options, reverse: !this.#options.reverse };
+    return onDevice(
+      this.kernel.handle.device,
+      () => new Recurrent(this.#cell, this.kernel.shape[0], this.recurrentKernel.shape[0], options),
+    ).cast(this.kernel.dtype as 'float32');
+  }
+
   /** @internal */
   override get callOptions(): readonly string[] {
     return ['training', 'state', 'mask'];

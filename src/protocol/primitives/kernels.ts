@@ -14,6 +14,7 @@ import {
 import { invalid, show } from '../status.js';
 import type { Stream } from '../stream.js';
 import { always, family, isOwnArithmetic, only } from './record.js';
+import { sciencePrimitives } from './science.js';
 
 /** A height and a width. */
 export type Pair = readonly [number, number];
@@ -103,10 +104,13 @@ const ROWS = only('float32', 'float16', 'bfloat16');
 const ATTENDING = only('float32', 'int32', 'bool');
 
 export const kernelPrimitives = family({
+  ...sciencePrimitives,
+
+  /** It may take int32 keys of shape [..., 2] in the place of the stream's. Each then gives a multiple of four values. */
   Random: {
-    shape: (_: Inputs, { shape, distribution }: Random): Spec => ({
+    shape: ([keys]: Inputs, { shape, distribution }: Random): Spec => ({
       dtype: distribution === 'integer' ? 'int32' : 'float32',
-      shape,
+      shape: keys ? [...keys.shape.slice(0, -1), ...shape] : shape,
     }),
     isRandom: true,
   },

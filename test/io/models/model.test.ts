@@ -85,7 +85,7 @@ test('a signature and its outputs can be chosen, and only what they need must be
 
 test('every unsupported op is listed at once, before any weight is opened', async () => {
   const files = { 'saved_model.pb': cases.assignments.files['saved_model.pb'] };
-  await expectRejection(loadModel(files, { signature: 'other' }), 'UNIMPLEMENTED', /AsString, FFT, Unique$/);
+  await expectRejection(loadModel(files, { signature: 'other' }), 'UNIMPLEMENTED', /AsString, Unique$/);
 });
 
 test('random ops draw anew at each run, unless they have a seed', async () => {

@@ -7,19 +7,17 @@ import { all, at, mul, sub, where } from './vector';
 
 @unmanaged
 class Stream {
-  keyLow: u32;
-  keyHigh: u32;
   callLow: u32;
   callHigh: u32;
 }
 
-function randomBits(stream: Stream, quad: u32, attempt: u32): v128 {
+function randomBits(stream: Stream, key: usize, quad: u32, attempt: u32): v128 {
   let x = quad, y = attempt, z = stream.callLow, w = stream.callHigh; // prettier-ignore
   for (let round: u32 = 0; round < 10; round++) {
     const first = <u64>x * 0xd2511f53;
     const second = <u64>z * 0xcd9e8d57;
-    x = (<u32>(second >> 32)) ^ y ^ (stream.keyLow + round * 0x9e3779b9);
-    z = (<u32>(first >> 32)) ^ w ^ (stream.keyHigh + round * 0xbb67ae85);
+    x = (<u32>(second >> 32)) ^ y ^ (load<u32>(key) + round * 0x9e3779b9);
+    z = (<u32>(first >> 32)) ^ w ^ (load<u32>(key, 4) + round * 0xbb67ae85);
     y = <u32>second;
     w = <u32>first;
   }
@@ -52,29 +50,34 @@ function toRange(upper: v128, lower: v128, range: v128): v128 {
   return i32x4.shuffle(low, high, 1, 3, 5, 7);
 }
 
-function draw(stream: Stream, quad: u32, distribution: Distribution, range: i32): v128 {
-  if (distribution == Distribution.uniform) return toUnit(randomBits(stream, quad, 0));
+function draw(stream: Stream, key: usize, quad: u32, distribution: Distribution, range: i32): v128 {
+  if (distribution == Distribution.uniform) return toUnit(randomBits(stream, key, quad, 0));
   if (distribution == Distribution.integer) {
-    return toRange(randomBits(stream, quad, 0), randomBits(stream, quad, 1), i32x4.splat(range));
+    return toRange(randomBits(stream, key, quad, 0), randomBits(stream, key, quad, 1), i32x4.splat(range));
   }
   let sample = all(3);
   let isWanted = i32x4.splat(-1);
   for (let attempt: u32 = 0; v128.any_true(isWanted); attempt++) {
-    sample = where(isWanted, toNormal(randomBits(stream, quad, attempt)), sample);
+    sample = where(isWanted, toNormal(randomBits(stream, key, quad, attempt)), sample);
     isWanted = f32x4.gt(f32x4.abs(sample), all(distribution == Distribution.normal ? Infinity : 2));
   }
   return sample;
 }
 
-/** A unit is four values. */
+/** A unit is four values. Each key is two words. */
 export function random(
   first: i32,
   end: i32,
   output: usize,
+  keys: usize,
+  quadsPerKey: i32,
   stream: Stream,
   distribution: Distribution,
   range: i32,
 ): void {
-  for (let quad = first; quad < end; quad++)
-    v128.store(at(output, 4 * quad), draw(stream, quad, distribution, range));
+  for (let quad = first; quad < end;) {
+    const key = at(keys, 2 * (quad / quadsPerKey));
+    for (let own = quad % quadsPerKey; own < quadsPerKey && quad < end; own++, quad++)
+      v128.store(at(output, 4 * quad), draw(stream, key, own, distribution, range));
+  }
 }

@@ -14,6 +14,7 @@ import { dequantize } from './quantized.js';
 import { random } from './random.js';
 import { reduce } from './reduce.js';
 import { argSort, crossEntropy, normalize, scan, softmax } from './rows.js';
+import { factor, fft, triangularSolve } from './science.js';
 import { avgPool, maxPool, maxPoolGrad } from './windows.js';
 
 type Supported = KernelOp & OpOn<'cpu'>;
@@ -34,6 +35,8 @@ const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, threads: numb
     CumSum: scan,
     Custom: () => undefined,
     Dequantize: dequantize,
+    Factor: factor,
+    Fft: fft,
     Gather: gather,
     LogSoftmax: softmax,
     MatMul: matMul,
@@ -44,6 +47,7 @@ const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, threads: numb
     Recurrence: scan,
     ScatterAdd: scatterAdd,
     Softmax: softmax,
+    TriangularSolve: triangularSolve,
   };
 
 const lowerPrimitive = <O extends Supported>(

@@ -4,14 +4,17 @@ import { Distribution } from '../assembly/codes.js';
 import type { Lowered } from '../job.js';
 
 export function random({
-  attrs: { distribution, range, stream },
+  attrs: { shape, distribution, range, stream },
+  inputs: [keys],
   outputs: [output],
 }: PrimitiveKernel<'Random'>): Lowered {
   const { key = [0, 0], call } = stream;
   const units = Math.ceil(sizeOf(output.shape) / 4);
   const args = [
     output.storage,
-    [...key, call, Math.floor(call / 2 ** 32)],
+    keys?.storage ?? key,
+    Math.ceil(sizeOf(shape) / 4),
+    [call, Math.floor(call / 2 ** 32)],
     Distribution[distribution],
     range,
   ];

@@ -17,6 +17,7 @@ import { random } from './random.js';
 import { reduce } from './reduce.js';
 import { crossEntropy, normalize, softmax } from './rows.js';
 import { scan } from './scan.js';
+import { factor, fft, triangularSolve } from './science.js';
 import { argSort } from './sort.js';
 import type { Lowered, Tuning } from './tuning.js';
 
@@ -37,6 +38,8 @@ const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, tuning: Tunin
   CumSum: scan,
   Custom: custom,
   Dequantize: dequantize,
+  Factor: factor,
+  Fft: fft,
   Gather: gather,
   LogSoftmax: softmax,
   MatMul: matMul,
@@ -48,6 +51,7 @@ const primitives: { [O in Supported]: (kernel: PrimitiveKernel<O>, tuning: Tunin
   Recurrence: scan,
   ScatterAdd: scatterAdd,
   Softmax: softmax,
+  TriangularSolve: triangularSolve,
 };
 
 const lowerPrimitive = <O extends Supported>(kernel: PrimitiveKernel<O>, tuning: Tuning): Lowered =>

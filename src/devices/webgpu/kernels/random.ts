@@ -6,7 +6,10 @@ import { forEach } from './each.js';
 import { includeLibrary } from './scalar-ops.js';
 import { WORK_PER_ELEMENT, type Lowered, type Tuning } from './tuning.js';
 
-export function random({ attrs, outputs: [output] }: PrimitiveKernel<'Random'>, tuning: Tuning): Lowered {
+export function random(
+  { attrs, inputs: [keys], outputs: [output] }: PrimitiveKernel<'Random'>,
+  tuning: Tuning,
+): Lowered {
   const { distribution, range } = attrs;
   const { key = [0, 0], call } = attrs.stream;
   const size = sizeOf(output.shape);
@@ -19,6 +22,11 @@ export function random({ attrs, outputs: [output] }: PrimitiveKernel<'Random'>, 
       call_low: call | 0,
       call_high: Math.floor(call / 2 ** 32),
     });
+    shader.define(
+      `fn key_at(index: i32) -> vec2i { return ${keys ? 'keys[index / params.per_key]' : 'vec2i(params.key_low, params.key_high)'}; }`,
+    );
+    shader.define(`fn place_of(index: i32) -> i32 { return index${keys ? ' % params.per_key' : ''}; }`);
+    if (keys) shader.read('keys', keys.storage, 'vec2i').ints({ per_key: sizeOf(attrs.shape) });
     shader.write('output', output.storage, wgslType(output.dtype, 4));
   });
   return { dispatches: [dispatch], work: 2 * size * WORK_PER_ELEMENT };

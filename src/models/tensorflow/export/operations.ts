@@ -46,6 +46,7 @@ const OPS = {
   'SrcT -> y:DstT': 'Cast',
   'float32 float32 -> out:complex64': 'Complex',
   'complex64 -> y:float32': 'ComplexAbs',
+  'complex64 -> output:complex64': 'FFT',
   'N*T int32 -> output:T': 'ConcatV2',
   'Tparams Tindices Taxis -> output:Tparams': 'GatherV2',
   'Tcond *Tin -> output:*Tout': 'If',

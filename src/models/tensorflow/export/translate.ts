@@ -34,10 +34,14 @@ import { freshDraws, randomRules } from './rules/random.js';
 import { rowRules } from './rules/rows.js';
 import { filled, type Context, type Draws, type Rule, type Rules } from './rules/rule.js';
 
-/** TensorFlow has neither WGSL nor GGUF's blocks. */
-type Unexportable = 'Custom' | 'FromBlocks';
+/** TensorFlow has neither WGSL nor GGUF's blocks, and factors a matrix only as a whole. */
+const UNEXPORTABLE = ['Custom', 'FromBlocks', 'Factor', 'TriangularSolve'] as const;
 
-const isExportable = (op: Op): op is Exclude<Op, Unexportable> => op !== 'Custom' && op !== 'FromBlocks';
+type Unexportable = (typeof UNEXPORTABLE)[number];
+
+/** TensorFlow's random ops take one key each. */
+const isExportable = (op: Op, [first]: readonly Spec[]): op is Exclude<Op, Unexportable> =>
+  !UNEXPORTABLE.includes(op as Unexportable) && !(op === 'Random' && first?.shape.length > 1);
 
 const RULES: Rules<Exclude<Op, Unexportable | CompositeOp>> & Partial<Rules<CompositeOp>> = {
   ...layoutRules,
@@ -50,6 +54,7 @@ const RULES: Rules<Exclude<Op, Unexportable | CompositeOp>> & Partial<Rules<Comp
   ...convolutionRules,
   ...poolingRules,
   ...randomRules,
+  Fft: ([x], { block }) => block.op('FFT', [x]),
   ...controlFlowRules,
 };
 
@@ -101,9 +106,9 @@ function translator(unsupported: Set<string>): Context['translate'] {
       const context = { block, shapes: operands.map(({ shape }) => shape), outputs, draws, translate };
       block.label = label.replace(/^the gradient of /, 'gradients/');
       if (devices) block.device = devices[index];
-      if (!isExportable(op)) unsupported.add(label);
+      if (!isExportable(op, operands)) unsupported.add(label);
       // Many of TensorFlow's kernels refuse an empty tensor.
-      const isComputed = isExportable(op) && !outputs.every(({ shape }) => shape.includes(0));
+      const isComputed = isExportable(op, operands) && !outputs.every(({ shape }) => shape.includes(0));
       const results = isComputed
         ? [
             ruleFor(op, operands)(
@@ -147,10 +152,10 @@ export function blockOf(
   const devices = written.nodes.map(({ placing }) => placing.device?.name);
   const results = translator(unsupported)(block, lower(written, [], false), args, drawsOf(block), devices);
   if (unsupported.size > 0) {
-    const remedy = 'Give each a fallback, and export on the CPU device, where that runs';
+    const remedy = 'For an op of defineOp, give it a fallback, and export on the CPU device, where that runs';
     throw new GradwireError(
       'UNIMPLEMENTED',
-      `TensorFlow cannot run the WGSL of ${[...unsupported].join(', ')}. ${remedy}`,
+      `TensorFlow cannot run ${[...unsupported].join(', ')}. ${remedy}`,
     );
   }
 

@@ -2,8 +2,8 @@
 
 import { checkRank, constant, iota } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
+import { bandPart } from '../../../linalg/index.js';
 import * as ops from '../../../ops/chainable.js';
-import { bandPart } from '../../../ops/linalg.js';
 import { where } from '../../../ops/selection.js';
 import { notSupported } from '../../foreign-op.js';
 import { numberOf, numbersOf } from '../../shapes/known.js';

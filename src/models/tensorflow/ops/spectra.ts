@@ -1,21 +1,27 @@
-// Fourier transforms, as matrix products with cosines and sines. The loader joins an RFFT with the Real, Imag or
-// ComplexAbs that follows it. That saves the part that is not used, and works on float64, which has no complex dtype here.
+// Fourier transforms. float64 has no complex dtype here, so the loader joins an RFFT with the Real, Imag or ComplexAbs that
+// follows it, and computes that of a float64 signal as matrix products with cosines and sines.
 
 import { asTensor, checkRank, iota } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import {
-  complex,
+  abs,
   cos,
   euclideanNorm,
   expandDims,
+  fft,
+  ifft,
+  imag,
   matMul,
   mod,
   mul,
+  real,
   reshape,
+  rfft,
   sin,
 } from '../../../ops/chainable.js';
 import { stack } from '../../../ops/joining.js';
 import { sliceAlong } from '../../../ops/regions.js';
+import { isWide } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { numberOf } from '../../shapes/known.js';
@@ -36,13 +42,20 @@ function part([signal, given]: readonly Tensor[], wave: typeof cos): Tensor {
   ]);
 }
 
+const spectrumOf = ([signal, length]: readonly Tensor[]): Tensor =>
+  rfft(signal, numberOf('the length', length));
+
+const joined = (
+  ofSpectrum: (spectrum: Tensor) => Tensor,
+  ofDoubles: (inputs: readonly Tensor[]) => Tensor,
+): TfOps[string] =>
+  define(2, (inputs) => (isWide(inputs[0].dtype) ? ofDoubles(inputs) : ofSpectrum(spectrumOf(inputs))));
+
 export const spectrumOps: TfOps = {
-  RFFT: define(
-    2,
-    (inputs) => complex(part(inputs, cos), part(inputs, sin)),
-    byAttribute('Tcomplex', 'complex64'),
-  ),
-  RealOfRFFT: define(2, (inputs) => part(inputs, cos)),
-  ImagOfRFFT: define(2, (inputs) => part(inputs, sin)),
-  ComplexAbsOfRFFT: define(2, (inputs) => euclideanNorm(stack([part(inputs, cos), part(inputs, sin)]), 0)),
+  FFT: define(1, ([x]) => fft(x)),
+  IFFT: define(1, ([x]) => ifft(x)),
+  RFFT: define(2, spectrumOf, byAttribute('Tcomplex', 'complex64')),
+  RealOfRFFT: joined(real, (inputs) => part(inputs, cos)),
+  ImagOfRFFT: joined(imag, (inputs) => part(inputs, sin)),
+  ComplexAbsOfRFFT: joined(abs, (inputs) => euclideanNorm(stack([part(inputs, cos), part(inputs, sin)]), 0)),
 };

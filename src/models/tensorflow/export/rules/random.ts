@@ -76,8 +76,8 @@ function integers(block: Block, draws: Draws, count: number, range: number): Val
 }
 
 export const randomRules: Rules<'Random'> = {
-  Random(_, { block, draws: base }, { shape, distribution, range, stream }) {
-    const [draws, count] = [drawsAt(block, base, stream), sizeOf(shape)];
+  Random([key], { block, draws: base }, { shape, distribution, range, stream }) {
+    const [draws, count] = [{ ...drawsAt(block, base, stream), ...(key && { key }) }, sizeOf(shape)];
     const draw = {
       uniform: () => uniform(block, randomBits(block, draws, count, 0)),
       normal: () => normal(block, draws, count, 0),
