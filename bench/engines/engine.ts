@@ -46,3 +46,8 @@ export const forRows = <Name extends RowName>(
   rows: readonly Name[],
   workload: Workload,
 ): Record<Name, Workload> => Object.fromEntries(rows.map((row) => [row, workload])) as Record<Name, Workload>;
+
+/** Eigenvectors and singular vectors are read, but each engine has its own signs, so only the values are compared. */
+export const comparingOnly =
+  (output: number, workload: Workload): Workload =>
+  (inputs) => ({ ...workload(inputs), relayout: (outputs) => [outputs[output]] });

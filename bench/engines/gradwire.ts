@@ -13,7 +13,15 @@ import {
   LEARNING_RATE,
   PLAIN_MATMULS,
 } from '../workloads/rows.js';
-import { forRows, type Engine, type Outputs, type Placement, type Workload } from './engine.js';
+import { atBothSizes } from '../workloads/science.js';
+import {
+  comparingOnly,
+  forRows,
+  type Engine,
+  type Outputs,
+  type Placement,
+  type Workload,
+} from './engine.js';
 import { gptDecoding, gptTraining } from './gradwire-gpt.js';
 
 export type Model = (x: gw.Tensor, weights: gw.Tensor[]) => gw.Tensor;
@@ -112,6 +120,9 @@ export const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
     .matMul(w3)
     .add(b3);
 
+const cnnGradient = (x: gw.Tensor, labels: gw.Tensor, weights: gw.Tensor[]): gw.Tensor[] =>
+  gw.grads((...each) => lossOf(cnn(x, each), labels))(weights);
+
 const mobilenet: Workload = ([image, ...arrays]) => {
   const { modelTopology, weightSpecs, weightData } = mobileNetFiles(arrays);
   const json = JSON.stringify({
@@ -174,5 +185,38 @@ export const engine: Engine = {
     'infer-mlp': computing((x, ...weights) => mlp(x, weights)),
     'infer-cnn': computing((x, ...weights) => cnn(x, weights)),
     mobilenet,
+    ...atBothSizes({
+      cholesky: computing((a) => gw.linalg.cholesky(a)),
+      solve: computing((a, b) => gw.linalg.solve(a, b)),
+      eigh: comparingOnly(
+        0,
+        computing((a) => gw.linalg.eigh(a)),
+      ),
+      svd: comparingOnly(
+        1,
+        computing((a) => gw.linalg.svd(a)),
+      ),
+    }),
+    ...forRows(
+      ['science-fft-400', 'science-fft-1m'],
+      computing((re, im) => {
+        const y = gw.fft(gw.complex(re, im));
+        return [y.real(), y.imag()];
+      }),
+    ),
+    'science-gradient': comparingOnly(
+      5,
+      computing(gw.jit((x, labels, ...weights) => cnnGradient(x, labels, weights))),
+    ),
+    'science-per-example': comparingOnly(
+      5,
+      computing(
+        gw.jit((x, labels, ...weights) =>
+          gw.vmap((image: gw.Tensor, label: gw.Tensor) =>
+            cnnGradient(image.expandDims(0), label.expandDims(0), weights),
+          )(x, labels),
+        ),
+      ),
+    ),
   },
 };

@@ -15,7 +15,9 @@ import {
   PLAIN_MATMULS,
   type JaxRow,
 } from '../workloads/rows.js';
+import { atBothSizes } from '../workloads/science.js';
 import {
+  comparingOnly,
   forRows,
   placementOf,
   type Engine,
@@ -64,14 +66,17 @@ function jitted(f: Computation): Workload {
   };
 }
 
-function training(model: Model, classCount: number = CLASSES): Workload {
-  const lossOf = (weights: np.Array[], x: np.Array, labels: np.Array): np.Array =>
+const lossFor =
+  (model: Model) =>
+  (weights: np.Array[], x: np.Array, labels: np.Array): np.Array =>
     nn
       .logSoftmax(model(x, weights))
       .mul(labels)
       .sum()
       .mul(-1 / labels.shape[0]);
 
+function training(model: Model, classCount: number = CLASSES): Workload {
+  const lossOf = lossFor(model);
   return ([examples, classes, ...initial]) => {
     const batch = [upload(examples), upload(oneHot(classes, classCount))];
     let weights = initial.map(upload);
@@ -116,13 +121,26 @@ const dense = (x: np.Array, kernel: np.Array, bias: np.Array): np.Array => np.do
 const mlp: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
   dense(nn.relu(dense(nn.relu(dense(x, w1, b1)), w2, b2)), w3, b3);
 
-function convolutionBlock(x: np.Array, filter: np.Array, bias: np.Array): np.Array {
+type Pool = (features: np.Array) => np.Array;
+
+function convolutionBlock(x: np.Array, filter: np.Array, bias: np.Array, pool: Pool): np.Array {
   const features = nn.relu(lax.conv(x, filter, [1, 1], 'SAME').add(bias.reshape([-1, 1, 1])));
-  return lax.reduceWindow(features, np.max, [2, 2], [2, 2]);
+  return pool(features);
 }
 
-const cnn: Model = (x, [w1, b1, w2, b2, w3, b3]) =>
-  dense(convolutionBlock(convolutionBlock(x, w1, b1), w2, b2).reshape([x.shape[0], -1]), w3, b3);
+const cnnWith =
+  (pool: Pool): Model =>
+  (x, [w1, b1, w2, b2, w3, b3]) =>
+    dense(
+      convolutionBlock(convolutionBlock(x, w1, b1, pool), w2, b2, pool).reshape([x.shape[0], -1]),
+      w3,
+      b3,
+    );
+
+const cnn = cnnWith((x) => lax.reduceWindow(x, np.max, [2, 2], [2, 2]));
+
+/** Its vmap has no rule for a pooling window. */
+const mappableCnn = cnnWith((x) => x.reshape([...x.shape.slice(0, 2), x.shape[2] / 2, 2, -1, 2]).max([3, 5]));
 
 function cnnTraining([examples, labels, ...initial]: HostArray[]): Trial {
   const [images, ...weights] = channelsFirst(examples, initial);
@@ -134,6 +152,17 @@ function cnnTraining([examples, labels, ...initial]: HostArray[]): Trial {
     },
   };
 }
+
+/** The gradient of the last bias is the one whose layout is the same with the channels first. */
+const cnnGradients =
+  (f: Computation): Workload =>
+  ([examples, labels, ...initial]) => {
+    const [images, ...weights] = channelsFirst(examples, initial);
+    return comparingOnly(5, jitted(f))([images, oneHot(labels, CLASSES), ...weights]);
+  };
+
+const cnnGradient = (x: np.Array, labels: np.Array, weights: np.Array[]): np.Array[] =>
+  jax.grad(lossFor(mappableCnn))(weights, x, labels);
 
 const gptDecoding: Workload = (arrays) => {
   const [first, ...weights] = arrays.map(upload);
@@ -225,5 +254,29 @@ export const engine: Engine<JaxRow> = {
     'first-step': cnnTraining,
     'infer-mlp': inference(mlp),
     'infer-cnn': ([images, ...weights]) => inference(cnn)(channelsFirst(images, weights)),
+    ...atBothSizes({
+      cholesky: jitted((a) => np.linalg.cholesky(a)),
+      // Under jit its solve throws.
+      solve: eager((a, b) => np.linalg.solve(a, b)),
+      eigh: comparingOnly(
+        0,
+        jitted((a) => np.linalg.eigh(a)),
+      ),
+      svd: comparingOnly(
+        1,
+        jitted((a) => np.linalg.svd(a)),
+      ),
+    }),
+    ...forRows(
+      ['science-fft-400', 'science-fft-1m'],
+      jitted((real, imag) => {
+        const y = np.fft.fft({ real, imag });
+        return [y.real, y.imag];
+      }),
+    ),
+    'science-gradient': cnnGradients((x, labels, ...weights) => cnnGradient(x, labels, weights)),
+    'science-per-example': cnnGradients((x, labels, ...weights) =>
+      jax.vmap(cnnGradient, [0, 0, null])(np.expandDims(x, 1), np.expandDims(labels, 1), weights),
+    ),
   },
 };

@@ -133,6 +133,10 @@ export const engine: Engine<TfjsRow> = {
     ),
     'matmul-ta': computing((a, b) => a.matMul(b, true, false)),
     'matmul-tb': computing((a, b) => a.matMul(b, false, true)),
+    'science-fft-400': computing((re, im) => {
+      const y = tf.spectral.fft(tf.complex(re, im));
+      return [tf.real(y), tf.imag(y)];
+    }),
     conv: computing(conv),
     'conv-gradients': withGradients(conv),
     depthwise: computing(depthwise),

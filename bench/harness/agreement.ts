@@ -19,7 +19,8 @@ export function checkAgreement(row: Row, results: Results): number | undefined {
     return engines.slice(0, index).flatMap((b) =>
       a.outputs.map((values, output) => {
         const distance = relativeDistance(values, b.outputs[output]);
-        if (distance <= (row.trains && output > 0 ? UPDATE_TOLERANCE : TOLERANCE)) return distance;
+        if (distance <= (row.trains && output > 0 ? UPDATE_TOLERANCE : (row.tolerance ?? TOLERANCE)))
+          return distance;
         throw new Error(
           `${a.title} and ${b.title} disagree on output ${output}, by ${distance} of its length`,
         );

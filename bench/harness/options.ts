@@ -27,7 +27,7 @@ export const USAGE = `Usage: npm run bench -- [options]
   --device name   ${DEVICES.join(' or ')}. Without it, both run
   --threads n     Every engine's threads on the CPU. By default, as many as Gradwire takes
   --only a,b      Rows to run, by name or by the start of one ("odd")
-                  Compared: ${ROW_NAMES.join(', ')}
+                  Compared: ${ROW_NAMES.join(', ')} (science only if named)
                   Gradwire alone: ${MEASUREMENT_NAMES.join(', ')} (only if named)
   --engines a,b   ${ENGINE_NAMES.join(', ')}
   --samples n     Turns for each timing (${DEFAULT_SAMPLES}), of ${TURN_MS} ms or one step. Slow engines take fewer, down to 3
@@ -86,7 +86,7 @@ export function parseOptions(args: string[]): Options {
   const only = chosen('only', values.only, [...ROW_NAMES, ...MEASUREMENT_NAMES]);
   const engines = chosen('engines', values.engines, ENGINE_NAMES);
   return {
-    rows: ROW_NAMES.filter((name) => only.includes(name)),
+    rows: ROW_NAMES.filter((name) => only.includes(name) && (values.only || !name.startsWith('science'))),
     measurements: MEASUREMENT_NAMES.filter(
       (name) => only.includes(name) && engines.includes('gradwire') && (values.only || name !== 'soak'),
     ),

@@ -3,6 +3,7 @@
 import type { HostArray, RandomData } from './data.js';
 import { GPT, gptDecodingInputs, gptTrainingInputs } from './gpt.js';
 import { mobileNetInputs } from './mobilenet.js';
+import { SCIENCE_ROWS } from './science.js';
 
 export const CHAIN_LENGTH = 1000;
 export const CLASSES = 10;
@@ -38,6 +39,8 @@ export interface Row {
   readonly trains?: boolean;
   /** Each sample is the first step of a new process, from before the engine's import. */
   readonly isCold?: boolean;
+  /** How far a peer's results may be from Gradwire's, where a peer is known to be less exact than usual. */
+  readonly tolerance?: number;
 }
 
 /** The speed that a row should have over the fastest peer. */
@@ -201,6 +204,9 @@ const rows = {
     title: `That GPT decoding ${GPT.decoded} tokens, jitted`,
     inputs: gptDecodingInputs,
   },
+  ...SCIENCE_ROWS,
+  'science-gradient': { title: "The CNN's gradient, batch 32, jitted", inputs: cnnInputs },
+  'science-per-example': { title: 'The same for each example', inputs: cnnInputs },
 } satisfies Record<string, Row>;
 
 export type RowName = keyof typeof rows;
@@ -231,9 +237,11 @@ export type OnnxRow = (typeof ONNX_ROWS)[number];
 /** jax-js opens no graph model. */
 export type JaxRow = Exclude<RowName, 'mobilenet'>;
 
-export type TfjsRow = Exclude<RowName, `gpt-${string}`>;
+/** TensorFlow.js has no factorings and no vmap, and its transform takes time in the square of the length. */
+export type TfjsRow = Exclude<RowName, `${'gpt' | 'science'}-${string}`> | 'science-fft-400';
 
 export function takesPart(engine: EngineName, row: RowName): boolean {
   if (engine === 'onnx') return ONNX_ROWS.some((each) => each === row);
-  return engine === 'tfjs' ? !row.startsWith('gpt-') : engine !== 'jax' || row !== 'mobilenet';
+  if (engine === 'tfjs') return row === 'science-fft-400' || !/^(gpt|science)-/.test(row);
+  return engine !== 'jax' || row !== 'mobilenet';
 }
