@@ -23,18 +23,22 @@ export function evaluate(
   base: Stream,
 ): Tensor[] {
   const values = new Map(feeds.map((feed, i) => [feed, inputs[i]]));
-  const valuesOf = (outputs: readonly Output[]): Tensor[] => outputs.map((output) => values.get(output)!);
-  const { recorders } = context;
-  for (const node of nodes) {
-    const { prepared, placing, outputs } = node;
-    const run = (): void => {
-      const results = prepared.run(valuesOf(node.inputs), startingAt(base, { call: node.stream }));
-      checkSpecs('output', results, outputs);
-      outputs.forEach((output, i) => values.has(output) || values.set(output, results[i]));
-    };
-    checking(describe(node), () =>
-      withRecorders(placing.isHidden ? [] : recorders, () => labelled(placing.label, run)),
+  for (const node of nodes) evaluateNode(node, values, base);
+  return fetches.map((fetch) => values.get(fetch)!);
+}
+
+/** Takes the node's inputs from `values`, and adds those of its outputs that were not fed. */
+export function evaluateNode(node: Node, values: Map<Output, Tensor>, base: Stream): void {
+  const { prepared, placing, inputs, outputs } = node;
+  const run = (): void => {
+    const results = prepared.run(
+      inputs.map((input) => values.get(input)!),
+      startingAt(base, { call: node.stream }),
     );
-  }
-  return valuesOf(fetches);
+    checkSpecs('output', results, outputs);
+    outputs.forEach((output, i) => values.has(output) || values.set(output, results[i]));
+  };
+  checking(describe(node), () =>
+    withRecorders(placing.isHidden ? [] : context.recorders, () => labelled(placing.label, run)),
+  );
 }

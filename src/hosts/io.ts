@@ -3,5 +3,5 @@
 export * from '../io/index.js';
 
 export { loadModel, type LoadModelOptions } from '../models/load-model.js';
-export type { Model, ModelRunOptions } from '../models/model.js';
+export type { Model, ModelInputs, ModelRunAsyncOptions, ModelRunOptions } from '../models/model.js';
 export { saveModel } from '../models/tensorflow/export/save-model.js';

@@ -10,12 +10,12 @@ const ADVICE = 'In Python, save the model with model.export(folder) or tf.saved_
 /* eslint-disable no-control-regex -- These patterns match bytes. */
 const REFUSED: readonly (readonly [RegExp, () => Error])[] = [
   [/^.{4}TFL3/s, () => unsupported(`it is a TensorFlow Lite model. ${ADVICE}`)],
+  [
+    /^.{4}ORTM/s,
+    () => unsupported("it is in ONNX Runtime's own format. Use the .onnx file that it was made from"),
+  ],
   [/^PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights)/s, kerasFile],
   [/^PK\x03\x04/, () => unsupported('it is a zip archive. If it holds a SavedModel, unpack it')],
-  [
-    /^\x08[\x02-\x20][\x12\x1a\x22\x28\x32\x3a]/,
-    () => unsupported('it is an ONNX model. Convert it to a SavedModel'),
-  ],
   [
     /^\s*(#[^\n]*\n\s*)*(node|library|versions|meta_graphs|saved_model_schema_version)\s*[:{]/,
     () => unsupported('it is a graph in text format. Save it with as_text=False'),
@@ -23,14 +23,19 @@ const REFUSED: readonly (readonly [RegExp, () => Error])[] = [
   [/^(.{8}\{"|.{7}\0\s+\{|\x93NUMPY)/s, () => invalid('it holds weights and no graph. Use loadWeights')],
 ];
 
-export function formatOf({ head, size, baseName }: InputFile): 'SavedModel' | 'GraphDef' | 'model.json' {
+export type Format = 'SavedModel' | 'GraphDef' | 'model.json' | 'ONNX';
+
+export function formatOf({ head, size, baseName }: InputFile): Format {
   const text = textOf(head);
   if (size === 0) throw damaged('it is empty');
   // A GraphDef starts with lengths, which may read as any text. No text has \x12, the tag of a node's op.
   if (text.startsWith('\n') && text.includes('\x12')) return 'GraphDef';
   if (/^(\xef\xbb\xbf)?\s*\{\s*["}]/.test(text)) return 'model.json';
+  // An ONNX model starts with its version, which is 2 or more where a SavedModel's is 1.
+  if (/^\x08[\x02-\x20][\x12\x1a\x22\x28\x32\x3a\x42]/.test(text)) return 'ONNX';
   const refusal = REFUSED.find(([pattern]) => pattern.test(text))?.[1]() ?? otherFormatError(head);
   if (refusal) throw refusal;
+  if (/\.onnx$/i.test(baseName)) return 'ONNX';
   // A SavedModel starts with the tag of its version, or without one, with the tag of its graph.
   const isSavedModel = text.startsWith('\x08') || (text.startsWith('\x12') && baseName === 'saved_model.pb');
   return isSavedModel ? 'SavedModel' : 'GraphDef';

@@ -13,6 +13,7 @@ import { damaged, quoted } from '../io/errors.js';
 import { isFloat } from '../protocol/dtype.js';
 import { bytesOf } from '../protocol/shape.js';
 import type { Body, ForeignNode, Value } from './foreign-graph.js';
+import { LARGEST } from './shapes/known.js';
 
 /** A constant with more floats than this is uploaded once, rather than with each trace. */
 const LARGEST_ON_PAGE = 1024;
@@ -69,7 +70,7 @@ export abstract class GraphBuilder<Node extends ForeignNode> {
     const { dtype, data } = weight;
     if (data.byteLength < bytesOf(weight)) return this.#addRepeated(name, weight);
     // Nothing would free a tensor in the graph of a branch or a loop, so their constants stay on the page.
-    const isOnDevice = isFloat(dtype) && data.length > LARGEST_ON_PAGE && !this.isNested;
+    const isOnDevice = data.length > (isFloat(dtype) ? LARGEST_ON_PAGE : LARGEST) && !this.isNested;
     return tidy(() => {
       const value = new Constant(isOnDevice ? upload({ ...weight, data: data.slice() }) : weight);
       try {

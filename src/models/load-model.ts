@@ -18,8 +18,8 @@ export interface LoadModelOptions extends LoadOptions {
 
 const MODEL_FILES: FileSearch = {
   what: 'model',
-  usualNames: ['saved_model.pb', 'model.json'],
-  patterns: [/\.pb$/i, /model.*\.json$/i, /\.(pbtxt|keras|h5|tflite|onnx)$/i],
+  usualNames: ['saved_model.pb', 'model.json', 'model.onnx'],
+  patterns: [/\.pb$/i, /\.(onnx|keras)$/i, /model.*\.json$/i, /\.(pbtxt|h5|tflite)$/i],
 };
 
 const READERS = { SavedModel: readSavedModel, GraphDef: readGraphDef, 'model.json': readWebModel };
@@ -33,8 +33,11 @@ export async function loadModel(source: Source, options?: LoadModelOptions | nul
   let model: Model | undefined;
   try {
     return await load('loadModel', source, rest, MODEL_FILES, async (file, loading) => {
-      const contents = await READERS[formatOf(file)](file, loading);
-      model = await buildModel(contents, { signature, outputs }, loading, device);
+      const [format, choice] = [formatOf(file), { signature, outputs }];
+      if (format === 'ONNX') {
+        const { loadOnnx } = await import('./onnx/load/build-model.js');
+        model = await loadOnnx(file, choice, loading, device);
+      } else model = await buildModel(await READERS[format](file, loading), choice, loading, device);
       loading.finish();
       return model;
     });

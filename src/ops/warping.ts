@@ -4,6 +4,7 @@ import { op } from '../core/op.js';
 import { asFloat, asTensor, checkRank, iota, widened, type TensorLike } from '../core/operands.js';
 import type { Tensor } from '../core/tensor.js';
 import { finiteOf, integersOf, listOf, numberOf, oneOf, optionsOf } from '../protocol/arguments.js';
+import { sizeOf } from '../protocol/shape.js';
 import { invalid, show } from '../protocol/status.js';
 import { addN } from './joining.js';
 
@@ -23,24 +24,34 @@ function tapsAround(place: Tensor, isCubic: boolean): Taps {
   return weights.map((weight, i) => [pixel.add(i - Number(isCubic)), weight]);
 }
 
-/** The taps broadcast to [batch, rows, columns]. A pixel outside the image is `fill`. */
-function sampled(images: Tensor, down: Taps, across: Taps, fill: TensorLike): Tensor {
-  const [batch, height, width, channels] = images.shape;
-  const pixels = widened(images).reshape([batch, height * width, channels]);
-  const terms = down.flatMap(([row, rowWeight]) =>
-    across.map(([column, weight]) => {
-      const isInside = row
-        .greaterEqual(0)
-        .logicalAnd(row.less(height))
-        .logicalAnd(column.greaterEqual(0))
-        .logicalAnd(column.less(width));
-      const places = row.toInt().mul(width).add(column.toInt()).where(isInside, 0);
-      const values = pixels
-        .gather(places.broadcastTo(places.shape.with(0, batch)), 1, 1)
-        .where(isInside.expandDims(-1), fill);
-      return weight ? values.mul(weight.mul(rowWeight!).expandDims(-1)) : values;
-    }),
+/** There are taps for each axis between the batch and the channels, and all broadcast together. A pixel outside the image is `fill`. */
+function sampled(images: Tensor, axes: readonly Taps[], fill: TensorLike): Tensor {
+  const [batch, ...sizes] = images.shape.slice(0, -1);
+  const pixels = widened(images).reshape([batch, sizeOf(sizes), images.shape.at(-1)!]);
+  const corners = axes.reduce<Taps[]>(
+    (found, taps) => found.flatMap((corner) => taps.map((tap) => [...corner, tap])),
+    [[]],
   );
+  const terms = corners.map((corner) => {
+    const isInside = corner
+      .map(([at], axis) => at.greaterEqual(0).logicalAnd(at.less(sizes[axis])))
+      .reduce((a, b) => a.logicalAnd(b));
+    const places = corner
+      .map(([at]) => at.toInt())
+      .reduce((place, at, axis) => place.mul(sizes[axis]).add(at))
+      .where(isInside, 0);
+    const values = pixels
+      .gather(places.broadcastTo(places.shape.with(0, batch)), 1, 1)
+      .where(isInside.expandDims(-1), fill);
+    return corner[0][1]
+      ? values.mul(
+          corner
+            .map(([, weight]) => weight!)
+            .reduce((a, b) => b.mul(a))
+            .expandDims(-1),
+        )
+      : values;
+  });
   return asTensor(addN(terms), images.dtype);
 }
 
@@ -60,7 +71,7 @@ export interface GridSampleOptions {
   readonly alignCorners?: boolean;
 }
 
-/** Samples images at a `grid` of shape [batch, rows, columns, 2], whose x and y run from -1 to 1. It is differentiable in both. */
+/** Samples images at a `grid` of shape [batch, rows, columns, 2], whose x and y run from -1 to 1. Volumes take a grid with layers and a z. It is differentiable in both. */
 export const gridSample = op(
   'gridSample',
   (images: TensorLike, grid: TensorLike, options?: GridSampleOptions): Tensor => {
@@ -71,16 +82,14 @@ export const gridSample = op(
     } = optionsOf(options, ['mode', 'paddingMode', 'alignCorners']);
     oneOf('the mode', mode, ['bilinear', 'nearest', 'bicubic']);
     oneOf('paddingMode', paddingMode, ['zeros', 'border', 'reflection']);
-    const [pictures, points] = [
-      checkRank('the images', asFloat(images), 4),
-      checkRank('the grid', widened(asFloat(grid)), 4),
-    ];
-    if (points.shape[0] !== pictures.shape[0] || points.shape[3] !== 2)
+    const [pictures, points] = [checkRank('the images', asFloat(images), 4, 5), widened(asFloat(grid))];
+    const count = checkRank('the grid', points, pictures.rank).rank - 2;
+    if (points.shape[0] !== pictures.shape[0] || points.shape.at(-1) !== count)
       throw invalid(
-        `the grid must have shape [${pictures.shape[0]}, rows, columns, 2], not ${show(points.shape)}`,
+        `the grid must have shape [${pictures.shape[0]}, ${count > 2 ? 'layers, ' : ''}rows, columns, ${count}], not ${show(points.shape)}`,
       );
-    const [across, down] = points.unstack(3).map((share, i): Taps => {
-      const [size, margin] = [pictures.shape[2 - i], alignCorners ? 0 : 0.5];
+    const axes = points.unstack(-1).map((share, i): Taps => {
+      const [size, margin] = [pictures.shape[count - i], alignCorners ? 0 : 0.5];
       const place = share
         .add(1)
         .mul((size - 1) / 2 + margin)
@@ -96,7 +105,7 @@ export const gridSample = op(
         return tapsAround(place, true).map(([pixel, weight]) => [padded(pixel), weight]);
       return mode === 'nearest' ? [[padded(place).round()]] : tapsAround(padded(place), false);
     });
-    return sampled(pictures, down, across, 0);
+    return sampled(pictures, axes.reverse(), 0);
   },
 );
 
@@ -151,7 +160,7 @@ export const transform = op(
       const place = bring(each.divNoNan(scale), images.shape[i + 1]).where(scale.notEqual(0), -2);
       return isNearest ? [[roundedUp(place.abs()).mul(place.sign())]] : tapsAround(place, false);
     });
-    return sampled(images, down, across, numberOf('fillValue', fillValue));
+    return sampled(images, [down, across], numberOf('fillValue', fillValue));
   },
 );
 
@@ -181,6 +190,6 @@ export const rotateWithOffset = op(
       typeof fillValue === 'number'
         ? fillValue
         : [...listOf('fillValue', fillValue, 3), 255].slice(0, channels);
-    return sampled(images, [[row]], [[column]], fill);
+    return sampled(images, [[[row]], [[column]]], fill);
   },
 );

@@ -72,11 +72,16 @@ export function ancestorsOf<S>(
   return nodes.filter((node) => needed.has(node));
 }
 
-/** Replaces each node with the values that `visit` gives for it. A new node's inputs must already be in the graph. */
+/** Replaces each node with the values that `visit` gives for it. They may come from new nodes. */
 export function rewrite(body: Body, visit: (node: GraphNode) => readonly Output[] | undefined): Body {
   const replacements = new Map<Output, Output>();
   const now = (output: Output): Output => replacements.get(output) ?? output;
   const nodes = new Set<GraphNode>();
+  const add = (node: GraphNode): void => {
+    if (node.op === 'Placeholder' || nodes.has(node)) return;
+    for (const input of node.inputs) add(input.node);
+    nodes.add(node);
+  };
   for (const old of body.nodes) {
     const isUnchanged = old.inputs.every((input) => !replacements.has(input));
     const node = isUnchanged
@@ -84,7 +89,7 @@ export function rewrite(body: Body, visit: (node: GraphNode) => readonly Output[
       : new GraphNode(old.op, old.attrs, old.inputs.map(now), old.outputs, old.placing);
     (visit(node) ?? node.outputs).forEach((output, i) => {
       if (output !== old.outputs[i]) replacements.set(old.outputs[i], output);
-      if (output.node.op !== 'Placeholder') nodes.add(output.node);
+      add(output.node);
     });
     if (node.outputs.length === 0) nodes.add(node);
   }

@@ -66,6 +66,7 @@ function describe(leaf: unknown): string {
 
 export class TraceCache {
   traceCount = 0;
+  mayWarn = true;
   readonly name: string;
 
   readonly #maxTraces: number;
@@ -84,7 +85,6 @@ export class TraceCache {
   #calls = 0;
   #tracedAt: number[] = [];
   #lastSignature = '';
-  #hasWarned = false;
   readonly #f: (...args: never) => unknown;
 
   constructor(f: (...args: never) => unknown, options: JitOptions | null | undefined) {
@@ -185,8 +185,8 @@ export class TraceCache {
     const [before, signature] = [this.#lastSignature, text.replace(/@#\d+/g, '').slice(0, SHOWN_CHARACTERS)];
     this.#lastSignature = signature;
     this.#tracedAt = [...this.#tracedAt.filter((call) => call > this.#calls - RETRACING.calls), this.#calls];
-    if (this.#hasWarned || this.#tracedAt.length < RETRACING.traces) return;
-    this.#hasWarned = true;
+    if (!this.mayWarn || this.#tracedAt.length < RETRACING.traces) return;
+    this.mayWarn = false;
     console.warn(
       `Gradwire: ${this.name} keeps being traced again, last for ${before} and now for ${signature}. ` +
         'Each new shape, number or object is a new trace, and so is a change to a field that it reads. ' +

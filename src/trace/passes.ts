@@ -6,6 +6,7 @@ import { runsRoutines, type Running } from '../protocol/primitives/routines.js';
 import { isView } from '../protocol/primitives/views.js';
 import { sameShape } from '../protocol/shape.js';
 import { ancestorsOf, GraphNode, rewrite, type Body, type Output } from './graph.js';
+import { sunk, transposed } from './transposes.js';
 
 export const PASS_NAMES = [
   'deadCode',
@@ -100,15 +101,7 @@ const SIMPLIFICATIONS: Record<string, Simplification | undefined> = {
     const source = x.node.op === 'Reshape' ? x.node.inputs[0] : x;
     return ifSameShape(node, source) || (source !== x && likeNode(node, 'Reshape', node.attrs, [source]));
   },
-  Transpose(node, x) {
-    const orderOf = ({ attrs }: GraphNode): readonly number[] => (attrs as Attrs<'Transpose'>).order;
-    const isSecond = x.node.op === 'Transpose';
-    const order = orderOf(node).map((axis) => (isSecond ? orderOf(x.node)[axis] : axis));
-    const source = isSecond ? x.node.inputs[0] : x;
-    return order.every((axis, i) => axis === i)
-      ? [source]
-      : isSecond && likeNode(node, 'Transpose', { order }, [source]);
-  },
+  Transpose: (node, x) => [transposed(node, x, (node.attrs as Attrs<'Transpose'>).order)],
   Neg: (_, x) => x.node.op === 'Neg' && x.node.inputs,
   Add: (node, a, b) => isInteger(a.dtype) && unless(0, true)(node, a, b),
   Sub: unless(0, false),
@@ -117,7 +110,7 @@ const SIMPLIFICATIONS: Record<string, Simplification | undefined> = {
 };
 
 const simplified = (body: Body): Body =>
-  rewrite(body, (node) => SIMPLIFICATIONS[node.op]?.(node, ...node.inputs) || undefined);
+  rewrite(body, (node) => SIMPLIFICATIONS[node.op]?.(node, ...node.inputs) || sunk(node));
 
 /** Gives a graph that computes the same values. It can no longer be differentiated. */
 export function optimize(traced: Body, passes: Passes): Body {

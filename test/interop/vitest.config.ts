@@ -10,8 +10,8 @@ export default defineConfig(({ mode }) => ({
     // Each of these takes half a minute or more.
     exclude: mode === 'all' ? [] : ['models.test.ts', 'export-dtypes.test.ts', 'text.test.ts'],
     globalSetup: 'setup.js',
-    // The files are the same from every device.
-    env: { GRADWIRE_DEVICE: 'cpu' },
+    // The files that Gradwire writes are the same from every device. `.ci/run --all` repeats ONNX's tests on WebGPU.
+    env: { GRADWIRE_DEVICE: process.env.GRADWIRE_DEVICE ?? 'cpu' },
     maxWorkers: 2,
     testTimeout: 300_000,
     hookTimeout: 300_000,

@@ -39,7 +39,10 @@ function describedEntry(file: InputFile, dataStart: number, info: GGUFTensorInfo
     ]);
   }
   if (!Object.hasOwn(QUANTIZATIONS, quantization)) {
-    const known = Object.keys(QUANTIZATIONS).join(', ').toUpperCase();
+    const known = Object.keys(QUANTIZATIONS)
+      .filter((name) => !name.endsWith('f32'))
+      .join(', ')
+      .toUpperCase();
     const cause = `its type ${type} is not supported, only ${known} and plain numbers. Use a Q4_0, Q4_K_M or Q8_0 file`;
     return refusedEntry(file, name, unsupported(cause));
   }

@@ -18,9 +18,23 @@ interface TracedValue {
   readonly output: Output;
 }
 
-const LARGEST = 4096;
+/** The page follows the values of tensors of up to this size. */
+export const LARGEST = 4096;
 
 const folded = new WeakMap<GraphNode, readonly (readonly Scalar[])[]>();
+
+let asked: Set<Handle> | undefined;
+
+/** Runs `work`, and adds to `handles` those whose values it asks for. */
+export function notingQuestions<T>(handles: Set<Handle>, work: () => T): T {
+  const outer = asked;
+  asked = handles;
+  try {
+    return work();
+  } finally {
+    asked = outer;
+  }
+}
 
 const isSmall = ({ shape }: Output): boolean => sizeOf(shape) <= LARGEST;
 
@@ -55,6 +69,7 @@ function withBounds(
 /** The tensor's values in order, with NaN for each that only the device will know. */
 function scalarsOf(x: Tensor): readonly Scalar[] {
   const root = tracedValueOf(x.handle);
+  asked?.add(x.handle);
   if (x.size > LARGEST) throw invalid(`a tensor of shape ${show(x.shape)} is too large to be an argument`);
   if (!root) return new Array<number>(x.size).fill(NaN);
   // An unrolled loop's counter is a chain of nodes that may be longer than the call stack, so this does not recurse.
@@ -128,9 +143,17 @@ export function knownDistance(from: Tensor, to: Tensor, index: number): number |
   return isUnknown(distance) ? undefined : Number(distance);
 }
 
+const REMEDY = 'Use await model.runAsync(inputs), which reads the values that sizes depend on';
+
+export const needsValues = (cause: string): GradwireError =>
+  new GradwireError('UNIMPLEMENTED', `${cause}. ${REMEDY}`);
+
+/** It goes by the message, because an error is made anew by each call that puts its name on it. */
+export const isNeedForValues = (error: unknown): boolean =>
+  error instanceof GradwireError && error.message.endsWith(REMEDY);
+
 export const dependsOnValues = (name: string): GradwireError =>
-  new GradwireError(
-    'UNIMPLEMENTED',
+  needsValues(
     `${name} may depend on the sizes of the inputs, but not on the values of an input or a variable`,
   );
 

@@ -99,7 +99,7 @@ function withGroup(
   whole = withHalf(whole, codesOf(packing, block, index, 0), lowEven, lowOdd, mask);
   whole = withHalf(whole, codesOf(packing, block, index, 1), highEven, highOdd, mask);
   sums = mulAdd(f32x4.convert_i32x4_s(whole), mul(scaleOf(packing, block, index, 0), scale), sums);
-  const hasOffset = packing == Packing.q4_1 || packing == Packing.q5_1 || packing >= Packing.q4_k;
+  const hasOffset = packing == Packing.q4_1 || packing == Packing.q5_1 || packing >= Packing.q4_f32;
   return hasOffset ? mulAdd(offsetOf(packing, block, index), v128.load(group, NEGATIVE_SUM), sums) : sums;
 }
 
@@ -275,6 +275,8 @@ export function multiplyBlocks(
         inline.always(dotSmallBlocks(Packing.q8_0, to, inputs, groups, own, gap, count));
       else if (packing == Packing.q5_0)
         inline.always(dotSmallBlocks(Packing.q5_0, to, inputs, groups, own, gap, count));
+      else if (packing == Packing.q4_f32)
+        inline.always(dotSmallBlocks(Packing.q4_f32, to, inputs, groups, own, gap, count));
       else dotSmallBlocks(packing, to, inputs, groups, own, gap, count);
     }
   }

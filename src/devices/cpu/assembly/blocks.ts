@@ -20,7 +20,7 @@ export function halfAt(address: usize): v128 {
   return v128.load32_splat((<usize>load<u16>(address)) << 2, HALF_TABLE);
 }
 
-const BLOCK_BYTES = memory.data<u8>([0, 18, 20, 22, 24, 34, 18, 144, 176, 210]);
+const BLOCK_BYTES = memory.data<u8>([0, 18, 20, 22, 24, 34, 18, 24, 40, 144, 176, 210]);
 
 /** The block that holds a group. */
 export function blockOf(packing: Packing, array: usize, group: i32): usize {
@@ -61,7 +61,9 @@ export function codesOf(packing: Packing, block: usize, index: i32, half: i32): 
   if (packing == Packing.q5_0) return withFifthBits(nibblesAt(block + 6, 4 * half), block + 2 + 2 * half);
   if (packing == Packing.q5_1) return withFifthBits(nibblesAt(block + 8, 4 * half), block + 4 + 2 * half);
   if (packing == Packing.iq4_nl) return i8x16.swizzle(v128.load(LEVELS), nibblesAt(block + 2, 4 * half));
+  if (packing == Packing.q4_f32) return nibblesAt(block + 8, 4 * half);
   const own = block + 16 * half;
+  if (packing == Packing.q8_f32) return v128.load(own, 8);
   if (packing == Packing.q8_0) return v128.xor(v128.load(own, 2), entry(BITS, Bits.Sign));
   if (packing == Packing.q4_k) return nibblesAt(own + 16 + 32 * (index >> 1), 4 * (index & 1));
   if (packing == Packing.q5_k)
@@ -75,7 +77,7 @@ export function codesOf(packing: Packing, block: usize, index: i32, half: i32): 
   return withUpperBits(nibbles, own + 128 + 32 * (index >> 2), 2 * (index & 3), Bits.FifthAndSixth);
 }
 
-const ZEROS = memory.data<u8>([0, 8, 0, 16, 0, 128, 128, 0, 0, 32]);
+const ZEROS = memory.data<u8>([0, 8, 0, 16, 0, 128, 128, 0, 0, 0, 0, 32]);
 
 export function zeroOf(packing: Packing): i32 {
   return load<u8>(ZEROS + packing);
@@ -89,13 +91,15 @@ function sixBitsOf(block: usize, index: i32, which: i32): v128 {
 }
 
 export function scaleOf(packing: Packing, block: usize, index: i32, half: i32): v128 {
-  if (packing < Packing.q4_k) return halfAt(block);
+  if (packing < Packing.q4_f32) return halfAt(block);
+  if (packing < Packing.q4_k) return v128.load32_splat(block);
   if (packing < Packing.q6_k) return mul(halfAt(block), sixBitsOf(block, index, 0));
   return mul(halfAt(block + 208), byteAsFloat(load<u8>(block + 2 * index + half, 192)));
 }
 
 export function offsetOf(packing: Packing, block: usize, index: i32): v128 {
   if (packing == Packing.q4_1 || packing == Packing.q5_1) return f32x4.neg(halfAt(block + 2));
+  if (packing == Packing.q4_f32 || packing == Packing.q8_f32) return f32x4.neg(v128.load32_splat(block, 4));
   if (packing == Packing.q4_k || packing == Packing.q5_k)
     return mul(halfAt(block + 2), sixBitsOf(block, index, 1));
   return all(0);

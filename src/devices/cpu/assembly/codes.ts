@@ -26,7 +26,7 @@ export enum Format {
 
 /** The formats of quantised values. From `q4_k` on, a block has eight groups of 32 values, and before it one. */
 // prettier-ignore
-export enum Packing { none, q4_0, q4_1, q5_0, q5_1, q8_0, iq4_nl, q4_k, q5_k, q6_k }
+export enum Packing { none, q4_0, q4_1, q5_0, q5_1, q8_0, iq4_nl, q4_f32, q8_f32, q4_k, q5_k, q6_k }
 
 // prettier-ignore
 export enum Distribution { uniform, normal, truncatedNormal, integer }

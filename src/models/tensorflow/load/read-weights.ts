@@ -10,6 +10,7 @@ import { isFloat } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { show } from '../../../protocol/status.js';
 import { withNested, type Body } from '../../foreign-graph.js';
+import { shapeDeciders, type Roles } from '../../shapes/deciders.js';
 import type { Weights } from '../../weights.js';
 import type { TensorProto } from '../model_pb.js';
 import { specOf, TensorReader } from '../tensors.js';
@@ -17,30 +18,13 @@ import { partialShape } from './attributes.js';
 import type { ModelFile, StoredWeight } from './model-file.js';
 import type { TfNode } from './node.js';
 
-const READS_ONLY_SHAPE = /^(ShapeN?|Size|Rank)$/;
-
-/**
- * The nodes that may decide a shape, such as the float factor of a resize. They lead to an integer or a condition
- * that does not depend on the values of an input. Their values must be known on the page, which a variable's are not.
- */
-function shapeDeciders({ nodes, parameters }: Body<TfNode>): Set<TfNode> {
-  const dependOnInputs = new Set(parameters.flat().map(({ node }) => node));
-  for (const node of nodes)
-    if (!READS_ONLY_SHAPE.test(node.op) && node.inputs.some((input) => dependOnInputs.has(input.node)))
-      dependOnInputs.add(node);
-  const deciders = new Set<TfNode>();
-  for (const node of nodes.toReversed()) {
-    const { op, inputs } = node;
-    const givesIntegerOrBool =
-      /^(Range|Less|Greater|Equal|NotEqual)/.test(op) ||
-      (op === 'Cast' && /int|bool/.test(String(node.attrs.DstT)));
-    const decides =
-      !dependOnInputs.has(node) && !READS_ONLY_SHAPE.test(op) && (givesIntegerOrBool || deciders.has(node));
-    const alwaysOnPage = op === 'ScaleAndTranslate' ? inputs.slice(1) : [];
-    for (const input of decides ? inputs : alwaysOnPage) deciders.add(input.node);
-  }
-  return deciders;
-}
+const ROLES: Roles<TfNode> = {
+  readsOnlyShape: ({ op }) => /^(ShapeN?|Size|Rank)$/.test(op),
+  givesIntegerOrBool: (node) =>
+    /^(Range|Less|Greater|Equal|NotEqual)/.test(node.op) ||
+    (node.op === 'Cast' && /int|bool/.test(String(node.attrs.DstT))),
+  sizingInputs: ({ op, inputs }) => (op === 'ScaleAndTranslate' ? inputs.slice(1) : []),
+};
 
 function checkSpec(node: TfNode, { dtype, shape }: Flattened): void {
   const stated = node.isVariable
@@ -65,7 +49,11 @@ export async function readWeights(
 ): Promise<void> {
   const nodes = [...new Set(withNested(body.nodes))].filter((node) => node.op === 'Const' || node.isVariable);
   const isFrozen = !nodes.some(({ isVariable }) => isVariable);
-  const deciders = shapeDeciders(body);
+  const deciders = shapeDeciders(
+    body.nodes,
+    body.parameters.flat().map(({ node }) => node),
+    ROLES,
+  );
   const mayUnfreeze = new Set(isFrozen ? body.nodes.filter((node) => !deciders.has(node)) : []);
   const take = (node: TfNode, { values, name, trainable = false }: StoredWeight): void => {
     checking(`node ${quoted(node.name)}`, () => checkSpec(node, values));

@@ -6,15 +6,14 @@ import * as ops from '../../../ops/chainable.js';
 import { concat, stack } from '../../../ops/joining.js';
 import { where } from '../../../ops/selection.js';
 import { withChannelsLast } from '../../../ops/windows.js';
-import { axisOf, integerOf, shapeOf } from '../../../protocol/arguments.js';
-import { isInteger, type DType } from '../../../protocol/dtype.js';
+import { axisOf, shapeOf } from '../../../protocol/arguments.js';
+import type { DType } from '../../../protocol/dtype.js';
 import { whole } from '../../../protocol/fields.js';
 import { invalid, show } from '../../../protocol/status.js';
 import { always, likeInput, type OutputDTypes } from '../../foreign-op.js';
-import { converted } from '../../shapes/arithmetic.js';
+import { gather, pad, range, reverseSequence } from '../../ops/arrays.js';
 import {
   dependsOnValues,
-  exactValues,
   indicesOf,
   knownDistance,
   knownValues,
@@ -22,7 +21,6 @@ import {
   numbersOf,
   pairsOf,
   partlyKnown,
-  tensorWith,
 } from '../../shapes/known.js';
 import { byAttribute, define, inFloat32, type TfAttributes, type TfOps } from './definition.js';
 
@@ -37,15 +35,6 @@ const parts =
   (count: string, input: number): OutputDTypes =>
   (dtypes, attrs) =>
     new Array<DType>(whole(0, MOST_PARTS)(count, attrs[count] as never)).fill(dtypes[input]);
-
-/** A gather from a shape is done on the page. Gradwire's own checks its indices, so it would never be dropped as dead code. */
-function gather(x: Tensor, indices: Tensor, axis: number, batchDims = 0): Tensor {
-  const places = x.rank === 1 && isInteger(x.dtype) && batchDims === 0 ? knownValues(indices) : undefined;
-  const values = places && exactValues(x);
-  const picked = values && places.map((place) => values[place]);
-  if (!picked || picked.includes(undefined!)) return ops.gather(x, indicesOf(indices), axis, batchDims);
-  return tensorWith(picked, x.dtype, indices.shape);
-}
 
 /** An index, or the start of a range of known length, may depend on values, as a loop's counter does. That axis is gathered. */
 function stridedSlice([x, begin, end, strides]: readonly Tensor[], attrs: TfAttributes): Tensor {
@@ -84,28 +73,6 @@ function stridedSlice([x, begin, end, strides]: readonly Tensor[], attrs: TfAttr
   return ops.stridedSlice(source, first, last, steps, fromStart, toEnd, ellipsis, added, dropped);
 }
 
-function pad([x, paddings, value]: readonly Tensor[]): Tensor {
-  const margins = pairsOf('the paddings', paddings);
-  const known = value ? exactValues(value) : [0];
-  if (known) return ops.pad(x, margins, known[0]);
-  return where(ops.pad(constant({ dtype: 'bool', shape: x.shape }, 1), margins), ops.pad(x, margins), value);
-}
-
-function range(inputs: readonly Tensor[]): Tensor {
-  const [start, , delta] = inputs;
-  const [first, limit, step] = inputs.map((x) => numberOf('a bound of a range', x));
-  if (step === 0) throw invalid('the step of a range must not be 0');
-  const lengthOfIntegers = (): number => {
-    const [from, to, by] = inputs.map((x) => BigInt(exactValues(x)![0]));
-    return Number((to - from + by - (by < 0 ? -1n : 1n)) / by);
-  };
-  // Rounded as TensorFlow does it, which decides whether the last step is taken.
-  const round = (value: number): number => Number(converted(value, start.dtype));
-  const length = isInteger(start.dtype) ? lengthOfIntegers() : Math.ceil(round(round(limit - first) / step));
-  const steps = iota(integerOf('the length of a range', Math.max(length, 0)));
-  return ops.add(ops.mul(asTensor(steps, start.dtype), ops.reshape(delta, [])), ops.reshape(start, []));
-}
-
 function spaceToDepth(images: Tensor, block: number): Tensor {
   const [batch, height, width, channels] = images.shape;
   const [rows, columns] = [height / block, width / block];
@@ -116,18 +83,6 @@ function spaceToDepth(images: Tensor, block: number): Tensor {
     columns,
     block * block * channels,
   ]);
-}
-
-function reverseSequence([x, lengths]: readonly Tensor[], { seq_dim, batch_dim = 0 }: TfAttributes): Tensor {
-  const named = [batch_dim, seq_dim].map((axis) => axisOf(axis as number, x.rank));
-  const order = [...new Set([...named, ...x.shape.keys()])];
-  const [steps, ends] = [iota(x.shape[named[1]]), ops.expandDims(indicesOf(lengths), 1)];
-  const sources = where(ops.less(steps, ends), ops.sub(ops.sub(ends, 1), steps), steps);
-  const reversed = ops.gather(ops.transpose(x, order), sources, 1, 1);
-  return ops.transpose(
-    reversed,
-    order.map((_, axis) => order.indexOf(axis)),
-  );
 }
 
 /** Looks up `wanted` in a hash table, which the loader has replaced with its keys and its values. */
@@ -198,12 +153,14 @@ export const arrayOps: TfOps = {
   }),
   Tile: define(2, ([x, counts]) => ops.tile(x, numbersOf('the multiples', counts))),
   ReverseV2: define(2, ([x, axes]) => ops.reverse(x, numbersOf('the axes', axes))),
-  ReverseSequence: define(2, reverseSequence),
+  ReverseSequence: define(2, ([x, lengths], { seq_dim, batch_dim = 0 }) =>
+    reverseSequence(x, lengths, batch_dim as number, seq_dim as number),
+  ),
   Roll: define(3, ([x, shift, axes]) =>
     ops.roll(x, numbersOf('the shift', shift), numbersOf('the axes', axes)),
   ),
-  Pad: define(2, pad),
-  PadV2: define(3, pad),
+  Pad: define(2, ([x, paddings]) => pad(x, pairsOf('the paddings', paddings))),
+  PadV2: define(3, ([x, paddings, value]) => pad(x, pairsOf('the paddings', paddings), value)),
   MirrorPad: define(2, ([x, paddings], { mode }) =>
     ops.mirrorPad(x, pairsOf('the paddings', paddings), String(mode).toLowerCase() as 'reflect'),
   ),

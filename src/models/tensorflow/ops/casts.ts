@@ -1,31 +1,12 @@
 // TensorFlow's conversions between dtypes.
 
-import { asTensor } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
 import { dtypeNamed } from '../../../io/weights/tensorflow/data-types.js';
 import { bitcast, bitwiseAnd, isFinite, real, stopGradient, sub } from '../../../ops/chainable.js';
 import { where } from '../../../ops/selection.js';
-import {
-  isComplex,
-  isFloat,
-  isHalf,
-  isInteger,
-  isNarrow,
-  isWide,
-  type DType,
-} from '../../../protocol/dtype.js';
+import { isComplex, isWide, type DType } from '../../../protocol/dtype.js';
+import { cast } from '../../ops/casts.js';
 import { byAttribute, define, type TfOps } from './definition.js';
-
-/** Converts as TensorFlow's CPU kernels do. */
-export function cast(x: Tensor, to: DType): Tensor {
-  // Even a bool looks only at the real part.
-  const value = isComplex(to) ? x : real(x);
-  if (!isFloat(value.dtype)) return asTensor(value, to);
-  // A float wraps into 8 or 16 bits, where Gradwire's cast would hold it within the range.
-  if (isInteger(to) && isNarrow(to)) return asTensor(asTensor(value, 'int32'), to);
-  // A float64 is rounded twice on its way to a half.
-  return asTensor(isHalf(to) && isWide(value.dtype) ? asTensor(value, 'float32') : value, to);
-}
 
 /** For each pair of dtypes on which the attribute `Truncate` has an effect, the bits of the fraction that it clears. */
 const CLEARED_BITS: Readonly<Partial<Record<`${DType} ${DType}`, number>>> = {

@@ -1,22 +1,12 @@
 // TensorFlow's ops that fail. One that looks at values fails late: when a result that depends on it is read.
 
 import { asTensor } from '../../../core/operands.js';
-import type { Tensor } from '../../../core/tensor.js';
 import { shapesAgree, showShape, type PartialShape } from '../../../graph/partial-shape.js';
 import { checkedCondition, checkNumerics } from '../../../ops/checks.js';
-import { equal } from '../../../ops/logic.js';
-import { where } from '../../../ops/selection.js';
 import { invalid, show } from '../../../protocol/status.js';
 import { always } from '../../foreign-op.js';
-import { knownValues } from '../../shapes/known.js';
+import { isKnownToHold } from '../../ops/checks.js';
 import { define, type TfOps } from './definition.js';
-
-/** Most conditions are about sizes, so the page can tell that they hold, and no kernel has to. */
-const isKnownToHold = (condition: Tensor): boolean => knownValues(condition)?.every(Boolean) === true;
-
-/** The same values, as a tensor that fails with `message` unless all of the condition holds. */
-export const failingUnless = (condition: Tensor, message: string, x: Tensor): Tensor =>
-  isKnownToHold(condition) ? x : where(equal(checkedCondition(condition, message), 0), x, x);
 
 const numerics = define(1, ([x], { message }) => checkNumerics(x, message as string));
 

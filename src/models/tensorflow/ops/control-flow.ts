@@ -3,29 +3,21 @@
 
 import { asTensor, constant } from '../../../core/operands.js';
 import type { Tensor } from '../../../core/tensor.js';
-import { tracing, type Tracer } from '../../../core/tracing.js';
+import { dispose } from '../../../core/tidy.js';
 import type { GraphFunction } from '../../../graph/graph.js';
 import { callee, effectsOf } from '../../../graph/ops/calls.js';
-import type { Prepare } from '../../../graph/ops/definition.js';
-import { checkSpecs, isKnown, type PartialSpec } from '../../../graph/partial-shape.js';
+import { checkSpecs, isKnown } from '../../../graph/partial-shape.js';
 import { add, equal, logicalAnd, logicalNot, reshape, sub, toInt } from '../../../ops/chainable.js';
 import { draw, fieldsOf, list } from '../../../protocol/fields.js';
-import { sameShape } from '../../../protocol/shape.js';
-import { GradwireError, invalid, show } from '../../../protocol/status.js';
+import { invalid } from '../../../protocol/status.js';
 import { startingAt, type Stream } from '../../../protocol/stream.js';
 import { branch, repeat } from '../../../trace/loops.js';
 import { passesOf } from '../../../trace/optimizers.js';
 import { Trace } from '../../../trace/trace.js';
-import { notSupported } from '../../foreign-op.js';
+import { TensorList } from '../../ops/tensor-list.js';
+import { anyShape, checkSameShapes, countTurn, MOST_UNROLLED } from '../../ops/unrolling.js';
 import { knownValues } from '../../shapes/known.js';
-import { TensorList } from './lists.js';
-
-/** How many nodes the loops of one trace may unroll to. This also stops an endless loop. */
-const MOST_UNROLLED = 500_000;
-
-const unrolled = new WeakMap<Tracer, number>();
-
-const anyShape = ({ dtype }: PartialSpec): PartialSpec => ({ dtype, shape: null });
+import type { PrepareStaged, RunInStages } from '../../stages/staged-op.js';
 
 /** As in Python, a tensor that is no scalar is true unless it is empty. */
 const truthOf = (x: Tensor): Tensor =>
@@ -62,14 +54,6 @@ function choose(
     base,
   );
   return results.map((x, i) => unpacked(x, lists[i]));
-}
-
-function checkSameShapes(what: string, before: readonly Tensor[], after: readonly Tensor[]): void {
-  const odd = before.findIndex(({ shape }, i) => !sameShape(shape, after[i].shape));
-  if (odd >= 0)
-    throw notSupported(
-      `a change from shape ${show(before[odd].shape)} to ${show(after[odd].shape)} between ${what}`,
-    );
 }
 
 /** An empty list may not know the shape of its items, so this traces one turn and gives the lists after it. */
@@ -109,20 +93,9 @@ function loopOnDevice(
   return stateOf(repeat(goesOn, step, carriedOf(state), base));
 }
 
-function countTurn(...functions: GraphFunction[]): void {
-  const trace = tracing.current!;
-  const count = functions.reduce(
-    (total, { program }) => total + program.nodes.length,
-    (unrolled.get(trace) ?? 0) + 1,
-  );
-  unrolled.set(trace, count);
-  if (count > MOST_UNROLLED)
-    throw new GradwireError('RESOURCE_EXHAUSTED', `the loops unroll to more than ${MOST_UNROLLED} nodes`);
-}
-
 /** `indexOf` turns the first input into the index of a branch. An index out of range means the last. */
 const branching =
-  (indexOf: (selector: Tensor) => Tensor): Prepare =>
+  (indexOf: (selector: Tensor) => Tensor): PrepareStaged =>
   (inputs, attrs) => {
     const { branches } = fieldsOf(attrs, { branches: list(callee) });
     if (branches.length === 0 || inputs.length === 0)
@@ -136,10 +109,14 @@ const branching =
       ...effectsOf(...branches),
       outputs,
       run: ([selector, ...args], base) => choose(indexOf(selector), branches, args, base),
+      async runInStages([selector, ...args], stages) {
+        const index = await stages.numberFrom(selector, indexOf);
+        return stages.call(branches[index] ?? branches.at(-1), args);
+      },
     };
   };
 
-export const controlOps: Record<string, Prepare> = {
+export const controlOps: Record<string, PrepareStaged> = {
   If: branching((condition) => toInt(logicalNot(truthOf(condition)))),
   Case: branching((index) => index),
 
@@ -165,6 +142,12 @@ export const controlOps: Record<string, Prepare> = {
       }
     };
     const draws = draw('the number of draws', (effects.draws * MOST_UNROLLED) as never);
-    return { ...effects, draws, outputs: inputs.map(anyShape), run };
+    const runInStages: RunInStages = (initial, stages) =>
+      stages.loop(initial, async (state) => {
+        const results = await stages.call(condition, state);
+        const goesOn = await stages.numberFrom(results[0], truthOf).finally(() => dispose(results));
+        return goesOn ? stages.call(body, state) : undefined;
+      });
+    return { ...effects, draws, outputs: inputs.map(anyShape), run, runInStages };
   },
 };

@@ -50,5 +50,5 @@ export const byAttribute =
 /** For an op of several steps. It does them on halves in float32, so that only its result is rounded. */
 export const inFloat32 = (op: TfOp): TfOp => ({
   ...op,
-  run: (inputs, attrs) => op.run(inputs.map(widened), attrs),
+  run: (inputs, attrs, read) => op.run(inputs.map(widened), attrs, read),
 });

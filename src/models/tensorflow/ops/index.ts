@@ -14,6 +14,7 @@ import { layerOps } from './layers.js';
 import { listOps } from './lists.js';
 import { mathOps } from './math.js';
 import { randomOps } from './random.js';
+import { searchOps } from './searches.js';
 import { spectrumOps } from './spectra.js';
 import { statelessOps } from './stateless.js';
 import { alsoForVersion1 } from './version-1.js';
@@ -33,6 +34,7 @@ export function tensorFlowOps(): Record<string, Prepare> {
     ...warpingOps,
     ...spectrumOps,
     ...listOps,
+    ...searchOps,
     ...randomOps,
     ...statelessOps,
   });

@@ -12,10 +12,10 @@ import { axisOf } from '../../../protocol/arguments.js';
 import { isInteger, isSigned } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { always, likeInput, notSupported } from '../../foreign-op.js';
+import { failingUnless } from '../../ops/checks.js';
+import { truncateDiv } from '../../ops/division.js';
 import { indicesOf, numberOf, numbersOf } from '../../shapes/known.js';
-import { failingUnless } from './checks.js';
 import { byAttribute, define, direct, inFloat32, type Direct, type TfOp, type TfOps } from './definition.js';
-import { truncateDiv } from './division.js';
 
 /** Defines each op through Gradwire's of the same name in camel case: `DivNoNan` through `divNoNan`. */
 const sameNamed = (names: string, make: (op: never) => TfOp): TfOps =>
@@ -141,7 +141,7 @@ export const mathOps: TfOps = {
   _UnaryOpsComposition: define(1, ([x], { op_names }) =>
     (op_names as string[]).reduce((value, name) => {
       if (!Object.hasOwn(mathOps, name) || mathOps[name].takes !== 1) throw notSupported(`a fused ${name}`);
-      return mathOps[name].run([value], {}) as Tensor;
+      return mathOps[name].run([value], {}, []) as Tensor;
     }, x),
   ),
 

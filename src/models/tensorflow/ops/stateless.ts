@@ -12,8 +12,8 @@ import { shapeOf } from '../../../protocol/arguments.js';
 import { arithmeticOf, isFloat, isInteger, isNarrow, isWide, type DType } from '../../../protocol/dtype.js';
 import { sizeOf } from '../../../protocol/shape.js';
 import { always, notSupported } from '../../foreign-op.js';
+import { failingUnless } from '../../ops/checks.js';
 import { numberOf, numbersOf } from '../../shapes/known.js';
-import { failingUnless } from './checks.js';
 import { define, type TfOp, type TfOps } from './definition.js';
 import { blocksAt, joinWords, startOf, type StreamStart } from './philox.js';
 

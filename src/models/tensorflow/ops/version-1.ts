@@ -25,12 +25,13 @@ function runOfVersion1(name: string, ops: TfOps): TfOp['run'] {
       run(
         inputs.map((x) => asTensor(x, dtypeNamed(attrs.T ?? 'int32'))),
         attrs,
+        [],
       );
   // An int32 cannot hold a key or a counter, so the seed itself goes in their place.
   if (name === 'StatelessRandomGetKeyCounter') return ([seed]) => [seed, seed];
   if (!/^Stateless.*V2$/.test(name)) return run;
   return ([shape, key, counter, , ...bounds], attrs) =>
-    ops[name.slice(0, -2)].run([shape, slice(concat([key, counter]), 0, 2), ...bounds], attrs);
+    ops[name.slice(0, -2)].run([shape, slice(concat([key, counter]), 0, 2), ...bounds], attrs, []);
 }
 
 export const alsoForVersion1 = (ops: TfOps): [string, TfOp][] =>
@@ -38,10 +39,10 @@ export const alsoForVersion1 = (ops: TfOps): [string, TfOp][] =>
     name,
     {
       ...op,
-      run: (inputs, attrs) =>
+      run: (inputs, attrs, read) =>
         attrs.default_dtypes
-          ? runOfVersion1(name, ops)(inputs, withDefaultDTypes(attrs))
-          : op.run(inputs, attrs),
+          ? runOfVersion1(name, ops)(inputs, withDefaultDTypes(attrs), read)
+          : op.run(inputs, attrs, read),
       gives(inputs, attrs) {
         const dtypes = op.gives?.(inputs, attrs) ?? inputs.slice(0, 1);
         return attrs.default_dtypes ? dtypes.map(defaultOf) : dtypes;

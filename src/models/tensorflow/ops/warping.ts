@@ -30,8 +30,8 @@ import { where } from '../../../ops/selection.js';
 import { integersOf } from '../../../protocol/arguments.js';
 import { show } from '../../../protocol/status.js';
 import { notSupported } from '../../foreign-op.js';
+import { cast } from '../../ops/casts.js';
 import { numbersOf } from '../../shapes/known.js';
-import { cast } from './casts.js';
 import { define, inFloat32, type TfAttributes, type TfOps } from './definition.js';
 
 /** Maps a coordinate beyond the edge into the image, as the fill mode says. */
