@@ -80,11 +80,15 @@ const CHUNKS = Object.entries({
   arrays: /src\/exchange\/(arrays|layout)/,
   'in-thread': /src\/exchange\/(buffers|in-thread)/,
   optimizer: /src\/nn\/optimizer\.ts/,
+  // A loaded model is a module, and a Keras model has batch norms.
+  modules: /src\/nn\/(module\.ts|layers\/normalization)/,
   contracts: /src\/protocol\/(contracts|fields)/,
   graphs: /src\/graph\/(?!index)/,
   // Both the ops of `gradwire/graph` and the checkpoint reader need this, and neither needs the other.
   'tensorflow-types': /src\/io\/weights\/tensorflow\/data-types/,
-  'tensorflow-ops': /src\/models\/(tensorflow\/ops|shapes|foreign-op)/,
+  'foreign-ops': /src\/models\/(ops|shapes|foreign-op)/,
+  'tensorflow-ops': /src\/models\/tensorflow\/ops/,
+  'onnx-ops': /src\/models\/onnx\/ops/,
   'graph-host': /src\/hosts\/graph/,
   weights: /src\/io\/(weights\/(?!npz|gguf|tensorflow\/)|training\/|files)/,
   // With Hugging Face's library, which `loadWeights` imports only for such a file.
@@ -92,7 +96,9 @@ const CHUNKS = Object.entries({
   // With the protobuf library, which `loadWeights` imports only for a TensorFlow checkpoint.
   'tensorflow-checkpoints': /src\/io\/weights\/tensorflow\//,
   'tensorflow-graphs': /src\/models\/tensorflow\/[\w-]+\.ts/,
-  'load-model': /src\/models\/(?!tensorflow\/export)/,
+  'load-model': /src\/models\/(?!tensorflow\/export|onnx|keras)/,
+  'onnx-reader': /src\/models\/onnx\//,
+  'keras-reader': /src\/models\/keras\/(?!archive)/,
   'save-model': /src\/models\/tensorflow\/export\//,
   'cluster-shared': /src\/cluster\/(remote|groups|parallel|data-parallel|tensorflow\/api)/,
 }).map(([name, pattern]) => ({ name, test: (id: string) => pattern.test(normalizePath(id)) }));

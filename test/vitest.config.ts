@@ -39,7 +39,7 @@ const ON_WEBGPU = {
 /** Storages, parsers and the like, which are the same on every device. */
 const PAGE_SIDE = [
   'demo/**',
-  'io/{http,storage,models/bad-input}.test.ts',
+  'io/{http,storage,*/bad-input}.test.ts',
   'nn/recovery.test.ts',
   'text/loading.test.ts',
 ];

@@ -35,7 +35,9 @@ export const pickled = (): GradwireError =>
   );
 
 export const kerasFile = (): GradwireError =>
-  unsupported('it is a Keras or HDF5 file. In Python, use model.export(folder), or save the weights as .npz');
+  unsupported(
+    'it is a Keras or HDF5 file. loadModel opens a .keras file. In Python, save the model as one, or use model.export(folder), or save the weights as .npz',
+  );
 
 /** Tested only once no known format has matched. */
 const OTHER_FORMATS: Signs = [

@@ -2,7 +2,8 @@
 
 import { damaged, unsupported } from '../io/errors.js';
 import type { InputFile } from '../io/input-file.js';
-import { kerasFile, otherFormatError, textOf } from '../io/wrong-files.js';
+import { isRecord } from '../io/weights/entry.js';
+import { otherFormatError, textOf } from '../io/wrong-files.js';
 import { invalid } from '../protocol/status.js';
 
 const ADVICE = 'In Python, save the model with model.export(folder) or tf.saved_model.save';
@@ -14,8 +15,6 @@ const REFUSED: readonly (readonly [RegExp, () => Error])[] = [
     /^.{4}ORTM/s,
     () => unsupported("it is in ONNX Runtime's own format. Use the .onnx file that it was made from"),
   ],
-  [/^PK\x03\x04.{26}(metadata\.json|config\.json|model\.weights)/s, kerasFile],
-  [/^PK\x03\x04/, () => unsupported('it is a zip archive. If it holds a SavedModel, unpack it')],
   [
     /^\s*(#[^\n]*\n\s*)*(node|library|versions|meta_graphs|saved_model_schema_version)\s*[:{]/,
     () => unsupported('it is a graph in text format. Save it with as_text=False'),
@@ -23,7 +22,7 @@ const REFUSED: readonly (readonly [RegExp, () => Error])[] = [
   [/^(.{8}\{"|.{7}\0\s+\{|\x93NUMPY)/s, () => invalid('it holds weights and no graph. Use loadWeights')],
 ];
 
-export type Format = 'SavedModel' | 'GraphDef' | 'model.json' | 'ONNX';
+export type Format = 'SavedModel' | 'GraphDef' | 'model.json' | 'ONNX' | 'zip';
 
 export function formatOf({ head, size, baseName }: InputFile): Format {
   const text = textOf(head);
@@ -31,6 +30,7 @@ export function formatOf({ head, size, baseName }: InputFile): Format {
   // A GraphDef starts with lengths, which may read as any text. No text has \x12, the tag of a node's op.
   if (text.startsWith('\n') && text.includes('\x12')) return 'GraphDef';
   if (/^(\xef\xbb\xbf)?\s*\{\s*["}]/.test(text)) return 'model.json';
+  if (text.startsWith('PK\x03\x04')) return 'zip';
   // An ONNX model starts with its version, which is 2 or more where a SavedModel's is 1.
   if (/^\x08[\x02-\x20][\x12\x1a\x22\x28\x32\x3a\x42]/.test(text)) return 'ONNX';
   const refusal = REFUSED.find(([pattern]) => pattern.test(text))?.[1]() ?? otherFormatError(head);
@@ -40,3 +40,7 @@ export function formatOf({ head, size, baseName }: InputFile): Format {
   const isSavedModel = text.startsWith('\x08') || (text.startsWith('\x12') && baseName === 'saved_model.pb');
   return isSavedModel ? 'SavedModel' : 'GraphDef';
 }
+
+export const isLayersModel = ({ format, modelTopology }: Record<string, unknown>): boolean =>
+  format === 'layers-model' ||
+  (isRecord(modelTopology) && ['model_config', 'class_name'].some((key) => key in modelTopology));

@@ -62,6 +62,7 @@ export interface ModelParts {
   readonly inner?: Named<Output>;
   /** The values that depend on weights alone, and are worth keeping. */
   readonly prepared?: readonly Output[];
+  readonly layers?: Named<Module<TensorLike | readonly Tensor[]>>;
 }
 
 /** One tensor, or several in the order of the model's inputs or by their names. */
@@ -82,6 +83,8 @@ export class Model extends Module<ModelInputs, Tensor> {
   readonly outputs: Readonly<Record<string, Output>>;
   /** Those that the outputs need. The weights of a file that does not say which were trained start as not `trainable`. */
   readonly variables: Readonly<Record<string, Variable>>;
+  /** The layers of a Keras model by name, those of nested models too. Other formats have none. */
+  readonly layers: Readonly<Record<string, Module<TensorLike | readonly Tensor[]>>>;
 
   readonly #parts: ModelParts;
   readonly #inputs: Named<Output>;
@@ -101,7 +104,7 @@ export class Model extends Module<ModelInputs, Tensor> {
     super();
     [this.#parts, this.#inputs, this.#outputs] = [parts, parts.inputs, parts.outputs];
     [this.inputs, this.outputs] = [recordOf(parts.inputs), recordOf(parts.stated ?? parts.outputs)];
-    this.variables = recordOf(parts.variables);
+    [this.variables, this.layers] = [recordOf(parts.variables), recordOf(parts.layers ?? new Map())];
     this.#plans = new Plans(graph, passesOf());
     this.#prepared = new PreparedWeights(this.#plans, parts.prepared ?? []);
   }

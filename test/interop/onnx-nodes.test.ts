@@ -35,7 +35,10 @@ test.each(plain.filter(({ name }) => REFUSED.test(name)))('$name is refused', ({
   expectRejection(loadModel(path), 'UNIMPLEMENTED', /ImageDecoder|TfIdfVectorizer/),
 );
 
-test.each(others.filter(({ name }) => !/bernoulli|dropout/.test(name)))('$name is right or refused', async ({ name, path }) => {
-  using model = await loadModel(path).catch(({ code }) => void expect(code).toBe('UNIMPLEMENTED'));
-  if (model) await check(model, name);
-});
+test.each(others.filter(({ name }) => !/bernoulli|dropout/.test(name)))(
+  '$name is right or refused',
+  async ({ name, path }) => {
+    using model = await loadModel(path).catch(({ code }) => void expect(code).toBe('UNIMPLEMENTED'));
+    if (model) await check(model, name);
+  },
+);

@@ -13,7 +13,9 @@ const python = usePython('onnx_runtime', onnxPython());
 
 // The CPU's product of a few rows and packed weights rounds the rows to 16 bits.
 const toleranceOf = (name) =>
-  /float16/.test(name) ? { relative: 2e-3, absolute: 2e-3 } : { relative: 1e-5, absolute: /NBits/.test(name) ? 2e-4 : 1e-5 };
+  /float16/.test(name)
+    ? { relative: 2e-3, absolute: 2e-3 }
+    : { relative: 1e-5, absolute: /NBits/.test(name) ? 2e-4 : 1e-5 };
 
 test.each(await python('names'))('%s', async (name) => {
   const [file, arrays, expected] = await python('run_case', name);

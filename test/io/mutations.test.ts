@@ -7,30 +7,12 @@ import { expect, test } from 'vitest';
 import { onCpu, useEngine } from '../support/engine.js';
 import { sizeOf } from '../support/values.js';
 import { checkWeights } from './checks.mjs';
+import { mutated, mutation } from './mutating.js';
 import { bytesOf, expected, samples } from './support.js';
 
 useEngine();
 
 const numRuns = Number(process.env.GRADWIRE_RUNS || (onCpu ? 300 : 30));
-
-const anyNumber = fc.noBias(fc.nat());
-const byte = fc.oneof(fc.nat(255), fc.constantFrom(0, 0x7f, 0xff, ...bytesOf('09-."{[,')));
-const mutation = fc.record({
-  kind: fc.constantFrom('set', 'set', 'fill', 'cut', 'insert', 'drop'),
-  at: anyNumber,
-  byte,
-  which: anyNumber,
-});
-
-function mutated(bytes, { kind, at: anywhere, byte }) {
-  const at = anywhere % bytes.length;
-  if (kind === 'set') return bytes.with(at, byte);
-  if (kind === 'fill') return bytes.slice().fill(byte, at, at + 8);
-  if (kind === 'cut') return bytes.slice(0, at);
-  return kind === 'drop'
-    ? bytesOf(bytes.slice(0, at), bytes.slice(at + 1))
-    : bytesOf(bytes.slice(0, at), Uint8Array.of(byte), bytes.slice(at));
-}
 
 const manifest = [
   {

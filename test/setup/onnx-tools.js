@@ -10,7 +10,10 @@ const EXPORTERS = ['pytorch-cpu', 'torchvision', 'transformers', 'onnxscript'];
 
 const pythonWith = (name, packages) =>
   process.env.GRADWIRE_ONNX_PYTHON ||
-  join(condaFolder(name, packages, `set GRADWIRE_ONNX_PYTHON to a Python with ${packages.slice(1).join(', ')}`), 'bin/python');
+  join(
+    condaFolder(name, packages, `set GRADWIRE_ONNX_PYTHON to a Python with ${packages.slice(1).join(', ')}`),
+    'bin/python',
+  );
 
 export const onnxPython = () => pythonWith('onnx', ONNX);
 
@@ -22,7 +25,10 @@ export function publishedFolder(name, version) {
   const folder = resolve(import.meta.dirname, `../../node_modules/.cache/gradwire-published/${name}`);
   if (!existsSync(join(folder, 'package'))) {
     mkdirSync(folder, { recursive: true });
-    const archive = execFileSync('npm', ['pack', '--silent', `${name}@${version}`], { cwd: folder, encoding: 'utf8' });
+    const archive = execFileSync('npm', ['pack', '--silent', `${name}@${version}`], {
+      cwd: folder,
+      encoding: 'utf8',
+    });
     execFileSync('tar', ['-xzf', archive.trim()], { cwd: folder });
   }
   return join(folder, 'package');

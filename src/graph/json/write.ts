@@ -30,6 +30,11 @@ const unlessEmpty = <T extends object>(value: T): T | undefined =>
 /** JSON holds no code. A node with a custom gradient is stored as one that throws when it is differentiated. */
 function storable(node: Node): Pick<Node, 'op' | 'attrs' | 'inputs'> {
   const { op, attrs, inputs, outputs } = node;
+  if (op === 'keras.Layer')
+    throw new GradwireError(
+      'UNIMPLEMENTED',
+      `${describe(node)} runs a module, which JSON cannot hold. Use saveWeights or saveModel`,
+    );
   let inner: { op: unknown; attrs: Attributes } = node;
   while (inner.op === 'Gradient') inner = inner.attrs as typeof inner;
   if (inner.op !== 'Custom' && inner.op !== 'CustomGradient') return node;

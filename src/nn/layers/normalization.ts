@@ -23,6 +23,41 @@ export interface BatchNormOptions {
   readonly epsilon?: number;
 }
 
+interface BatchNormVariables {
+  readonly gamma?: Variable;
+  readonly beta?: Variable;
+  readonly movingMean: Variable;
+  readonly movingVariance: Variable;
+}
+
+/** With `isTraining` it uses the batch's own statistics, and moves the stored ones towards them. */
+export function normalizeBatch(
+  input: Tensor,
+  variables: BatchNormVariables,
+  { momentum, epsilon }: Required<BatchNormOptions>,
+  isTraining: boolean,
+): Tensor {
+  const { gamma, beta, movingMean, movingVariance } = variables;
+  // The statistics of halves are float32, which must not widen the result.
+  const [values, dtype] = [widened(input), promote(input.dtype, (gamma ?? input).dtype)];
+  const normalized = (mean: Tensor, variance: Tensor): Tensor =>
+    asTensor(values.batchNorm(mean, variance, beta, gamma, epsilon), dtype);
+  if (!isTraining) return normalized(movingMean, movingVariance);
+  const { mean, variance } = values.moments(indicesUpTo(input.rank - 1));
+  withRecorders([], () => {
+    // One bad batch must not spoil them for good.
+    const isUsable = variance.isFinite();
+    for (const [moving, latest] of [
+      [movingMean, mean],
+      [movingVariance, variance],
+    ] as const)
+      updateStatistic(moving, (current) =>
+        asTensor(current.add(where(isUsable, latest.sub(current).mul(1 - momentum), 0)), moving.dtype),
+      );
+  });
+  return normalized(mean, variance);
+}
+
 export class BatchNorm extends Layer {
   readonly gamma: Variable;
   readonly beta: Variable;
@@ -45,27 +80,8 @@ export class BatchNorm extends Layer {
 
   protected forward(x: TensorLike, { training }: CallOptions): Tensor {
     const input = checkRank('the input', inputOf(x, this.gamma.dtype, this.gamma.size), 2, Infinity);
-    // The statistics of halves are float32, which must not widen the result.
-    const [values, dtype] = [widened(input), promote(input.dtype, this.gamma.dtype)];
-    const normalized = (mean: Tensor, variance: Tensor): Tensor =>
-      asTensor(values.batchNorm(mean, variance, this.beta, this.gamma, this.#epsilon), dtype);
-    if (!training || isFrozen(this.gamma)) return normalized(this.movingMean, this.movingVariance);
-    const { mean, variance } = values.moments(indicesUpTo(input.rank - 1));
-    withRecorders([], () => {
-      // One bad batch must not spoil them for good.
-      const isUsable = variance.isFinite();
-      for (const [moving, latest] of [
-        [this.movingMean, mean],
-        [this.movingVariance, variance],
-      ] as const)
-        updateStatistic(moving, (current) =>
-          asTensor(
-            current.add(where(isUsable, latest.sub(current).mul(1 - this.#momentum), 0)),
-            moving.dtype,
-          ),
-        );
-    });
-    return normalized(mean, variance);
+    const settings = { momentum: this.#momentum, epsilon: this.#epsilon };
+    return normalizeBatch(input, this, settings, Boolean(training) && !isFrozen(this.gamma));
   }
 }
 

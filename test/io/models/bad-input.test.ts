@@ -30,23 +30,23 @@ const used = (source) => graphDef([x, source, node('y', 'Add', ['x', source.name
 
 test.each([
   [
-    'a layers model',
+    'an empty layers model',
     { 'model.json': json({ modelTopology: { class_name: 'Sequential' } }) },
-    'UNIMPLEMENTED',
-    /model\.json: .*layers model.*tfjs_graph_model/,
+    'DATA_LOSS',
+    /model\.json: .*has no layers/,
   ],
   ['HDF5', { 'm.h5': bytesOf('\x89HDF\r\n\x1a\n\0\0') }, 'UNIMPLEMENTED', /m\.h5: .*Keras.*model\.export/],
   [
-    '.keras',
+    'a cut .keras',
     { 'm.keras': bytesOf(`PK\x03\x04${'\0'.repeat(26)}metadata.json`) },
-    'UNIMPLEMENTED',
-    /Keras.*model\.export/,
+    'DATA_LOSS',
+    /m\.keras: .*truncated/,
   ],
   ['a text graph', { 'g.pbtxt': bytesOf('node {\n  name: "x"\n}') }, 'UNIMPLEMENTED', /text format/],
   ['TensorFlow Lite', bytesOf('\x1c\0\0\0TFL3\0\0'), 'UNIMPLEMENTED', /TensorFlow Lite/],
-  ['ONNX', bytesOf('\x08\x08\x12\x07pytorch'), 'UNIMPLEMENTED', /ONNX/],
+  ['a cut ONNX model', bytesOf('\x08\x08\x12\x07pytorch'), 'DATA_LOSS', /truncated/],
   ['weights', join(import.meta.dirname, '../samples/mixed.safetensors'), 'INVALID_ARGUMENT', /loadWeights/],
-  ['other JSON', json({ a: 1 }), 'INVALID_ARGUMENT', /not a TensorFlow\.js graph model/],
+  ['other JSON', json({ a: 1 }), 'INVALID_ARGUMENT', /not a TensorFlow\.js model/],
   ['an empty file', { 'm.pb': new Uint8Array(0) }, 'DATA_LOSS', /m\.pb: it is empty/],
   [
     'a cut SavedModel',

@@ -85,7 +85,7 @@ test('a signature and its outputs can be chosen, and only what they need must be
 
 test('every unsupported op is listed at once, before any weight is opened', async () => {
   const files = { 'saved_model.pb': cases.assignments.files['saved_model.pb'] };
-  await expectRejection(loadModel(files, { signature: 'other' }), 'UNIMPLEMENTED', /AsString, Unique$/);
+  await expectRejection(loadModel(files, { signature: 'other' }), 'UNIMPLEMENTED', /: AsString$/);
 });
 
 test('random ops draw anew at each run, unless they have a seed', async () => {
@@ -198,4 +198,27 @@ test('a TensorFlow.js graph may spell its bytes, dtypes and floats as any conver
   using y = model.predict([6, Infinity]);
   expect(await y.array()).toEqual([3, 2 ** 127 - 2 ** 103]);
   expect(model.graph.output('checked').node.attrs.message).toBe('hi');
+});
+
+test('runAsync runs the ops whose sizes depend on values', async () => {
+  const nodes = [
+    placeholder('x'),
+    placeholder('size', [2], INT32),
+    node('unique', 'Unique', ['x']),
+    node('at', 'Where', ['unique']),
+    node('kept', 'GatherNd', ['unique', 'at']),
+    node('y', 'Reshape', ['kept', 'size']),
+    node('places', 'Identity', ['unique:1']),
+    constant('boxes', [3, 4], { floatVal: [0, 0, 1, 1, 0, 0.1, 1, 1.1, 5, 5, 6, 6] }),
+    constant('most', [], { intVal: [3] }, INT32),
+    node('best', 'NonMaxSuppressionV2', ['boxes', 'kept', 'most', 'half']),
+    constant('half', [], { floatVal: [0.5] }),
+  ];
+  using model = await loadModel(graphDef(nodes));
+  const { y, places, best } = await model.runAsync({ x: [2, 0, 7, 2, 3, 7], size: [-1, 1] });
+  expect([await y.array(), await places.array(), await best.array()]).toEqual([
+    [[2], [7], [3]],
+    [0, 1, 2, 0, 3, 2],
+    [1, 2],
+  ]);
 });

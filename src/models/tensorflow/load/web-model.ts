@@ -2,7 +2,7 @@
 
 import { checking } from '../../../core/naming-errors.js';
 import { arrayOf, flatten, type Flattened } from '../../../core/values.js';
-import { damaged, quoted, unsupported } from '../../../io/errors.js';
+import { damaged, quoted } from '../../../io/errors.js';
 import type { InputFile } from '../../../io/input-file.js';
 import type { Loading } from '../../../io/loading.js';
 import { asStored, isRecord, type Entry } from '../../../io/weights/entry.js';
@@ -84,18 +84,11 @@ const shardReader =
     });
   };
 
-export async function readWebModel(file: InputFile, loading: Loading): Promise<ModelFile> {
-  const json = (await file.json()) as Record<string, unknown>;
+export function readWebModel(file: InputFile, json: Record<string, unknown>, loading: Loading): ModelFile {
   const { format, modelTopology: topology, weightsManifest, userDefinedMetadata } = json;
-  const isLayers = isRecord(topology) && ['model_config', 'class_name'].some((key) => key in topology);
-  if (format === 'layers-model' || isLayers)
-    throw unsupported(
-      'it is a TensorFlow.js layers model, not a graph model. Convert it with tensorflowjs_converter ' +
-        '--input_format=tfjs_layers_model --output_format=tfjs_graph_model, or take its weights with loadWeights',
-    );
   if (format === 'gradwire-graph') throw invalid('it is a stored graph. Open it with Graph.parse');
   if (!isRecord(topology) || !Array.isArray(topology.node))
-    throw invalid('it is JSON, but not a TensorFlow.js graph model: it has no modelTopology with nodes');
+    throw invalid('it is JSON, but not a TensorFlow.js model: it has no modelTopology with nodes or layers');
   const scope = Scope.of(decodeJson('its graph', GraphDefSchema, topology));
   const signature =
     json.signature ?? (isRecord(userDefinedMetadata) ? userDefinedMetadata.signature : undefined);
