@@ -17,5 +17,10 @@ if (changedAt('node_modules/.package-lock.json') < changedAt('package-lock.json'
 }
 
 // Each does its work while it is imported. After that the runner is closed, and the build could import no compiler.
-const scripts = { pack: 'kit/pack.ts', large: 'large/run.ts', text: 'text/main.ts' };
+const scripts = {
+  pack: 'kit/pack.ts',
+  large: 'large/run.ts',
+  models: 'models/main.ts',
+  text: 'text/main.ts',
+};
 await runnerImport(join(here, scripts[process.argv[2]] ?? 'harness/main.ts'));

@@ -20,22 +20,7 @@ import {
   type Workload,
 } from './engine.js';
 import { encodeModel, INPUT, type Graph, type Op, type Value, type Weight } from './onnx-model.js';
-
-/** Each device has a build of its own. Its threads load the script, which must not be bundled with the page's. */
-const BUILDS = {
-  cpu: () =>
-    Promise.all([
-      import('onnxruntime-web/wasm'),
-      import('onnxruntime-web/ort-wasm-simd-threaded.mjs?url'),
-      import('onnxruntime-web/ort-wasm-simd-threaded.wasm?url'),
-    ]),
-  webgpu: () =>
-    Promise.all([
-      import('onnxruntime-web/webgpu'),
-      import('onnxruntime-web/ort-wasm-simd-threaded.asyncify.mjs?url'),
-      import('onnxruntime-web/ort-wasm-simd-threaded.asyncify.wasm?url'),
-    ]),
-};
+import { importRuntime } from './onnx-runtime.js';
 
 let ort: typeof Ort;
 let device: Device;
@@ -128,11 +113,7 @@ const mobilenet: Workload = ([image, ...arrays]) => {
 
 export const engine: Engine<OnnxRow> = {
   async start(setup): Promise<Placement> {
-    const [library, mjs, wasm] = await BUILDS[(device = setup.device)]();
-    ort = library;
-    // In Node it finds its own files.
-    if (!import.meta.env.SSR) ort.env.wasm.wasmPaths = { mjs: mjs.default, wasm: wasm.default };
-    ort.env.wasm.numThreads ??= setup.threads ?? 1;
+    [ort, device] = [await importRuntime(setup), setup.device];
     // The first session starts the runtime, which lowers the count to 1 if it cannot have threads.
     const one = { data: Float32Array.of(1), shape: [1, 1] };
     const trial = matmul([one, one]);
