@@ -147,7 +147,9 @@ const library: UserConfig = {
 
 const PAGES = [
   'index.html',
-  ...['gpt', 'simulation', 'teach', 'playground', 'benchmark'].map((name) => `demo/${name}/index.html`),
+  ...['chat', 'models', 'gpt', 'simulation', 'teach', 'playground', 'benchmark'].map(
+    (name) => `demo/${name}/index.html`,
+  ),
 ];
 
 const demo: UserConfig = {

@@ -1,10 +1,9 @@
-import { expect, test, type Page } from '@playwright/test';
+import type { Page } from '@playwright/test';
+import { button, expect, status, test } from './support/demo.js';
 import { seed } from './support/seed.js';
 import { SLOW, SLOWEST } from './support/slow.js';
 
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const numberIn = async (page: Page, id: string) => parseFloat(await page.locator(`#${id}`).innerText());
-const status = (page: Page) => page.getByRole('status');
 
 const pick = (page: Page, name: string, buffer: Buffer) =>
   page.locator('#file-input').setInputFiles({ name, buffer, mimeType: 'text/plain' });
@@ -17,15 +16,11 @@ async function write(page: Page, prompt: string, count: number) {
   return (await page.locator('#continuation').textContent())!;
 }
 
-let pageErrors: Error[];
 test.beforeEach(async ({ page }) => {
-  pageErrors = [];
-  page.on('pageerror', (error) => pageErrors.push(error));
   await page.goto('/demo/gpt/?device=cpu');
   await expect(status(page)).toHaveText('Ready');
   await seed(page);
 });
-test.afterEach(() => expect(pageErrors).toEqual([]));
 
 test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOW, async ({ page }) => {
   await button(page, 'Train').click();
@@ -47,7 +42,7 @@ test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOW, 
   await expect(page.locator('#position')).not.toHaveText(position);
   await button(page, 'Stop').click();
   await expect(status(page)).toHaveText('Stopped');
-  await button(page, 'Use Alice').click();
+  await pick(page, 'other.txt', Buffer.from('ab'.repeat(500)));
   await expect(page.locator('#tensors')).toHaveText('0');
 });
 

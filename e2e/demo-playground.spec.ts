@@ -112,6 +112,22 @@ test('what is large or odd is shown within bounds', async () => {
   await expect(opsIn(page, 'As traced')).toHaveCount(150);
 });
 
+test('code that goes on after its last line is waited for, and its console shows', async () => {
+  await run(
+    page,
+    `async function main() {
+       await new Promise((resolve) => setTimeout(resolve, 200));
+       for (let i = 0; i < 60; i++) console.log(await gw.add(i, 1).item());
+       console.table([{ a: 1, b: '<b>' }, { a: 2 }]);
+       console.log('last');
+     }
+     main();`,
+  );
+  await expect(status(page)).toContainText('Done');
+  expect(await output(page).getByRole('row').allTextContents()).toEqual(['(index)ab', '01<b>', '12']);
+  await expect(output(page).getByText('last')).toBeInViewport();
+});
+
 test('an endless loop can be stopped, and its draft survives a reload without running', async () => {
   await run(page, "show('tensors ' + gw.memory().numTensors);\nfor (let i = 0; ; i++) console.log(i);");
   await expect(output(page)).toContainText('The rest are left out');

@@ -16,7 +16,16 @@ test(
     await page.goto('/');
     await page.getByRole('combobox', { name: 'Device' }).selectOption('cpu');
 
-    for (const name of ['GPT', 'Simulation', 'Teach', 'Playground', 'Benchmark', 'Classifier']) {
+    for (const name of [
+      'Chat',
+      'Models',
+      'GPT',
+      'Simulation',
+      'Teach',
+      'Playground',
+      'Benchmark',
+      'Classifier',
+    ]) {
       await link(page, name).click();
       await expect(page).toHaveURL(
         `/${name === 'Classifier' ? '' : `demo/${name.toLowerCase()}/`}?device=cpu`,
@@ -24,6 +33,8 @@ test(
       await expect(link(page, name)).toHaveAttribute('aria-current', 'page');
       await expect(page.locator('#device-reason')).toHaveText('Why: it was asked for.');
       expect(await page.evaluate(() => document.documentElement.scrollWidth), name).toBe(360);
+
+      expect((await link(page, name).boundingBox())!.height).toBeGreaterThanOrEqual(44);
 
       const [example, code] = [await page.getByRole('main').boundingBox(), await source(page).boundingBox()];
       expect(code!.y, name).toBeGreaterThan(example!.y + example!.height);

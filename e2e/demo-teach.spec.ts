@@ -1,4 +1,5 @@
-import { expect, test, type Locator, type Page } from '@playwright/test';
+import type { Locator, Page } from '@playwright/test';
+import { button, drop, expect, test } from './support/demo.js';
 import { seed } from './support/seed.js';
 import { SLOWEST } from './support/slow.js';
 
@@ -52,7 +53,6 @@ function installCamera() {
   };
 }
 
-const button = (within: Page | Locator, name: string) => within.getByRole('button', { name, exact: true });
 const card = (page: Page, index: number) => page.locator('.class').nth(index);
 const thumbnails = (card: Locator) => card.locator('.thumbnails canvas');
 const pick = (within: Locator, files) => within.locator('input[type=file]').setInputFiles(files);
@@ -63,6 +63,7 @@ async function open(page: Page) {
   await page.addInitScript(installPainter);
   await page.goto('/demo/teach/?device=cpu');
   await expect(page.getByRole('status')).toHaveText('“Class 1” needs pictures.');
+  await expect(page.locator('main')).not.toHaveAttribute('inert');
 }
 
 async function images(page: Page, drawings: Drawing[]) {
@@ -71,18 +72,6 @@ async function images(page: Page, drawings: Drawing[]) {
     return drawings.map((drawing) => (paint(canvas, drawing), canvas.toDataURL()));
   }, drawings);
   return urls.map((url, i) => file(`${drawings[i].shape}-${drawings[i].seed}.png`, bytesOf(url)));
-}
-
-async function drop(zone: Locator, files: { name: string; buffer: Buffer }[]) {
-  const dataTransfer = await zone.page().evaluateHandle(
-    (files) => {
-      const transfer = new DataTransfer();
-      for (const { name, bytes } of files) transfer.items.add(new File([Uint8Array.from(bytes)], name));
-      return transfer;
-    },
-    files.map(({ name, buffer }) => ({ name, bytes: [...buffer] })),
-  );
-  await zone.dispatchEvent('drop', { dataTransfer });
 }
 
 async function train(page: Page) {
@@ -105,7 +94,8 @@ test('it learns three classes from files, and tells unseen images apart', SLOWES
       page,
       Array.from({ length: 16 }, (_, i) => ({ shape, seed: 16 * index + i })),
     );
-    await (index === 0 ? drop : pick)(card(page, index), files);
+    if (index > 0) await pick(card(page, index), files);
+    else await drop(card(page, index), Object.fromEntries(files.map(({ name, buffer }) => [name, buffer])));
     await expect(thumbnails(card(page, index))).toHaveCount(16);
   }
   await train(page);
@@ -126,12 +116,12 @@ test('it learns three classes from files, and tells unseen images apart', SLOWES
   await expect(page.locator('#scores li').first()).toContainText('<b>Disc</b>');
 
   await button(card(page, 2), 'Remove class').click();
-  await expect(page.locator('#verdict')).toHaveText('Train the network first');
+  await expect(page.locator('#out-of-date')).toBeVisible();
+  const tensors = await liveTensors(page);
   await button(page, 'Train').click();
   await button(page, 'Stop').click();
-  await expect(page.getByRole('status')).toHaveText('Ready to train.');
-  // The pictures of two classes are left, and the image that was tried.
-  expect(await liveTensors(page)).toBe(2 * 16 + 1);
+  await expect(page.getByRole('status')).toHaveText('The classes have changed. Train again.');
+  expect(await liveTensors(page)).toBe(tensors);
 });
 
 test('it learns from the camera, and then follows it live', SLOWEST, async ({ page }) => {
@@ -257,7 +247,7 @@ test(
     await button(page, 'Remove 97.png').click();
     await expect(card(page, 0).locator('.count')).toHaveText('99 of 100');
 
-    await drop(page.locator('h1'), [file('stray.png', png)]);
+    await drop(page.locator('h1'), { 'stray.png': png });
     await expect(page.locator('#failure')).toContainText('Drop images on a class');
     await button(card(page, 0), 'Clear').click();
     expect(await liveTensors(page)).toBe(0);

@@ -1,10 +1,10 @@
-import { expect, test, type Page } from '@playwright/test';
+import type { Page } from '@playwright/test';
 import { readFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { imageFile, labelFile } from '../test/demo/idx-bytes.js';
+import { button, drop as dropOn, expect, test } from './support/demo.js';
 import { SLOW } from './support/slow.js';
 
-const button = (page: Page, name: string) => page.getByRole('button', { name, exact: true });
 const textOf = (page: Page, id: string) => page.locator(`#${id}`).innerText();
 const progressOf = (page: Page) =>
   page.getByRole('progressbar').evaluate((bar: HTMLProgressElement) => bar.value);
@@ -22,17 +22,7 @@ async function open(page: Page, address = '/?device=cpu') {
   await expect(page.getByRole('status')).toHaveText('Ready');
 }
 
-async function drop(page: Page, files: Record<string, Buffer>) {
-  const encoded = Object.entries(files).map(([name, bytes]) => [name, bytes.toString('base64')]);
-  const dataTransfer = await page.evaluateHandle((encoded) => {
-    const transfer = new DataTransfer();
-    for (const [name, base64] of encoded) {
-      transfer.items.add(new File([Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0))], name));
-    }
-    return transfer;
-  }, encoded);
-  await page.dispatchEvent('h1', 'drop', { dataTransfer });
-}
+const drop = (page: Page, files: Record<string, Buffer>) => dropOn(page.locator('h1'), files);
 
 /** The engine meets WebGPU in its worker, so that is where a test has to take it away. */
 const beforeWorkerStarts = (page: Page, code: string) =>
@@ -118,13 +108,6 @@ const TEST_LABELS = gunzipSync(
 
 /** Runs in the page. The demo's build for tests has `gradwire/io` at this path. */
 const IMPORT_IO = `const io = await import('/src/io.js'); const [uri] = await io.files.glob('indexeddb://fashion-mnist/*');`;
-
-let pageErrors: Error[];
-test.beforeEach(({ page }) => {
-  pageErrors = [];
-  page.on('pageerror', (error) => pageErrors.push(error));
-});
-test.afterEach(() => expect(pageErrors).toEqual([]));
 
 test('one click trains the network on the CPU, with threads', async ({ page }) => {
   await open(page);
@@ -325,12 +308,17 @@ test(
 
     const losses = [];
     for (const name of ['Train', 'Train again']) {
-      await button(page, name).click();
+      await button(page, name).dblclick();
       await expect(page.getByRole('status')).toHaveText('Done');
       losses.push(await textOf(page, 'training-loss'));
     }
     expect(losses[0]).toMatch(/^\d\.\d+$/);
     expect(losses[1]).toBe(losses[0]);
+
+    await page.reload();
+    await expect(page.locator('#training-loss')).toHaveText(losses[0]);
+    await button(page, 'Use the subset').click();
+    await expect(page.locator('#data-summary')).toContainText('10,000 training');
   },
 );
 
@@ -397,25 +385,23 @@ test('a failed download is reported', async ({ page }) => {
   await expect(button(page, 'Train')).toBeDisabled();
 });
 
-for (const [device, message] of [
-  ['webgpu', /WebGPU is not available here\. Choose another device/],
-  ['tpu', /“tpu” is not available here.*cpu/s],
-] as const) {
-  test(`asking for ${device} where there is none is explained, and another choice works`, async ({
-    page,
-  }) => {
-    await removeWebGpu(page);
-    await page.goto(`/?device=${device}`);
-    await expect(page.getByRole('alert')).toContainText(message);
-    await expect(page.locator('#gallery li')).toHaveCount(24);
-    await expect(button(page, 'Train')).toBeDisabled();
+test('asking for WebGPU where there is none is explained, and another choice works', async ({ page }) => {
+  await removeWebGpu(page);
+  await page.goto('/?device=webgpu');
+  await expect(page.getByRole('alert')).toContainText('WebGPU is not available here. Choose another device');
+  await expect(page.locator('#gallery li')).toHaveCount(24);
+  await expect(button(page, 'Train')).toBeDisabled();
 
-    await deviceSelect(page).selectOption('auto');
-    await button(page, 'Train').click();
-    await trainPast(page, 0);
-    await expect(page.getByRole('alert')).toBeHidden();
-  });
-}
+  await deviceSelect(page).selectOption('auto');
+  await button(page, 'Train').click();
+  await trainPast(page, 0);
+  await expect(page.getByRole('alert')).toBeHidden();
+});
+
+test('an unknown device in the address means Automatic', async ({ page }) => {
+  await open(page, '/?device=bogus');
+  await expect(deviceSelect(page)).toHaveValue('auto');
+});
 
 test(
   'training goes on by itself after its worker dies, and ends as it would have',

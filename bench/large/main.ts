@@ -35,9 +35,9 @@ const info = (await gw.init({
 })) as Extract<gw.EngineInfo, { device: 'webgpu' }>;
 const { adapter } = await jaxEngine.start({ device: 'webgpu' });
 if (adapter !== info.adapter) throw new Error(`jax-js runs on ${adapter}, not on ${info.adapter}`);
-const { bytesPerSecond } = await measureCeilings(!info.software);
+const { gigabytes } = await measureCeilings(!info.software);
 const notes = new Set([
-  `Adapter: ${adapter} (${info.software ? 'software' : 'hardware'}), with Gradwire's \`${info.kernels}\` kernels. It copies ${rounded(bytesPerSecond / 1e9)} GB/s.`,
+  `Adapter: ${adapter} (${info.software ? 'software' : 'hardware'}), with Gradwire's \`${info.kernels}\` kernels. It copies ${rounded(gigabytes)} GB/s.`,
 ]);
 
 const runners: Record<EngineName, (row: Row) => Promise<Result>> = {
@@ -74,7 +74,9 @@ for (const [name, row] of rows) {
   }
   outcomes.push({ row, results });
 }
-console.log(await format([...notes, tableOf(outcomes, bytesPerSecond)].join('\n\n'), { parser: 'markdown' }));
+console.log(
+  await format([...notes, tableOf(outcomes, 1e9 * gigabytes)].join('\n\n'), { parser: 'markdown' }),
+);
 await gw.shutdown();
 // The peer's device would keep the process alive.
 process.exit(Number(!isRight));

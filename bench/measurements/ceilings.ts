@@ -2,7 +2,7 @@
 
 import * as gw from 'gradwire';
 import { measureCeilings } from '../../demo/benchmark/ceilings.js';
-import { kernelsOf, speedOf } from '../../demo/benchmark/kernels.js';
+import { fits, LARGE, SMALL, speedOf } from '../../demo/benchmark/kernels.js';
 import { rounded } from '../workloads/statistics.js';
 import type { Finding } from './measurement.js';
 
@@ -14,16 +14,16 @@ export async function ceilings(): Promise<Finding[]> {
   const isRealGpu = info.device === 'webgpu' && !info.software;
   const most = await measureCeilings(isRealGpu);
   const findings: Finding[] = [
-    { title: "The adapter's ceiling: a copy", value: most.bytesPerSecond / 1e9, unit: 'GB/s' },
-    { title: "The adapter's ceiling: multiply-adds", value: most.flopsPerSecond / 1e9, unit: 'GFLOP/s' },
+    { title: "The adapter's ceiling: a copy", value: most.gigabytes, unit: 'GB/s' },
+    { title: "The adapter's ceiling: multiply-adds", value: most.gigaflops, unit: 'GFLOP/s' },
   ];
-  for (const kernel of kernelsOf(isRealGpu)) {
-    const { rate, unit, share } = await speedOf(kernel, most);
+  for (const kernel of (isRealGpu ? LARGE : SMALL).filter((each) => fits(each, info))) {
+    const { gigaflops, gigabytes, share } = await speedOf(kernel, most);
     findings.push({
-      title: `Share of ${kernel.flops ? 'the multiply-adds' : 'the copy'}: ${kernel.title}`,
+      title: `Share of the nearer ceiling: ${kernel.title}`,
       value: 100 * share!,
       unit: '%',
-      detail: `${rounded(rate)} ${unit}`,
+      detail: `${gigaflops ? `${rounded(gigaflops)} GFLOP/s, ` : ''}${rounded(gigabytes)} GB/s`,
       atLeast: isRealGpu && !kernel.flops ? COPY_SHARE_TARGET : undefined,
     });
   }

@@ -1,6 +1,6 @@
 // The most that the adapter can do, measured on bare WebGPU: a copy, and multiply-adds that touch no memory.
 
-import { medianTimeOf } from './timing.js';
+import { medianTimeOf } from '../shared/timing.js';
 
 /** Threads in a workgroup, and quads for each thread. GPUs like the first, and software adapters the others. */
 const SHAPES = [
@@ -30,13 +30,14 @@ const multiplyAdds = (threads: number): string => `
     output[at] = ${CHAINS.map((i) => `sum${i}`).join(' + ')};
   }`;
 
+/** Both are for a second. */
 export interface Ceilings {
   /** Read and written together. */
-  readonly bytesPerSecond: number;
-  readonly flopsPerSecond: number;
+  readonly gigabytes: number;
+  readonly gigaflops: number;
 }
 
-export async function measureCeilings(isRealGpu: boolean): Promise<Ceilings> {
+export async function measureCeilings(isRealGpu: boolean, signal?: AbortSignal): Promise<Ceilings> {
   const adapter = await navigator.gpu.requestAdapter({ powerPreference: 'high-performance' });
   const device = await adapter!.requestDevice();
   // A GPU needs more than its caches hold, and enough dispatches to outweigh the wait for its answer.
@@ -61,17 +62,20 @@ export async function measureCeilings(isRealGpu: boolean): Promise<Ceilings> {
       device.queue.submit([encoder.finish()]);
       return device.queue.onSubmittedWorkDone();
     };
-    return (await medianTimeOf(run)) / 1000 / repeats;
+    return (await medianTimeOf(run, signal)) / 1000 / repeats;
   }
 
   const [copying, computing]: number[][] = [[], []];
-  for (const [threads, each] of SHAPES) {
-    copying.push(await secondsOf(copy(threads, each), quads / threads / each));
-    computing.push(await secondsOf(multiplyAdds(threads), threadCount / threads));
+  try {
+    for (const [threads, each] of SHAPES) {
+      copying.push(await secondsOf(copy(threads, each), quads / threads / each));
+      computing.push(await secondsOf(multiplyAdds(threads), threadCount / threads));
+    }
+  } finally {
+    device.destroy();
   }
-  device.destroy();
   return {
-    bytesPerSecond: (2 * 16 * quads) / Math.min(...copying),
-    flopsPerSecond: (2 * 4 * TURNS * CHAINS.length * threadCount) / Math.min(...computing),
+    gigabytes: (2 * 16 * quads) / Math.min(...copying) / 1e9,
+    gigaflops: (2 * 4 * TURNS * CHAINS.length * threadCount) / Math.min(...computing) / 1e9,
   };
 }

@@ -9,6 +9,9 @@ export const LARGEST_FILE_BYTES = 4 * (LIMITS.longest + 1);
 
 const MOST_NAMED = 8;
 
+/** A keyboard and a typeset book spell these differently. Each group has its closing form first. */
+const LOOK_ALIKES = ["’'‘", '”"“', '-–—', ' \u00a0'];
+
 /** Line ends and accents can be spelled in several ways, which must be the same tokens. */
 const normalized = (text: string): string =>
   text
@@ -52,6 +55,8 @@ export class Corpus {
       throw new Error(
         `It has ${formatCount(this.#tokenOf.size)} different characters, and the limit is ${formatCount(alphabet)}.`,
       );
+    if (this.#tokenOf.size < 2)
+      throw new Error('It is one character, repeated, so there is nothing to learn.');
     this.tokens = Int32Array.from(tokens);
     this.alphabet = [...this.#tokenOf.keys()];
   }
@@ -63,7 +68,9 @@ export class Corpus {
 
   /** Throws, and names them, if the prompt has characters that the text has not. */
   encode(prompt: string): number[] {
-    const characters = [...normalized(prompt)];
+    const characters = [...normalized(prompt)].map((character, i, all) =>
+      this.#spelling(character, /\s/.test(all[i - 1] ?? ' ')),
+    );
     const unknown = [...new Set(characters)].filter((character) => !this.#tokenOf.has(character));
     if (unknown.length === 0) return characters.map((character) => this.#tokenOf.get(character)!);
     const named = unknown.slice(0, MOST_NAMED).map((character) => JSON.stringify(character));
@@ -75,5 +82,12 @@ export class Corpus {
 
   decode(tokens: readonly number[]): string {
     return tokens.map((token) => this.alphabet[token]).join('');
+  }
+
+  /** The character, or else one like it that the text has. */
+  #spelling(character: string, startsWord: boolean): string {
+    const alike = [...(LOOK_ALIKES.find((group) => group.includes(character)) ?? '')];
+    const choices = [character, ...(startsWord ? alike.reverse() : alike)];
+    return choices.find((each) => this.#tokenOf.has(each)) ?? character;
   }
 }

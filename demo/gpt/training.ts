@@ -5,6 +5,7 @@ import * as nn from 'gradwire/nn';
 import { CONTEXT, type Gpt } from './model.js';
 
 export const [EPOCHS, STEPS_PER_EPOCH, BATCH_SIZE] = [30, 50, 16];
+export const STEPS = EPOCHS * STEPS_PER_EPOCH;
 
 /** The target of each character is the one after it. */
 function windowsAt(text: gw.Tensor, starts: gw.Tensor): { x: gw.Tensor; y: gw.Tensor } {
@@ -13,11 +14,11 @@ function windowsAt(text: gw.Tensor, starts: gw.Tensor): { x: gw.Tensor; y: gw.Te
 }
 
 /** It makes its own tensors, so it also serves after a lost device. */
-function* randomBatches(tokens: Int32Array): Generator<nn.Examples> {
+function* randomBatches(tokens: Int32Array, count: number): Generator<nn.Examples> {
   const text = gw.tensor(tokens);
   let batch: nn.Examples | undefined;
   try {
-    for (let step = 0; step < STEPS_PER_EPOCH; step++) {
+    for (let step = 0; step < count; step++) {
       gw.dispose(batch);
       yield (batch = gw.tidy(() => {
         const starts = gw.randomUniformInt([BATCH_SIZE], 0, text.size - CONTEXT);
@@ -29,9 +30,25 @@ function* randomBatches(tokens: Int32Array): Generator<nn.Examples> {
   }
 }
 
+export function createOptimizer(): nn.Optimizer {
+  const warmupSteps = 30;
+  return nn.adamW({
+    learningRate: nn.schedules.cosine(0.01, STEPS - warmupSteps, { warmupSteps }),
+    beta2: 0.99,
+    weightDecay: 0.1,
+    decays: ({ rank }) => rank > 1,
+    globalClipNorm: 1,
+  });
+}
+
+/** The step that an epoch starts at, in a run that goes on from `first`. */
+export const startOf = (epoch: number, first: number): number => Math.max(first, epoch * STEPS_PER_EPOCH);
+
 export function train(
   model: Gpt,
+  optimizer: nn.Optimizer,
   tokens: Int32Array,
+  first: number,
   options: Pick<nn.FitOptions, 'onStep' | 'onEpoch' | 'onResume' | 'signal'>,
 ): nn.Training {
   const cut = Math.floor(0.9 * tokens.length);
@@ -41,28 +58,18 @@ export function train(
     return windowsAt(unseen, starts.toInt());
   });
 
-  const warmupSteps = 30;
-  const decaySteps = EPOCHS * STEPS_PER_EPOCH - warmupSteps;
-  const optimizer = nn.adamW({
-    learningRate: nn.schedules.cosine(0.01, decaySteps, { warmupSteps }),
-    beta2: 0.99,
-    weightDecay: 0.1,
-    decays: ({ rank }) => rank > 1,
-    globalClipNorm: 1,
-  });
-
-  const training = nn.fit(model, () => randomBatches(tokens.subarray(0, cut)), {
+  const batches = (epoch: number): Generator<nn.Examples> =>
+    randomBatches(tokens.subarray(0, cut), (epoch + 1) * STEPS_PER_EPOCH - startOf(epoch, first));
+  const training = nn.fit(model, batches, {
     loss: nn.losses.crossEntropy,
     optimizer,
+    initialEpoch: Math.floor(first / STEPS_PER_EPOCH),
     epochs: EPOCHS,
     validation,
     batchSize: BATCH_SIZE,
     ...options,
   });
-  const free = (): void => {
-    optimizer.dispose();
-    gw.dispose(validation);
-  };
+  const free = (): void => gw.dispose(validation);
   training.then(free, free);
   return training;
 }

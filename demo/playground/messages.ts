@@ -52,7 +52,14 @@ export interface ErrorView {
   readonly line?: number;
 }
 
-export type View = TensorView | GraphView | ErrorView | { readonly kind: 'text'; readonly text: string };
+export interface TableView {
+  readonly kind: 'table';
+  /** The first row has the headings, and each other starts with its own. */
+  readonly rows: string[][];
+}
+
+export type View =
+  TensorView | GraphView | ErrorView | TableView | { readonly kind: 'text'; readonly text: string };
 
 export interface Request {
   readonly code: string;

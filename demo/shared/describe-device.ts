@@ -1,10 +1,10 @@
 // The engine's device in plain words, for the pages and the scripts.
 
 import type * as gw from 'gradwire';
+import { formatCountOf } from './format.js';
 
-export function describeDevice(info: gw.EngineInfo): string {
-  if (info.device === 'cpu')
-    return `the CPU with ${info.threads} ${info.threads === 1 ? 'thread' : 'threads'}`;
+export function describeDevice(info: gw.DeviceInfo): string {
+  if (info.device === 'cpu') return `the CPU with ${formatCountOf(info.threads, 'threads')}`;
   return `WebGPU (${info.adapter}${info.software ? ', a software adapter' : ''})`;
 }
 

@@ -19,9 +19,12 @@ export const deviceLine = createElement(
   reasonText,
 );
 
-/** The address may hold anything. `init` refuses a name that it does not know, and lists those that it does. */
-let chosen = (new URLSearchParams(location.search).get('device')?.toLowerCase() || 'auto') as Choice;
+const named = new URLSearchParams(location.search).get('device')?.toLowerCase() ?? '';
+let chosen = (Object.hasOwn(CHOICES, named) ? named : 'auto') as Choice;
 let started: Choice | undefined;
+
+/** What a link adds to carry the choice to another page. */
+export const deviceQuery = (): string => (chosen === 'auto' ? '' : `?device=${chosen}`);
 
 function show(device: string, reason = ''): void {
   deviceText.textContent = device;
@@ -55,7 +58,7 @@ export async function startChosenDevice(): Promise<void> {
 /** A title for the failure of `startChosenDevice`. */
 export function describeUnavailable(): string {
   if (chosen === 'auto') return 'This browser has no device that can run this example';
-  const name = { webgpu: 'WebGPU', cpu: 'The CPU device' }[chosen] ?? `The device “${chosen}”`;
+  const name = { webgpu: 'WebGPU', cpu: 'The CPU device' }[chosen];
   return `${name} is not available here. Choose another device`;
 }
 
@@ -64,11 +67,9 @@ export function createDeviceMenu(onChoice: () => void): HTMLElement {
   const select = createElement('select', { id: 'device-choice', autocomplete: 'off' }, ...options);
   select.value = chosen;
   select.addEventListener('change', () => {
+    if (select.value === chosen) return;
     chosen = select.value as Choice;
-    const url = new URL(location.href);
-    if (chosen === 'auto') url.searchParams.delete('device');
-    else url.searchParams.set('device', chosen);
-    history.replaceState(null, '', url);
+    history.replaceState(null, '', location.pathname + deviceQuery());
     onChoice();
   });
   return createElement('label', { className: 'choice' }, 'Device', select);

@@ -19,8 +19,29 @@ export function announce(id: string, text: string): void {
   if (byId(id).textContent !== text) setText(id, text);
 }
 
-export function download(name: string, text: string): void {
-  const href = URL.createObjectURL(new Blob([text]));
+/** Disabling the button that has the focus would send a keyboard back to the top of the page. */
+export function setAvailable(button: HTMLElement, isAvailable: boolean): void {
+  button.ariaDisabled = isAvailable ? null : 'true';
+}
+
+/** Ignores a button that is not available, and the second half of a double click, which would stop what the first began. */
+export function onPress(button: HTMLElement, act: () => unknown): void {
+  button.addEventListener('click', (event) => {
+    event.preventDefault();
+    if (event.detail < 2 && !button.ariaDisabled) act();
+  });
+}
+
+export const tableRow = (heading: Node | string, ...cells: (Node | string)[]): HTMLElement =>
+  createElement(
+    'tr',
+    {},
+    createElement('th', { scope: 'row' }, heading),
+    ...cells.map((cell) => (cell ? createElement('td', {}, cell) : createElement('td'))),
+  );
+
+export function download(name: string, contents: BlobPart): void {
+  const href = URL.createObjectURL(new Blob([contents]));
   createElement('a', { href, download: name }).click();
   URL.revokeObjectURL(href);
 }

@@ -13,7 +13,10 @@ export interface CurveOptions {
 /** uPlot calls it at each draw, so the plot follows the colour scheme. */
 const colour = (name: string) => (): string => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
-function optionsFor({ epochs, top, formatTick }: CurveOptions): Omit<uPlot.Options, 'width' | 'height'> {
+function optionsFor(
+  { top, formatTick }: CurveOptions,
+  epochs: () => number,
+): Omit<uPlot.Options, 'width' | 'height'> {
   const font = `12px ${getComputedStyle(document.body).fontFamily}`;
   const axis: uPlot.Axis = {
     font,
@@ -26,11 +29,18 @@ function optionsFor({ epochs, top, formatTick }: CurveOptions): Omit<uPlot.Optio
     legend: { show: false },
     cursor: { show: false },
     scales: {
-      x: { time: false, range: () => [0, epochs] },
+      x: { time: false, range: () => [0, epochs()] },
       y: { range: (_plot, _least, most) => [0, Math.max(top, most ?? 0)] },
     },
     axes: [
-      { ...axis, size: 22, incrs: [0.5, 1, 2, 5, 10], label: 'Epoch', labelFont: font, labelSize: 16 },
+      {
+        ...axis,
+        size: 22,
+        incrs: [0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500],
+        label: 'Epoch',
+        labelFont: font,
+        labelSize: 16,
+      },
       { ...axis, size: 44, space: 28, values: (_plot, ticks) => ticks.map(formatTick) },
     ],
     series: [
@@ -48,6 +58,7 @@ function optionsFor({ epochs, top, formatTick }: CurveOptions): Omit<uPlot.Optio
 
 export class LearningCurve {
   readonly #plot: uPlot;
+  #epochs: number;
   #columns: [epochs: number[], training: number[], test: (number | null)[]] = [[], [], []];
 
   constructor(container: HTMLElement, options: CurveOptions) {
@@ -55,7 +66,12 @@ export class LearningCurve {
       width: container.clientWidth,
       height: container.clientHeight,
     });
-    this.#plot = new uPlot({ ...optionsFor(options), ...size() }, this.#columns, container);
+    this.#epochs = options.epochs;
+    this.#plot = new uPlot(
+      { ...optionsFor(options, () => this.#epochs), ...size() },
+      this.#columns,
+      container,
+    );
     new ResizeObserver(() => this.#plot.setSize(size())).observe(container);
     matchMedia('(prefers-color-scheme: dark)').addEventListener('change', () => this.#plot.redraw());
   }
@@ -67,7 +83,8 @@ export class LearningCurve {
     this.#plot.setData(this.#columns);
   }
 
-  clear(): void {
+  clear(epochs = this.#epochs): void {
+    this.#epochs = epochs;
     this.#columns = [[], [], []];
     this.#plot.setData(this.#columns);
   }

@@ -1,9 +1,12 @@
 // The links between the examples. They are relative, so the site works under any path.
 
+import { deviceQuery } from './device.js';
 import { createElement } from './dom.js';
 
 const EXAMPLES = {
   classifier: { title: 'Classifier', path: '' },
+  chat: { title: 'Chat', path: 'demo/chat/' },
+  models: { title: 'Models', path: 'demo/models/' },
   gpt: { title: 'GPT', path: 'demo/gpt/' },
   simulation: { title: 'Simulation', path: 'demo/simulation/' },
   teach: { title: 'Teach', path: 'demo/teach/' },
@@ -24,10 +27,12 @@ export function createNavigation(current: Example): Navigation {
   const root = EXAMPLES[current].path.replace(/[^/]+/g, '..') || './';
 
   function followAddress(): void {
-    const device = new URLSearchParams(location.search).get('device');
-    const query = device ? `?${new URLSearchParams({ device })}` : '';
     const links = Object.entries(EXAMPLES).map(([name, { title, path }]) =>
-      createElement('a', { href: root + path + query, ariaCurrent: name === current ? 'page' : null }, title),
+      createElement(
+        'a',
+        { href: root + path + deviceQuery(), ariaCurrent: name === current ? 'page' : null },
+        title,
+      ),
     );
     element.replaceChildren(...links);
   }

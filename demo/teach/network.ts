@@ -2,7 +2,7 @@
 
 import * as gw from 'gradwire';
 import * as nn from 'gradwire/nn';
-import { jitter } from './pictures.js';
+import { batchOf, jitter, type Pixels } from './pictures.js';
 
 const relu = {
   activation: 'relu',
@@ -34,7 +34,7 @@ export class Network extends nn.Module {
   }
 
   /** The probability of each class. */
-  predict(picture: gw.Tensor): Promise<ArrayLike<number>> {
-    return gw.read(() => this.call(picture.expandDims()).softmax());
+  predict(picture: Pixels): Promise<ArrayLike<number>> {
+    return gw.read(() => this.call(batchOf([picture])).softmax());
   }
 }

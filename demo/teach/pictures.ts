@@ -4,9 +4,16 @@ import * as gw from 'gradwire';
 
 export const SIDE = 48;
 
-/** The middle square of an image or a video frame: [48, 48, 3], 0 to 1. */
-export function capture(source: ImageBitmap | HTMLVideoElement): gw.Tensor {
-  return gw.tidy(() => {
+/** The RGB bytes of a square. It stays on the page, so it outlives a device. */
+export type Pixels = Uint8Array;
+
+/** [count, 48, 48, 3], from 0 to 1. */
+export const batchOf = (pictures: Pixels[]): gw.Tensor =>
+  gw.tidy(() => gw.tensor(pictures, null, 'float32').reshape([-1, SIDE, SIDE, 3]).div(255));
+
+/** The middle square of an image or a video frame. */
+export function capture(source: ImageBitmap | HTMLVideoElement): Promise<Pixels> {
+  return gw.read(() => {
     const pixels = gw.browser.fromPixels(source, 4);
     const [height, width] = pixels.shape;
     const side = Math.min(height, width);
@@ -20,8 +27,9 @@ export function capture(source: ImageBitmap | HTMLVideoElement): gw.Tensor {
     // Resizing alone would skip most pixels. The mean counts them all.
     const block = Math.ceil(side / SIDE);
     const size = [block * SIDE, block * SIDE];
-    return opaque.resizeBilinear(size, false, true).avgPool(block, block, 'valid');
-  });
+    const small = opaque.resizeBilinear(size, false, true).avgPool(block, block, 'valid');
+    return small.mul(255).round().cast('uint8');
+  }) as Promise<Pixels>;
 }
 
 /** Shifts, zooms and lights each picture of a batch in a random way. */

@@ -3,19 +3,20 @@
 import * as gw from 'gradwire';
 import * as nn from 'gradwire/nn';
 import { Network } from './network.js';
+import { batchOf, type Pixels } from './pictures.js';
 
 const STEPS = 240;
 const BATCH_SIZE = 16;
 
 /** Repeats the pictures of smaller classes, so that none is favoured. */
-function balanced(classes: gw.Tensor[][]): { x: gw.Tensor; y: gw.Tensor } {
+function balanced(classes: Pixels[][]): { x: gw.Tensor; y: gw.Tensor } {
   const most = Math.max(...classes.map(({ length }) => length));
   const each = Math.ceil(most / BATCH_SIZE) * BATCH_SIZE;
   const repeated = classes.flatMap((pictures) =>
     Array.from({ length: each }, (_, i) => pictures[i % pictures.length]),
   );
   const labels = Int32Array.from(repeated, (_, i) => Math.floor(i / each));
-  return { x: gw.stack(repeated), y: gw.tensor(labels) };
+  return { x: batchOf(repeated), y: gw.tensor(labels) };
 }
 
 export interface TeachOptions {
@@ -25,7 +26,7 @@ export interface TeachOptions {
 
 /** Trains a new network on the pictures of each class. */
 export async function teach(
-  classes: gw.Tensor[][],
+  classes: Pixels[][],
   { signal, onProgress }: TeachOptions,
 ): Promise<{ network: Network; accuracy: number }> {
   const data = balanced(classes);

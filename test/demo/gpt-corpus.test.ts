@@ -20,7 +20,7 @@ test('a BOM, line ends and decomposed accents change no token', () => {
 });
 
 test('a text at the limits is taken', () => {
-  expect(corpusOf('😀'.repeat(1_000_000)).tokens).toHaveLength(1_000_000);
+  expect(corpusOf('😀🐇'.repeat(500_000)).tokens).toHaveLength(1_000_000);
   expect(corpusOf(ideographs(5_000)).alphabet).toHaveLength(5_000);
 });
 
@@ -29,6 +29,7 @@ test.each([
   ['training needs 1,000 characters, and it has 999', '😀'.repeat(999)],
   ['more than the limit of 1,000,000 characters', 'a'.repeat(1_000_001)],
   ['5,001 different characters, and the limit is 5,000', ideographs(5_001)],
+  ['one character, repeated', 'a'.repeat(1_000)],
   ['binary data', 'a\0'.repeat(1_000)],
 ])('a text is refused with its cause: %s', (cause, text) => {
   expect(() => corpusOf(text)).toThrow(cause);
@@ -38,4 +39,9 @@ test('a prompt is refused with the characters that the text lacks', () => {
   const corpus = corpusOf('ab'.repeat(500));
   expect(() => corpus.encode('a b 😀')).toThrow('lacks " ", "😀".');
   expect(() => corpus.encode('0123456789')).toThrow('"7" and 2 more');
+});
+
+test("a prompt may have a keyboard's quotation marks where the text has a book's", () => {
+  const corpus = corpusOf('‘a’ “a”—'.repeat(200));
+  expect(corpus.decode(corpus.encode(`'a'a' "a"-`))).toBe('‘a’a’ “a”—');
 });

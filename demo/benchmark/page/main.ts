@@ -2,8 +2,8 @@
 
 import * as gw from 'gradwire';
 import { describeDevice } from '../../shared/describe-device.js';
-import { byId, createElement, download, setText } from '../../shared/dom.js';
-import { formatPercent } from '../../shared/format.js';
+import { byId, download, onPress, setText } from '../../shared/dom.js';
+import { Saved } from '../../shared/saved.js';
 import {
   clearFailure,
   describeUnavailable,
@@ -13,65 +13,78 @@ import {
 } from '../../shared/shell.js';
 import { measureCeilings } from '../ceilings.js';
 import ceilingsSource from '../ceilings.ts?raw';
-import { kernelsOf, speedOf, type Speed } from '../kernels.js';
+import { fits, LARGE, SMALL, speedOf } from '../kernels.js';
 import kernelsSource from '../kernels.ts?raw';
 import { STEPS } from '../steps.js';
 import stepsSource from '../steps.ts?raw';
+import { markdownOf, showReport, type Report, type Result } from './report.js';
 
-type Result = Partial<Speed> & { readonly work: string };
+const [runButton, copyButton, saveButton] = ['run', 'copy', 'save'].map(byId<HTMLButtonElement>);
+const largeBox = byId<HTMLInputElement>('large');
+const saved = new Saved('benchmark');
 
-const [runButton, saveButton] = ['run', 'save'].map(byId<HTMLButtonElement>);
-const figures = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+let info: gw.EngineInfo;
+let running: AbortController | undefined;
 
-async function* measure(info: gw.EngineInfo): AsyncGenerator<Result> {
-  const isRealGpu = info.device === 'webgpu' && !info.software;
-  const ceilings = info.device === 'webgpu' ? await measureCeilings(isRealGpu) : undefined;
-  if (ceilings) {
-    yield { work: 'Ceiling: multiply-adds', rate: ceilings.flopsPerSecond / 1e9, unit: 'GFLOP/s' };
-    yield { work: 'Ceiling: a copy', rate: ceilings.bytesPerSecond / 1e9, unit: 'GB/s' };
+const isRealGpu = (): boolean => info.device === 'webgpu' && !info.software;
+
+/** Each device keeps its last results. */
+const savedReport = (): Report | undefined => saved.json<Report>(info.device);
+
+async function* measure(signal: AbortSignal): AsyncGenerator<Result> {
+  const ceilings = info.device === 'webgpu' ? await measureCeilings(isRealGpu(), signal) : undefined;
+  if (ceilings) yield { work: 'The adapter’s ceilings', ...ceilings };
+  for (const kernel of largeBox.checked ? [...SMALL, ...LARGE] : SMALL) {
+    if (fits(kernel, info)) yield { work: kernel.title, ...(await speedOf(kernel, ceilings, signal)) };
+    else yield { work: `${kernel.title}: too large for this device` };
   }
-  for (const kernel of kernelsOf(isRealGpu))
-    yield { work: kernel.title, ...(await speedOf(kernel, ceilings)) };
-  for (const [work, time] of Object.entries(STEPS)) yield { work, milliseconds: await time() };
+  for (const [work, time] of Object.entries(STEPS)) yield { work, milliseconds: await time(signal) };
 }
 
-function rowOf({ work, milliseconds, rate, unit, share }: Result): HTMLElement {
-  const cells = [
-    milliseconds && `${figures.format(milliseconds)} ms`,
-    rate && `${figures.format(rate)} ${unit}`,
-    share && formatPercent(share, 0),
-  ].map((text) => createElement('td', {}, text || ''));
-  return createElement('tr', {}, createElement('th', { scope: 'row' }, work), ...cells);
+function showSaved(): void {
+  const report = savedReport();
+  if (report) showReport(report);
+  copyButton.disabled = saveButton.disabled = !report;
 }
 
 async function run(): Promise<void> {
-  const [info, results] = [await gw.init(), [] as Result[]];
-  byId('rows').replaceChildren();
-  for await (const result of measure(info)) {
-    results.push(result);
-    byId('rows').append(rowOf(result));
-    byId('results').hidden = false;
-  }
-  const report = { device: describeDevice(info), browser: navigator.userAgent, results };
-  saveButton.onclick = () => download('gradwire-benchmark.json', JSON.stringify(report, null, 2));
-  saveButton.disabled = false;
-}
-
-runButton.addEventListener('click', async () => {
-  // Not `disabled`, which would take the focus away.
-  if (runButton.ariaDisabled) return;
-  [runButton.ariaDisabled, saveButton.disabled] = ['true', true];
+  const { signal } = (running = new AbortController());
+  const report: Report = { device: describeDevice(info), browser: navigator.userAgent, results: [] };
   clearFailure();
+  setText('run', 'Stop');
   setText('status', 'Measuring…');
   try {
-    await run();
+    for await (const result of measure(signal)) {
+      report.results.push(result);
+      saved.setJson(info.device, report);
+      showSaved();
+    }
     setText('status', 'Done');
   } catch (error) {
-    showFailure('The benchmark stopped', error);
+    if (!signal.aborted) showFailure('The benchmark stopped', error);
     setText('status', 'Stopped');
   }
-  runButton.ariaDisabled = null;
+  running = undefined;
+  setText('run', 'Run');
+}
+
+async function copy(): Promise<void> {
+  try {
+    await navigator.clipboard.writeText(markdownOf(savedReport()!));
+    setText('copied', 'Copied, as Markdown that you can paste into an issue.');
+  } catch (error) {
+    showFailure('The browser did not allow the copy. Save the results instead', error);
+  }
+}
+
+onPress(runButton, () => {
+  setText('copied', '');
+  if (!running) return void run();
+  setText('status', 'Stopping…');
+  running.abort();
 });
+onPress(copyButton, copy);
+onPress(saveButton, () => download('gradwire-benchmark.json', JSON.stringify(savedReport(), null, 2)));
 
 mountShell({
   example: 'benchmark',
@@ -79,6 +92,10 @@ mountShell({
 });
 try {
   await startChosenDevice();
+  info = await gw.init();
+  largeBox.checked = isRealGpu();
+  showSaved();
+  saved.onChange = () => running || showSaved();
   runButton.disabled = false;
   setText('status', 'Ready');
 } catch (error) {

@@ -1,7 +1,7 @@
 // Gathers idx files, in any order, until they make a data set. Names are no guide, so counts decide:
 // images go with as many labels, and the larger of two such pairs is the training set.
 
-import { formatCount } from '../../shared/format.js';
+import { formatCountOf } from '../../shared/format.js';
 import type { Dataset, Examples } from '../dataset.js';
 import type { IdxFile } from './idx.js';
 
@@ -24,9 +24,8 @@ export class Collection {
 
   /** Says what a file holds, and what it lacks. */
   describe(file: IdxFile): string {
-    const count = formatCount(file.count);
-    const lack = this.isPaired(file) ? '' : `, but no file holds ${count} ${partnerKind(file)}`;
-    return `${file.name} holds ${count} ${file.kind}${lack}.`;
+    const [held, needed] = [file.kind, partnerKind(file)].map((kind) => formatCountOf(file.count, kind));
+    return `${file.name} holds ${held}${this.isPaired(file) ? '' : `, but no file holds ${needed}`}.`;
   }
 
   isPaired(file: IdxFile): boolean {

@@ -1,6 +1,6 @@
 // The idx format: two zero bytes, an element type, a rank, the sizes as big-endian uint32, then the elements.
 
-import { formatCount, formatMegabytes } from '../../shared/format.js';
+import { formatCount, formatCountOf, formatMegabytes } from '../../shared/format.js';
 import { CLASSES, PIXELS, SIDE } from '../dataset.js';
 import { ContentReader, FileFault } from './content-reader.js';
 
@@ -77,7 +77,7 @@ async function readElements(
   count: number,
 ): Promise<Uint8Array> {
   const bytesEach = kind === 'images' ? PIXELS : 1;
-  const declared = `the ${formatCount(count)} ${kind} that it declares`;
+  const declared = `the ${formatCountOf(count, kind)} that it declares`;
   const bytes = await reader.read(count * bytesEach);
   const found = Math.floor(bytes.length / bytesEach);
   if (found < count) throw new FileFault(`is truncated: it holds ${formatCount(found)} of ${declared}`);

@@ -1,7 +1,7 @@
 // The confusion matrix as a table, shaded by each row's shares.
 
 import { byId, createElement, setText } from '../../shared/dom.js';
-import { formatCount } from '../../shared/format.js';
+import { formatCount, formatPercent } from '../../shared/format.js';
 import { CLASSES } from '../dataset.js';
 
 const table = byId<HTMLTableElement>('confusions');
@@ -37,10 +37,11 @@ export function showConfusions(matrix: readonly number[][], epochs: number): voi
       fill(cells[label][answer], String(count), count && count / sumOf(counts)),
     ),
   );
-  const [right, all] = [matrix.map((counts, label) => counts[label]), matrix.flat()]
-    .map(sumOf)
-    .map(formatCount);
-  setText('confusion-summary', `${right} of ${all} right after ${epochs.toFixed(1)} epochs`);
+  const [right, all] = [matrix.map((counts, label) => counts[label]), matrix.flat()].map(sumOf);
+  const time = `after ${epochs.toFixed(1)} epochs`;
+  setText('confusion-summary', `${formatCount(right)} of ${formatCount(all)} right ${time}`);
+  // The headline's own figure is from the last test, which may be many steps old.
+  setText('test-accuracy', formatPercent(right / all));
 }
 
 export function clearConfusions(): void {

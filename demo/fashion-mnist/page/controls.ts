@@ -25,10 +25,3 @@ export function showPhase(phase: Phase): void {
   resetButton.disabled = trainButton.disabled || phase === 'ready' || phase === 'resetting';
   setText('status', WORDING[phase].status);
 }
-
-export function showSaveNote(
-  text = 'A run is saved in this browser as it goes.',
-  tone: '' | 'bad' = '',
-): void {
-  Object.assign(byId('save-note'), { textContent: text, className: `hint ${tone}` });
-}

@@ -1,8 +1,10 @@
 // Starts the page, and moves it from phase to phase.
 
 import * as gw from 'gradwire';
-import { byId, setText } from '../../shared/dom.js';
-import { formatCount } from '../../shared/format.js';
+import { files } from 'gradwire/io';
+import { byId, onPress, setText } from '../../shared/dom.js';
+import { fetchBlob } from '../../shared/fetch-blob.js';
+import { formatCount, formatCountOf } from '../../shared/format.js';
 import {
   clearFailure,
   describeUnavailable,
@@ -10,43 +12,38 @@ import {
   showFailure,
   startChosenDevice,
 } from '../../shared/shell.js';
+import { inTurn } from '../../shared/turns.js';
 import licenceUrl from '../data/LICENSE.txt?url&no-inline';
 import type { Dataset } from '../dataset.js';
 import evaluationSource from '../evaluation.ts?raw';
 import { loadSubset } from '../files/subset.js';
 import modelSource from '../model.ts?raw';
-import { forget } from '../saving.js';
+import { saveNameOf } from '../saving.js';
 import savingSource from '../saving.ts?raw';
 import trainingSource from '../training.ts?raw';
 import { clearConfusions } from './confusion-table.js';
-import { resetButton, showPhase, showSaveNote, trainButton, type Phase } from './controls.js';
+import { resetButton, showPhase, trainButton, type Phase } from './controls.js';
 import { clearProgress, showMemory } from './dashboard.js';
 import { showImages } from './gallery.js';
 import { onOwnDataset } from './own-files.js';
-import { offerImages } from './pad.js';
+import { offerImages, showSavedDrawing } from './pad.js';
 import { Run } from './run.js';
+import { saved } from './saved.js';
 
 let phase: Phase = 'loading';
 let data: Dataset | undefined;
 let downloadError: unknown;
 let run: Run | undefined;
-let earlierWork = Promise.resolve();
-let latestRequest = new AbortController();
 
 function enter(next: Phase): void {
   phase = next;
   showPhase(next);
 }
 
-/**
- * The visitor's requests take turns, because an op after `shutdown` would start the default device. Each is told
- * when a later one waits, and the last one gives the phase to rest in.
- */
-function inTurn(meanwhile: Phase, work: (superseded: AbortSignal) => Promise<Phase>): void {
-  latestRequest.abort();
-  const { signal } = (latestRequest = new AbortController());
+/** The last of the visitor's requests gives the phase to rest in. */
+function request(meanwhile: Phase, work: (superseded: AbortSignal) => Promise<Phase>): void {
   enter(meanwhile);
-  earlierWork = earlierWork.then(async () => {
+  void inTurn(async (signal) => {
     const next = await work(signal).catch((error): Phase => {
       dropRun();
       showFailure('Training stopped', error);
@@ -68,7 +65,6 @@ function clearPage(): void {
   clearFailure();
   clearProgress();
   clearConfusions();
-  showSaveNote();
   if (data) showImages(data.test);
 }
 
@@ -94,58 +90,55 @@ async function open(): Promise<Phase> {
   return 'unavailable';
 }
 
-const reopen = (): void => inTurn('loading', open);
+const reopen = (): void => request('loading', open);
 
 function reset(dataset: Dataset): void {
-  inTurn('resetting', async () => {
-    const failure = await forget(dataset).catch((error: unknown) => error);
-    const next = await open();
-    if (failure) showFailure('The saved run could not be removed', failure);
-    return next;
+  request('resetting', async () => {
+    const name = saveNameOf(dataset);
+    saved.claim(name);
+    await saved.write(name, async (uri) => (await files.glob(uri)).length > 0 && files.remove(uri));
+    return open();
   });
 }
 
 function train(dataset: Dataset): void {
   clearFailure();
-  inTurn('training', async (superseded) => {
+  request('training', async (superseded) => {
     if (superseded.aborted) return restingPhase();
-    // The device may have been lost meanwhile.
-    await startChosenDevice();
+    if (saved.isStale(saveNameOf(dataset))) await open();
     run ??= new Run(dataset);
     if (!run.isDone) await run.train(superseded);
     return restingPhase();
   });
 }
 
-function useData(dataset: Dataset, source: string): void {
+function useData(dataset: Dataset, isOwn: boolean): void {
   data = dataset;
-  const [training, test] = [dataset.train, dataset.test].map(({ labels }) => formatCount(labels.length));
-  setText('data-summary', `${source}: ${training} training and ${test} test images`);
+  const counts = `${formatCount(data.train.labels.length)} training and ${formatCountOf(data.test.labels.length, 'test images')}`;
+  setText('data-summary', `${isOwn ? 'Your files' : 'A subset of Fashion-MNIST'}: ${counts}`);
+  byId('use-subset').hidden = !isOwn;
   offerImages(dataset.test);
   reopen();
 }
 
-async function download(url: URL): Promise<Blob> {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`${url.pathname} gave HTTP status ${response.status}.`);
-  return response.blob();
-}
-
-async function loadEmbeddedData(): Promise<void> {
+async function loadData(): Promise<void> {
+  const before = data;
   try {
-    const subset = await loadSubset(download);
-    // The user's own files may have come first.
-    if (!data) useData(subset, 'A subset of Fashion-MNIST');
+    const own = await saved.value<Dataset>('data');
+    const dataset = own ?? (await loadSubset(fetchBlob));
+    // The visitor's files may have come first.
+    if (data === before) useData(dataset, own !== undefined);
   } catch (error) {
     downloadError = error;
-    if (!data) reopen();
+    if (data) showFailure('The images did not load', error);
+    else reopen();
   }
 }
 
-trainButton.addEventListener('click', () => {
-  if (phase === 'training') return inTurn('pausing', async () => restingPhase());
+onPress(trainButton, () => {
+  if (phase === 'training') return request('pausing', async () => restingPhase());
   if (phase === 'done') reset(data!);
-  if (phase === 'failed') inTurn('training', open);
+  if (phase === 'failed') request('training', open);
   train(data!);
 });
 
@@ -163,9 +156,23 @@ mountShell({
     'evaluation.ts': evaluationSource,
     'saving.ts': savingSource,
   },
-  onDeviceChoice: reopen,
+  reopen,
+  isFitting: () => phase === 'training',
 });
 byId<HTMLAnchorElement>('data-licence').href = licenceUrl;
-onOwnDataset((dataset) => useData(dataset, 'Your files'));
+onOwnDataset((dataset) => {
+  useData(dataset, true);
+  void saved.replaceValue('data', dataset);
+});
+onPress(byId('use-subset'), () => {
+  byId('file-notes').replaceChildren();
+  byId('file-input').focus();
+  void saved.replaceValue('data', undefined).then(loadData);
+});
+saved.onChange = (name) => {
+  if (name === 'drawing') showSavedDrawing();
+  else if (name === 'data') void loadData();
+  else if (data && name === saveNameOf(data)) reopen();
+};
 reopen();
-void loadEmbeddedData();
+void loadData();

@@ -2,7 +2,7 @@
 
 import { byId, createElement } from '../../shared/dom.js';
 import { onFiles } from '../../shared/file-drop.js';
-import { formatCount } from '../../shared/format.js';
+import { formatCountOf } from '../../shared/format.js';
 import type { Dataset } from '../dataset.js';
 import { Collection } from '../files/collection.js';
 import { readIdx } from '../files/idx.js';
@@ -31,7 +31,7 @@ async function gather(collection: Collection, files: readonly File[]): Promise<H
     try {
       const replaced = collection.add(await readIdx(file));
       if (!replaced) continue;
-      const both = `both hold ${formatCount(replaced.count)} ${replaced.kind}`;
+      const both = `both hold ${formatCountOf(replaced.count, replaced.kind)}`;
       notes.push(
         note(`${file.name} replaces ${replaced.name}: ${both}. Files are told apart by their counts.`),
       );
@@ -53,7 +53,7 @@ export function onOwnDataset(use: (data: Dataset) => void): void {
     if (dataset) {
       collection = new Collection();
       use(dataset);
-      notes.push(note('Loaded. After a reload, give the same files again to go on with their run.', 'good'));
+      notes.push(note('Loaded.', 'good'));
     } else if (collection.files.length > 0) {
       notes.push(
         note('Add the rest: images and labels for training, and a smaller set of each for testing.'),
@@ -62,7 +62,7 @@ export function onOwnDataset(use: (data: Dataset) => void): void {
     showNotes(...notes);
   }
 
-  onFiles(byId('file-input'), (files) => {
+  onFiles([byId('file-input')], (files) => {
     earlierDrops = earlierDrops.then(() => take(files));
   });
 }

@@ -1,9 +1,10 @@
 // The pad to draw on, by pointer or by keyboard. Like the data set's images, it is light on black.
 
-import { byId, setText } from '../../shared/dom.js';
+import { byId, createElement, setText } from '../../shared/dom.js';
 import { CLASSES, imageAt, SIDE, type Examples } from '../dataset.js';
 import { canvasOf } from './gallery.js';
 import { updateProbabilities } from './probabilities.js';
+import { saved } from './saved.js';
 
 /** In pixels of the network's input. */
 type Point = readonly [x: number, y: number];
@@ -12,6 +13,7 @@ const BRUSH_WIDTH = 3;
 /** The clothes in the photographs are seldom white. */
 const INK = '#cccccc';
 const PAPER = '#000000';
+const DRAWN = 'Your drawing';
 const MOVES: Partial<Record<string, Point>> = {
   ArrowLeft: [-1, 0],
   ArrowRight: [1, 0],
@@ -37,6 +39,7 @@ function changed(description: string): void {
 
 function movePen(to: Point, isDown = isPenDown): void {
   const from = isPenDown ? pen : to;
+  if (isPenDown && !isDown) saved.setText('drawing', canvas.toDataURL());
   [pen, isPenDown] = [to, isDown];
   surface.classList.toggle('pen-down', isDown);
   surface.style.setProperty('--pen-x', String(to[0] / SIDE));
@@ -49,7 +52,7 @@ function movePen(to: Point, isDown = isPenDown): void {
   context.beginPath();
   context.arc(...to, BRUSH_WIDTH / 2, 0, 2 * Math.PI);
   context.fill();
-  changed('Your drawing');
+  changed(DRAWN);
 }
 
 const liftPen = (): void => movePen(pen, false);
@@ -72,10 +75,21 @@ function showNextExample(): void {
   changed(`Test image ${index + 1}: ${CLASSES[examples.labels[index]]}`);
 }
 
+export function showSavedDrawing(): void {
+  const src = saved.text('drawing');
+  if (!src) return;
+  changed(DRAWN);
+  const image = createElement('img', { src });
+  image.onload = () => {
+    context.drawImage(image, 0, 0, SIDE, SIDE);
+    changed(DRAWN);
+  };
+}
+
 /** Gives the pad its test images, and shows the first unless the visitor has drawn. */
 export function offerImages(offered: Examples): void {
   [examples, nextExample] = [offered, 0];
-  if (byId('pad-content').textContent !== 'Your drawing') showNextExample();
+  if (byId('pad-content').textContent !== DRAWN) showNextExample();
 }
 
 surface.addEventListener('pointerdown', (event) => {
@@ -99,6 +113,10 @@ surface.addEventListener('keydown', (event) => {
   else if (!event.repeat) movePen(pen, !isPenDown);
 });
 
-byId('pad-clear').addEventListener('click', clear);
+byId('pad-clear').addEventListener('click', () => {
+  saved.setText('drawing', undefined);
+  clear();
+});
 byId('pad-example').addEventListener('click', showNextExample);
 clear();
+showSavedDrawing();

@@ -30,6 +30,17 @@ function show(
   announce('pad-verdict', best < 0 ? absence : `Most like: ${CLASSES[best]}`);
 }
 
+async function answerOf(classify: Classifier): Promise<[probabilities: number[], absence?: string]> {
+  const pad = byId<HTMLCanvasElement>('pad');
+  const { data } = pad.getContext('2d')!.getImageData(0, 0, pad.width, pad.height);
+  if (!data.some((value, i) => value > 0 && i % 4 === 0)) return [[], 'Draw a piece of clothing'];
+  try {
+    return [Array.from(await classify(pad))];
+  } catch (error) {
+    return [[], `No answer: ${(error as Error).message}`];
+  }
+}
+
 /** One read is under way at a time, so a quick hand queues no work on a slow device. */
 export async function updateProbabilities(): Promise<void> {
   isStale = true;
@@ -37,10 +48,7 @@ export async function updateProbabilities(): Promise<void> {
   isReading = true;
   while (isStale && classifier) {
     isStale = false;
-    const [probabilities, absence] = await classifier(byId('pad')).then(
-      (values) => [Array.from(values)] as const,
-      (error: Error) => [[], `No answer: ${error.message}`] as const,
-    );
+    const [probabilities, absence] = await answerOf(classifier);
     // The run may have been reset meanwhile.
     if (classifier !== undefined) show(probabilities, absence);
   }

@@ -5,23 +5,25 @@ import { showFailure } from '../../shared/shell.js';
 import type { Dataset } from '../dataset.js';
 import { classify, countConfusions, predict } from '../evaluation.js';
 import { RECIPE } from '../model.js';
-import { restore, save, type Report } from '../saving.js';
+import { restore, save, saveNameOf, type Report } from '../saving.js';
 import { Trainer, type Progress } from '../training.js';
-import { showConfusions } from './confusion-table.js';
-import { showSaveNote } from './controls.js';
+import { clearConfusions, showConfusions } from './confusion-table.js';
 import { showMemory, showProgress } from './dashboard.js';
 import { galleryImages, showPredictions } from './gallery.js';
 import { setClassifier } from './probabilities.js';
+import { saved } from './saved.js';
 
 /** A fast GPU reports far more often than anyone can read the answers, or than is worth a save. */
 const SAVE_INTERVAL_SECONDS = 0.75;
 
 export class Run {
   readonly #trainer: Trainer;
+  readonly #name: string;
   #reports: Report[] = [];
 
   constructor(data: Dataset) {
     this.#trainer = new Trainer(RECIPE, data);
+    this.#name = saveNameOf(data);
   }
 
   get isDone(): boolean {
@@ -30,13 +32,12 @@ export class Run {
 
   /** Takes up the saved run and shows it. Gives false if there is none, or says why it is of no use. */
   async restore(): Promise<boolean> {
-    const reports = await restore(this.#trainer).catch((error) =>
-      showFailure('The saved run cannot be used, so training will start afresh', error),
-    );
+    const reports = await saved
+      .read(this.#name, (uri) => restore(uri, this.#trainer))
+      .catch((error) => showFailure('The saved run cannot be used, so training will start afresh', error));
     if (!reports) return false;
     this.#reports = reports;
     for (const report of reports) showProgress(report, this.#examplesPerEpoch);
-    showSaveNote('Restored from this browser. Reset forgets it.');
     await this.#showAnswers();
     await this.#showConfusions();
     return true;
@@ -47,6 +48,8 @@ export class Run {
     const stop = new AbortController();
     const startedAt = performance.now() / 1000 - (this.#reports.at(-1)?.seconds ?? 0);
     let saveDueAt = 0;
+    saved.claim(this.#name);
+    clearConfusions();
 
     const onProgress = async (progress: Progress): Promise<void> => {
       const report = { ...progress, seconds: performance.now() / 1000 - startedAt };
@@ -76,14 +79,8 @@ export class Run {
     return this.#trainer.data.train.labels.length;
   }
 
-  /** Training is worth going on with even where the storage is full or forbidden. */
-  async #save(): Promise<void> {
-    try {
-      await save(this.#trainer, this.#reports);
-      showSaveNote('Saved in this browser, so a reload keeps it. Reset forgets it.');
-    } catch (error) {
-      showSaveNote(`Not saved: ${(error as Error).message}`, 'bad');
-    }
+  #save(): Promise<void> {
+    return saved.write(this.#name, (uri) => save(uri, this.#trainer, this.#reports));
   }
 
   async #showAnswers(): Promise<void> {

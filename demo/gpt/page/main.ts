@@ -1,6 +1,6 @@
 // The page's states, and the buttons that move between them.
 
-import { byId, setText } from '../../shared/dom.js';
+import { byId, onPress, setText } from '../../shared/dom.js';
 import { formatCount } from '../../shared/format.js';
 import {
   clearFailure,
@@ -9,14 +9,16 @@ import {
   showFailure,
   startChosenDevice,
 } from '../../shared/shell.js';
+import { inTurn } from '../../shared/turns.js';
 import type { Corpus } from '../corpus.js';
 import modelSource from '../model.ts?raw';
 import trainingSource from '../training.ts?raw';
 import writerSource from '../writer.ts?raw';
 import * as dashboard from './dashboard.js';
 import { writeWith } from './prompt-form.js';
-import { Run } from './run.js';
-import { EMBEDDED, onTextChoice } from './text-choice.js';
+import { Run, saveNameOf } from './run.js';
+import { saved } from './saved.js';
+import { onTextChoice, savedText } from './text-choice.js';
 
 /** What the main button says in each state. */
 const ACTIONS = {
@@ -24,6 +26,7 @@ const ACTIONS = {
   Unavailable: 'Train',
   Ready: 'Train',
   Training: 'Pause',
+  'Pausing…': 'Resume',
   Paused: 'Resume',
   Stopped: 'Train anew',
   Done: 'Train anew',
@@ -33,99 +36,96 @@ type State = keyof typeof ACTIONS;
 const [trainButton, stopButton] = ['train', 'stop'].map(byId<HTMLButtonElement>);
 
 let state: State = 'Loading…';
-let corpus = EMBEDDED;
+let corpus = await savedText();
 let run: Run | undefined;
-/** Changes of the device follow one another, and wait for the run that they end. */
-let pending: Promise<unknown> = Promise.resolve();
-let deviceChoices = 0;
-
-const hasDevice = (): boolean => state !== 'Loading…' && state !== 'Unavailable';
 
 function enter(next: State): void {
   state = next;
   setText('status', state);
   trainButton.textContent = ACTIONS[state];
-  trainButton.disabled = !hasDevice();
-  const canStop = state === 'Training' || state === 'Paused';
+  trainButton.disabled = state === 'Loading…' || state === 'Unavailable';
+  const canStop = state === 'Training' || state === 'Pausing…' || state === 'Paused';
   if (!canStop && document.activeElement === stopButton) trainButton.focus();
   stopButton.disabled = !canStop;
   dashboard.showTensorCount();
 }
 
-function discardRun(): void {
-  pending = Promise.all([pending, run?.dispose().then(dashboard.showTensorCount)]);
-  run = undefined;
-  writeWith(undefined);
-  dashboard.clear();
+function use(next: Run | undefined): void {
+  run?.dispose();
+  run = next;
+  writeWith(next);
+  if (next) setText('parameters', formatCount(next.parameterCount));
+  else dashboard.clear();
 }
 
-async function trainAnew(): Promise<void> {
-  discardRun();
-  clearFailure();
-  dashboard.startClock();
-  const started = new Run(corpus, {
-    onStep: (report) => run === started && dashboard.showStep(report),
-    onEpoch: dashboard.showEpoch,
+/** The last of the visitor's requests gives the state to rest in. */
+function request(meanwhile: State, work: (superseded: AbortSignal) => Promise<State | void>): void {
+  enter(meanwhile);
+  void inTurn(async (signal) => {
+    const next = await work(signal).catch((error): State => {
+      showFailure('Training failed', error);
+      return 'Stopped';
+    });
+    if (!signal.aborted) enter(next ?? run?.state ?? 'Ready');
   });
-  run = started;
-  writeWith(started);
-  setText('parameters', formatCount(started.parameterCount));
-  enter('Training');
-  try {
-    await started.training;
-    if (run === started) enter('Done');
-  } catch (error) {
-    if (run !== started) return;
-    if ((error as Error).name !== 'AbortError') showFailure('Training failed', error);
-    enter('Stopped');
-  }
 }
+
+/** Starts the chosen device, and shows the saved run of the text if there is one. */
+async function open(): Promise<State | void> {
+  use(undefined);
+  clearFailure();
+  const { name, tokens, alphabet, opening } = corpus;
+  const counts = `${formatCount(tokens.length)} characters, ${formatCount(alphabet.length)} different`;
+  setText('text-summary', `${name}: ${counts}`);
+  byId<HTMLInputElement>('prompt').placeholder = opening;
+  try {
+    await startChosenDevice();
+  } catch (error) {
+    showFailure(describeUnavailable(), error);
+    return 'Unavailable';
+  }
+  const found = new Run(corpus);
+  const isRestored = await found
+    .restore()
+    .catch((error) => showFailure('The saved run cannot be used, so training will start afresh', error));
+  if (isRestored) use(found);
+  else found.dispose();
+}
+
+const reopen = (): void => request('Loading…', open);
 
 function useText(chosen: Corpus): void {
+  if (chosen.name === corpus.name && saveNameOf(chosen) === saveNameOf(corpus)) return;
   corpus = chosen;
-  discardRun();
-  const { name, tokens, alphabet, opening } = corpus;
-  setText(
-    'text-summary',
-    `${name}: ${formatCount(tokens.length)} characters, ${formatCount(alphabet.length)} different`,
-  );
-  byId<HTMLInputElement>('prompt').placeholder = opening;
-  if (hasDevice()) enter('Ready');
+  reopen();
 }
 
-function useChosenDevice(): void {
-  discardRun();
+function train(isAnew: boolean): void {
   clearFailure();
-  enter('Loading…');
-  const choice = ++deviceChoices;
-  pending = pending.then(startChosenDevice).then(
-    () => choice === deviceChoices && enter('Ready'),
-    (error) => {
-      if (choice !== deviceChoices) return;
-      showFailure(describeUnavailable(), error);
-      enter('Unavailable');
-    },
-  );
+  request('Training', async (superseded) => {
+    if (superseded.aborted) return;
+    if (isAnew) use(undefined);
+    else if (saved.isStale(saveNameOf(corpus))) await open();
+    if (!run) use(new Run(corpus));
+    if (run!.state === 'Paused') await run!.train(superseded);
+  });
 }
 
-trainButton.addEventListener('click', () => {
-  if (state === 'Training') {
-    run!.training.pause();
-    enter('Paused');
-  } else if (state === 'Paused') {
-    dashboard.startClock();
-    run!.training.resume();
-    enter('Training');
-  } else trainAnew().catch((error) => showFailure('Training did not start', error));
+onPress(trainButton, () => {
+  if (state === 'Training') request('Pausing…', async () => {});
+  else train(ACTIONS[state] === 'Train anew');
 });
-stopButton.addEventListener('click', () => run!.stop());
+onPress(stopButton, () => request('Pausing…', async () => run?.stop()));
 
 mountShell({
   example: 'gpt',
   sources: { 'model.ts': modelSource, 'training.ts': trainingSource, 'writer.ts': writerSource },
-  // A reload would lose the visitor's text.
-  onDeviceChoice: useChosenDevice,
+  reopen,
+  isFitting: () => state === 'Training',
 });
 onTextChoice(useText);
-useText(EMBEDDED);
-useChosenDevice();
+saved.onChange = (name) => {
+  if (name === 'text') void savedText().then(useText);
+  else if (name === saveNameOf(corpus)) reopen();
+};
+reopen();

@@ -1,7 +1,7 @@
 // The form that has the model continue a prompt.
 
-import { byId, createElement, setText } from '../../shared/dom.js';
-import { formatCount } from '../../shared/format.js';
+import { byId, createElement, onPress, setText } from '../../shared/dom.js';
+import { formatCount, formatCountOf } from '../../shared/format.js';
 import { showTensorCount } from './dashboard.js';
 import type { Run } from './run.js';
 
@@ -25,7 +25,7 @@ async function write(from: Run, signal: AbortSignal): Promise<void> {
     output.scrollTop = output.scrollHeight;
     count += [...stretch].length;
     const speed = (1000 * count) / (performance.now() - began);
-    setText('writing-speed', `${formatCount(count)} tokens, ${formatCount(speed)} a second`);
+    setText('writing-speed', `${formatCountOf(count, 'tokens')}, ${formatCount(speed)} a second`);
   }
 }
 
@@ -33,6 +33,8 @@ async function toggleWriting(): Promise<void> {
   if (writing) return writing.abort();
   writing = new AbortController();
   [button.textContent, output.ariaBusy] = ['Stop writing', 'true'];
+  // Stopping needs none of the fields.
+  button.formNoValidate = true;
   setText('prompt-problem', '');
   try {
     await write(run!, writing.signal);
@@ -41,19 +43,22 @@ async function toggleWriting(): Promise<void> {
   }
   writing = undefined;
   [button.textContent, output.ariaBusy] = ['Write', 'false'];
+  button.formNoValidate = false;
   showTensorCount();
 }
 
-/** Without a run there is no model, and the form waits for one. */
+/** What a model wrote goes with it. Without a run, the form waits for one. */
 export function writeWith(next: Run | undefined): void {
   writing?.abort();
   run = next;
   button.disabled = !next;
+  for (const id of ['continuation', 'writing-speed', 'prompt-problem']) setText(id, '');
 }
 
 temperature.addEventListener('input', () =>
   setText('temperature-value', temperature.valueAsNumber.toFixed(1)),
 );
+onPress(button, () => button.form!.requestSubmit(button));
 byId('prompt-form').addEventListener('submit', (event) => {
   event.preventDefault();
   void toggleWriting();

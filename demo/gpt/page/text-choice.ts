@@ -2,26 +2,21 @@
 
 import { byId, createElement } from '../../shared/dom.js';
 import { onFiles } from '../../shared/file-drop.js';
-import { formatMegabytes } from '../../shared/format.js';
+import { readText } from '../../shared/text-file.js';
 import alice from '../alice.txt?raw';
 import { Corpus, LARGEST_FILE_BYTES } from '../corpus.js';
+import { saved } from './saved.js';
 
-export const EMBEDDED = new Corpus('Alice’s Adventures in Wonderland', alice);
+const EMBEDDED = { name: 'Alice’s Adventures in Wonderland', text: alice };
+
+export async function savedText(): Promise<Corpus> {
+  const { name, text } = (await saved.value<typeof EMBEDDED>('text')) ?? EMBEDDED;
+  return new Corpus(name, text);
+}
 
 function textOf(files: File[]): Promise<string> {
   if (files.length > 1) throw new Error('Give one file at a time.');
-  const [file] = files;
-  if (file.size > LARGEST_FILE_BYTES)
-    throw new Error(
-      `It has ${formatMegabytes(file.size)}, and the limit is ${formatMegabytes(LARGEST_FILE_BYTES)}.`,
-    );
-  // Unlike `file.text()`, a FileReader heeds the BOM of UTF-16.
-  const reader = new FileReader();
-  reader.readAsText(file);
-  return new Promise((resolve, reject) => {
-    reader.onload = () => resolve(reader.result as string);
-    reader.onerror = () => reject(reader.error);
-  });
+  return readText(files[0], LARGEST_FILE_BYTES);
 }
 
 function showNote(className: 'good' | 'bad', text: string): void {
@@ -34,7 +29,9 @@ function showNote(className: 'good' | 'bad', text: string): void {
 export function onTextChoice(take: (corpus: Corpus) => void): void {
   async function offer(name: string, read: () => string | Promise<string>): Promise<void> {
     try {
-      take(new Corpus(name, await read()));
+      const text = await read();
+      take(new Corpus(name, text));
+      await saved.replaceValue('text', text === alice ? undefined : { name, text });
       showNote('good', `${name} is ready to train on.`);
     } catch (error) {
       showNote('bad', `${name} was not used. ${(error as Error).message}`);
@@ -44,7 +41,7 @@ export function onTextChoice(take: (corpus: Corpus) => void): void {
   const pasted = byId<HTMLTextAreaElement>('own-text');
   byId('use-pasted').addEventListener('click', () => void offer('Your text', () => pasted.value));
   byId('use-embedded').addEventListener('click', () => void offer(EMBEDDED.name, () => alice));
-  onFiles(byId('file-input'), (files) => {
+  onFiles([byId('file-input')], (files) => {
     if (files.length > 0) void offer(files.map(({ name }) => name).join(', '), () => textOf(files));
   });
 }

@@ -1,5 +1,6 @@
 // The starter snippets, and the visitor's draft of each. Code comes only from these, never from the address.
 
+import { Saved } from '../../shared/saved.js';
 import gradients from '../snippets/gradients.js?raw';
 import graph from '../snippets/graph.js?raw';
 import higherOrder from '../snippets/higher-order.js?raw';
@@ -14,41 +15,21 @@ export const SNIPPETS = new Map([
   ['Training a network', training],
 ]);
 
-const PREFIX = 'gradwire-playground:';
+export const saved = new Saved('playground');
 
-/** What a browser has refused to store lasts as long as the page. */
-const unstored = new Map<string, string | null>();
+export const codeOf = (name: string): string => saved.text(`draft:${name}`) ?? SNIPPETS.get(name)!;
 
-function load(key: string): string | null {
-  if (unstored.has(key)) return unstored.get(key)!;
-  try {
-    return localStorage.getItem(PREFIX + key);
-  } catch {
-    return null;
-  }
-}
+export const saveDraft = (name: string, code: string): void =>
+  saved.setText(`draft:${name}`, code === SNIPPETS.get(name) ? undefined : code);
 
-function store(key: string, value: string | null): boolean {
-  try {
-    if (value === null) localStorage.removeItem(PREFIX + key);
-    else localStorage.setItem(PREFIX + key, value);
-    unstored.delete(key);
-    return true;
-  } catch {
-    unstored.set(key, value);
-    return false;
-  }
-}
+/** The draft that Restore last replaced. */
+export const draftSetAside = (name: string): string | undefined => saved.text(`aside:${name}`);
 
-export const codeOf = (name: string): string => load(`draft:${name}`) ?? SNIPPETS.get(name)!;
-
-/** Gives whether the draft will survive a reload. */
-export const saveDraft = (name: string, code: string): boolean =>
-  store(`draft:${name}`, code === SNIPPETS.get(name) ? null : code);
+export const setAside = (name: string, code: string): void => saved.setText(`aside:${name}`, code);
 
 export function lastOpened(): string {
   const names = [...SNIPPETS.keys()];
-  return names.find((name) => name === load('opened')) ?? names[0];
+  return names.find((name) => name === saved.text('opened')) ?? names[0];
 }
 
-export const rememberOpened = (name: string): void => void store('opened', name);
+export const rememberOpened = (name: string): void => saved.setText('opened', name);

@@ -72,7 +72,6 @@ export class Editor {
   /** It can be undone. */
   replace(code: string): void {
     this.#view!.dispatch({ changes: { from: 0, to: this.#view!.state.doc.length, insert: code } });
-    this.#view!.focus();
   }
 
   selectLine(number: number): void {

@@ -1,4 +1,4 @@
-// Runs code in a worker of its own, which ends with the run.
+// Runs code in a worker of its own. That lasts until it is stopped, since the code may be waiting for any event.
 
 import type { Reply, Request, View } from '../messages.js';
 
@@ -33,8 +33,8 @@ export function runCode(
       if (data?.type === 'view') onView(data.place, data.view);
       if (data?.type === 'end') resolve(data.milliseconds);
     };
-    signal.addEventListener('abort', () => resolve(undefined));
+    signal.addEventListener('abort', () => resolve(void worker.terminate()));
     void failure.then((reason) => reject(new Error(`The worker failed: ${reason}`)));
     worker.postMessage(request);
-  }).finally(() => worker.terminate());
+  });
 }

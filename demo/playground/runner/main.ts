@@ -9,7 +9,9 @@ import * as graph from 'gradwire/graph';
 import * as io from 'gradwire/io';
 import * as nn from 'gradwire/nn';
 import type { Request } from '../messages.js';
+import { createConsole } from './console.js';
 import { allSent, end, send } from './output.js';
+import { watchPending } from './pending.js';
 import { Program } from './program.js';
 import { createShowing } from './showing.js';
 
@@ -29,7 +31,8 @@ async function run({ code, device }: Request): Promise<void> {
     'gradwire/exchange': exchange,
     playground,
   });
-  Object.assign(console, { log, info: log, warn: log, error: log });
+  Object.assign(console, createConsole(log));
+  const allEnded = watchPending((call) => program.isCaller(call));
   addEventListener('unhandledrejection', (event) => {
     event.preventDefault();
     reportError(event.reason);
@@ -45,8 +48,7 @@ async function run({ code, device }: Request): Promise<void> {
     began = performance.now();
     await program.run();
     await allSent();
-    // This reports a failure on the device that no read has met.
-    await gw.sync();
+    await allEnded();
   } catch (error) {
     reportError(error);
   }

@@ -34,6 +34,16 @@ export class Program {
     return after ? parseInt(after) : undefined;
   }
 
+  /** Whether the code itself called the function that made this error. */
+  isCaller({ stack = '' }: Error): boolean {
+    return (
+      stack
+        .replace(/^Error\n/, '')
+        .split('\n')[1]
+        ?.includes(this.#url) ?? false
+    );
+  }
+
   viewOfError(error: unknown, otherwiseLine?: number): ErrorView {
     let message = error instanceof Error ? `${error.name}: ${error.message}` : `Uncaught ${String(error)}`;
     for (const [url, name] of this.#namesByUrl) message = message.replaceAll(url, name);

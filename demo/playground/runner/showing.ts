@@ -1,36 +1,15 @@
-// What the visitor's code imports from 'playground', and its console.
+// What the visitor's code imports from 'playground'.
 
 import * as gw from 'gradwire';
 import type { View } from '../messages.js';
 import { graphsOf } from './graphs.js';
 import { layOut } from './layout.js';
 import { sendIfRoom, viewOfText } from './output.js';
+import { spell } from './spelling.js';
 import { viewOfTensor } from './tensor-view.js';
-
-const MOST_ITEMS = 100;
 
 const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && Object.getPrototypeOf(value) === Object.prototype;
-
-/** As source would spell it, to a depth that also ends a cycle. */
-function spell(value: unknown, depth = 0): string {
-  if (typeof value === 'string') return depth === 0 ? value : JSON.stringify(value);
-  if (value instanceof gw.Tensor) return `Tensor(${value.dtype} [${value.shape.join(', ')}])`;
-  if (value instanceof Promise) return 'Promise (await it for its value)';
-  if (typeof value !== 'object' || value === null || value instanceof Error) return String(value);
-  if (depth > 3) return '…';
-  const isList = Symbol.iterator in value;
-  const items: string[] = [];
-  for (const item of isList ? (value as Iterable<unknown>) : Object.entries(value)) {
-    if (items.length === MOST_ITEMS) {
-      items.push('…');
-      break;
-    }
-    const [key, inner] = isList ? [] : (item as [string, unknown]);
-    items.push(isList ? spell(item, depth + 1) : `${key}: ${spell(inner, depth + 1)}`);
-  }
-  return isList ? `[${items.join(', ')}]` : `{ ${items.join(', ')} }`;
-}
 
 const holdsTensors = (value: unknown): value is object =>
   (isRecord(value) || Array.isArray(value)) &&

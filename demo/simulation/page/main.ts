@@ -1,12 +1,14 @@
 // Wires the search to the page.
 
 import { announce, byId, createElement, setText } from '../../shared/dom.js';
+import { Saved } from '../../shared/saved.js';
 import { describeUnavailable, mountShell, showFailure, startChosenDevice } from '../../shared/shell.js';
 import { drawField } from '../field.js';
 import fieldSource from '../field.ts?raw';
 import physicsSource from '../physics.ts?raw';
 import plannerSource from '../planner.ts?raw';
 import { Search, type Flight, type Progress } from '../search.js';
+import type { Point } from '../world.js';
 import { Scene } from './scene.js';
 import { Target } from './target.js';
 
@@ -15,8 +17,9 @@ mountShell({
   sources: { 'physics.ts': physicsSource, 'planner.ts': plannerSource, 'field.ts': fieldSource },
 });
 
+const saved = new Saved('simulation');
 const scene = new Scene(byId('routes'));
-const target = new Target(byId('map'), byId('target'), [1.3, 0.17]);
+const target = new Target(byId('map'), byId('target'), saved.json<Point>('target') ?? [1.3, 0.17]);
 const [flyButton, saveButton, startOverButton] = ['fly', 'save', 'start-over'].map(byId<HTMLButtonElement>);
 
 function showSearching(): void {
@@ -49,6 +52,7 @@ async function run(): Promise<void> {
   await drawField(byId('field'));
   const search = new Search(target.position);
   target.onMove = (position) => {
+    saved.setJson('target', position);
     search.aim(position);
     showSearching();
   };

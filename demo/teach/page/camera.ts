@@ -1,7 +1,6 @@
 // The webcam, shown in a <video>. Nothing asks for it before `turnOn`.
 
-import type * as gw from 'gradwire';
-import { capture } from '../pictures.js';
+import { capture, type Pixels } from '../pictures.js';
 
 const CAUSES: Partial<Record<string, string>> = {
   NotAllowedError: 'The camera was refused. To use it, allow it in the browser’s settings for this site.',
@@ -48,7 +47,7 @@ export class Camera {
   }
 
   /** The current frame, if there is one. */
-  capture(): gw.Tensor | undefined {
+  capture(): Promise<Pixels> | undefined {
     return this.#video.readyState >= HTMLMediaElement.HAVE_CURRENT_DATA ? capture(this.#video) : undefined;
   }
 

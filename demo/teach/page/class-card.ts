@@ -1,14 +1,23 @@
 // One class: its name, its pictures, and the ways to add to them.
 
-import type * as gw from 'gradwire';
-import { byId, createElement } from '../../shared/dom.js';
+import { byId, createElement, onPress } from '../../shared/dom.js';
+import { openImage } from '../../shared/image-file.js';
 import { showFailure } from '../../shared/shell.js';
+import { capture, type Pixels } from '../pictures.js';
 import type { Camera } from './camera.js';
 import { onDropOrPick } from './drop-zones.js';
 import { onHold } from './hold.js';
-import { openImage } from './image-file.js';
 import { MAX_NAME_LENGTH, MAX_PICTURES } from './limits.js';
-import { Thumbnails } from './thumbnails.js';
+import { cropFigure } from './painting.js';
+import { newId, saved } from './saved.js';
+import { Thumbnails, type Picture } from './thumbnails.js';
+
+export interface ClassName {
+  readonly id: string;
+  /** What the visitor typed, which may be nothing. */
+  readonly typed: string;
+  readonly defaultName: string;
+}
 
 export interface ClassEvents {
   readonly onPictures: () => void;
@@ -25,30 +34,39 @@ export class ClassCard {
   readonly #nameInput = this.#part<HTMLInputElement>('.name');
   readonly #thumbnails: Thumbnails;
   readonly #camera: Camera;
+  readonly #onPictures: () => void;
   /** Files are read one at a time, however many drops overlap. */
   #reading = Promise.resolve();
+  #imports = 0;
+  #clearing = new AbortController();
 
-  constructor(defaultName: string, camera: Camera, { onPictures, onRename, onRemove }: ClassEvents) {
-    this.#camera = camera;
-    this.#thumbnails = new Thumbnails(this.#part('.thumbnails'), onPictures);
-    Object.assign(this.#nameInput, {
-      placeholder: defaultName,
-      maxLength: MAX_NAME_LENGTH,
-      oninput: onRename,
-    });
+  constructor(
+    readonly id: string,
+    camera: Camera,
+    { onPictures, onRename, onRemove }: ClassEvents,
+  ) {
+    [this.#camera, this.#onPictures] = [camera, onPictures];
+    this.#thumbnails = new Thumbnails(this.#part('.thumbnails'), () => this.#changed());
+    Object.assign(this.#nameInput, { maxLength: MAX_NAME_LENGTH, oninput: onRename });
     onHold(this.#part('.record'), () => this.#record().catch(reportFailure));
-    onDropOrPick(this.element, (files) => {
-      this.#reading = this.#reading.then(() => this.#addFiles(files)).catch(reportFailure);
-    });
-    this.#part('.clear').onclick = () => this.clear();
-    this.#part('.remove').onclick = onRemove;
+    onDropOrPick(this.element, (files) => this.#import(files));
+    onPress(this.#part('.clear'), () => this.clear());
+    onPress(this.#part('.remove'), onRemove);
   }
 
   get name(): string {
     return this.#nameInput.value.trim() || this.#nameInput.placeholder;
   }
 
-  get pictures(): gw.Tensor[] {
+  get naming(): ClassName {
+    return { id: this.id, typed: this.#nameInput.value, defaultName: this.#nameInput.placeholder };
+  }
+
+  set naming({ typed, defaultName }: ClassName) {
+    Object.assign(this.#nameInput, { value: typed, placeholder: defaultName });
+  }
+
+  get pictures(): Picture[] {
     return this.#thumbnails.pictures;
   }
 
@@ -60,9 +78,17 @@ export class ClassCard {
     this.#nameInput.focus();
   }
 
+  async restorePictures(): Promise<void> {
+    this.#thumbnails.replaceAll((await saved.value<Picture[]>(this.id)) ?? []);
+  }
+
+  /** Also ends any import. */
   clear(): void {
-    this.#part('.notes').replaceChildren();
-    this.#thumbnails.clear();
+    this.#clearing.abort();
+    this.#clearing = new AbortController();
+    for (const selector of ['.notes', '.crop']) this.#part(selector).replaceChildren();
+    this.#thumbnails.replaceAll([]);
+    this.#changed();
   }
 
   refresh(isRemovable: boolean): void {
@@ -70,36 +96,56 @@ export class ClassCard {
     this.element.ariaLabel = this.name;
     this.#part('.count').textContent = `${length} of ${MAX_PICTURES}`;
     this.#part<HTMLButtonElement>('.record').disabled = !this.#camera.isOn || this.#isFull;
-    this.#part<HTMLButtonElement>('.clear').disabled = length === 0;
+    this.#part<HTMLButtonElement>('.clear').disabled = length === 0 && this.#imports === 0;
     this.#part<HTMLButtonElement>('.remove').disabled = !isRemovable;
   }
 
-  async #record(): Promise<void> {
-    const picture = this.#camera.capture();
-    if (picture) await this.#add(picture, 'this frame');
+  #changed(): void {
+    void saved.setValue(this.id, this.pictures.length > 0 ? this.pictures : undefined);
+    this.#onPictures();
   }
 
-  async #addFiles(files: File[]): Promise<void> {
+  async #record(): Promise<void> {
+    const pixels = this.#camera.capture();
+    if (pixels) await this.#add(pixels, 'this frame', this.#clearing.signal);
+  }
+
+  #import(files: File[]): void {
+    const { signal } = this.#clearing;
+    this.#imports++;
+    this.#onPictures();
+    this.#reading = this.#reading
+      .then(() => this.#addFiles(files, signal))
+      .catch(reportFailure)
+      .finally(() => (this.#imports--, this.#onPictures()));
+  }
+
+  async #addFiles(files: File[], cleared: AbortSignal): Promise<void> {
     const notes = this.#part('.notes');
     const refuse = (text: string): void => notes.append(createElement('li', { className: 'bad' }, text));
     notes.replaceChildren();
     for (const [index, file] of files.entries()) {
-      if (!this.element.isConnected) return;
       if (this.#isFull) {
         const others = files.length - index - 1;
         const subject = others > 0 ? `“${file.name}” and ${others} more are` : `“${file.name}” is`;
         return refuse(`${subject} left out: a class holds ${MAX_PICTURES} pictures.`);
       }
-      const picture = await openImage(file);
-      if (typeof picture === 'string') refuse(picture);
-      else await this.#add(picture, file.name);
+      const image = await openImage(file);
+      if (cleared.aborted) return;
+      if (typeof image === 'string') refuse(image);
+      else {
+        const crop = cropFigure(image, file.name);
+        if (crop.length > 0) this.#part('.crop').replaceChildren(...crop);
+        await this.#add(capture(image), file.name, cleared).finally(() => image.close());
+      }
     }
   }
 
-  /** The class may have been filled or removed while a file was read. */
-  async #add(picture: gw.Tensor, name: string): Promise<void> {
-    if (this.#isFull || !this.element.isConnected) picture.dispose();
-    else await this.#thumbnails.add(picture, name);
+  async #add(capturing: Promise<Pixels>, name: string, cleared: AbortSignal): Promise<void> {
+    const pixels = await capturing;
+    if (this.#isFull || cleared.aborted) return;
+    this.#thumbnails.add({ id: newId(), name, pixels });
+    this.#changed();
   }
 
   #part<E extends HTMLElement = HTMLElement>(selector: string): E {

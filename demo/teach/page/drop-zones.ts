@@ -1,6 +1,6 @@
 // Here it matters where a file is dropped: on a class, or on the place to try one.
 
-import { carriesFiles, onPick } from '../../shared/file-drop.js';
+import { carriesFiles, filesOf, onPick } from '../../shared/file-drop.js';
 
 /** Calls `take` with the files that are dropped on `zone`, and not on a zone inside it. */
 export function onDrop(zone: HTMLElement, take: (files: File[]) => void): void {
@@ -13,7 +13,7 @@ export function onDrop(zone: HTMLElement, take: (files: File[]) => void): void {
   zone.addEventListener('dragleave', () => zone.classList.remove('dropping'));
   zone.addEventListener('drop', (event) => {
     zone.classList.remove('dropping');
-    if (claim(event)) take([...event.dataTransfer!.files]);
+    if (claim(event)) void filesOf(event).then(take);
   });
 }
 

@@ -1,89 +1,82 @@
-// The list of classes, and training on them.
+// Training on the classes, and the network that it gives.
 
-import { announce, byId, setText } from '../../shared/dom.js';
-import { formatCount, formatPercent } from '../../shared/format.js';
+import * as gw from 'gradwire';
+import { loadWeights, serializeWeights } from 'gradwire/io';
+import { announce, byId, onPress, setText } from '../../shared/dom.js';
+import { formatCountOf, formatPercent } from '../../shared/format.js';
 import { clearFailure, showFailure } from '../../shared/shell.js';
+import { interrupt, inTurn } from '../../shared/turns.js';
+import { Network } from '../network.js';
 import { teach } from '../training.js';
 import type { Camera } from './camera.js';
-import { ClassCard } from './class-card.js';
-import { MAX_CLASSES, MIN_CLASSES } from './limits.js';
+import type { ClassCard } from './class-card.js';
+import { Classes } from './classes.js';
+import { saved } from './saved.js';
 import type { Trial } from './trial.js';
 
+/** A network, with what it was trained on. */
+interface Trained {
+  readonly weights: Uint8Array;
+  readonly names: readonly string[];
+  readonly fingerprint: string;
+  readonly summary: string;
+}
+
 export class Lesson {
-  readonly #camera: Camera;
+  readonly classes: Classes;
+  isTraining = false;
   readonly #trial: Trial;
-  #cards: ClassCard[] = [];
-  #cardsMade = 0;
-  #training: AbortController | undefined;
-  /** Counts changes to the pictures, to tell whether the network has seen them all. */
-  #revision = 0;
-  #trained: { revision: number; summary: string } | undefined;
+  #trained: Trained | undefined;
 
   constructor(camera: Camera, trial: Trial) {
-    this.#camera = camera;
+    this.classes = new Classes(camera, () => this.refresh());
     this.#trial = trial;
-    while (this.#cards.length < MIN_CLASSES) this.#addClass();
-    byId('add-class').onclick = () => this.#addClass().focus();
-    byId('train').onclick = () => (this.#training ? this.#training.abort() : void this.#train());
+    onPress(byId('train'), () => (this.isTraining ? interrupt() : inTurn((signal) => this.#train(signal))));
+  }
+
+  /** Puts the saved network on the device. */
+  async restoreNetwork(): Promise<void> {
+    this.#trial.use(undefined);
+    this.#trained = await saved.value<Trained>('network');
+    if (this.#trained) {
+      const { names, weights } = this.#trained;
+      const [values, network] = [await loadWeights(weights), new Network(names.length)];
+      network.assign(values);
+      gw.dispose(values);
+      this.#trial.use({ network, names });
+    }
+    this.refresh();
   }
 
   refresh(): void {
-    for (const card of this.#cards) card.refresh(this.#cards.length > MIN_CLASSES && !this.#training);
-    byId<HTMLButtonElement>('add-class').disabled = this.#cards.length >= MAX_CLASSES;
-    byId<HTMLButtonElement>('train').disabled = !this.#training && this.#emptyClass !== undefined;
-    setText('train', this.#training ? 'Stop' : 'Train');
+    this.classes.refresh();
+    byId<HTMLButtonElement>('train').disabled = !this.isTraining && this.#emptyClass !== undefined;
+    setText('train', this.isTraining ? 'Stop' : 'Train');
     announce('status', this.#status);
+    byId('out-of-date').hidden = !this.#isOutOfDate;
   }
 
   get #emptyClass(): ClassCard | undefined {
-    return this.#cards.find(({ pictures }) => pictures.length === 0);
+    return this.classes.cards.find(({ pictures }) => pictures.length === 0);
+  }
+
+  get #isOutOfDate(): boolean {
+    return this.#trained !== undefined && this.#trained.fingerprint !== this.classes.fingerprint;
   }
 
   get #status(): string {
-    if (this.#training) return 'Training…';
+    if (this.isTraining) return 'Training…';
     if (this.#emptyClass) return `“${this.#emptyClass.name}” needs pictures.`;
-    if (!this.#trained) return 'Ready to train.';
-    return this.#trained.revision === this.#revision
-      ? this.#trained.summary
-      : 'The pictures have changed. Train again.';
+    if (this.#isOutOfDate) return 'The classes have changed. Train again.';
+    return this.#trained?.summary ?? 'Ready to train.';
   }
 
-  #addClass(): ClassCard {
-    const card = new ClassCard(`Class ${++this.#cardsMade}`, this.#camera, {
-      onPictures: () => {
-        this.#revision++;
-        this.refresh();
-      },
-      onRename: () => {
-        this.refresh();
-        void this.#trial.update();
-      },
-      onRemove: () => this.#removeClass(card),
-    });
-    this.#cards.push(card);
-    byId('classes').append(card.element);
-    this.refresh();
-    return card;
-  }
-
-  #removeClass(card: ClassCard): void {
-    if (this.#trial.classifier?.classes.includes(card)) {
-      this.#trial.use(undefined);
-      this.#trained = undefined;
-    }
-    this.#cards = this.#cards.filter((other) => other !== card);
-    card.element.remove();
-    if (card.pictures.length > 0) card.clear();
-    this.refresh();
-    byId('add-class').focus();
-  }
-
-  async #train(): Promise<void> {
-    const { signal } = (this.#training = new AbortController());
-    const [classes, revision, began] = [[...this.#cards], this.#revision, performance.now()];
-    const pictures = classes.map((card) => card.pictures);
+  async #train(signal: AbortSignal): Promise<void> {
+    const [{ cards, fingerprint }, began] = [this.classes, performance.now()];
+    const names = cards.map(({ name }) => name);
+    const pictures = cards.map((card) => card.pictures.map(({ pixels }) => pixels));
     const bar = byId<HTMLProgressElement>('progress');
-    bar.value = 0;
+    [bar.value, this.isTraining] = [0, true];
     clearFailure();
     this.refresh();
     try {
@@ -91,15 +84,16 @@ export class Lesson {
         signal,
         onProgress: (done) => (bar.value = done),
       });
-      const [count, seconds] = [formatCount(pictures.flat().length), (performance.now() - began) / 1000];
-      const summary = `Trained on ${count} pictures in ${seconds.toFixed(1)} s, with ${formatPercent(accuracy, 0)} of them right.`;
-      this.#trained = { revision, summary };
-      this.#trial.use({ network, classes });
+      this.#trial.use({ network, names });
+      const [count, seconds] = [pictures.flat().length, (performance.now() - began) / 1000];
+      const summary = `Trained on ${formatCountOf(count, 'pictures')} in ${seconds.toFixed(1)} s, with ${formatPercent(accuracy, 0)} of them right.`;
+      this.#trained = { weights: await serializeWeights(network.parameters()), names, fingerprint, summary };
+      await saved.replaceValue('network', this.#trained);
     } catch (error) {
       bar.value = 0;
       if (!signal.aborted) showFailure('Training failed', error);
     } finally {
-      this.#training = undefined;
+      this.isTraining = false;
       this.refresh();
     }
   }

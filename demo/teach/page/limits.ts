@@ -4,5 +4,3 @@ export const MIN_CLASSES = 2;
 export const MAX_CLASSES = 6;
 export const MAX_NAME_LENGTH = 40;
 export const MAX_PICTURES = 100;
-export const MAX_FILE_MEGABYTES = 25;
-export const MAX_MEGAPIXELS = 120;

@@ -1,16 +1,23 @@
-// The pictures of one class, which it owns. Each is a button that removes it, and all are one tab stop.
+// The pictures of one class. Each is a button that removes it, and all are one tab stop.
 
-import * as gw from 'gradwire';
-import { createElement } from '../../shared/dom.js';
+import { createElement, onPress } from '../../shared/dom.js';
+import type { Pixels } from '../pictures.js';
+import { paint } from './painting.js';
+
+export interface Picture {
+  readonly id: string;
+  readonly name: string;
+  readonly pixels: Pixels;
+}
 
 export class Thumbnails {
   readonly #strip: HTMLElement;
-  readonly #onChange: () => void;
-  readonly #pictures = new Map<HTMLElement, gw.Tensor>();
+  readonly #onRemove: () => void;
+  readonly #pictures = new Map<HTMLElement, Picture>();
 
-  constructor(strip: HTMLElement, onChange: () => void) {
+  constructor(strip: HTMLElement, onRemove: () => void) {
     this.#strip = strip;
-    this.#onChange = onChange;
+    this.#onRemove = onRemove;
     strip.addEventListener('keydown', (event) => {
       const { previousElementSibling, nextElementSibling } = event.target as HTMLElement;
       const next = { ArrowLeft: previousElementSibling, ArrowRight: nextElementSibling }[event.key];
@@ -20,35 +27,31 @@ export class Thumbnails {
     });
   }
 
-  get pictures(): gw.Tensor[] {
+  get pictures(): Picture[] {
     return [...this.#pictures.values()];
   }
 
-  async add(picture: gw.Tensor, name: string): Promise<void> {
-    const canvas = createElement('canvas');
-    const label = `Remove ${name}`;
+  add(picture: Picture): void {
+    const canvas = paint(createElement('canvas'), picture.pixels);
+    const label = `Remove ${picture.name}`;
     const button = createElement('button', { type: 'button', title: label, ariaLabel: label }, canvas);
-    button.addEventListener('click', () => this.#remove(button));
+    onPress(button, () => this.#remove(button));
     this.#pictures.set(button, picture);
     this.#strip.prepend(this.#makeTabStop(button));
-    this.#onChange();
-    await gw.browser.draw(picture, canvas);
   }
 
-  clear(): void {
-    gw.dispose(this.pictures);
+  replaceAll(pictures: readonly Picture[]): void {
     this.#pictures.clear();
     this.#strip.replaceChildren();
-    this.#onChange();
+    for (const picture of pictures) this.add(picture);
   }
 
   #remove(button: HTMLElement): void {
     const neighbour = button.nextElementSibling ?? button.previousElementSibling;
     if (neighbour) this.#makeTabStop(neighbour as HTMLElement).focus();
-    this.#pictures.get(button)!.dispose();
     this.#pictures.delete(button);
     button.remove();
-    this.#onChange();
+    this.#onRemove();
   }
 
   #makeTabStop(stop: HTMLElement): HTMLElement {

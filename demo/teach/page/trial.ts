@@ -1,19 +1,22 @@
 // Tries the trained network on the camera or on an image, and shows what it sees and says.
 
-import * as gw from 'gradwire';
 import { byId, createElement, setText } from '../../shared/dom.js';
 import { formatPercent } from '../../shared/format.js';
+import { openImage } from '../../shared/image-file.js';
 import { showFailure } from '../../shared/shell.js';
 import type { Network } from '../network.js';
+import { capture, type Pixels } from '../pictures.js';
 import type { Camera } from './camera.js';
 import { onDropOrPick } from './drop-zones.js';
-import { openImage } from './image-file.js';
+import { cropFigure, paint } from './painting.js';
 
 export interface Classifier {
   readonly network: Network;
-  /** In the order of the network's outputs. A name may change after training. */
-  readonly classes: readonly { readonly name: string }[];
+  /** As they were when it was trained, in the order of its outputs. */
+  readonly names: readonly string[];
 }
+
+const reportFailure = (error: unknown): void => showFailure('The prediction failed', error);
 
 function scoreRow(name: string, probability: number): HTMLElement {
   return createElement(
@@ -29,7 +32,7 @@ export class Trial {
   readonly #camera: Camera;
   #classifier: Classifier | undefined;
   /** While there is one, it is shown instead of the camera. */
-  #image: { picture: gw.Tensor; name: string } | undefined;
+  #image: { picture: Pixels; name: string } | undefined;
   #latestFile: File | undefined;
   #updates = 0;
 
@@ -38,12 +41,8 @@ export class Trial {
     camera.watch(async () => {
       if (this.#classifier && !this.#image) await this.update();
     });
-    onDropOrPick(byId('trial'), (files) => void this.#open(files));
+    onDropOrPick(byId('trial'), (files) => void this.#open(files).catch(reportFailure));
     byId('use-camera').onclick = () => this.useCamera();
-  }
-
-  get classifier(): Classifier | undefined {
-    return this.#classifier;
   }
 
   /** Takes the network over, and frees the one before. */
@@ -54,42 +53,41 @@ export class Trial {
   }
 
   useCamera(): void {
-    this.#image?.picture.dispose();
+    byId('trial-crop').replaceChildren();
     this.#image = undefined;
     void this.update();
   }
 
   update(): Promise<void> {
-    return this.#predict().catch((error) => showFailure('The prediction failed', error));
+    return this.#predict().catch(reportFailure);
   }
 
   async #open([file, ...others]: File[]): Promise<void> {
     if (!file) return;
     this.#latestFile = file;
-    const picture = await openImage(file);
-    const isRefused = typeof picture === 'string';
-    if (file !== this.#latestFile) return isRefused ? undefined : picture.dispose();
-    const remark = others.length > 0 ? `One image is tried at a time. This is “${file.name}”.` : '';
-    setText('trial-note', isRefused ? picture : remark);
-    if (isRefused) return;
-    this.#image?.picture.dispose();
-    this.#image = { picture, name: file.name };
+    const image = await openImage(file);
+    const picture = typeof image === 'string' ? undefined : await capture(image);
+    if (file !== this.#latestFile) return;
+    if (typeof image === 'string') return setText('trial-note', image);
+    setText('trial-note', others.length > 0 ? `One image is tried at a time. This is “${file.name}”.` : '');
+    byId('trial-crop').replaceChildren(...cropFigure(image, file.name));
+    image.close();
+    this.#image = { picture: picture!, name: file.name };
     await this.update();
   }
 
   async #predict(): Promise<void> {
     const update = ++this.#updates;
-    const [classifier, image] = [this.#classifier, this.#image];
-    const view = byId<HTMLCanvasElement>('seen');
-    const picture = image?.picture.clone() ?? (classifier && this.#camera.capture());
-    const work =
-      picture && Promise.all([classifier?.network.predict(picture), gw.browser.draw(picture, view)]);
-    picture?.dispose();
-    const [probabilities = []] = (await work) ?? [];
+    const image = this.#image;
+    const picture = image?.picture ?? (this.#classifier && (await this.#camera.capture()));
+    const classifier = this.#classifier;
+    const probabilities = (picture && (await classifier?.network.predict(picture))) ?? [];
     if (update !== this.#updates) return;
 
+    const view = byId<HTMLCanvasElement>('seen');
+    if (picture) paint(view, picture);
     const scores = Array.from(probabilities, (probability, i) => ({
-      name: classifier!.classes[i].name,
+      name: classifier!.names[i],
       probability,
     }));
     const [likeliest] = scores.toSorted((a, b) => b.probability - a.probability);

@@ -1,0 +1,3 @@
+import { Saved } from '../../shared/saved.js';
+
+export const saved = new Saved('gpt');
