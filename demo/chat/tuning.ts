@@ -13,7 +13,9 @@ const [BATCH_SIZE, LONGEST_EXAMPLE] = [4, 512];
 const secondFactors = (model: LanguageModel): gw.Variable[] =>
   Object.entries(model.parameters()).flatMap(([path, variable]) => (path.endsWith('.B') ? [variable] : []));
 
-export const hasAdapter = (model: LanguageModel): boolean => secondFactors(model).length > 0;
+export function unlearn(model: LanguageModel): void {
+  gw.tidy(() => secondFactors(model).forEach((factor) => factor.assign(factor.zerosLike())));
+}
 
 export interface TuningOptions {
   readonly epochs: number;
@@ -36,7 +38,7 @@ export async function tune(
   );
   const { width, contextLength } = model.architecture;
   const examples = model.examples(chats, { template, maxLength: Math.min(LONGEST_EXAMPLE, contextLength) });
-  if (!hasAdapter(model)) addLora(model, { rank: 8, targets: TARGETS });
+  if (secondFactors(model).length === 0) addLora(model, { rank: 8, targets: TARGETS });
 
   // A wider model needs smaller steps.
   const optimizer = nn.adamW({ learningRate: Math.min(0.005, 0.4 / width), globalClipNorm: 1 });
@@ -60,7 +62,7 @@ export async function tune(
 export async function withoutAdapter(model: LanguageModel, work: () => Promise<void>): Promise<void> {
   const factors = secondFactors(model);
   const learnt = factors.map((factor) => factor.clone());
-  gw.tidy(() => factors.forEach((factor) => factor.assign(factor.zerosLike())));
+  unlearn(model);
   try {
     await work();
   } finally {

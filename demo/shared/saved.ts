@@ -126,6 +126,7 @@ export class Saved {
   }
 
   #noticeChange(key: string): void {
+    this.#unstored.delete(key.replace(revisionKey(''), ''));
     if (!key.startsWith(revisionKey(''))) return this.onChange(key);
     const name = key.slice(revisionKey('').length);
     clearTimeout(this.#timers.get(name));

@@ -7,7 +7,7 @@ import { byId, createElement, download, setText } from '../../shared/dom.js';
 import { LearningCurve } from '../../shared/learning-curve.js';
 import type { Exchange } from '../exchanges.js';
 import { partThatFits, reply } from '../replies.js';
-import { tune, withoutAdapter } from '../tuning.js';
+import { tune, unlearn, withoutAdapter } from '../tuning.js';
 import { saved } from './saved.js';
 
 interface Comparison {
@@ -57,7 +57,8 @@ export class Adapter {
   async restore(): Promise<void> {
     const found = await saved.value<Tuning>(this.name);
     if (found?.files) await loadAdapter(this.#model, found.files);
-    this.#tuning = found ?? this.#tuning;
+    else unlearn(this.#model);
+    this.#tuning = found ?? { losses: [], comparisons: [] };
     this.#plot(0);
     byId('comparisons').replaceChildren();
     this.#tuning.comparisons.forEach(showComparison);

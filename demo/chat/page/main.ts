@@ -109,6 +109,8 @@ function reopen(): void {
   );
 }
 
+const restoreAdapter = (): void => request('Loading…', 'tuning-problem', async () => open?.adapter.restore());
+
 /** A model that does not open, or is cancelled, leaves the page with the one that it had. */
 function choose(next: Choice): void {
   request('Loading…', 'model-problem', async (signal) => {
@@ -163,7 +165,7 @@ onStart('tune', fineTune);
 onStart('compare', compare, 'trial');
 onPress(byId('new-chat'), () => clearChat(choice.id));
 onPress(byId('download'), () => open!.adapter.download());
-onPress(byId('forget'), () => saved.replaceValue(open!.adapter.name, undefined).then(reopen));
+onPress(byId('forget'), () => saved.replaceValue(open!.adapter.name, undefined).then(restoreAdapter));
 onPress(byId('cancel'), () => (byId('url').focus(), interrupt()));
 onPress(byId('use-alice'), () => (byId('url').focus(), choose(ALICE)));
 byId('url-form').addEventListener('submit', (event) => {
@@ -183,7 +185,7 @@ onFiles(['model-file', 'model-folder'].map(byId<HTMLInputElement>), (files) => {
 saved.onChange = (name) => {
   if (name === 'examples') showExamples();
   else if (name === 'model') void showCache();
-  else if (name === open?.adapter.name) reopen();
+  else if (name === open?.adapter.name) restoreAdapter();
   else if (activity !== 'Replying…') (name === 'draft' ? showDraft : showChat)(choice.id);
 };
 
