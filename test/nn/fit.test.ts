@@ -213,3 +213,19 @@ test('bad input is refused by name', async () => {
     await expectRejection(nn.fit(model, data, { ...usual(), ...options }), 'INVALID_ARGUMENT', cause);
   await expectRejection(nn.fit(newLine().freeze(), line(2), usual()), 'FAILED_PRECONDITION', /no trainable/);
 });
+
+test('onStep is not called after an abort that comes while a step is being read', async () => {
+  const stop = new AbortController();
+  const late = [];
+  const onStep = ({ step }) => (stop.signal.aborted ? late.push(step) : void setTimeout(() => stop.abort()));
+  const data = { x: gw.ones([4000, 64]), y: gw.ones([4000, 64]) };
+  const options = {
+    loss: nn.losses.meanSquaredError,
+    optimizer: nn.sgd(),
+    epochs: 1000,
+    signal: stop.signal,
+  };
+  await expectRejection(nn.fit(nn.dense(64, 64), data, { ...options, onStep }), 'CANCELLED', /cancelled/);
+  await gw.sync();
+  expect(late).toEqual([]);
+});

@@ -69,6 +69,7 @@ export class Run {
       if (history.epochs.some((each) => each.epoch === epoch)) return;
       let sample = this.corpus.opening;
       for await (const stretch of this.write(sample, SAMPLE.length, SAMPLE.temperature)) sample += stretch;
+      if (signal.aborted) return;
       history.epochs.push({ epoch, testLoss: validation!.loss, sample });
       showHistory(history);
     };

@@ -135,6 +135,8 @@ export class TrainingRun {
       from: from && { ...from, onReached: () => (draws.stream = { ...from.streams[1] }) },
       watch: async (read) => {
         const scores = await read.catch((error) => Promise.reject(explained(error, epoch, done)));
+        // An abort does not wait for this read, so `fit` may have ended meanwhile.
+        this.control.checkNotAborted();
         const report = { epoch, step: done++, steps: this.#feed.length, scores };
         return this.#options.onStep?.(report);
       },
