@@ -63,6 +63,8 @@ export const compiled: Promise<void> = step.compile([loss, 3], {
   onProgress: ({ done, total }) => done / total,
 });
 export const slope = gw.grad(gw.jit(gw.square, { passes: { fusion: false } }));
+export const slopeAtTwo: gw.Tensor = gw.valueAndGrad(gw.square)(2).grad;
+export const nestedSlope: { w: gw.Tensor } = gw.grad(({ w }: { w: gw.Tensor }) => w.sum())({ w: loss });
 export const clipped: gw.Tensor = gw.cond(
   loss.greater(0),
   () => loss,

@@ -38,10 +38,13 @@ export function callWith<T>(name: string, f: (...xs: Tensor[]) => T, sources: re
 
 /** A tensor, or arrays, objects and Maps that hold tensors. An array of plain numbers is one tensor. */
 export type Differentiable =
-  Tensor | { readonly [key: string]: unknown } | readonly unknown[] | ReadonlyMap<unknown, unknown>;
+  TensorLike | { readonly [key: string]: unknown } | readonly unknown[] | ReadonlyMap<unknown, unknown>;
 
 /** What may be passed for a parameter of type `X`. */
 export type Given<X> = Tensor extends X ? TensorLike : X;
+
+/** The gradient for a parameter of type `X`. */
+export type GradientOf<X> = Tensor extends X ? Tensor : X;
 
 export interface GradOptions {
   /** The function returns `[value, aux]`. Only the value is differentiated, and `aux` is passed on. */
@@ -107,10 +110,10 @@ function differentiate(
 export function valueAndGrads<Aux, X extends Differentiable = Tensor>(
   f: (...xs: X[]) => readonly [Tensor, Aux],
   options: WithAux,
-): (xs: readonly Given<X>[], dy?: Seed) => { value: Tensor; grads: X[]; aux: Aux };
+): (xs: readonly Given<X>[], dy?: Seed) => { value: Tensor; grads: GradientOf<X>[]; aux: Aux };
 export function valueAndGrads<X extends Differentiable = Tensor>(
   f: (...xs: X[]) => Tensor,
-): (xs: readonly Given<X>[], dy?: Seed) => { value: Tensor; grads: X[] };
+): (xs: readonly Given<X>[], dy?: Seed) => { value: Tensor; grads: GradientOf<X>[] };
 export function valueAndGrads(f: (...xs: never[]) => unknown, options?: GradOptions): unknown {
   return differentiate('valueAndGrads', f, options);
 }
@@ -119,10 +122,10 @@ export function valueAndGrads(f: (...xs: never[]) => unknown, options?: GradOpti
 export function grads<Aux, X extends Differentiable = Tensor>(
   f: (...xs: X[]) => readonly [Tensor, Aux],
   options: WithAux,
-): (xs: readonly Given<X>[], dy?: Seed) => [X[], Aux];
+): (xs: readonly Given<X>[], dy?: Seed) => [GradientOf<X>[], Aux];
 export function grads<X extends Differentiable = Tensor>(
   f: (...xs: X[]) => Tensor,
-): (xs: readonly Given<X>[], dy?: Seed) => X[];
+): (xs: readonly Given<X>[], dy?: Seed) => GradientOf<X>[];
 export function grads(f: (...xs: never[]) => unknown, options?: GradOptions): unknown {
   const run = differentiate('grads', f, options);
   return (xs: unknown[], dy?: Seed) =>
@@ -136,10 +139,10 @@ export function grads(f: (...xs: never[]) => unknown, options?: GradOptions): un
 export function valueAndGrad<Aux, X extends Differentiable = Tensor>(
   f: (x: X) => readonly [Tensor, Aux],
   options: WithAux,
-): (x: Given<X>, dy?: Seed) => { value: Tensor; grad: X; aux: Aux };
+): (x: Given<X>, dy?: Seed) => { value: Tensor; grad: GradientOf<X>; aux: Aux };
 export function valueAndGrad<X extends Differentiable = Tensor>(
   f: (x: X) => Tensor,
-): (x: Given<X>, dy?: Seed) => { value: Tensor; grad: X };
+): (x: Given<X>, dy?: Seed) => { value: Tensor; grad: GradientOf<X> };
 export function valueAndGrad(f: (x: never) => unknown, options?: GradOptions): unknown {
   const run = differentiate('valueAndGrad', f, options);
   return (x: unknown, dy?: Seed) => {
@@ -155,8 +158,10 @@ export function valueAndGrad(f: (x: never) => unknown, options?: GradOptions): u
 export function grad<Aux, X extends Differentiable = Tensor>(
   f: (x: X) => readonly [Tensor, Aux],
   options: WithAux,
-): (x: Given<X>, dy?: Seed) => [X, Aux];
-export function grad<X extends Differentiable = Tensor>(f: (x: X) => Tensor): (x: Given<X>, dy?: Seed) => X;
+): (x: Given<X>, dy?: Seed) => [GradientOf<X>, Aux];
+export function grad<X extends Differentiable = Tensor>(
+  f: (x: X) => Tensor,
+): (x: Given<X>, dy?: Seed) => GradientOf<X>;
 export function grad(f: (x: never) => unknown, options?: GradOptions): unknown {
   const run = differentiate('grad', f, options);
   return (x: unknown, dy?: Seed) =>

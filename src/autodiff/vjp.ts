@@ -6,7 +6,7 @@ import { Tensor } from '../core/tensor.js';
 import { dispose, keep, tidy } from '../core/tidy.js';
 import { identity } from '../ops/identity.js';
 import { checkFunction } from '../protocol/arguments.js';
-import { asSources, callWith, flattened, type Differentiable, type Given } from './grad.js';
+import { asSources, callWith, flattened, type Differentiable, type Given, type GradientOf } from './grad.js';
 import { GradientTape, tensorResult } from './tape.js';
 
 export interface Vjp<Result, X> {
@@ -22,7 +22,7 @@ export interface Vjp<Result, X> {
 export function vjp<Result extends Nested<Tensor>, X extends Differentiable = Tensor>(
   f: (...primals: X[]) => Result,
   primals: readonly Given<X>[],
-): Vjp<Result, X> {
+): Vjp<Result, GradientOf<X>> {
   const [leaves, nest] = checking('vjp', () => (checkFunction(f), flattened(primals)));
   const tape = new GradientTape({ persistent: true, watchVariables: false });
   let [inputs, targets]: [Tensor[], unknown] = [[], undefined];
@@ -38,7 +38,7 @@ export function vjp<Result extends Nested<Tensor>, X extends Differentiable = Te
     });
     const pullBack = (dy: Nested<TensorLike | null>): X[] =>
       nest(tape.gradient(targets as Tensor, inputs, { outputGradients: dy, unconnected: 'zero' })) as X[];
-    return { value, pullBack, dispose: free, [DISPOSE]: free } as unknown as Vjp<Result, X>;
+    return { value, pullBack, dispose: free, [DISPOSE]: free } as unknown as Vjp<Result, GradientOf<X>>;
   } catch (error) {
     free();
     throw error;

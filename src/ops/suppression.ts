@@ -21,8 +21,8 @@ function suppress<Result>(
   finish: (chosen: Int32Array, scores: Float32Array) => Result,
 ): Promise<Result> {
   const limits = { most, overlap: iou ?? 0.5, score: score ?? -Infinity, sigma: sigma ?? 0 };
-  const readCandidates = op(name, () => {
-    const [corners, ratings] = [asFloat(boxes), checkRank('the scores', asFloat(scores), 1)];
+  const readCandidates = op(name, (givenBoxes: TensorLike, givenScores: TensorLike) => {
+    const [corners, ratings] = [asFloat(givenBoxes), checkRank('the scores', asFloat(givenScores), 1)];
     if (!sameShape(corners.shape, [ratings.size, 4])) {
       throw invalid(
         `the boxes must have shape [${ratings.size}, 4], one for each score, not ${show(corners.shape)}`,
@@ -43,7 +43,7 @@ function suppress<Result>(
     ]);
   });
   return outsideTraces(name, async () => {
-    const [corners, ratings, order, device] = await readCandidates();
+    const [corners, ratings, order, device] = await readCandidates(boxes, scores);
     return onDevice(device, () =>
       finish(Int32Array.from(chosenAmong(corners, ratings, order, limits)), ratings),
     );

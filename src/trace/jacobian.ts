@@ -22,7 +22,8 @@ function overBasis(name: string, basis: Tensor, rowFor: (unit: Tensor) => Tensor
   const places = (start: number, count: number): Tensor[] => [
     onDevice(placement, () => iota(count).add(start)),
   ];
-  const ofPlace = ([place]: Tensor[]): Tensor[] => [rowFor(asFloat(iota(size).equal(place)).reshape(shape))];
+  const unitAt = (place: Tensor): Tensor => asFloat(iota(size).equal(place)).reshape(shape);
+  const ofPlace = ([place]: Tensor[]): Tensor[] => [rowFor(onDevice(placement, () => unitAt(place)))];
   // All rows are of one function, so they share its random numbers.
   const mapped = new Mapped(name, ofPlace, places(0, size), false);
   try {

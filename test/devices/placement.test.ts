@@ -178,6 +178,35 @@ describe.each([
     }
     expect(await gw.checkGradients(f, [x])).toMatchObject({ ok: true });
   });
+
+  test("mapped functions, factorisations and set ops stay on their inputs' device", async () => {
+    await start('refuse');
+    const [x, m] = [
+      there([1, 2]),
+      there([
+        [4, 0],
+        [0, 9],
+      ]),
+    ];
+    const calls = [
+      [() => gw.jacfwd((x) => x.square())(x), [2, 0, 0, 4]],
+      [() => gw.vmap((row) => row.sum().add(1))(m), [5, 10]],
+      [() => gw.vmap(gw.grad((row) => row.square().sum()))(m), [8, 0, 0, 18]],
+      [() => gw.vjp((x) => x.square(), [x]).pullBack([1, 1])[0], [2, 4]],
+      [() => gw.grad(gw.jit((x) => x.square().sum()))(x), [2, 4]],
+      [() => gw.linalg.cholesky(m), [2, 0, 0, 3]],
+      [() => gw.grad((m) => gw.linalg.det(m))(m), [9, 0, 0, 4]],
+      [() => m.index(-1), [0, 9]],
+      [() => m.median(), [2]],
+      [async () => (await gw.unique(x)).indices, [0, 1]],
+      [async () => (await gw.setdiff1dAsync(x, [1]))[0], [2]],
+    ];
+    for (const [call, expected] of calls) {
+      const result = await call();
+      expect(result.device, String(call)).toBe(other);
+      await expectClose(result, expected);
+    }
+  });
 });
 
 test('an implicit copy is made once, and goes with its source', async () => {
