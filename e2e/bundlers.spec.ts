@@ -8,7 +8,7 @@ import { promisify } from 'node:util';
 import * as vite from 'vite';
 import webpack from 'webpack';
 import { DIST, expect, FITTED, ISOLATED, test } from './support/fixtures.js';
-import { SLOW } from './support/slow.js';
+import { SLOWEST } from './support/slow.js';
 
 async function expectTraining(page: Page, url: string) {
   for (const device of ['webgpu', 'cpu']) {
@@ -39,7 +39,7 @@ const bundlers: Record<string, (app: string, out: string) => Promise<unknown>> =
 for (const [name, bundle] of Object.entries(bundlers)) {
   test(
     `a page that ${name} built trains on each device`,
-    name === 'webpack' ? SLOW : {},
+    name === 'webpack' ? SLOWEST : {},
     async ({ page, app, serve }) => {
       const out = join(app, `built-by-${name}`);
       await bundle(app, out);

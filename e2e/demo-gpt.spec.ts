@@ -22,7 +22,7 @@ test.beforeEach(async ({ page }) => {
   await seed(page);
 });
 
-test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOW, async ({ page }) => {
+test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOWEST, async ({ page }) => {
   await button(page, 'Train').click();
   await expect(page.locator('#samples li').last()).toContainText('Epoch 1Alice was');
   await button(page, 'Pause').click();

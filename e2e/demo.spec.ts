@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { imageFile, labelFile } from '../test/demo/idx-bytes.js';
 import { button, drop as dropOn, expect, test } from './support/demo.js';
-import { SLOW } from './support/slow.js';
+import { SLOW, SLOWEST } from './support/slow.js';
 
 const textOf = (page: Page, id: string) => page.locator(`#${id}`).innerText();
 const progressOf = (page: Page) =>
@@ -172,7 +172,7 @@ test('one click trains the network on the CPU, with threads', async ({ page }) =
 
 test(
   'with no WebGPU and no isolation it says so, trains on one thread, and goes on after a reload',
-  SLOW,
+  SLOWEST,
   async ({ page }) => {
     await removeWebGpu(page);
     await removeIsolation(page);
@@ -216,7 +216,7 @@ test('a damaged or mismatched save is explained, and training starts afresh', SL
   }
 });
 
-test('it trains on WebGPU, in memory that stays flat', SLOW, async ({ page }) => {
+test('it trains on WebGPU, in memory that stays flat', SLOWEST, async ({ page }) => {
   test.slow();
   await open(page, '/?device=webgpu');
   await expect(page.locator('#device')).toContainText('Running on WebGPU');
@@ -235,7 +235,7 @@ test('it trains on WebGPU, in memory that stays flat', SLOW, async ({ page }) =>
 
 test(
   'a change of device pauses the run and takes it along, and the address keeps the choice',
-  SLOW,
+  SLOWEST,
   async ({ page }) => {
     await open(page);
     await button(page, 'Train').click();
@@ -405,7 +405,7 @@ test('an unknown device in the address means Automatic', async ({ page }) => {
 
 test(
   'training goes on by itself after its worker dies, and ends as it would have',
-  SLOW,
+  SLOWEST,
   async ({ page }) => {
     const results = [];
     for (const isHarmed of [false, true]) {

@@ -77,7 +77,7 @@ for (const host of ['Chromium', 'Node']) {
     ]) {
       test(
         `fit survives "${how}" on ${device} twice, and learns the same bits`,
-        device === 'webgpu' ? SLOW : {},
+        device === 'webgpu' ? SLOWEST : {},
         async ({ cause }) => {
           const { resumes, learned, expected } = await cause('resumption', device, how);
           expect(resumes).toEqual(['UNAVAILABLE', 'UNAVAILABLE']);

@@ -8,31 +8,30 @@ import { lavapipeDriver } from './setup/lavapipe.js';
 const LATER_ON_CPU = {
   slow: [
     'graph/{inference,json}.test.ts',
-    'io/mutations.test.ts',
+    'io/{mutations,export-round-trip}.test.ts',
+    'io/*/bad-input.test.ts',
     'demo/full.test.ts',
     'cluster/{kernels,server}.test.ts',
   ],
-  all: ['graph/{conformance,scale}.test.ts', 'cluster/conformance.test.ts', 'dtypes/conformance.test.ts'],
+  all: ['{graph,trace}/scale.test.ts', '{graph,cluster,dtypes}/conformance.test.ts'],
 };
 const LONG = Object.values(LATER_ON_CPU).flat();
 
 /** On WebGPU most of the time goes into compiling shaders, so each mode takes a part of the files. */
 const ON_WEBGPU = {
   test: [
-    '{autodiff,docs,ops}/*.test.ts',
+    '{autodiff,docs}/*.test.ts',
     'devices/{cross-checker,division,in-thread}.test.ts',
-    'engine/{cancellation,failures,interleaving,known-faults,lifecycle}.test.ts',
-    'nn/{fit,guard}.test.ts',
-    'trace/{failures,state}.test.ts',
+    'engine/{failures,interleaving,known-faults,lifecycle}.test.ts',
+    'nn/fit.test.ts',
   ],
   slow: [
-    '{debug,kernels}/*.test.ts',
-    'devices/*.test.ts',
-    'dtypes/{moving,oracle,rules}.test.ts',
-    'nn/{layers,optimizers}.test.ts',
-    'quantized/*.test.ts',
-    'text/{generate,models}.test.ts',
-    'trace/{devices,gradients,jit}.test.ts',
+    '{debug,kernels,ops}/*.test.ts',
+    'devices/{compatibility,placement,submits}.test.ts',
+    'engine/cancellation.test.ts',
+    'nn/guard.test.ts',
+    'text/generate.test.ts',
+    'trace/{devices,failures,jit}.test.ts',
   ],
 };
 
@@ -100,8 +99,8 @@ const PROJECTS_OF_MODES = {
   ],
   slow: [
     project('webgpu', 'webgpu', [...ON_WEBGPU.slow, ...CASES], {
-      // The conformance cases have attention too, whose deep rows take a minute to compile for registers.
-      exclude: [...ON_WEBGPU.test, 'kernels/attention.test.ts'],
+      // These take long to compile for registers. The kernels for real GPUs have them below.
+      exclude: ['kernels/{attention,long-sums,products,science}.test.ts'],
       env: { GRADWIRE_CHECKS: 'gradient' },
     }),
     project('cpu', 'cpu', LATER_ON_CPU.slow),
@@ -115,7 +114,13 @@ const PROJECTS_OF_MODES = {
   // Any file runs on WebGPU in this mode.
   all: [
     project('webgpu', 'webgpu', EVERY, {
-      exclude: ['cpu/**', ...PAGE_SIDE, ...LONG.filter((files) => !files.includes('dtypes'))],
+      exclude: [
+        'cpu/**',
+        ...PAGE_SIDE,
+        ...LATER_ON_CPU.slow,
+        'graph/scale.test.ts',
+        '{graph,cluster}/conformance.test.ts',
+      ],
       env: { GRADWIRE_JIT: 'on,off' },
     }),
     project('cpu', 'cpu', LATER_ON_CPU.all),

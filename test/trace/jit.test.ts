@@ -159,14 +159,6 @@ test('a function may be disposed while it compiles', async () => {
   await expectValues(f(gw.ones([2])), [2, 3]);
 });
 
-test('a function of 100,000 ops runs, and is differentiated', async () => {
-  const f = gw.jit((x, step) => range(50_000).reduce((y) => y.add(step).reverse(), x));
-  const [x, step] = [gw.tensor([0, 1]), gw.scalar(1)];
-  await expectValues(f(x, step), [50_000, 50_001]);
-  if (onCpu) await expectValues(gw.grad((y) => f(x, y))(step), 100_000);
-  f.dispose();
-});
-
 test.each([
   ['data', (x) => x.data()],
   ['item', (x) => x.sum().item()],
