@@ -44,7 +44,7 @@ const allCases = [...cases, ...casesIn('more-cases.jsonl')];
 // This is the build with relaxed SIMD, which Node 20 cannot run.
 const onCpu = [1, 3].map((threads) => ({
   title: `with ${threads} thread${threads > 1 ? 's' : ''}, all ops`,
-  tag: [threads > 1 ? '@slow' : '@all'],
+  tag: ['@all'],
   members: allCases,
   jitted: threads > 1 ? allCases : [],
   options: { device: 'cpu', threads },

@@ -1,7 +1,6 @@
 import type { Page } from '@playwright/test';
 import { button, expect, status, test } from './support/demo.js';
 import { seed } from './support/seed.js';
-import { SLOW, SLOWEST } from './support/slow.js';
 
 const numberIn = async (page: Page, id: string) => parseFloat(await page.locator(`#${id}`).innerText());
 
@@ -22,7 +21,7 @@ test.beforeEach(async ({ page }) => {
   await seed(page);
 });
 
-test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOWEST, async ({ page }) => {
+test('the GPT learns the embedded text, pauses, stops and leaks nothing', async ({ page }) => {
   await button(page, 'Train').click();
   await expect(page.locator('#samples li').last()).toContainText('Epoch 1Alice was');
   await button(page, 'Pause').click();
@@ -46,44 +45,42 @@ test('the GPT learns the embedded text, pauses, stops and leaks nothing', SLOWES
   await expect(page.locator('#tensors')).toHaveText('0');
 });
 
-test(
-  "the GPT continues the pattern of a visitor's text, past its context, and bad input loses nothing",
-  SLOW,
-  async ({ page }) => {
-    // Only the characters before a 🐇 tell what follows it.
-    const verse = '<b>🐇 兔子🐇é</b>🐇\n';
-    await page.locator('#own-text').fill(verse.repeat(100));
-    await button(page, 'Use this text').click();
-    await expect(page.locator('#text-summary')).toHaveText('Your text: 1,500 characters, 10 different');
-    await button(page, 'Train').click();
-    await expect.poll(() => numberIn(page, 'test-loss'), { intervals: [50] }).toBeLessThan(0.1);
-    await button(page, 'Stop').click();
+test("the GPT continues the pattern of a visitor's text, past its context, and bad input loses nothing", async ({
+  page,
+}) => {
+  // Only the characters before a 🐇 tell what follows it.
+  const verse = '<b>🐇 兔子🐇é</b>🐇\n';
+  await page.locator('#own-text').fill(verse.repeat(100));
+  await button(page, 'Use this text').click();
+  await expect(page.locator('#text-summary')).toHaveText('Your text: 1,500 characters, 10 different');
+  await button(page, 'Train').click();
+  await expect.poll(() => numberIn(page, 'test-loss'), { intervals: [50] }).toBeLessThan(0.1);
+  await button(page, 'Stop').click();
 
-    const notes = page.locator('#text-notes');
-    await pick(page, '<i>photo.png', Buffer.from('89504e470d0a1a0a0000000d', 'hex'));
-    await expect(notes).toHaveText('<i>photo.png was not used. It holds binary data, not plain text.');
-    await pick(page, 'huge.txt', Buffer.alloc(4_100_000, 'a'));
-    await expect(notes).toContainText('It has 4.1 MB, and the limit is 4.0 MB');
+  const notes = page.locator('#text-notes');
+  await pick(page, '<i>photo.png', Buffer.from('89504e470d0a1a0a0000000d', 'hex'));
+  await expect(notes).toHaveText('<i>photo.png was not used. It holds binary data, not plain text.');
+  await pick(page, 'huge.txt', Buffer.alloc(4_100_000, 'a'));
+  await expect(notes).toContainText('It has 4.1 MB, and the limit is 4.0 MB');
 
-    await pick(page, 'latin.txt', Buffer.from('one\ncaf\xe9', 'latin1'));
-    await expect(notes).toContainText('Line 2 has bytes that are not UTF-8');
+  await pick(page, 'latin.txt', Buffer.from('one\ncaf\xe9', 'latin1'));
+  await expect(notes).toContainText('Line 2 has bytes that are not UTF-8');
 
-    await page.getByRole('slider', { name: 'Temperature' }).fill('0');
-    // Few training windows start where a short prompt does, so the model needs a whole verse to find its place.
-    expect(await write(page, verse.trim(), 136)).toBe(verse.repeat(10));
+  await page.getByRole('slider', { name: 'Temperature' }).fill('0');
+  // Few training windows start where a short prompt does, so the model needs a whole verse to find its place.
+  expect(await write(page, verse.trim(), 136)).toBe(verse.repeat(10));
 
-    await page.getByRole('textbox', { name: 'Prompt' }).fill('🐇🐈');
-    await page.keyboard.press('Enter');
-    await expect(page.locator('#prompt-problem')).toContainText('which lacks "🐈".');
-    expect(await page.locator('#continuation').textContent()).toBe(verse.repeat(10));
+  await page.getByRole('textbox', { name: 'Prompt' }).fill('🐇🐈');
+  await page.keyboard.press('Enter');
+  await expect(page.locator('#prompt-problem')).toContainText('which lacks "🐈".');
+  expect(await page.locator('#continuation').textContent()).toBe(verse.repeat(10));
 
-    // The same text, as Notepad saves it.
-    await pick(page, 'wide.txt', Buffer.from(`\uFEFF${verse.replace('\n', '\r\n').repeat(100)}`, 'utf16le'));
-    await expect(page.locator('#text-summary')).toHaveText('wide.txt: 1,500 characters, 10 different');
-  },
-);
+  // The same text, as Notepad saves it.
+  await pick(page, 'wide.txt', Buffer.from(`\uFEFF${verse.replace('\n', '\r\n').repeat(100)}`, 'utf16le'));
+  await expect(page.locator('#text-summary')).toHaveText('wide.txt: 1,500 characters, 10 different');
+});
 
-test('the GPT goes on training and writing after its worker dies', SLOWEST, async ({ page }) => {
+test('the GPT goes on training and writing after its worker dies', async ({ page }) => {
   await button(page, 'Train').click();
   await expect(page.locator('#samples li')).toHaveCount(1);
   await page.workers()[0].evaluate('setTimeout(close)');

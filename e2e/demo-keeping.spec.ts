@@ -2,6 +2,7 @@
 
 import type { Page } from '@playwright/test';
 import { button, chooseDevice, crashEngine, drop, expect, secondTab, status, test } from './support/demo.js';
+import { SLOWEST } from './support/slow.js';
 
 const progressOf = (page: Page) =>
   page.getByRole('progressbar').evaluate((bar: HTMLProgressElement) => bar.value);
@@ -14,11 +15,11 @@ async function trainPast(page: Page, action: string, fraction: number) {
   return progressOf(page);
 }
 
-for (const [name, address] of [
-  ['Classifier', '/'],
-  ['GPT', '/demo/gpt/'],
+for (const [name, address, details] of [
+  ['Classifier', '/', {}],
+  ['GPT', '/demo/gpt/', SLOWEST],
 ])
-  test(`${name}: a tab goes on from the further run of another`, async ({ page }) => {
+  test(`${name}: a tab goes on from the further run of another`, details, async ({ page }) => {
     await page.goto(`${address}?device=cpu`);
     const first = await trainPast(page, 'Train', 0);
     const tab = await secondTab(page);

@@ -3,17 +3,17 @@ import { CHROMIUM_FLAGS, findChromium } from '../test/setup/chromium.js';
 
 const SITE = 'node_modules/.cache/demo';
 
-/** Playwright matches this against a test's file name as well as its tags. */
-const SLOW =
-  /@slow|(cluster|demo-\w+|faults|guides|in-thread|io[\w-]*|manual|pixels|queue|types|worker-file)\.spec/;
+/** Playwright matches these against a test's file name as well as its tags. */
+const SLOW = /@slow|(bundlers|cluster|demo-\w+|faults|guides|io[\w-]*|manual|node|pixels|types)\.spec/;
+const SLOWEST = /@all|(demo-gpt|in-thread|queue|worker-file)\.spec/;
 
 export default defineConfig({
   outputDir: '../test-results',
   globalSetup: './support/pack.ts',
   projects: [
-    { name: 'quick', grepInvert: [SLOW, /@all/] },
-    { name: 'slow', grep: SLOW, grepInvert: /@all/ },
-    { name: 'all', grep: /@all/ },
+    { name: 'quick', grepInvert: [SLOW, SLOWEST] },
+    { name: 'slow', grep: SLOW, grepInvert: SLOWEST },
+    { name: 'all', grep: SLOWEST },
   ],
   workers: 2,
   timeout: 120_000,

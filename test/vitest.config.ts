@@ -7,38 +7,47 @@ import { lavapipeDriver } from './setup/lavapipe.js';
 /** `npm test` runs all other files on the CPU. These take long, so they wait for a later mode. */
 const LATER_ON_CPU = {
   slow: [
-    'graph/{inference,json}.test.ts',
-    'io/{mutations,export-round-trip}.test.ts',
-    'io/*/bad-input.test.ts',
+    'cluster/{kernels,parallel,remote}.test.ts',
+    'cpu/kernels.test.ts',
     'demo/full.test.ts',
-    'cluster/{kernels,server}.test.ts',
+    'engine/memory.test.ts',
+    'graph/json.test.ts',
+    'io/{http,mutations,*/bad-input}.test.ts',
+    'trace/vmap.test.ts',
   ],
-  all: ['{graph,trace}/scale.test.ts', '{graph,cluster,dtypes}/conformance.test.ts'],
+  all: [
+    '{cluster,dtypes,graph}/conformance.test.ts',
+    '{graph,trace}/scale.test.ts',
+    'cluster/server.test.ts',
+    'cpu/memory.test.ts',
+    'graph/inference.test.ts',
+    'io/export-round-trip.test.ts',
+  ],
 };
 const LONG = Object.values(LATER_ON_CPU).flat();
 
 /** On WebGPU most of the time goes into compiling shaders, so each mode takes a part of the files. */
 const ON_WEBGPU = {
   test: [
-    '{autodiff,docs}/*.test.ts',
-    'devices/{cross-checker,division,in-thread}.test.ts',
+    'docs/*.test.ts',
+    'devices/{cross-checker,in-thread}.test.ts',
     'engine/{failures,interleaving,known-faults,lifecycle}.test.ts',
-    'nn/fit.test.ts',
   ],
   slow: [
-    '{debug,kernels,ops}/*.test.ts',
-    'devices/{compatibility,placement,submits}.test.ts',
-    'engine/cancellation.test.ts',
-    'nn/guard.test.ts',
-    'text/generate.test.ts',
-    'trace/{devices,failures,jit}.test.ts',
+    'debug/*.test.ts',
+    'devices/{compatibility,placement}.test.ts',
+    'kernels/*.test.ts',
+    'nn/fit.test.ts',
+    'trace/{devices,jit}.test.ts',
   ],
 };
 
 /** Storages, parsers and the like, which are the same on every device. */
 const PAGE_SIDE = [
+  'cluster/{conformance,kernels,server}.test.ts',
+  'graph/{conformance,inference,json,scale}.test.ts',
   'demo/**',
-  'io/{http,storage,*/bad-input}.test.ts',
+  'io/{http,mutations,storage,*/bad-input}.test.ts',
   'nn/recovery.test.ts',
   'text/loading.test.ts',
 ];
@@ -99,28 +108,26 @@ const PROJECTS_OF_MODES = {
   ],
   slow: [
     project('webgpu', 'webgpu', [...ON_WEBGPU.slow, ...CASES], {
-      // These take long to compile for registers. The kernels for real GPUs have them below.
-      exclude: ['kernels/{attention,long-sums,products,science}.test.ts'],
+      // These take long to compile for registers. The kernels for real GPUs have most of them below.
+      exclude: ['kernels/{attention,long-sums,products,quantized}.test.ts'],
       env: { GRADWIRE_CHECKS: 'gradient' },
     }),
     project('cpu', 'cpu', LATER_ON_CPU.slow),
     // The tests in kernels/ have sizes for each variant. The subgroup family differs only in how it reduces a row.
     // Lavapipe compiles kernels that have barriers several times as fast as SwiftShader.
-    onLavapipe(KERNELS, { GRADWIRE_KERNELS: 'workgroup', GRADWIRE_LIMITS: 'compatibility' }, 'workgroups'),
-    onLavapipe(['dtypes/oracle.test.ts', 'kernels/folds.test.ts'], { GRADWIRE_DTYPE: 'float16' }),
+    onLavapipe(
+      ['kernels/!(long-sums|science).test.ts'],
+      { GRADWIRE_KERNELS: 'workgroup', GRADWIRE_LIMITS: 'compatibility' },
+      'workgroups',
+    ),
+    onLavapipe(['dtypes/oracle.test.ts'], { GRADWIRE_DTYPE: 'float16' }),
     savingShaders('subgroup-matrices'),
     spills('nearest'),
   ],
   // Any file runs on WebGPU in this mode.
   all: [
     project('webgpu', 'webgpu', EVERY, {
-      exclude: [
-        'cpu/**',
-        ...PAGE_SIDE,
-        ...LATER_ON_CPU.slow,
-        'graph/scale.test.ts',
-        '{graph,cluster}/conformance.test.ts',
-      ],
+      exclude: ['cpu/**', ...PAGE_SIDE],
       env: { GRADWIRE_JIT: 'on,off' },
     }),
     project('cpu', 'cpu', LATER_ON_CPU.all),

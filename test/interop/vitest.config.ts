@@ -9,7 +9,9 @@ export default defineConfig(({ mode }) => ({
     include: ['*.test.ts'],
     // Each of these takes half a minute or more.
     exclude:
-      mode === 'all' ? [] : ['{conformance,export-dtypes,models,onnx-models,published-models,text}.test.ts'],
+      mode === 'all'
+        ? []
+        : ['{cluster,conformance,etcd,export-dtypes,models,onnx-models,published-models,text}.test.ts'],
     globalSetup: 'setup.js',
     // The files that Gradwire writes are the same from every device. `.ci/run --all` repeats ONNX's tests on WebGPU.
     env: { GRADWIRE_DEVICE: process.env.GRADWIRE_DEVICE ?? 'cpu' },
