@@ -42,7 +42,7 @@ function exchangesOf(record: unknown, index: number): Exchange[] {
     throw new Error(
       `Example ${index + 1} needs a prompt and a reply, or messages of a user and an assistant.`,
     );
-  return found as Exchange[];
+  return (found as Exchange[]).map(({ prompt, reply }) => ({ prompt: prompt.trim(), reply: reply.trim() }));
 }
 
 function jsonRecords(text: string): unknown[] {
@@ -60,12 +60,20 @@ function jsonRecords(text: string): unknown[] {
   }
 }
 
+const isHeading = (cells: readonly string[]): boolean =>
+  [PROMPT, REPLY].every((name) => cells.some((cell) => name.test(cell.trim())));
+
 function csvRecords(text: string): Fields[] {
-  const { data, errors } = Papa.parse<string[]>(text, { skipEmptyLines: 'greedy' });
+  // A spreadsheet may have a title above its headings.
+  const lines = text.split('\n');
+  const start = Math.max(
+    0,
+    lines.findIndex((line) => isHeading(line.split(/[,;\t"]/))),
+  );
+  const { data, errors } = Papa.parse<string[]>(lines.slice(start).join('\n'), { skipEmptyLines: 'greedy' });
   const fault = errors.find(({ type }) => type === 'Quotes');
   if (fault) throw new Error(`Row ${fault.row! + 1} has a quotation mark that is not closed.`);
-  const isHeaded = [PROMPT, REPLY].every((name) => data[0]?.some((cell) => name.test(cell.trim())));
-  const [names, ...rows] = isHeaded ? data : [['prompt', 'reply'], ...data];
+  const [names, ...rows] = isHeading(data[0] ?? []) ? data : [['prompt', 'reply'], ...data];
   const odd = rows.findIndex((row) => row.slice(names.length).some(Boolean));
   if (odd >= 0)
     throw new Error(
@@ -76,7 +84,10 @@ function csvRecords(text: string): Fields[] {
 
 /** Throws with the cause if any example is not whole. */
 export function parseExchanges(given: string): Exchange[] {
-  const text = given.replace(/\r\n?/g, '\n').trim();
+  const text = given
+    .replace(/\r\n?/g, '\n')
+    .trim()
+    .replace(/^```\w*\n(.*)\n```$/s, '$1');
   if (text.includes('\uFFFD')) throw new Error('It is not UTF-8 text.');
   const exchanges = (/^[[{]/.test(text) ? jsonRecords(text) : csvRecords(text)).flatMap(exchangesOf);
   if (exchanges.length === 0) throw new Error('It has no examples.');

@@ -29,6 +29,8 @@ test.each([
     'CSV with a BOM and headings',
     '\uFEFFAnswer,id,Question\r\n"Hello\r\nthere",1,"Hi, you"\r\n4,2,2 + 2?\r\n,,\r\n',
   ],
+  ['CSV under a title', 'My examples\n\nprompt,reply\n"Hi, you","Hello\nthere"\n2 + 2?, 4'],
+  ['a fenced block', `\`\`\`json\n${JSON.stringify(BOTH)}\n\`\`\``],
   ['CSV with semicolons and no headings', 'Hi, you;"Hello\nthere"\n2 + 2?;4\n'],
 ])('examples are read from %s', (_, text) => expect(parseExchanges(text)).toEqual(BOTH));
 

@@ -1,7 +1,8 @@
 import * as gw from 'gradwire';
 import { test } from 'vitest';
 import { onCpu, useEngine } from '../support/engine.js';
-import { expectValues, range } from '../support/values.js';
+import { range } from '../support/values.js';
+import { expectValues } from './support.js';
 
 useEngine();
 
