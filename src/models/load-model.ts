@@ -30,10 +30,13 @@ export interface LoadModelOptions extends LoadOptions {
   readonly layers?: CustomLayers;
 }
 
+/** But for the settings and tokenizers that lie beside weights. */
+const ANY_JSON = /^(?!.*(config|metadata|token|vocab|index)).*\.json$/i;
+
 const MODEL_FILES: FileSearch = {
   what: 'model',
-  usualNames: ['saved_model.pb', 'model.json', 'model.onnx'],
-  patterns: [/\.pb$/i, /\.(onnx|keras)$/i, /model.*\.json$/i, /\.(pbtxt|h5|tflite)$/i],
+  usualNames: ['saved_model.pb', 'model.json', 'model.onnx', 'onnx/model.onnx'],
+  patterns: [/\.pb$/i, /\.(onnx|keras)$/i, /model.*\.json$/i, /\.(pbtxt|h5|tflite)$/i, ANY_JSON],
 };
 
 /** The readers of ONNX and Keras are fetched only for such a file. */

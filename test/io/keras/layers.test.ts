@@ -167,3 +167,12 @@ test.each([
   await expectRejection(loadModel(source), code, message);
   expect(gw.memory().numTensors).toBeLessThanOrEqual(before);
 });
+
+test('among its files, model.json may have any name', async () => {
+  const { 'model.json': json, ...weights } = web.images.files;
+  const {
+    runs: [{ inputs, outputs }],
+  } = web.images;
+  using model = await loadModel({ ...weights, 'emotion.json': json, 'metadata.json': Buffer.from('{}') });
+  await expectTensors({ ...outputsOf(model, inputs.map(tensorOf)) }, outputs);
+});

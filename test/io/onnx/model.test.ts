@@ -266,3 +266,8 @@ describe('a size that depends on values', () => {
     );
   });
 });
+
+test("a folder may have its model in onnx/, as Transformers.js's do", async () => {
+  using net = await loadModel({ 'config.json': new Uint8Array(), 'onnx/model.onnx': cnn() });
+  expect(Object.keys(net.inputs)).toEqual(['x0']);
+});
