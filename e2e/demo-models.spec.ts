@@ -60,4 +60,7 @@ test('a model whose sizes depend on values runs on the input that is typed', asy
   await page.getByLabel('The shape of x').fill('7');
   await button(page, 'Run').click();
   await expect(page.locator('#values')).toContainText('y [1, 7]');
+  await page.getByLabel('The value of x').fill('0');
+  await button(page, 'Run').click();
+  await expect(page.locator('#values')).toHaveText('y [1, 0]: empty');
 });

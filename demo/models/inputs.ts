@@ -36,13 +36,14 @@ export function channelAxisOf(shape: readonly number[]): number | undefined {
   );
 }
 
-/** Gives each open size a usual value. */
-export function usualShape(shape: readonly number[] = []): number[] {
+/** Gives each open size a usual value. An open last axis is taken for tokens, or for samples of sound. */
+export function usualShape(dtype: gw.DType, shape: readonly number[]): number[] {
   const isImage = channelAxisOf(shape) !== undefined;
   return shape.map((size, axis) => {
     if (size >= 0) return size;
     if (isImage) return axis < shape.length - 3 ? 1 : 224;
-    return axis === 0 ? 1 : 16;
+    if (axis < shape.length - 1) return 1;
+    return isFloat(dtype) ? 512 : 16;
   });
 }
 

@@ -38,7 +38,7 @@ export function describe(model: Model, folder: Folder): void {
     tableRow(
       name,
       `${dtype} ${formatShape(shape)}`,
-      fieldFor(name, 'shape', usualShape(shape ?? []).join(', ')),
+      fieldFor(name, 'shape', usualShape(dtype, shape ?? []).join(', ')),
       fieldFor(name, 'value', 'random'),
     ),
   );
@@ -55,7 +55,7 @@ export function plansFor(model: Model): InputPlan[] {
     if (sizes && !/^[[(]?[\d\s,x×]*[\])]?$/.test(sizes))
       throw new Error(`The shape of “${name}” must be whole numbers, such as 1, 3, 224, 224.`);
     if (value && Number.isNaN(Number(value))) throw new Error(`The value of “${name}” must be a number.`);
-    const chosen = sizes ? (sizes.match(/\d+/g) ?? []).map(Number) : usualShape(shape ?? []);
+    const chosen = sizes ? (sizes.match(/\d+/g) ?? []).map(Number) : usualShape(dtype, shape ?? []);
     return { name, dtype, shape: chosen, value: value ? Number(value) : undefined };
   });
 }

@@ -54,11 +54,9 @@ export class Trial {
     byId('values').replaceChildren();
     byId('pictures').hidden = true;
     setText('ran-on', this.#image ? 'On the picture' : 'On random input');
-    const inputs = gw.tidy(() => this.#inputs());
-    const outputs = await run(this.#model, inputs, signal).finally(() => gw.dispose(inputs));
-    const summaries = await Promise.all(
-      Object.entries(outputs).map(([name, y]) => summarize(name, y)),
-    ).finally(() => gw.dispose(outputs));
+    const summaries = await this.#summaries(signal).catch(({ message }: Error) => {
+      throw new Error(`The model did not run. Check the shapes and values of its inputs. ${message}`);
+    });
     const buttons = summaries.map((summary) => this.#showOutput(summary, explain));
     if (!this.#image) return;
     const { picture } = this.#setting;
@@ -96,6 +94,13 @@ export class Trial {
         gw.dispose([inputs, model !== this.#model && model]);
       }
     }
+  }
+
+  async #summaries(signal: AbortSignal): Promise<Summary[]> {
+    const inputs = gw.tidy(() => this.#inputs());
+    const outputs = await run(this.#model, inputs, signal).finally(() => gw.dispose(inputs));
+    const summaries = Object.entries(outputs).map(([name, output]) => summarize(name, output));
+    return Promise.all(summaries).finally(() => gw.dispose(outputs));
   }
 
   #inputs(pixels = this.#image && pixelsFor(this.#setting.picture!, this.#image)): Tensors {
