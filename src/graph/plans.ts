@@ -8,6 +8,7 @@ import { evaluate, type GraphProgram } from './evaluate.js';
 import type { Graph } from './graph.js';
 import { byPosition, type Node, type Output } from './node.js';
 import { checkVariablesUnfed, prune } from './pruning.js';
+import { recentlyUsed } from './recently-used.js';
 
 export type Executable = Jitted<[inputs: readonly Tensor[]], Tensor[]>;
 
@@ -63,14 +64,9 @@ export class Plans {
   #execute(values: Values, wanted: readonly Output[], kind: string, nodesOf: () => readonly Node[]): Values {
     const [feeds, fetches] = [sorted(values.keys()), sorted(wanted)];
     const key = `${keyOfOutputs(feeds)} ${keyOfOutputs(fetches)} ${kind}`;
-    const plan = this.#plans.get(key) ?? this.#compile({ feeds, nodes: nodesOf(), fetches });
-    this.#plans.delete(key);
-    this.#plans.set(key, plan);
-    if (this.#plans.size > MAX_PLANS) {
-      const [[oldest, unused]] = this.#plans;
-      this.#plans.delete(oldest);
-      unused.dispose();
-    }
+    const plan = recentlyUsed(this.#plans, MAX_PLANS, key, () =>
+      this.#compile({ feeds, nodes: nodesOf(), fetches }),
+    );
     const results = plan(feeds.map((feed) => values.get(feed)!));
     return new Map(fetches.map((fetch, i) => [fetch, results[i]]));
   }

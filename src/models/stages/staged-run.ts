@@ -11,6 +11,7 @@ import type { GraphProgram } from '../../graph/evaluate.js';
 import type { GraphFunction } from '../../graph/graph.js';
 import { describe, type Node, type Output } from '../../graph/node.js';
 import { isKnown as hasKnownShape } from '../../graph/partial-shape.js';
+import { recentlyUsed } from '../../graph/recently-used.js';
 import { Task } from '../../io/task.js';
 import { sizeOf } from '../../protocol/shape.js';
 import { GradwireError } from '../../protocol/status.js';
@@ -33,15 +34,7 @@ export class StageCache {
     if (this.#isDisposed) throw new GradwireError('FAILED_PRECONDITION', 'the model was disposed');
     const { feeds, nodes, fetches } = program;
     const key = [feeds.map(identityOf), nodes.map(identityOf), fetches.map(identityOf)].join(' ');
-    const stage = this.#stages.get(key) ?? stageOf(program, draws);
-    this.#stages.delete(key);
-    this.#stages.set(key, stage);
-    if (this.#stages.size > MOST_STAGES) {
-      const [[oldest, unused]] = this.#stages;
-      this.#stages.delete(oldest);
-      unused.dispose();
-    }
-    return stage;
+    return recentlyUsed(this.#stages, MOST_STAGES, key, () => stageOf(program, draws));
   }
 
   dispose(): void {
