@@ -14,3 +14,6 @@ export function inTurn<T>(work: (superseded: AbortSignal) => Promise<T>): Promis
 
 /** Asks the work that is under way to end. */
 export const interrupt = (): void => latest.abort();
+
+/** Whether the work that has this signal is the last that was asked for, even if it was interrupted. */
+export const isLatest = (signal: AbortSignal): boolean => signal === latest.signal;

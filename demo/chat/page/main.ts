@@ -12,7 +12,7 @@ import {
   showFailure,
   startChosenDevice,
 } from '../../shared/shell.js';
-import { interrupt, inTurn } from '../../shared/turns.js';
+import { interrupt, inTurn, isLatest } from '../../shared/turns.js';
 import { openModel, servedUrl } from '../loading.js';
 import loadingSource from '../loading.ts?raw';
 import repliesSource from '../replies.ts?raw';
@@ -55,17 +55,14 @@ function showActivity(): void {
   for (const id of ['download', 'forget']) setAvailable(byId(id), isFree && open!.adapter.exists);
 }
 
-let latestRequest: symbol;
-
 /** A failure is shown in the element `problemId`. */
 function request(what: Activity, problemId: string, work: (stopped: AbortSignal) => Promise<unknown>): void {
-  const own = (latestRequest = Symbol());
   activity = what;
   setText(problemId, '');
   showActivity();
   void inTurn(async (signal) => {
     await work(signal).catch((error: Error) => signal.aborted || setText(problemId, error.message));
-    if (own !== latestRequest) return;
+    if (!isLatest(signal)) return;
     activity = undefined;
     showActivity();
   });
@@ -114,13 +111,12 @@ const restoreAdapter = (): void => request('Loading…', 'tuning-problem', async
 /** A model that does not open, or is cancelled, leaves the page with the one that it had. */
 function choose(next: Choice): void {
   request('Loading…', 'model-problem', async (signal) => {
-    const own = latestRequest;
     try {
       await load(next, signal);
       await saved.replaceValue('model', next);
       await showCache();
     } catch (error) {
-      if (own !== latestRequest) return;
+      if (!isLatest(signal)) return;
       const wasCancelled = signal.aborted;
       reopen();
       if (!wasCancelled) setText('model-problem', `${next.name} was not opened. ${(error as Error).message}`);

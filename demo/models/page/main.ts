@@ -13,7 +13,7 @@ import {
   showFailure,
   startChosenDevice,
 } from '../../shared/shell.js';
-import { interrupt, inTurn } from '../../shared/turns.js';
+import { interrupt, inTurn, isLatest } from '../../shared/turns.js';
 import { SCALINGS, type Scaling } from '../inputs.js';
 import inputsSource from '../inputs.ts?raw';
 import runningSource from '../running.ts?raw';
@@ -33,10 +33,8 @@ const scalingMenu = byId<HTMLSelectElement>('scaling');
 const randomBox = byId<HTMLInputElement>('random');
 
 let open: { model: Model; folder: Folder; isExample: boolean } | undefined;
-let latestRequest: symbol | undefined;
 
 function request(work: (stopped: AbortSignal) => Promise<void>): void {
-  const own = (latestRequest = Symbol());
   setText('status', 'Working…');
   setText('problem', '');
   setAvailable(byId('stop'), true);
@@ -45,7 +43,7 @@ function request(work: (stopped: AbortSignal) => Promise<void>): void {
       () => 'Done',
       (error: Error) => (signal.aborted || setText('problem', error.message), 'Failed'),
     );
-    if (own !== latestRequest) return;
+    if (!isLatest(signal)) return;
     setText('status', signal.aborted ? 'Stopped' : status);
     setAvailable(byId('stop'), false);
   });
